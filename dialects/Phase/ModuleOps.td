@@ -1,0 +1,92 @@
+// The ops at the top of a module: tensors, kernels and programs.
+
+def Phase_TensorOp : Phase_Op<"tensor", [Symbol, HasParent<"::mlir::ModuleOp">]> {
+  let summary = "Named device memory, zero until it is written";
+  let description = [{
+    | Role | Holds |
+    |---|---|
+    | `param` | Trained values, saved with the model |
+    | `state` | Untrained values, saved with the model |
+    | `extern` | Values that the host supplies |
+    | `derived` | Gradients and narrow copies: they persist, but are not saved |
+    | `scratch` | Values on their way from one launch to another |
+    | `argument`, `result` | A row for each item of a call; the first size is `?` |
+
+    `gradient` names the tensor that `phase.backward` adds to. `label` is the
+    name by which a caller knows an argument or a result. `is_unsigned` tells the
+    host how to read `i32`. A `columnar` tensor is stored with its first index
+    fastest, in 32-bit words, so that adjacent items touch adjacent memory.
+
+    ```mlir
+    phase.tensor param @weights : tensor<64x32xf32> {gradient = @weights.gradient}
+    phase.tensor argument @f.x : tensor<?x3xf32> {label = "x"}
+    ```
+  }];
+  let arguments = (ins Phase_Role:$role, SymbolNameAttr:$sym_name,
+                       TypeAttrOf<AnyRankedTensor>:$type,
+                       OptionalAttr<FlatSymbolRefAttr>:$gradient,
+                       OptionalAttr<StrAttr>:$label,
+                       UnitAttr:$is_unsigned, UnitAttr:$columnar);
+  let builders = [OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,
+                                 "::mlir::RankedTensorType":$type), [{
+    build($_builder, $_state, role, name, type, nullptr, nullptr, false, false);
+  }]>];
+  let assemblyFormat = "$role $sym_name `:` $type attr-dict";
+  let hasVerifier = 1;
+}
+
+def Phase_KernelOp : Phase_Op<"kernel", [Symbol, IsolatedFromAbove,
+    HasParent<"::mlir::ModuleOp">, SingleBlock]> {
+  let summary = "Runs its body once for each item, in no order";
+  let description = [{
+    The body's argument is the item's index. The `count` region yields the number
+    of items, which is at most `max_items`. Without one, the caller of the
+    program gives the number.
+
+    A kernel with a `report` is *elastic*: when a buffer fills, it may run only
+    the first of its items, each of them whole. It then sets that `i32[3]` tensor
+    to the items that ran, the samples that they kept (the iterations of ray
+    loops that get a backward pass, or the items again where there are none), and
+    the demand on the fullest buffer in 1024ths of its capacity. `batch` is the
+    number of kept samples that buffers should be sized for.
+
+    ```mlir
+    phase.kernel @clear attributes {max_items = 8} count {
+      %n = arith.constant 8 : i32
+      phase.yield %n : i32
+    } body {
+    ^bb0(%item: i32):
+      phase.yield
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, OptionalAttr<I64Attr>:$max_items,
+                       OptionalAttr<FlatSymbolRefAttr>:$report,
+                       OptionalAttr<I64Attr>:$batch);
+  let regions = (region MaxSizedRegion<1>:$count, SizedRegion<1>:$body_region);
+  let assemblyFormat = [{
+    $sym_name attr-dict-with-keyword (`count` $count^)? `body` $body_region
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getBodyRegion().front(); }
+    ::mlir::Value getItem() { return getBody()->getArgument(0); }
+  }];
+  let hasVerifier = 1;
+}
+
+def Phase_ProgramOp : Phase_Op<"program", [HasParent<"::mlir::ModuleOp">,
+    DeclareOpInterfaceMethods<SymbolUserOpInterface>]> {
+  let summary = "Kernels that the host runs in order";
+  let description = [{
+    A program that is called with a number of items has exactly one kernel, which
+    has no `count` region.
+
+    ```mlir
+    phase.program "f" [@f] inputs [@f.x] outputs [@f.y]
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, FlatSymbolRefArrayAttr:$kernels,
+                       FlatSymbolRefArrayAttr:$inputs,
+                       FlatSymbolRefArrayAttr:$outputs);
+  let assemblyFormat = "$name $kernels `inputs` $inputs `outputs` $outputs attr-dict";
+}

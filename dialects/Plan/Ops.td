@@ -1,0 +1,94 @@
+// The plan dialect: what the runtime does, in order.
+
+#ifndef PHASEC_PLAN_OPS_TD
+#define PHASEC_PLAN_OPS_TD
+
+include "mlir/IR/OpBase.td"
+include "mlir/IR/SymbolInterfaces.td"
+
+def Plan_Dialect : Dialect {
+  let name = "plan";
+  let cppNamespace = "::phasec::plan";
+  let summary = "Launches, and the lifetimes of the buffers between them";
+  let description = [{
+    The host's side of a program. Counts and conditions live in tensors and are
+    read by the kernels themselves, so a plan is a straight list that can be
+    replayed as one CUDA graph.
+  }];
+}
+
+class Plan_Op<string mnemonic, list<Trait> traits = []>
+    : Op<Plan_Dialect, mnemonic,
+         !listconcat([DeclareOpInterfaceMethods<SymbolUserOpInterface>], traits)>;
+
+def Plan_ProgramOp : Plan_Op<"program", [HasParent<"::mlir::ModuleOp">, NoTerminator,
+                                         SingleBlock, NoRegionArguments]> {
+  let summary = "Steps that the runtime takes in order";
+  let description = [{
+    A program with a `call` tensor (`i32[3]`) is called with a number of items. The
+    runtime sets the tensor's elements 0 and 1 to the first item and the number
+    that remain. A `chunked` program may run only the first of those, but at least
+    one; it sets element 2 to how many, and is run again for the rest.
+
+    ```mlir
+    plan.program "f" inputs [@f.x] outputs [@f.y] attributes {call = @f.call} {
+      plan.launch @f
+    }
+    ```
+  }];
+  let arguments = (ins StrAttr:$name, FlatSymbolRefArrayAttr:$inputs,
+                       FlatSymbolRefArrayAttr:$outputs,
+                       OptionalAttr<FlatSymbolRefAttr>:$call, UnitAttr:$chunked);
+  let regions = (region SizedRegion<1>:$region);
+  let assemblyFormat = [{
+    $name `inputs` $inputs `outputs` $outputs attr-dict-with-keyword $region
+  }];
+}
+
+def Plan_LaunchOp : Plan_Op<"launch", [HasParent<"ProgramOp">]> {
+  let summary = "Runs a tile.kernel";
+  let description = [{
+    ```mlir
+    plan.launch @f
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$kernel);
+  let assemblyFormat = "$kernel attr-dict";
+}
+
+def Plan_ClearOp : Plan_Op<"clear", [HasParent<"ProgramOp">]> {
+  let summary = "Sets a tensor to zero";
+  let description = [{
+    ```mlir
+    plan.clear @totals
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$tensor);
+  let assemblyFormat = "$tensor attr-dict";
+}
+
+def Plan_ReserveOp : Plan_Op<"reserve", [HasParent<"ProgramOp">]> {
+  let summary = "Begins a scratch tensor's life, at a byte offset in the arena";
+  let description = [{
+    The contents are undefined until they are written.
+
+    ```mlir
+    plan.reserve @features at 4096
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$tensor, I64Attr:$offset);
+  let assemblyFormat = "$tensor `at` $offset attr-dict";
+}
+
+def Plan_ReleaseOp : Plan_Op<"release", [HasParent<"ProgramOp">]> {
+  let summary = "Ends a scratch tensor's life";
+  let description = [{
+    ```mlir
+    plan.release @features
+    ```
+  }];
+  let arguments = (ins FlatSymbolRefAttr:$tensor);
+  let assemblyFormat = "$tensor attr-dict";
+}
+
+#endif // PHASEC_PLAN_OPS_TD

@@ -1,0 +1,116 @@
+// The tile dialect: kernels as they are launched, and their schedules.
+
+#ifndef PHASEC_TILE_OPS_TD
+#define PHASEC_TILE_OPS_TD
+
+include "Phase/Base.td"
+include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Tile_Dialect : Dialect {
+  let name = "tile";
+  let cppNamespace = "::phasec::tile";
+  let summary = "One launch: a flat range of items, taken a block at a time";
+  let description = [{
+    A `tile.kernel` is what remains of a `phase.kernel` once ray loops have been
+    flattened and cuts made. Its body is still written for one item; its schedule
+    says how items share a warp and a block. The CPU and GPU lowerings both start
+    here, and layouts exist only inside the GPU's.
+  }];
+  let dependentDialects = ["::phasec::phase::PhaseDialect"];
+  let useDefaultAttributePrinterParser = 1;
+}
+
+def Tile_PartitionAttr : AttrDef<Tile_Dialect, "Partition"> {
+  let mnemonic = "partition";
+  let summary = "How a phase.kernel is divided into launches";
+  let description = [{
+    The `partition` attribute of a `phase.kernel`. What crosses a cut is stored;
+    everything else is computed again by the backward pass.
+
+    | Parameter | Meaning |
+    |---|---|
+    | `split` | Ray loops become generate, evaluate and accumulate |
+    | `cut_tables` | Table reads and matrix products go in separate launches |
+    | `activations` | Most product inputs, in values an item, between two cuts; 0 for no limit |
+    | `half` | A stored value that only feeds products is kept as `f16` |
+    | `items` | Most items in flight |
+    | `samples` | Most samples in flight, for each ray loop |
+  }];
+  let parameters = (ins "bool":$split, "bool":$cut_tables, "int64_t":$activations,
+                        "bool":$half, "int64_t":$items, "int64_t":$samples);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
+  let mnemonic = "schedule";
+  let summary = "How a tile.kernel's items are laid on the machine";
+  let description = [{
+    | Parameter | Meaning |
+    |---|---|
+    | `width` | Items that run in step: 32 or 16 in a warp (one or two lanes each), or the SIMD width |
+    | `warps` | Such groups in a block |
+    | `unroll` | A loop of known length is unrolled if it then has at most this many operations |
+    | `merge` | Neighbouring items that add to one address add up in the warp first |
+    | `resident` | Registers a thread for weight gradients that stay there until the block ends |
+  }];
+  let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$unroll,
+                        "bool":$merge, "int64_t":$resident);
+  let assemblyFormat = "`<` struct(params) `>`";
+  let genVerifyDecl = 1;
+}
+
+def Tile_KernelOp : Op<Tile_Dialect, "kernel", [Symbol, IsolatedFromAbove,
+    HasParent<"::mlir::ModuleOp">, SingleBlock]> {
+  let summary = "One launch";
+  let description = [{
+    Runs the body for each index below the number that `count` yields. That number
+    is computed on the device, so a launch never waits for the host, and the kernel
+    does not write what `count` reads. `max_items` only sizes the grid; without it
+    the call's number of items does.
+
+    ```mlir
+    tile.kernel @clear attributes {max_items = 8} count {
+      %n = arith.constant 8 : i32
+      phase.yield %n : i32
+    } body {
+    ^bb0(%index: i32):
+      phase.yield
+    }
+    ```
+  }];
+  let arguments = (ins SymbolNameAttr:$sym_name, OptionalAttr<I64Attr>:$max_items,
+                       OptionalAttr<Tile_ScheduleAttr>:$schedule);
+  let regions = (region SizedRegion<1>:$count, SizedRegion<1>:$body_region);
+  let assemblyFormat = "$sym_name attr-dict-with-keyword `count` $count `body` $body_region";
+  let extraClassDeclaration = [{
+    ::mlir::Block *getBody() { return &getBodyRegion().front(); }
+    ::mlir::Value getIndex() { return getBody()->getArgument(0); }
+    /// The tensors that the kernel touches, in the order of its parameters.
+    ::llvm::SmallVector<::mlir::StringAttr, 0> getTensors();
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_MmaOp : Op<Tile_Dialect, "mma", [Pure]> {
+  let summary = "A matrix product on tensor cores";
+  let description = [{
+    `phase.linear` with its input rounded to `f16`, and its matrix padded to
+    blocks of 16 by 16 and stored as `[output block, input block, lane, 8]`, so
+    that one load gives a lane its part of two `mma.sync` operands.
+
+    ```mlir
+    %y = tile.mma %w, %x : !phase.table<4x2x32x8xf16>, tensor<27xf32> -> tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins Phase_TableType:$matrix, Phase_Vector:$input);
+  let results = (outs Phase_Vector:$result);
+  let assemblyFormat = [{
+    $matrix `,` $input attr-dict `:`
+    qualified(type($matrix)) `,` type($input) `->` type($result)
+  }];
+  let hasVerifier = 1;
+}
+
+#endif // PHASEC_TILE_OPS_TD

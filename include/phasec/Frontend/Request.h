@@ -1,0 +1,74 @@
+// What to compile: source text, constants, and the entry points that are
+// wanted.
+
+#ifndef PHASEC_FRONTEND_REQUEST_H
+#define PHASEC_FRONTEND_REQUEST_H
+
+#include "llvm/Support/Error.h"
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace phasec::frontend {
+
+struct SourceFile {
+  /// As messages show it.
+  std::string path;
+  std::string text;
+};
+
+/// A program's own text. The standard library is not part of it.
+struct Sources {
+  SourceFile main;
+  /// The files that it imports, directly or not, by module name.
+  std::map<std::string, SourceFile> modules;
+};
+
+/// Reads a file, and the modules beside it that it imports.
+llvm::Expected<Sources> loadSources(const std::string &path);
+
+/// A `kernel` or a `train` block, as its source declares it.
+struct Signature {
+  std::string name;
+  bool trains = false;
+  std::vector<std::string> arguments;
+};
+
+/// The main file's kernels and train blocks. This only parses.
+llvm::Expected<std::vector<Signature>> listSignatures(const Sources &sources);
+
+/// Each entry becomes a program of the same name.
+struct Entry {
+  enum class Kind : uint8_t {
+    /// Called with a number of items. A train block gives the result `loss`,
+    /// adds its derivatives to the gradients, and updates nothing.
+    Call,
+    /// One whole training step of a train block.
+    Step
+  };
+  std::string name;
+  Kind kind = Kind::Call;
+  /// A library function, `module.function`, from the item's index to a named
+  /// tuple, whose members are bound to the arguments by name. Without one, a
+  /// call's arguments come from the caller.
+  std::string feed;
+};
+
+struct Request {
+  Sources sources;
+  /// Replacements for consts, as source text: `name` for the main file's, and
+  /// `module.name` for another's.
+  std::map<std::string, std::string> constants;
+  /// What `device.gpu` is in source. A model keeps the value it was trained
+  /// with wherever it runs, since its shapes may depend on it.
+  bool gpuDefaults = false;
+  std::vector<Entry> entries;
+};
+
+/// The program that gives every `param` and `state` its first value.
+inline constexpr const char *initProgram = "@init";
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_REQUEST_H

@@ -1,0 +1,97 @@
+// A compiled program's buffers and launches, as the runtime sees them.
+
+#ifndef PHASEC_RUNTIME_PLAN_H
+#define PHASEC_RUNTIME_PLAN_H
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace phasec::runtime {
+
+/// A Bool takes one byte.
+enum class ElementType : uint8_t { F32, F16, I32, U32, Bool };
+
+/// See `phase.tensor`.
+enum class Role : uint8_t {
+  Param,
+  State,
+  Extern,
+  Derived,
+  Scratch,
+  Argument,
+  Result
+};
+
+struct Buffer {
+  /// Unique in the plan, but for arguments and results, which have their label.
+  std::string name;
+  Role role = Role::State;
+  ElementType type = ElementType::F32;
+  /// For an argument or a result, the shape of one item's row.
+  std::vector<int64_t> shape;
+  /// For an argument or a result, the size of one item's row.
+  uint64_t bytes = 0;
+  /// Where a scratch buffer lies in the arena that all programs share.
+  uint64_t offset = 0;
+};
+
+enum class Access : uint8_t {
+  Read,
+  /// Written, and perhaps read.
+  Write,
+  /// Only added to, as f32. CPU code does that without atomics, so each worker
+  /// is given a copy of its own, and the copies are added up afterwards.
+  Accumulate
+};
+
+struct Parameter {
+  uint32_t buffer = 0;
+  Access access = Access::Read;
+};
+
+/// Kernels find their own number of items and stride over them, so any number
+/// of blocks or workers is correct.
+///
+/// A GPU kernel takes a pointer for each parameter. A CPU kernel is
+/// `void(void *const *pointers, int32_t worker, int32_t workers)`.
+struct Kernel {
+  std::string symbol;
+  std::vector<Parameter> parameters;
+  /// Absent if it is the call's number of items.
+  std::optional<int64_t> maxItems;
+  /// Items that a block or a worker takes at a time.
+  uint32_t blockItems = 1;
+  /// Threads in a GPU block.
+  uint32_t threads = 1;
+  /// Dynamic shared memory of a GPU block, or the stack that CPU arrays need.
+  uint32_t localBytes = 0;
+};
+
+struct Step {
+  enum class Kind : uint8_t { Launch, Clear };
+  Kind kind = Kind::Launch;
+  /// A kernel to launch, or a buffer to clear.
+  uint32_t index = 0;
+};
+
+/// See `plan.program`.
+struct Program {
+  std::string name;
+  std::vector<Step> steps;
+  std::vector<uint32_t> arguments, results;
+  std::optional<uint32_t> call;
+  bool chunked = false;
+};
+
+struct Plan {
+  std::vector<Buffer> buffers;
+  std::vector<Kernel> kernels;
+  std::vector<Program> programs;
+  uint64_t arenaBytes = 0;
+};
+
+} // namespace phasec::runtime
+
+#endif // PHASEC_RUNTIME_PLAN_H

@@ -1,0 +1,9 @@
+phasec_compiler_library(PhasecDialect
+  Phase/ArrayOps.cpp
+  Phase/Dialect.cpp
+  Phase/ModuleOps.cpp
+  Phase/RegionOps.cpp
+  Phase/TableOps.cpp
+  Plan/Dialect.cpp
+  Tile/Dialect.cpp
+  LINK MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRPass MLIRTransforms)

@@ -1,0 +1,63 @@
+// Verifiers of tensors, kernels and programs.
+
+#include "phasec/Dialect/Phase/Ops.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+
+TensorOp phase::lookupTensor(Operation *user, FlatSymbolRefAttr name,
+                             SymbolTableCollection &symbols) {
+  auto tensor = symbols.lookupNearestSymbolFrom<TensorOp>(user, name);
+  if (!tensor)
+    user->emitOpError() << name << " is not a tensor";
+  return tensor;
+}
+
+LogicalResult TensorOp::verify() {
+  ArrayRef<int64_t> shape = getType().getShape();
+  bool perItem = getRole() == Role::Argument || getRole() == Role::Result;
+  if (perItem != (!shape.empty() && ShapedType::isDynamic(shape[0])) ||
+      ShapedType::isDynamicShape(shape.drop_front(perItem)))
+    return emitOpError("has a size '?' that is not the first of an argument "
+                       "or a result, or lacks that one");
+  if (getColumnar() && (getRole() != Role::Scratch || shape.empty()))
+    return emitOpError("is columnar, but is not a scratch array");
+  return success();
+}
+
+LogicalResult phase::verifyKernelRegions(Operation *kernel, Region &count,
+                                         Block &body) {
+  auto isOneIndex = [](TypeRange types) {
+    return types.size() == 1 && types[0].isInteger(32);
+  };
+  if (!isOneIndex(body.getArgumentTypes()) || body.back().getNumOperands())
+    return kernel->emitOpError("needs a body from one i32 to nothing");
+  if (!count.empty() && (count.getNumArguments() ||
+                         !isOneIndex(count.front().back().getOperandTypes())))
+    return kernel->emitOpError("needs a count from nothing to one i32");
+  return success();
+}
+
+LogicalResult KernelOp::verify() {
+  if (getCount().empty() == getMaxItems().has_value())
+    return emitOpError("needs both 'count' and 'max_items', or neither");
+  if (getReport() && getCount().empty())
+    return emitOpError("cannot be elastic without a count");
+  return verifyKernelRegions(*this, getCount(), *getBody());
+}
+
+LogicalResult ProgramOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  for (auto name : getKernels().getAsRange<FlatSymbolRefAttr>()) {
+    auto kernel = symbols.lookupNearestSymbolFrom<KernelOp>(*this, name);
+    if (!kernel)
+      return emitOpError() << name << " is not a kernel";
+    if (kernel.getCount().empty() && getKernels().size() != 1)
+      return emitOpError() << name << " has no count, so it must stand alone";
+  }
+  for (ArrayAttr names : {getInputs(), getOutputs()})
+    for (auto name : names.getAsRange<FlatSymbolRefAttr>())
+      if (!lookupTensor(*this, name, symbols))
+        return failure();
+  return success();
+}

@@ -1,0 +1,106 @@
+// Builders and verifiers of loops and custom rules.
+
+#include "phasec/Dialect/Phase/Ops.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+
+static SmallVector<Type> mapResults(Block &body, int64_t bound,
+                                    size_t numStacked) {
+  SmallVector<Type> types(body.back().getOperandTypes());
+  for (Type &type : MutableArrayRef(types).take_front(numStacked))
+    type = stackedType(type, bound);
+  return types;
+}
+
+static SmallVector<Type> scanResults(Block &body, int64_t bound) {
+  SmallVector<Type> types(body.back().getOperandTypes());
+  for (Type &type : llvm::drop_begin(types, body.getNumArguments() - 1))
+    type = stackedType(type, bound);
+  types.push_back(body.getArgument(0).getType());
+  return types;
+}
+
+MapOp phase::createMap(OpBuilder &builder, Location loc, Value count,
+                       int64_t bound, size_t numStacked,
+                       std::unique_ptr<Block> body) {
+  auto map = MapOp::create(builder, loc, mapResults(*body, bound, numStacked),
+                           count, bound, numStacked);
+  map.getRegion().push_back(body.release());
+  return map;
+}
+
+ScanOp phase::createScan(OpBuilder &builder, Location loc, Value count,
+                         int64_t bound, ValueRange inits, bool reverse,
+                         std::unique_ptr<Block> body) {
+  auto scan = ScanOp::create(builder, loc, scanResults(*body, bound), count,
+                             inits, bound, reverse);
+  scan.getRegion().push_back(body.release());
+  return scan;
+}
+
+static LogicalResult expectTypes(Operation *op, StringRef what,
+                                 TypeRange actual, TypeRange expected) {
+  if (actual == expected)
+    return success();
+  return op->emitOpError() << "expects " << what << " of (" << expected
+                           << "), not (" << actual << ")";
+}
+
+LogicalResult MapOp::verifyRegions() {
+  if (failed(expectTypes(*this, "arguments", getBody()->getArgumentTypes(),
+                         getCount().getType())))
+    return failure();
+  if (getNumStacked() > getYield()->getNumOperands())
+    return emitOpError("stacks more values than it yields");
+  return expectTypes(*this, "results", getResultTypes(),
+                     mapResults(*getBody(), getBound(), getNumStacked()));
+}
+
+LogicalResult ScanOp::verifyRegions() {
+  if (failed(expectTypes(*this, "arguments", getBody()->getArgumentTypes(),
+                         getOperandTypes())) ||
+      failed(expectTypes(
+          *this, "carried values",
+          TypeRange(getYield()->getOperands()).take_front(getInits().size()),
+          getInits().getTypes())))
+    return failure();
+  bool wrote = false;
+  for (Operation &op : *getBody()) {
+    if (!isa<GuardOp>(op))
+      wrote |= !isMemoryEffectFree(&op);
+    else if (wrote || getReverse())
+      return op.emitOpError("cannot follow a write or be in a reverse scan");
+  }
+  return expectTypes(*this, "results", getResultTypes(),
+                     scanResults(*getBody(), getBound()));
+}
+
+/// A guard keeps its place in the body, but is no effect of the scan.
+void ScanOp::getEffects(
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
+  for (Operation &op : *getBody())
+    if (!isa<GuardOp>(op) && !isMemoryEffectFree(&op)) {
+      effects.emplace_back(MemoryEffects::Write::get());
+      return;
+    }
+}
+
+LogicalResult CustomOp::verifyRegions() {
+  SmallVector<Type> arguments(getOperandTypes());
+  llvm::append_range(arguments,
+                     llvm::make_filter_range(getOperandTypes(), isFloat));
+  auto tangents = llvm::filter_to_vector(getResultTypes(), isFloat);
+  Block &primal = getPrimal().front(), &tangent = getTangent().front();
+  return success(
+      succeeded(expectTypes(*this, "primal arguments",
+                            primal.getArgumentTypes(), getOperandTypes())) &&
+      succeeded(expectTypes(*this, "primal results",
+                            primal.back().getOperandTypes(),
+                            getResultTypes())) &&
+      succeeded(expectTypes(*this, "tangent arguments",
+                            tangent.getArgumentTypes(), arguments)) &&
+      succeeded(expectTypes(*this, "tangent results",
+                            tangent.back().getOperandTypes(), tangents)));
+}

@@ -1,0 +1,70 @@
+// Registers the tile dialect, and verifies its attributes and ops.
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+#include "mlir/IR/DialectImplementation.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::tile;
+
+#include "Tile/Dialect.cpp.inc"
+
+#define GET_ATTRDEF_CLASSES
+#include "Tile/Attributes.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "Tile/Ops.cpp.inc"
+
+void TileDialect::initialize() {
+  addAttributes<PartitionAttr, ScheduleAttr>();
+  addOperations<KernelOp, MmaOp>();
+}
+
+LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
+                                    bool, bool, int64_t activations, bool,
+                                    int64_t items, int64_t samples) {
+  if (activations < 0 || items < 1 || samples < 1)
+    return error() << "a partition needs room for an item and a sample";
+  return success();
+}
+
+LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
+                                   int64_t width, int64_t warps, int64_t unroll,
+                                   bool, int64_t resident) {
+  if (!llvm::isPowerOf2_64(width) || width > 32)
+    return error() << "'width' must be a power of two up to 32";
+  if (warps < 1 || warps > 32)
+    return error() << "'warps' must be from 1 to 32";
+  if (unroll < 0 || resident < 0)
+    return error() << "'unroll' and 'resident' cannot be negative";
+  return success();
+}
+
+SmallVector<StringAttr, 0> KernelOp::getTensors() {
+  SetVector<StringAttr> tensors;
+  walk([&](Operation *op) {
+    if (auto table = dyn_cast<phase::TableOp>(op))
+      tensors.insert(table.getTensorAttr().getAttr());
+    else if (auto sink = dyn_cast<phase::SinkOp>(op))
+      tensors.insert(sink.getTensorAttr().getAttr());
+  });
+  return tensors.takeVector();
+}
+
+LogicalResult KernelOp::verify() {
+  return phase::verifyKernelRegions(*this, getCount(), *getBody());
+}
+
+LogicalResult MmaOp::verify() {
+  auto blocks = [](Value vector) {
+    return (phase::sizeOf(vector.getType()) + 15) / 16;
+  };
+  auto expected =
+      RankedTensorType::get({blocks(getResult()), blocks(getInput()), 32, 8},
+                            Float16Type::get(getContext()));
+  if (phase::contentsOf(getMatrix()) != expected)
+    return emitOpError() << "expects a matrix of " << expected;
+  return success();
+}

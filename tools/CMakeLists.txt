@@ -1,0 +1,2 @@
+add_subdirectory(phasec)
+add_subdirectory(phasec-opt)

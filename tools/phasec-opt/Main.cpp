@@ -1,0 +1,19 @@
+// phasec-opt: runs any of the compiler's passes alone, on IR in text form.
+
+#include "phasec/Dialect/Plan/Ops.h"
+
+#include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "mlir/Transforms/Passes.h"
+
+using namespace phasec;
+
+int main(int argc, char **argv) {
+  mlir::DialectRegistry registry;
+  registry.insert<phase::PhaseDialect, tile::TileDialect, plan::PlanDialect,
+                  mlir::arith::ArithDialect, mlir::math::MathDialect,
+                  mlir::scf::SCFDialect>();
+  mlir::registerCanonicalizerPass();
+  mlir::registerCSEPass();
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "Runs phasec's passes\n", registry));
+}
