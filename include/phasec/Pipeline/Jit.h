@@ -1,0 +1,42 @@
+// From source to an instance on a device, through the kernel cache.
+
+#ifndef PHASEC_PIPELINE_JIT_H
+#define PHASEC_PIPELINE_JIT_H
+
+#include "phasec/Frontend/Request.h"
+#include "phasec/Runtime/Instance.h"
+#include "phasec/Target/Machine.h"
+
+namespace phasec::pipeline {
+
+/// Opens "cuda", "cpu" or "cuda-sim". The empty name is "cuda" where there is
+/// a GPU that can be used, and otherwise "cpu".
+llvm::Expected<std::unique_ptr<runtime::Device>>
+openDevice(std::string_view name);
+
+/// $XDG_CACHE_HOME/phasec or ~/.cache/phasec; empty if there is no home.
+std::string defaultCacheDirectory();
+
+/// Compiles for a device that `openDevice` gave. The instance's buffers are
+/// zero: run "@init" or load a model. An empty directory turns the cache off.
+llvm::Expected<runtime::Instance>
+jit(const frontend::Request &request, runtime::Device &device,
+    const std::string &cacheDirectory = defaultCacheDirectory());
+
+/// The runtime's errors as LLVM's.
+inline llvm::Error toError(const runtime::Status &status) {
+  if (status.ok())
+    return llvm::Error::success();
+  return llvm::createStringError(llvm::Twine(status.message()));
+}
+
+template <typename T>
+llvm::Expected<T> toExpected(runtime::Result<T> result) {
+  if (!result.ok())
+    return toError(result.status());
+  return std::move(*result);
+}
+
+} // namespace phasec::pipeline
+
+#endif // PHASEC_PIPELINE_JIT_H

@@ -1,0 +1,142 @@
+// A place to keep buffers and run kernels, in the order that they are asked
+// for.
+
+#ifndef PHASEC_RUNTIME_DEVICE_H
+#define PHASEC_RUNTIME_DEVICE_H
+
+#include "phasec/Runtime/Plan.h"
+#include "phasec/Runtime/Status.h"
+
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+
+namespace phasec::runtime {
+
+class Device;
+
+/// A range of a device's memory.
+struct Region {
+  std::byte *address = nullptr;
+  uint64_t bytes = 0;
+};
+
+/// Owns a region, and returns it to its device's pool.
+class Memory {
+public:
+  Memory() = default;
+  Region region() const { return {block.get(), bytes}; }
+
+private:
+  friend class Device;
+  struct Return {
+    Device *device;
+    uint64_t capacity;
+    void operator()(std::byte *address) const;
+  };
+  std::unique_ptr<std::byte, Return> block;
+  uint64_t bytes = 0;
+};
+
+/// A step with its memory.
+struct Command {
+  Step step;
+  /// One for each of a kernel's parameters, or the one to clear.
+  std::vector<Region> regions;
+  /// The most items that a kernel may find.
+  int64_t items = 0;
+};
+
+/// What the driver says that a thread of a kernel uses; zero where unknown.
+struct KernelUsage {
+  int registers = 0;
+  int localBytes = 0;
+  /// Blocks that fit on a multiprocessor at once.
+  int residentBlocks = 0;
+};
+
+/// A plan's kernels, loaded on a device.
+class Code {
+public:
+  virtual ~Code() = default;
+
+  virtual Status launch(const Command &command) = 0;
+  virtual KernelUsage usage(uint32_t kernel) const { return {}; }
+
+  using Replay = std::function<Status()>;
+  /// Prepares commands that will be run many times. The function must not
+  /// outlive this object.
+  virtual Result<Replay> record(std::vector<Command> commands) = 0;
+};
+
+/// A device outlives its memory, its code and its instances, and is used from
+/// one thread: the one that opened it.
+class Device {
+public:
+  enum class Kind : uint8_t { Cpu, Cuda, CudaSim };
+  struct Info {
+    Kind kind = Kind::Cpu;
+    /// As `--device` spells it.
+    std::string name;
+    /// Such as "NVIDIA H100 (sm_90, 79.1 GiB)".
+    std::string description;
+    /// The compute capability; zero for a CPU.
+    int sm = 0;
+    /// Such as 12040 for CUDA 12.4; zero where there is no driver.
+    int driverVersion = 0;
+  };
+
+  explicit Device(Info info) : facts(std::move(info)) {}
+  Device(const Device &) = delete;
+  virtual ~Device() = default;
+
+  const Info &info() const { return facts; }
+
+  /// Zeroed, aligned to 64 bytes, and followed by 64 that may be read.
+  Result<Memory> allocate(uint64_t bytes);
+  /// What could still be allocated.
+  uint64_t availableBytes();
+  /// The most that the pool has held.
+  uint64_t peakBytes() const { return peak; }
+
+  /// The host's bytes may be reused as soon as this returns.
+  virtual Status upload(Region to, const void *from) = 0;
+  /// Waits for earlier work.
+  virtual Status download(void *to, Region from) = 0;
+  virtual Status clear(Region region) = 0;
+  /// Sets 32 bits without waiting for earlier work.
+  virtual Status store(std::byte *address, uint32_t word) = 0;
+
+  virtual Status synchronize() { return {}; }
+  /// Marks the work so far, and waits until at most `depth` marks are ahead of
+  /// the device. Called after each step, it keeps a loop that close.
+  virtual Status throttle(unsigned depth) { return {}; }
+  /// The milliseconds that the device spends on what `work` gives it.
+  virtual Result<double> time(const std::function<Status()> &work);
+
+protected:
+  /// Zeroed memory from the system, or null.
+  virtual std::byte *acquire(uint64_t bytes) = 0;
+  virtual void release(std::byte *address, uint64_t bytes) = 0;
+  /// What `acquire` could still give.
+  virtual uint64_t freeBytes() = 0;
+
+  uint64_t heldBytes() const { return held; }
+  /// Releases the pool's idle blocks. A subclass's destructor calls this.
+  void trim();
+
+private:
+  friend class Memory;
+  Info facts;
+  std::multimap<uint64_t, std::byte *> idle;
+  uint64_t held = 0, peak = 0;
+};
+
+/// Such as "1.5 GiB".
+std::string formatBytes(uint64_t bytes);
+
+} // namespace phasec::runtime
+
+#endif // PHASEC_RUNTIME_DEVICE_H

@@ -1,0 +1,133 @@
+// A plan with its code and its buffers, ready to run on a device.
+
+#ifndef PHASEC_RUNTIME_INSTANCE_H
+#define PHASEC_RUNTIME_INSTANCE_H
+
+#include "phasec/Runtime/Array.h"
+#include "phasec/Runtime/Device.h"
+
+#include <bit>
+
+namespace phasec::runtime {
+
+/// Leaves room for a kernel's 32-bit index to stride past the end.
+inline constexpr int64_t maxCallItems = (1LL << 31) - (1 << 24);
+
+/// A program's arguments and results for a number of items, on the device.
+/// It can be run any number of times. Rows are zero until they are written.
+class Call {
+public:
+  int64_t items() const { return count; }
+
+  /// All of an argument's rows, by label.
+  Status write(std::string_view label, std::span<const std::byte> rows);
+  /// All of a result's rows, by label. Waits for the device.
+  Status read(std::string_view label, std::span<std::byte> rows) const;
+  Result<Array> read(std::string_view label) const;
+
+private:
+  friend class Instance;
+  struct Rows {
+    uint32_t index;
+    Buffer buffer;
+    Memory memory;
+  };
+  Result<const Rows *> find(Role role, std::string_view label) const;
+
+  Device *device = nullptr;
+  const Program *program = nullptr;
+  int64_t count = 0;
+  std::vector<Rows> rows;
+};
+
+struct StepProfile {
+  /// The kernel's symbol, or "clear " and the buffer's name.
+  std::string name;
+  /// Summed over a call's chunks.
+  double milliseconds = 0;
+  KernelUsage usage;
+};
+
+/// Work is queued in order; only reading waits for it. The program "@refresh"
+/// is run when it is due: after "@init", or after a param or state is written.
+class Instance {
+public:
+  /// Allocates every buffer, zeroed. It runs nothing, not even "@init".
+  static Result<Instance> create(Device &device, Plan plan,
+                                 std::unique_ptr<Code> code);
+
+  Device &device() const { return *owner; }
+  const Plan &plan() const { return layout; }
+  /// A param, state, extern or derived tensor, or null.
+  const Buffer *findTensor(std::string_view name) const;
+  const Program *findProgram(std::string_view name) const;
+
+  /// A whole tensor; the sizes must agree.
+  Status write(std::string_view name, std::span<const std::byte> bytes);
+  Status read(std::string_view name, std::span<std::byte> bytes);
+  Result<Array> read(std::string_view name);
+
+  /// Sets a 32-bit scalar without waiting for the device.
+  template <typename T>
+  Status set(std::string_view name, T value) {
+    return setWord(name, std::bit_cast<uint32_t>(value));
+  }
+  template <typename T>
+  Result<T> get(std::string_view name) {
+    T value;
+    PHASEC_TRY(read(name, std::as_writable_bytes(std::span(&value, 1))));
+    return value;
+  }
+
+  /// Every param and state.
+  Result<Arrays> save();
+  /// Writes the params and states that `tensors` has, and ignores the rest of
+  /// it. A missing param, or another type or shape, is an error, and then
+  /// nothing is written. A missing state keeps its value.
+  Status load(const Arrays &tensors);
+
+  /// Queues a program that takes no items.
+  Status run(std::string_view program);
+
+  Result<Call> prepare(std::string_view program, int64_t items);
+  /// Queues a call that this instance prepared. A chunked program waits for
+  /// each chunk.
+  Status run(const Call &call);
+  /// Prepares, writes, runs and reads. Arguments and results go by label and
+  /// have the shape `[items, row...]`; arguments are converted to their types.
+  Result<Arrays> call(std::string_view program, int64_t items,
+                      const Arrays &arguments);
+
+  Status synchronize() { return owner->synchronize(); }
+
+  /// Runs a program once, a step at a time, and times each.
+  Result<std::vector<StepProfile>> profile(std::string_view program);
+  Result<std::vector<StepProfile>> profile(const Call &call);
+
+private:
+  Instance() = default;
+  Status setWord(std::string_view name, uint32_t word);
+  Result<uint32_t> tensorIndex(std::string_view name) const;
+  Result<const Program *> programWithoutItems(std::string_view name) const;
+  std::vector<Command> bind(const Program &program, const Call *call) const;
+  Status refreshBefore(const Program &program);
+  Status execute(const Command &command);
+  Status forEachChunk(const Call &call, const std::function<Status()> &steps);
+  std::vector<StepProfile> nameSteps(const Program &program) const;
+  Status timeSteps(std::span<const Command> commands,
+                   std::span<StepProfile> profiles);
+
+  Device *owner = nullptr;
+  Plan layout;
+  std::vector<Memory> memory;
+  /// By buffer; empty for arguments and results.
+  std::vector<Region> regions;
+  std::unique_ptr<Code> code;
+  /// By program; recorded when it is first run.
+  std::vector<Code::Replay> replays;
+  bool stale = false;
+};
+
+} // namespace phasec::runtime
+
+#endif // PHASEC_RUNTIME_INSTANCE_H
