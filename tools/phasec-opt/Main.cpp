@@ -1,5 +1,6 @@
 // phasec-opt: runs any of the compiler's passes alone, on IR in text form.
 
+#include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Ops.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -14,6 +15,7 @@ int main(int argc, char **argv) {
                   mlir::scf::SCFDialect>();
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
+  mlir::registerPass(phase::createSimplifyPass);
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs phasec's passes\n", registry));
 }

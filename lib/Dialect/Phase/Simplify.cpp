@@ -1,0 +1,147 @@
+// phase-simplify: one forward sweep folds and merges ops, one backward sweep
+// removes the dead, and the two take turns until nothing changes.
+
+#include "phasec/Dialect/Phase/Simplify.h"
+
+#include "Rewrites.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/IR/OperationSupport.h"
+
+namespace phasec::phase {
+#define GEN_PASS_DEF_SIMPLIFY
+#include "Phase/SimplifyPasses.h.inc"
+} // namespace phasec::phase
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+
+/// Replaces a branch on a constant by the side that it takes.
+static bool inlineTakenSide(scf::IfOp branch) {
+  APInt condition;
+  if (!matchPattern(branch.getCondition(), m_ConstantInt(&condition)))
+    return false;
+  if (Block *side =
+          condition.isZero() ? branch.elseBlock() : branch.thenBlock()) {
+    branch.replaceAllUsesWith(side->back().getOperands());
+    side->back().erase();
+    branch->getBlock()->getOperations().splice(branch->getIterator(),
+                                               side->getOperations());
+  }
+  branch.erase();
+  return true;
+}
+
+namespace {
+
+/// Hashes and compares ops by what they compute.
+struct SameComputation : DenseMapInfo<Operation *> {
+  static unsigned getHashValue(Operation *op) {
+    return OperationEquivalence::computeHash(
+        op, OperationEquivalence::directHashValue,
+        OperationEquivalence::ignoreHashValue,
+        OperationEquivalence::IgnoreLocations);
+  }
+
+  static bool isEqual(Operation *lhs, Operation *rhs) {
+    if (lhs == rhs)
+      return true;
+    for (Operation *op : {lhs, rhs})
+      if (op == getEmptyKey() || op == getTombstoneKey())
+        return false;
+    return OperationEquivalence::isEquivalentTo(
+        lhs, rhs, OperationEquivalence::IgnoreLocations);
+  }
+};
+
+class ForwardSweep {
+public:
+  /// Returns whether anything changed inside `parent`.
+  bool run(Operation *parent) {
+    bool changed = false;
+    for (Region &region : parent->getRegions())
+      for (Block &block : region)
+        changed |= run(block);
+    return changed;
+  }
+
+private:
+  bool run(Block &block) {
+    bool changed = false;
+    SmallVector<Operation *> added;
+    for (Operation *op = &block.front(); op != &block.back();) {
+      Operation *previous = op->getPrevNode();
+      if (rewrite(op) || merge(op, added)) {
+        // Whatever took the op's place gets its turn too.
+        op = previous ? previous->getNextNode() : &block.front();
+        changed = true;
+      } else {
+        op = op->getNextNode();
+      }
+    }
+    for (Operation *op : added)
+      available.erase(op);
+    return changed;
+  }
+
+  bool rewrite(Operation *op) {
+    if (auto guard = dyn_cast<GuardOp>(op);
+        guard && matchPattern(guard.getCondition(), m_One())) {
+      guard.erase();
+      return true;
+    }
+    if (auto branch = dyn_cast<scf::IfOp>(op);
+        branch && inlineTakenSide(branch))
+      return true;
+    if (op->hasTrait<OpTrait::IsIsolatedFromAbove>())
+      return ForwardSweep().run(op);
+    if (op->getNumRegions()) {
+      bool changed = run(op);
+      return forwardResults(op) || changed;
+    }
+    Value folded = foldValue(op);
+    if (folded && folded != op->getResult(0)) {
+      op->getResult(0).replaceAllUsesWith(folded);
+      op->erase();
+    }
+    return folded != nullptr;
+  }
+
+  /// Replaces `op` by an equal one that dominates it, or makes it available.
+  bool merge(Operation *op, SmallVectorImpl<Operation *> &added) {
+    if (!isMemoryEffectFree(op))
+      return false;
+    auto [equal, isNew] = available.insert(op);
+    if (isNew) {
+      added.push_back(op);
+      return false;
+    }
+    op->replaceAllUsesWith(*equal);
+    op->erase();
+    return true;
+  }
+
+  DenseSet<Operation *, SameComputation> available;
+};
+
+struct SimplifyPass : phase::impl::SimplifyBase<SimplifyPass> {
+  void runOnOperation() override {
+    for (auto symbol : getOperation().getOps<SymbolOpInterface>())
+      if (symbol->getNumRegions())
+        simplify(symbol);
+  }
+};
+
+} // namespace
+
+void phase::simplify(Operation *kernel) {
+  // Dead uses would hide that a gather has only one.
+  removeDeadCode(kernel);
+  while (ForwardSweep().run(kernel))
+    removeDeadCode(kernel);
+}
+
+std::unique_ptr<Pass> phase::createSimplifyPass() {
+  return std::make_unique<SimplifyPass>();
+}
