@@ -1,1 +1,55 @@
+// Reverse-mode differentiation, as linearisation and then transposition.
+
 include "mlir/Pass/PassBase.td"
+
+def MakeTangents : Pass<"phase-make-tangents", "::mlir::ModuleOp"> {
+  let summary = "Computes tangents beside the values that `phase.backward` needs";
+  let description = [{
+    **Expects** `phase` kernels. Those without a `phase.backward` are left alone.
+
+    **Guarantees** that each `phase.backward` has become a `phase.pullback` of its
+    value's tangent, or is gone if no tensor with a `gradient` affects the value.
+    Tangents start at `phase.tangent` tables, and share the loops and branches of
+    their values. A value that no such tensor affects, or that affects no
+    `phase.backward`, has no tangent.
+
+    **Rejects** a custom rule that is not linear in its tangents, a function with
+    a custom rule that reads a trained tensor behind the rule's back, a `gradient`
+    that is not an `f32` tensor of its owner's type, and an op with no tangent
+    rule.
+  }];
+}
+
+def SeparateLinear : Pass<"phase-separate-linear", "::mlir::ModuleOp"> {
+  let summary = "Gives tangents loops and branches of their own";
+  let description = [{
+    **Expects** the output of `phase-make-tangents`.
+
+    **Guarantees** that every op is *linear* (all its results depend on a
+    `phase.tangent`, but for a scan's trips) or *primal* (nothing in it does). A
+    linear loop or branch writes nothing, and recomputes the primal values that it
+    needs. A linear scan has no guards: its count is the primal scan's trips, and it
+    reads the primal's carried values from arrays that the primal now stacks. Each
+    read of a tangent table lies just before its first use.
+
+    **Rejects** nothing.
+  }];
+}
+
+def Transpose : Pass<"phase-transpose", "::mlir::ModuleOp"> {
+  let summary = "Replaces each `phase.pullback` by the linear ops, run backwards";
+  let description = [{
+    **Expects** the output of `phase-separate-linear`.
+
+    **Guarantees** that no kernel has a `phase.pullback`, `phase.tangent`,
+    `phase.custom` or `phase.detach`. Primal ops are where they were, and backward
+    ops are where the `phase.pullback` was. A transposed region first recomputes
+    what it needs, and a transposed scan runs the other way. An array that a loop
+    reads at its own index gets its cotangent as a stacked result, which is in turn
+    read by `phase.extract`, and is not added to other such arrays. A map whose
+    cotangents are all zero from some smaller count on takes that count. A layer's
+    `outer_add` and `scatter add` come before its `linear transposed`.
+
+    **Rejects** an op that uses a tangent in a way that is not linear.
+  }];
+}

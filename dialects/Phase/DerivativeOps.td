@@ -54,3 +54,34 @@ def Phase_CustomOp : Phase_Op<"custom", [Pure, IsolatedFromAbove, SingleBlock]> 
   }];
   let hasRegionVerifier = 1;
 }
+
+def Phase_TangentOp : Phase_Op<"tangent", [Pure, AllTypesMatch<["table", "result"]>]> {
+  let summary = "A direction in which a trained tensor moves";
+  let description = [{
+    The unknown that a linearised kernel is linear in. It exists only between the
+    passes of autodiff, and transposes to the sink of the tensor's `gradient`.
+
+    ```mlir
+    %dw = phase.tangent %w : !phase.table<64x32xf32>
+    ```
+  }];
+  let arguments = (ins Phase_TableType:$table);
+  let results = (outs Phase_TableType:$result);
+  let assemblyFormat = "$table attr-dict `:` qualified(type($table))";
+}
+
+def Phase_PullbackOp : Phase_Op<"pullback", [HasParent<"KernelOp">,
+                                             MemoryEffects<[MemWrite]>]> {
+  let summary = "Adds a tangent's coefficients to the gradients";
+  let description = [{
+    What `phase.backward` is between the passes of autodiff. `tangent` is a linear
+    function of the kernel's `phase.tangent` tables; this adds the transpose of
+    that function, applied to `seed`, to the gradients.
+
+    ```mlir
+    phase.pullback %dloss, %scale
+    ```
+  }];
+  let arguments = (ins F32:$tangent, F32:$seed);
+  let assemblyFormat = "$tangent `,` $seed attr-dict";
+}
