@@ -57,6 +57,13 @@ struct KernelUsage {
   int residentBlocks = 0;
 };
 
+/// One kernel's machine code: a cubin, or an object file.
+struct Binary {
+  /// The kernel's name in the image.
+  std::string entry;
+  std::string image;
+};
+
 /// A plan's kernels, loaded on a device.
 class Code {
 public:
@@ -67,8 +74,10 @@ public:
 
   using Replay = std::function<Status()>;
   /// Prepares commands that will be run many times. The function must not
-  /// outlive this object.
-  virtual Result<Replay> record(std::vector<Command> commands) = 0;
+  /// outlive this object. Without one, the commands are run one by one.
+  virtual Result<Replay> record(std::span<const Command> commands) {
+    return Replay();
+  }
 };
 
 /// A device outlives its memory, its code and its instances, and is used from
@@ -117,8 +126,8 @@ public:
   virtual Result<double> time(const std::function<Status()> &work);
 
 protected:
-  /// Zeroed memory from the system, or null.
-  virtual std::byte *acquire(uint64_t bytes) = 0;
+  /// Zeroed memory from the system, or null if it has too little.
+  virtual Result<std::byte *> acquire(uint64_t bytes) = 0;
   virtual void release(std::byte *address, uint64_t bytes) = 0;
   /// What `acquire` could still give.
   virtual uint64_t freeBytes() = 0;
@@ -133,6 +142,9 @@ private:
   std::multimap<uint64_t, std::byte *> idle;
   uint64_t held = 0, peak = 0;
 };
+
+/// The blocks or workers that a kernel has work for: from 1 to `limit`.
+uint32_t countBlocks(const Kernel &kernel, int64_t items, uint32_t limit);
 
 /// Such as "1.5 GiB".
 std::string formatBytes(uint64_t bytes);

@@ -1,0 +1,55 @@
+// The device that runs kernels on an NVIDIA GPU, through the driver alone.
+
+#ifndef PHASEC_RUNTIME_CUDADEVICE_H
+#define PHASEC_RUNTIME_CUDADEVICE_H
+
+#include "phasec/Runtime/Device.h"
+
+#include <deque>
+
+namespace phasec::runtime {
+
+namespace cuda {
+struct OpaqueEvent;
+struct Session;
+} // namespace cuda
+
+class CudaDevice final : public Device {
+public:
+  /// Opens the first GPU that the driver lists.
+  static Result<std::unique_ptr<CudaDevice>>
+  open(const std::string &library = "libcuda.so.1");
+
+  CudaDevice(Info info, std::unique_ptr<cuda::Session> session);
+  ~CudaDevice() override;
+
+  /// Turns PTX into a cubin for this GPU. Any thread may call this.
+  Result<std::string> assemble(std::string ptx) const;
+  /// Takes a cubin for each kernel.
+  Result<std::unique_ptr<Code>> load(const Plan &plan,
+                                     std::span<const Binary> binaries);
+
+  Status upload(Region to, const void *from) override;
+  Status download(void *to, Region from) override;
+  Status clear(Region region) override;
+  Status store(std::byte *address, uint32_t word) override;
+  Status synchronize() override;
+  Status throttle(unsigned depth) override;
+  Result<double> time(const std::function<Status()> &work) override;
+
+private:
+  using Mark = std::shared_ptr<cuda::OpaqueEvent>;
+
+  Result<std::byte *> acquire(uint64_t bytes) override;
+  void release(std::byte *address, uint64_t bytes) override;
+  uint64_t freeBytes() override;
+  Result<Mark> mark(unsigned flags);
+
+  std::unique_ptr<cuda::Session> session;
+  /// The marks of `throttle` that have not been waited for, oldest first.
+  std::deque<Mark> marks;
+};
+
+} // namespace phasec::runtime
+
+#endif // PHASEC_RUNTIME_CUDADEVICE_H

@@ -1,0 +1,55 @@
+// A device whose memory is the host's, and whose work is done at once.
+
+#include "phasec/Runtime/HostDevice.h"
+
+#include "HostLimits.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace phasec::runtime {
+
+Status HostDevice::upload(Region to, const void *from) {
+  std::copy_n(static_cast<const std::byte *>(from), to.bytes, to.address);
+  return {};
+}
+
+Status HostDevice::download(void *to, Region from) {
+  std::copy_n(from.address, from.bytes, static_cast<std::byte *>(to));
+  return {};
+}
+
+Status HostDevice::clear(Region region) {
+  std::memset(region.address, 0, region.bytes);
+  return {};
+}
+
+Status HostDevice::store(std::byte *address, uint32_t word) {
+  return upload({address, sizeof(word)}, &word);
+}
+
+Result<std::byte *> HostDevice::acquire(uint64_t bytes) {
+  constexpr uint64_t hugePage = 2 << 20;
+  // Linux maps more than it has, and kills the process that touches it.
+  bool large = bytes >= hugePage;
+  if (large && bytes > freeBytes())
+    return nullptr;
+  void *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED)
+    return nullptr;
+  // Random reads of a table in small pages miss the TLB every time.
+  if (large)
+    madvise(address, bytes, MADV_HUGEPAGE);
+  return static_cast<std::byte *>(address);
+}
+
+void HostDevice::release(std::byte *address, uint64_t bytes) {
+  munmap(address, bytes);
+}
+
+uint64_t HostDevice::freeBytes() { return usableMemory(heldBytes()); }
+
+} // namespace phasec::runtime

@@ -1,0 +1,168 @@
+// An instance's buffers: allocating, reading, writing, saving and loading them.
+
+#include "phasec/Runtime/Instance.h"
+
+#include "HostLimits.h"
+#include "phasec/Runtime/PlanFormat.h"
+
+#include <algorithm>
+
+namespace phasec::runtime {
+namespace {
+
+bool persists(const Buffer &buffer) { return buffer.role <= Role::Derived; }
+bool isSaved(const Buffer &buffer) { return buffer.role <= Role::State; }
+
+/// Without any padding that follows the elements.
+uint64_t denseBytes(const Buffer &buffer) {
+  return *byteSize(dataType(buffer.type), buffer.shape);
+}
+
+std::string describe(const Buffer &buffer) {
+  return describe(dataType(buffer.type), buffer.shape);
+}
+
+Status checkSize(const Buffer &buffer, uint64_t bytes) {
+  if (bytes == denseBytes(buffer))
+    return {};
+  return error("tensor '", buffer.name, "' is ", describe(buffer),
+               ", which is ", denseBytes(buffer), " bytes, not ", bytes);
+}
+
+Status checkFits(Device &device, const Plan &plan) {
+  uint64_t needed = plan.arenaBytes;
+  std::vector<const Buffer *> buffers;
+  for (const Buffer &buffer : plan.buffers) {
+    if (persists(buffer) &&
+        __builtin_add_overflow(needed, buffer.bytes, &needed))
+      needed = UINT64_MAX;
+    if (buffer.role <= Role::Scratch)
+      buffers.push_back(&buffer);
+  }
+  uint64_t available = device.availableBytes();
+  if (needed <= available)
+    return {};
+
+  std::ranges::sort(buffers, std::greater(), &Buffer::bytes);
+  buffers.resize(std::min<size_t>(buffers.size(), 3));
+  std::string largest;
+  for (const Buffer *buffer : buffers)
+    largest += "\n  " + buffer->name + ": " + describe(*buffer) + ", " +
+               formatBytes(buffer->bytes);
+  return error("not enough memory on ", device.info().name,
+               ": the program needs ", formatBytes(needed), " and ",
+               formatBytes(available), " is free; its largest tensors are",
+               largest);
+}
+
+} // namespace
+
+Result<Instance> Instance::create(Device &device, Plan plan,
+                                  std::unique_ptr<Code> code) {
+  PHASEC_TRY(validate(plan));
+  PHASEC_TRY(checkFits(device, plan));
+  Instance instance;
+  instance.owner = &device;
+  instance.code = std::move(code);
+  instance.replays.resize(plan.programs.size());
+
+  Result<Memory> arena = device.allocate(plan.arenaBytes);
+  PHASEC_TRY(arena.status());
+  for (const Buffer &buffer : plan.buffers) {
+    Region &region = instance.regions.emplace_back();
+    if (buffer.role == Role::Scratch) {
+      region = {arena->region().address + buffer.offset, buffer.bytes};
+    } else if (persists(buffer)) {
+      Result<Memory> memory = device.allocate(buffer.bytes);
+      if (!memory.ok())
+        return error(memory.message(), ", for tensor '", buffer.name, "'");
+      region = memory->region();
+      instance.memory.push_back(std::move(*memory));
+    }
+  }
+  instance.memory.push_back(std::move(*arena));
+  instance.layout = std::move(plan);
+  return instance;
+}
+
+const Buffer *Instance::findTensor(std::string_view name) const {
+  for (const Buffer &buffer : layout.buffers)
+    if (persists(buffer) && buffer.name == name)
+      return &buffer;
+  return nullptr;
+}
+
+Result<uint32_t> Instance::tensorIndex(std::string_view name) const {
+  if (const Buffer *buffer = findTensor(name))
+    return buffer - layout.buffers.data();
+  return error("the program has no tensor '", name, "'");
+}
+
+Status Instance::write(std::string_view name,
+                       std::span<const std::byte> bytes) {
+  Result<uint32_t> index = tensorIndex(name);
+  PHASEC_TRY(index.status());
+  PHASEC_TRY(checkSize(layout.buffers[*index], bytes.size()));
+  stale |= isSaved(layout.buffers[*index]);
+  return owner->upload({regions[*index].address, bytes.size()}, bytes.data());
+}
+
+Status Instance::setWord(std::string_view name, uint32_t word) {
+  Result<uint32_t> index = tensorIndex(name);
+  PHASEC_TRY(index.status());
+  PHASEC_TRY(checkSize(layout.buffers[*index], sizeof(word)));
+  stale |= isSaved(layout.buffers[*index]);
+  return owner->store(regions[*index].address, word);
+}
+
+Status Instance::read(std::string_view name, std::span<std::byte> bytes) {
+  Result<uint32_t> index = tensorIndex(name);
+  PHASEC_TRY(index.status());
+  PHASEC_TRY(checkSize(layout.buffers[*index], bytes.size()));
+  return owner->download(bytes.data(), {regions[*index].address, bytes.size()});
+}
+
+Result<Array> Instance::read(std::string_view name) {
+  Result<uint32_t> index = tensorIndex(name);
+  PHASEC_TRY(index.status());
+  const Buffer &buffer = layout.buffers[*index];
+  PHASEC_TRY(checkHostMemory(denseBytes(buffer), name));
+  Array array{dataType(buffer.type), buffer.shape,
+              std::vector<std::byte>(denseBytes(buffer))};
+  PHASEC_TRY(read(name, array.bytes));
+  return array;
+}
+
+Result<Arrays> Instance::save() {
+  Arrays tensors;
+  for (const Buffer &buffer : layout.buffers) {
+    if (!isSaved(buffer))
+      continue;
+    Result<Array> array = read(buffer.name);
+    PHASEC_TRY(array.status());
+    tensors.emplace(buffer.name, std::move(*array));
+  }
+  return tensors;
+}
+
+Status Instance::load(const Arrays &tensors) {
+  std::vector<Arrays::const_iterator> matches;
+  for (const Buffer &buffer : layout.buffers) {
+    auto found = tensors.find(buffer.name);
+    if (found == tensors.end() && buffer.role == Role::Param)
+      return error("param '", buffer.name, "' is missing");
+    if (found == tensors.end() || !isSaved(buffer))
+      continue;
+    const Array &array = found->second;
+    if (array.type != dataType(buffer.type) || array.shape != buffer.shape)
+      return error("tensor '", buffer.name, "' is ",
+                   describe(array.type, array.shape),
+                   ", but the program declares ", describe(buffer));
+    matches.push_back(found);
+  }
+  for (auto match : matches)
+    PHASEC_TRY(write(match->first, match->second.bytes));
+  return {};
+}
+
+} // namespace phasec::runtime

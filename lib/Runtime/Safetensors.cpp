@@ -1,0 +1,141 @@
+// Files of named tensors in the safetensors format: the length of a JSON
+// header, the header, and the tensors' bytes.
+
+#include "phasec/Runtime/Safetensors.h"
+
+#include "phasec/Runtime/File.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cstring>
+
+namespace phasec::runtime {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char *metadataKey = "__metadata__";
+
+/// In the order of DataType.
+constexpr std::string_view typeNames[] = {"F16", "F32", "F64", "I32",
+                                          "I64", "U8",  "U32", "BOOL"};
+
+std::optional<std::vector<int64_t>> parseSizes(const Json &entry,
+                                               const char *key) {
+  auto list = entry.find(key);
+  if (list == entry.end() || !list->is_array())
+    return std::nullopt;
+  std::vector<int64_t> sizes;
+  for (const Json &size : *list) {
+    if (!size.is_number_unsigned() || size.get<uint64_t>() > INT64_MAX)
+      return std::nullopt;
+    sizes.push_back(size.get<int64_t>());
+  }
+  return sizes;
+}
+
+Result<Array> parseTensor(const Json &entry, std::string_view data) {
+  auto type = entry.find("dtype");
+  auto shape = parseSizes(entry, "shape");
+  auto range = parseSizes(entry, "data_offsets");
+  if (type == entry.end() || !type->is_string() || !shape || !range ||
+      range->size() != 2 || range->front() > range->back())
+    return error("has a damaged description");
+  const auto &typeName = type->get_ref<const std::string &>();
+  const auto *known = std::ranges::find(typeNames, typeName);
+  if (known == std::end(typeNames))
+    return error("has the unsupported type ", typeName);
+
+  Array array{static_cast<DataType>(known - typeNames), std::move(*shape), {}};
+  uint64_t begin = range->front(), end = range->back();
+  if (byteSize(array.type, array.shape) != end - begin)
+    return error("has ", end - begin, " bytes, which do not make ",
+                 describe(array.type, array.shape));
+  if (end > data.size())
+    return error("lies past the end: the file is truncated");
+  auto bytes = std::as_bytes(std::span(data)).subspan(begin, end - begin);
+  array.bytes.assign(bytes.begin(), bytes.end());
+  return array;
+}
+
+Result<Safetensors> parse(std::string_view file) {
+  uint64_t length = 0;
+  if (file.size() <= sizeof(length) || file[sizeof(length)] != '{')
+    return error("it is not a safetensors file");
+  std::memcpy(&length, file.data(), sizeof(length));
+  file.remove_prefix(sizeof(length));
+  if (length > file.size())
+    return error("it is truncated");
+  Json header = Json::parse(file.substr(0, length), nullptr, false);
+  if (!header.is_object())
+    return error("its header is damaged");
+  std::string_view data = file.substr(length);
+
+  Safetensors contents;
+  uint64_t total = 0;
+  for (const auto &[name, entry] : header.items()) {
+    if (name == metadataKey) {
+      if (!entry.is_object() || !std::ranges::all_of(entry, &Json::is_string))
+        return error("its metadata is damaged");
+      entry.get_to(contents.metadata);
+      continue;
+    }
+    Result<Array> tensor = parseTensor(entry, data);
+    if (!tensor.ok())
+      return error("tensor '", name, "' ", tensor.message());
+    total += tensor->bytes.size();
+    if (total > data.size())
+      return error("its tensors overlap");
+    contents.tensors.emplace(name, std::move(*tensor));
+  }
+  if (total < data.size())
+    return error(data.size() - total, " of its bytes belong to no tensor");
+  return contents;
+}
+
+} // namespace
+
+Result<Safetensors> readSafetensors(const std::string &path) {
+  Result<std::string> file = readFile(path);
+  PHASEC_TRY(file.status());
+  Result<Safetensors> contents = parse(*file);
+  if (!contents.ok())
+    return error("cannot read '", path, "': ", contents.message());
+  return contents;
+}
+
+Status writeSafetensors(const std::string &path, const Safetensors &contents) {
+  if (contents.tensors.contains(metadataKey))
+    return error("cannot write '", path, "': a tensor cannot be named ",
+                 metadataKey);
+  Json header = Json::object();
+  if (!contents.metadata.empty())
+    header[metadataKey] = contents.metadata;
+
+  // Wide elements come first, so that each tensor is aligned in a mapped file.
+  std::vector<std::string_view> pieces(2);
+  uint64_t offset = 0;
+  for (uint64_t width : {8, 4, 2, 1}) {
+    for (const auto &[name, array] : contents.tensors) {
+      if (sizeOf(array.type) != width)
+        continue;
+      std::span<const char> data = array.as<char>();
+      header[name] = {{"dtype", typeNames[static_cast<size_t>(array.type)]},
+                      {"shape", array.shape},
+                      {"data_offsets", {offset, offset + data.size()}}};
+      pieces.emplace_back(data.data(), data.size());
+      offset += data.size();
+    }
+  }
+
+  std::string text =
+      header.dump(-1, ' ', false, Json::error_handler_t::replace);
+  uint64_t length = (text.size() + 7) / 8 * 8;
+  text.resize(length, ' ');
+  pieces[0] = {reinterpret_cast<const char *>(&length), sizeof(length)};
+  pieces[1] = text;
+  return writeFile(path, pieces);
+}
+
+} // namespace phasec::runtime
