@@ -2,6 +2,7 @@
 
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Ops.h"
+#include "phasec/Schedule/Passes.h"
 
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "mlir/Transforms/Passes.h"
@@ -16,6 +17,7 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   mlir::registerPass(phase::createSimplifyPass);
+  schedule::registerSchedulePasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs phasec's passes\n", registry));
 }

@@ -1,0 +1,149 @@
+// Describes a scheduled module to the runtime.
+
+#include "phasec/Schedule/ExportPlan.h"
+
+#include "StorageSize.h"
+#include "phasec/Dialect/Plan/Ops.h"
+
+using namespace mlir;
+using namespace phasec;
+using runtime::Access;
+
+static runtime::Role exportRole(phase::Role role) {
+  switch (role) {
+  case phase::Role::Param:
+    return runtime::Role::Param;
+  case phase::Role::State:
+    return runtime::Role::State;
+  case phase::Role::Extern:
+    return runtime::Role::Extern;
+  case phase::Role::Derived:
+    return runtime::Role::Derived;
+  case phase::Role::Scratch:
+    return runtime::Role::Scratch;
+  case phase::Role::Argument:
+    return runtime::Role::Argument;
+  case phase::Role::Result:
+    return runtime::Role::Result;
+  }
+  llvm_unreachable("unknown role");
+}
+
+static runtime::ElementType exportElement(phase::TensorOp tensor) {
+  using enum runtime::ElementType;
+  Type element = tensor.getType().getElementType();
+  if (isa<FloatType>(element))
+    return element.isF16() ? F16 : F32;
+  if (element.isInteger(1))
+    return Bool;
+  return tensor.getIsUnsigned() ? U32 : I32;
+}
+
+static runtime::Buffer exportBuffer(phase::TensorOp tensor) {
+  RankedTensorType type = tensor.getType();
+  return {.name = tensor.getLabel().value_or(tensor.getSymName()).str(),
+          .role = exportRole(tensor.getRole()),
+          .type = exportElement(tensor),
+          .shape = type.getShape().drop_front(!type.hasStaticShape()).vec(),
+          .bytes = schedule::storageSize(tensor)};
+}
+
+static bool addsFloats(Operation *write) {
+  auto scatter = dyn_cast<phase::ScatterOp>(write);
+  return !scatter || (scatter.getCombine() == phase::Combine::Add &&
+                      phase::isFloat(scatter.getValue().getType()));
+}
+
+static DenseMap<StringAttr, Access> findAccesses(tile::KernelOp kernel) {
+  DenseMap<StringAttr, Access> accesses;
+  auto note = [&](FlatSymbolRefAttr tensor, Access access) {
+    Access &known =
+        accesses.try_emplace(tensor.getAttr(), access).first->second;
+    if (known != access)
+      known = Access::Write;
+  };
+  kernel.walk([&](Operation *op) {
+    if (auto table = dyn_cast<phase::TableOp>(op))
+      note(table.getTensorAttr(), Access::Read);
+    else if (auto sink = dyn_cast<phase::SinkOp>(op))
+      note(sink.getTensorAttr(), llvm::all_of(sink->getUsers(), addsFloats)
+                                     ? Access::Accumulate
+                                     : Access::Write);
+  });
+  return accesses;
+}
+
+namespace {
+
+class Exporter {
+public:
+  runtime::Plan run(ModuleOp module) {
+    for (auto tensor : module.getOps<phase::TensorOp>()) {
+      indices[tensor.getSymNameAttr()] = plan.buffers.size();
+      plan.buffers.push_back(exportBuffer(tensor));
+    }
+    for (auto kernel : module.getOps<tile::KernelOp>()) {
+      indices[kernel.getSymNameAttr()] = plan.kernels.size();
+      plan.kernels.push_back(exportKernel(kernel));
+    }
+    for (auto program : module.getOps<plan::ProgramOp>())
+      plan.programs.push_back(exportProgram(program));
+    return std::move(plan);
+  }
+
+private:
+  uint32_t indexOf(Attribute symbol) const {
+    return indices.at(cast<FlatSymbolRefAttr>(symbol).getAttr());
+  }
+
+  runtime::Kernel exportKernel(tile::KernelOp op) const {
+    runtime::Kernel kernel;
+    kernel.symbol = op.getSymName();
+    DenseMap<StringAttr, Access> accesses = findAccesses(op);
+    for (StringAttr tensor : op.getTensors())
+      kernel.parameters.push_back({indices.at(tensor), accesses.at(tensor)});
+    kernel.maxItems = op.getMaxItems();
+    if (tile::ScheduleAttr schedule = op.getScheduleAttr())
+      kernel.blockItems = schedule.getWidth() * schedule.getWarps();
+    return kernel;
+  }
+
+  runtime::Program exportProgram(plan::ProgramOp op) {
+    runtime::Program program;
+    program.name = op.getName();
+    for (Attribute input : op.getInputs())
+      program.arguments.push_back(indexOf(input));
+    for (Attribute output : op.getOutputs())
+      program.results.push_back(indexOf(output));
+    if (op.getCall())
+      program.call = indexOf(op.getCallAttr());
+    program.chunked = op.getChunked();
+
+    using enum runtime::Step::Kind;
+    for (Operation &step : *op.getBody()) {
+      if (auto launch = dyn_cast<plan::LaunchOp>(step))
+        program.steps.push_back({Launch, indexOf(launch.getKernelAttr())});
+      else if (auto clear = dyn_cast<plan::ClearOp>(step))
+        program.steps.push_back({Clear, indexOf(clear.getTensorAttr())});
+      else if (auto reserve = dyn_cast<plan::ReserveOp>(step))
+        place(reserve);
+    }
+    return program;
+  }
+
+  void place(plan::ReserveOp reserve) {
+    runtime::Buffer &buffer = plan.buffers[indexOf(reserve.getTensorAttr())];
+    buffer.offset = reserve.getOffset();
+    plan.arenaBytes = std::max(plan.arenaBytes, buffer.offset + buffer.bytes);
+  }
+
+  runtime::Plan plan;
+  /// Of each tensor among the buffers, and each kernel among the kernels.
+  DenseMap<StringAttr, uint32_t> indices;
+};
+
+} // namespace
+
+runtime::Plan schedule::exportPlan(ModuleOp module) {
+  return Exporter().run(module);
+}

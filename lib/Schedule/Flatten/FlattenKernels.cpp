@@ -1,0 +1,185 @@
+// flatten-kernels: turns kernels into launches, and programs into plans.
+
+#include "phasec/Schedule/Passes.h"
+
+#include "LaunchBuilder.h"
+#include "Prepare.h"
+#include "phasec/Dialect/Phase/Simplify.h"
+
+#include "mlir/IR/IRMapping.h"
+
+namespace phasec::schedule {
+#define GEN_PASS_DEF_FLATTENKERNELS
+#include "Plan/SchedulePasses.h.inc"
+} // namespace phasec::schedule
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+/// Adds a last launch, of one item, that says how much was done. Unlike the
+/// others it runs even if there are no items.
+static SlotBuilder beginReport(Replacement &replacement) {
+  tile::KernelOp launch = replacement.addLaunch(
+      "report", 1, [](SlotBuilder &count) { return count.index(1); });
+  return {launch.getLoc(), launch.getBody()->getTerminator()};
+}
+
+static void storeReport(SlotBuilder &builder, KernelOp kernel,
+                        ValueRange fields) {
+  auto report = SymbolTable::lookupNearestSymbolFrom<TensorOp>(
+      kernel, kernel.getReportAttr());
+  for (auto [position, field] : llvm::enumerate(fields))
+    builder.store(report, builder.index(position), field);
+}
+
+static void flattenWhole(Replacement &replacement) {
+  KernelOp kernel = replacement.getKernel();
+  tile::KernelOp launch =
+      replacement.addLaunch("", kernel.getMaxItems(), [&](SlotBuilder &count) {
+        return replacement.createAsked(count);
+      });
+  SlotBuilder builder(kernel.getLoc(), launch.getBody()->getTerminator());
+  IRMapping values;
+  values.map(kernel.getItem(),
+             replacement.createItem(builder, launch.getIndex()));
+  for (Operation &op : kernel.getBody()->without_terminator())
+    builder.clone(op, values);
+
+  if (kernel.getReport()) {
+    SlotBuilder report = beginReport(replacement);
+    Value items = replacement.createAsked(report);
+    storeReport(report, kernel, {items, items, report.index(0)});
+  }
+}
+
+static void flattenInStages(Replacement &replacement) {
+  KernelOp kernel = replacement.getKernel();
+  prepareForFlattening(kernel);
+  Layouts layouts(kernel);
+  Stages stages(kernel, layouts);
+  Tally tally(replacement, layouts, stages);
+  addLaunches(replacement, layouts, stages, tally);
+  if (!replacement.getCall() && !kernel.getReport())
+    return;
+
+  SlotBuilder builder = beginReport(replacement);
+  unsigned end = stages.getAll().size();
+  Value items = tally.createItems(builder, end);
+  if (TensorOp call = replacement.getCall())
+    return builder.store(call, builder.index(ItemsDone), items);
+  Value kept;
+  for (const Layout &layout : layouts.getAll())
+    if (layout.isKept) {
+      Value slots = tally.createSlots(builder, end, layout);
+      kept = kept ? arith::MaxSIOp::create(builder, kept, slots) : slots;
+    }
+  storeReport(builder, kernel,
+              {items, kept ? kept : items, tally.createDemand(builder)});
+}
+
+static LogicalResult checkReport(KernelOp kernel, SymbolTable &symbols) {
+  if (!kernel.getReport())
+    return success();
+  auto report = symbols.lookup<TensorOp>(*kernel.getReport());
+  Type expected = stackedType(kernel.getItem().getType(), 3);
+  if (report && report.getType() == expected)
+    return success();
+  return kernel.emitOpError() << "needs a report of " << expected;
+}
+
+/// Makes the `call` tensor of a kernel without a count.
+static TensorOp addCall(KernelOp kernel, SymbolTable &symbols) {
+  StringRef name = kernel.getSymName();
+  for (auto program : cast<ModuleOp>(symbols.getOp()).getOps<ProgramOp>())
+    if (llvm::is_contained(program.getKernels(),
+                           FlatSymbolRefAttr::get(kernel.getSymNameAttr())))
+      name = program.getName();
+  OpBuilder builder(kernel);
+  auto call = TensorOp::create(builder, kernel.getLoc(), Role::Derived,
+                               (name + ".call").str(),
+                               stackedType(builder.getI32Type(), CallFields));
+  symbols.insert(call);
+  return call;
+}
+
+namespace {
+
+/// What a program needs to know of a flattened kernel.
+struct Flattened {
+  /// Tensors to clear and `tile.kernel`s to launch.
+  SmallVector<Operation *> steps;
+  TensorOp call;
+  bool isDivided = false;
+};
+
+} // namespace
+
+static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
+  if (failed(checkReport(kernel, symbols)))
+    return failure();
+  TensorOp call = kernel.getMaxItems() ? TensorOp() : addCall(kernel, symbols);
+  // A lone launch takes the kernel's name.
+  symbols.remove(kernel);
+  Replacement replacement(kernel, call, symbols);
+  bool isDivided = partitionOf(kernel) &&
+                   llvm::any_of(*kernel.getBody(),
+                                [](Operation &op) { return isSampleMap(&op); });
+  if (isDivided)
+    flattenInStages(replacement);
+  else
+    flattenWhole(replacement);
+  if (failed(replacement.checkSizes()))
+    return failure();
+  for (Operation *step : replacement.getSteps())
+    if (isDivided && isa<tile::KernelOp>(step))
+      simplify(step);
+  return Flattened{llvm::to_vector(replacement.getSteps()), call, isDivided};
+}
+
+static void replaceProgram(ProgramOp program,
+                           const DenseMap<StringAttr, Flattened> &flattened) {
+  ImplicitLocOpBuilder builder(program.getLoc(), program);
+  auto plan = plan::ProgramOp::create(builder, program.getName(),
+                                      program.getInputs(), program.getOutputs(),
+                                      /*call=*/nullptr);
+  builder.createBlock(&plan.getRegion());
+  for (auto name : program.getKernels().getAsRange<FlatSymbolRefAttr>()) {
+    const Flattened &kernel = flattened.at(name.getAttr());
+    if (TensorOp call = kernel.call) {
+      plan.setCall(call.getSymName());
+      plan.setChunked(kernel.isDivided);
+    }
+    for (Operation *step : kernel.steps) {
+      StringRef symbol = SymbolTable::getSymbolName(step);
+      if (isa<TensorOp>(step))
+        plan::ClearOp::create(builder, symbol);
+      else
+        plan::LaunchOp::create(builder, symbol);
+    }
+  }
+  program.erase();
+}
+
+namespace {
+
+struct FlattenKernelsPass
+    : schedule::impl::FlattenKernelsBase<FlattenKernelsPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    DenseMap<StringAttr, Flattened> flattened;
+    for (KernelOp kernel : llvm::to_vector(module.getOps<KernelOp>())) {
+      FailureOr<Flattened> result = flatten(kernel, symbols);
+      if (failed(result))
+        return signalPassFailure();
+      flattened[kernel.getSymNameAttr()] = std::move(*result);
+      kernel.erase();
+    }
+    for (ProgramOp program : llvm::to_vector(module.getOps<ProgramOp>()))
+      replaceProgram(program, flattened);
+  }
+};
+
+} // namespace

@@ -1,0 +1,320 @@
+// Writes a tile.kernel for each stage, and the scratch traffic between them.
+
+#include "LaunchBuilder.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+/// Whether one count is sure to be at most another.
+static bool isAtMost(Value count, Value limit) {
+  if (count == limit)
+    return true;
+  if (constantOf(count) && constantOf(limit))
+    return constantOf(count) <= constantOf(limit);
+  auto scan = count.getDefiningOp<ScanOp>();
+  return scan && scan.getTrips() == count && isAtMost(scan.getCount(), limit);
+}
+
+static bool isBelow(Value index, Value limit) {
+  Loop loop(index.getParentBlock()->getParentOp());
+  return loop && loop.getIndex() == index && isAtMost(loop.getCount(), limit);
+}
+
+namespace {
+
+class LaunchBuilder;
+
+/// What the launches of one kernel share.
+struct Shared {
+  Replacement &replacement;
+  const Layouts &layouts;
+  const Stages &stages;
+  const Tally &tally;
+  /// The launches so far. They stay open, so that a later one can ask them to
+  /// store a value.
+  SmallVector<std::unique_ptr<LaunchBuilder>> launches{};
+  /// A row an item for a value, or a row a slot for a spread array.
+  DenseMap<Value, TensorOp> stored{};
+  /// For each packed layout so far, each item's first slot.
+  llvm::MapVector<const Layout *, TensorOp> offsets{};
+  /// For those that are launched over, each slot's item.
+  DenseMap<const Layout *, TensorOp> owners{};
+};
+
+/// Values of the original kernel come in, and values of the launch go out.
+class LaunchBuilder {
+public:
+  LaunchBuilder(Shared &shared, unsigned stage)
+      : shared(shared), tally(shared.tally), stage(stage),
+        kernel(shared.replacement.getKernel()),
+        builder(kernel.getLoc(), kernel.getContext()) {}
+
+  void buildOverItems(const Stage &work) {
+    item = begin("items", shared.layouts.getItems(), [&](SlotBuilder &count) {
+      return tally.createItems(count, stage);
+    });
+    if (!work.places.empty())
+      place(work.places);
+    for (Operation *op : work.ops) {
+      copy(op);
+      if (needsLayout(op))
+        spreadResults(op);
+    }
+    for (const Layout *layout : work.counts) {
+      store(layout->count);
+      tally.addCount(builder, *layout, item, get(layout->count));
+    }
+  }
+
+  void buildOverSamples(MapOp map) {
+    const Layout &layout = shared.layouts.of(map);
+    slot = begin("samples", layout.capacity, [&](SlotBuilder &count) {
+      return tally.createSlots(count, stage, layout);
+    });
+    item = layout.stride ? builder.divide(slot, *layout.stride)
+                         : builder.load(shared.owners.at(&layout), slot);
+    sample = layout.stride ? builder.remainder(slot, *layout.stride)
+                           : builder.subtract(slot, getOffset(layout));
+    sampleLayout = &layout;
+    values.map(map.getIndex(), sample);
+    for (Operation &op : map.getBody()->without_terminator())
+      copy(&op);
+    for (auto [array, row] :
+         llvm::zip_equal(map.getResults(), map.getYield()->getOperands()))
+      if (isSpread(array))
+        storeRow(array, slot, get(row));
+  }
+
+private:
+  /// Makes the launch, moves into it, and returns its index.
+  Value begin(StringRef word, int64_t capacity,
+              function_ref<Value(SlotBuilder &)> count) {
+    tile::KernelOp launch = shared.replacement.addLaunch(word, capacity, count);
+    builder.setInsertionPoint(launch.getBody()->getTerminator());
+    return launch.getIndex();
+  }
+
+  /// Finds the item's offsets. What is built afterwards runs only if it fits.
+  void place(ArrayRef<const Layout *> layouts) {
+    Value items = tally.createItems(builder, stage);
+    Value next = builder.add(item, builder.index(1));
+    Value isFinal = builder.atMost(items, next);
+    Value fits, isLastToFit = isFinal;
+    for (const Layout *layout : layouts) {
+      TensorOp counts = shared.stored.at(layout->count);
+      offsets[layout] = tally.createOffset(builder, *layout, counts, item);
+      if (!layout->canOverflow)
+        continue;
+      Value end = createEnd(*layout),
+            capacity = builder.index(layout->capacity);
+      Value room = builder.atMost(end, capacity);
+      fits = fits ? arith::AndIOp::create(builder, fits, room) : room;
+      Value nextEnd = builder.add(end, builder.load(counts, next));
+      isLastToFit = arith::OrIOp::create(builder, isLastToFit,
+                                         builder.less(capacity, nextEnd));
+      OpBuilder::InsertionGuard guard(builder);
+      builder.enterIf(isFinal);
+      tally.addDemand(builder, *layout, items, end);
+    }
+    if (fits)
+      builder.enterIf(fits);
+    for (const Layout *layout : layouts)
+      claimSlots(*layout);
+
+    // Dropping items shortens the layouts that were placed earlier, too.
+    SmallVector<std::pair<const Layout *, Value>> ends;
+    for (const Layout *layout : llvm::make_first_range(shared.offsets))
+      ends.emplace_back(layout, createEnd(*layout));
+    OpBuilder::InsertionGuard guard(builder);
+    builder.enterIf(isLastToFit);
+    tally.setItems(builder, stage, next);
+    for (auto [layout, end] : ends)
+      tally.setSlots(builder, stage, *layout, end);
+  }
+
+  void claimSlots(const Layout &layout) {
+    Type index = builder.getI32Type();
+    Value offset = getOffset(layout);
+    shared.offsets[&layout] = shared.replacement.addColumns(
+        "offsets", shared.layouts.getItems(), index);
+    builder.store(shared.offsets[&layout], item, offset);
+    if (!layout.isLaunched)
+      return;
+    TensorOp owners = shared.owners[&layout] =
+        shared.replacement.addColumns("owners", layout.capacity, index);
+    builder.map(get(layout.count), layout.bound, /*stacks=*/false,
+                [&](Value i) {
+                  builder.store(owners, builder.add(offset, i), item);
+                  return Value();
+                });
+  }
+
+  Value getOffset(const Layout &layout) {
+    Value &offset = offsets[&layout];
+    if (!offset)
+      offset = layout.stride
+                   ? builder.multiply(item, *layout.stride)
+                   : builder.load(shared.offsets.lookup(&layout), item);
+    return offset;
+  }
+
+  Value createEnd(const Layout &layout) {
+    Value offset = getOffset(layout);
+    return builder.add(offset, get(layout.count));
+  }
+
+  const Layout &layoutOf(Value array) const {
+    return shared.layouts.of(array.getDefiningOp());
+  }
+
+  /// Leaves a value of this launch for later ones.
+  TensorOp store(Value value) {
+    if (TensorOp known = shared.stored.lookup(value))
+      return known;
+    TensorOp tensor = shared.replacement.addColumns(
+        "values", shared.layouts.getItems(), value.getType());
+    builder.store(tensor, item, get(value));
+    return shared.stored[value] = tensor;
+  }
+
+  /// The tensor in which an earlier launch leaves a value.
+  TensorOp fetch(Value value) {
+    return shared.launches[*shared.stages.of(value.getDefiningOp())]->store(
+        value);
+  }
+
+  void storeRow(Value array, Value at, Value row) {
+    shared.stored[array] = shared.replacement.addColumns(
+        "rows", layoutOf(array).capacity, row.getType());
+    builder.store(shared.stored[array], at, row);
+  }
+
+  /// Makes the copy of a loop store the rows that it stacks.
+  void spreadResults(Operation *op) {
+    Value offset = getOffset(shared.layouts.of(op));
+    Loop loop(values.lookup(op));
+    Operation *yield = loop.getBody()->getTerminator();
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(yield);
+    Value at = builder.add(offset, loop.getIndex());
+    for (OpResult array : op->getResults())
+      if (isSpread(array))
+        storeRow(array, at, yield->getOperand(array.getResultNumber()));
+  }
+
+  bool isTopLevel(Value value) {
+    return value.getParentBlock() == kernel.getBody();
+  }
+
+  /// Whether a value comes from an earlier launch.
+  bool isRemote(Value value) {
+    return isTopLevel(value) && value != kernel.getItem() &&
+           shared.stages.of(value.getDefiningOp()).value_or(stage) != stage;
+  }
+
+  /// The value, at the top level of this launch.
+  Value get(Value value) {
+    if (values.contains(value))
+      return values.lookup(value);
+    if (value == kernel.getItem())
+      values.map(value, shared.replacement.createItem(builder, item));
+    else if (!isRemote(value))
+      copy(value.getDefiningOp());
+    else if (isSpread(value))
+      values.map(value, loadWhole(value));
+    else
+      values.map(value, builder.load(fetch(value), item));
+    return values.lookup(value);
+  }
+
+  Value loadWhole(Value array) {
+    Loop loop(array.getDefiningOp());
+    Value offset = getOffset(layoutOf(array));
+    auto loadRow = [&](Value i) {
+      return builder.load(shared.stored.at(array), builder.add(offset, i));
+    };
+    return builder
+        .map(get(loop.getLength()), loop.getBound(), /*stacks=*/true, loadRow)
+        .getResult(0);
+  }
+
+  /// Copies an op. An `extract` from a remote array loads just its row.
+  void copy(Operation *op) {
+    SmallVector<ExtractOp> reads;
+    op->walk([&](Operation *user) {
+      auto read = dyn_cast<ExtractOp>(user);
+      bool loadsRow = read && isRemote(read.getArray());
+      if (loadsRow)
+        reads.push_back(read);
+      for (Value operand : user->getOperands().drop_front(loadsRow))
+        if (isTopLevel(operand))
+          get(operand);
+    });
+    Operation *clone = builder.clone(*op, values);
+    for (ExtractOp read : reads)
+      replaceByLoad(read, clone);
+  }
+
+  /// Replaces the copy of `read`, which is `clone` or lies inside it.
+  void replaceByLoad(ExtractOp read, Operation *clone) {
+    OpBuilder::InsertionGuard guard(builder);
+    auto copied = values.lookup(read.getResult()).getDefiningOp<ExtractOp>();
+    Value array = read.getArray(), index = copied.getIndex(), row;
+    if (isSpread(array)) {
+      const Layout &layout = layoutOf(array);
+      Value length = Loop(array.getDefiningOp()).getLength();
+      builder.setInsertionPoint(clone);
+      Value offset = getOffset(layout);
+      Value limit = isBelow(read.getIndex(), length) ? Value() : get(length);
+
+      builder.setInsertionPoint(copied);
+      bool isOwn = &layout == sampleLayout && index == sample;
+      Value at = isOwn ? slot : builder.add(offset, index);
+      // Past the item's own rows, read outside the tensor, which gives zero.
+      if (limit)
+        at = arith::SelectOp::create(builder, builder.less(index, limit), at,
+                                     builder.index(-1));
+      row = builder.load(shared.stored.at(array), at);
+    } else {
+      builder.setInsertionPoint(copied);
+      row = builder.load(fetch(array), {item, index});
+    }
+    copied.replaceAllUsesWith(row);
+    copied.erase();
+    values.map(read.getResult(), row);
+  }
+
+  Shared &shared;
+  const Tally &tally;
+  unsigned stage;
+  KernelOp kernel;
+  SlotBuilder builder;
+  IRMapping values;
+  DenseMap<const Layout *, Value> offsets;
+  /// The item's index among those in flight.
+  Value item;
+  /// In a launch over samples: its layout, the slot, and the slot's place among
+  /// the item's.
+  const Layout *sampleLayout = nullptr;
+  Value slot, sample;
+};
+
+} // namespace
+
+void schedule::addLaunches(Replacement &replacement, const Layouts &layouts,
+                           const Stages &stages, const Tally &tally) {
+  Shared shared{replacement, layouts, stages, tally};
+  for (auto [number, stage] : llvm::enumerate(stages.getAll())) {
+    LaunchBuilder &launch = *shared.launches.emplace_back(
+        std::make_unique<LaunchBuilder>(shared, number));
+    if (stage.samples)
+      launch.buildOverSamples(stage.samples);
+    else
+      launch.buildOverItems(stage);
+  }
+}

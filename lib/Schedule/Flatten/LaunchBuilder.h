@@ -1,0 +1,15 @@
+// Writes a tile.kernel for each stage, and the scratch traffic between them.
+
+#ifndef PHASEC_SCHEDULE_FLATTEN_LAUNCHBUILDER_H
+#define PHASEC_SCHEDULE_FLATTEN_LAUNCHBUILDER_H
+
+#include "Tally.h"
+
+namespace phasec::schedule {
+
+void addLaunches(Replacement &replacement, const Layouts &layouts,
+                 const Stages &stages, const Tally &tally);
+
+} // namespace phasec::schedule
+
+#endif // PHASEC_SCHEDULE_FLATTEN_LAUNCHBUILDER_H

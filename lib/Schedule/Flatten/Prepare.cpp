@@ -1,0 +1,139 @@
+// Rewrites a kernel into the few shapes that flattening knows.
+
+#include "Prepare.h"
+
+#include "Layouts.h"
+#include "phasec/Dialect/Phase/Simplify.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+template <typename... Ops>
+static void eraseAll(Operation *root) {
+  root->walk([](Operation *op) {
+    if (isa<Ops...>(op))
+      op->erase();
+  });
+}
+
+/// The samples of an item may be in different blocks, so they stack their terms
+/// and the item adds them up.
+static void stackSums(MapOp map) {
+  ImplicitLocOpBuilder builder(map.getLoc(), map);
+  std::unique_ptr<Block> body(
+      map.getRegion().getBlocks().remove(map.getBody()));
+  MapOp stacks =
+      createMap(builder, map.getLoc(), map.getCount(), map.getBound(),
+                map.getNumResults(), std::move(body));
+  MapOp sums = MapOp::create(builder, map.getSummed().getTypes(),
+                             map.getCount(), map.getBound(), 0);
+  builder.createBlock(&sums.getRegion(), {}, builder.getI32Type(),
+                      map.getLoc());
+  SmallVector<Value> terms;
+  for (Value array : stacks.getResults().drop_front(map.getNumStacked()))
+    terms.push_back(ExtractOp::create(builder, array, sums.getIndex()));
+  YieldOp::create(builder, terms);
+
+  map.getStacked().replaceAllUsesWith(
+      stacks.getResults().take_front(map.getNumStacked()));
+  map.getSummed().replaceAllUsesWith(sums.getResults());
+  map.erase();
+}
+
+/// Where loops' arrays are combined whole and then read by row, as cotangents
+/// are, combines the rows instead.
+static void combineByRow(Block &body) {
+  DenseSet<Value> sequences;
+  SmallVector<Operation *> combiners;
+  for (Operation &op : body) {
+    if (Loop loop(&op);
+        loop && (isSampleMap(&op) || loop.getBound() > smallBound))
+      sequences.insert_range(loop.getStacked());
+    // These give zero for zeros, as a read out of range must.
+    if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::NegFOp,
+            arith::ExtFOp, arith::TruncFOp, arith::SelectOp, DetachOp>(op) &&
+        llvm::any_of(op.getOperands(),
+                     [&](Value input) { return sequences.contains(input); })) {
+      sequences.insert(op.getResult(0));
+      combiners.push_back(&op);
+    }
+  }
+  for (Operation *op : llvm::reverse(combiners))
+    for (Operation *user : llvm::make_early_inc_range(op->getUsers())) {
+      auto read = dyn_cast<ExtractOp>(user);
+      if (!read)
+        continue;
+      ImplicitLocOpBuilder builder(op->getLoc(), read);
+      Operation *row = op->clone();
+      for (OpOperand &input : row->getOpOperands())
+        if (isa<ShapedType>(input.get().getType()))
+          input.set(ExtractOp::create(builder, input.get(), read.getIndex()));
+      row->getResult(0).setType(read.getType());
+      read->replaceAllUsesWith(builder.insert(row));
+      read.erase();
+    }
+}
+
+static bool canShareLayout(ScanOp scan) {
+  return llvm::any_of(inputsOf(scan), [&](Value input) {
+    return isSpread(input) &&
+           Loop(input.getDefiningOp()).getLength() == scan.getCount();
+  });
+}
+
+/// Runs a guarded scan once to learn how much room it needs, and again, for
+/// exactly that many iterations, to fill it.
+static void countThenFill(ScanOp scan) {
+  OpBuilder builder(scan.getContext());
+  builder.setInsertionPointAfter(scan);
+  auto fill = cast<ScanOp>(builder.clone(*scan));
+  fill.getCountMutable().assign(scan.getTrips());
+  for (auto guard : llvm::make_early_inc_range(fill.getOps<GuardOp>()))
+    guard.erase();
+  scan.getStacked().replaceAllUsesWith(fill.getStacked());
+  eraseAll<ScatterOp, OuterAddOp>(scan);
+}
+
+/// An item may be dropped until the last count is known, and must leave no
+/// trace if it is.
+static void sinkWrites(Block &body) {
+  Operation *last = nullptr;
+  for (Operation &op : body) {
+    Value count = needsLayout(&op) ? Loop(&op).getCount() : Value();
+    Operation *counter =
+        count && !constantOf(count) ? count.getDefiningOp() : nullptr;
+    if (counter && (!last || last->isBeforeInBlock(counter)))
+      last = counter;
+  }
+  if (!last)
+    return;
+
+  SmallVector<Operation *> writers;
+  for (Operation *op = &body.front(); op != last->getNextNode();
+       op = op->getNextNode())
+    if (!isMemoryEffectFree(op))
+      writers.push_back(op);
+  OpBuilder builder(last->getNextNode());
+  for (Operation *writer : writers) {
+    builder.clone(*writer);
+    eraseAll<ScatterOp, OuterAddOp>(writer);
+  }
+}
+
+void schedule::prepareForFlattening(KernelOp kernel) {
+  simplify(kernel);
+  Block &body = *kernel.getBody();
+  for (MapOp map : llvm::to_vector(body.getOps<MapOp>()))
+    if (isSampleMap(map) && !map.getSummed().empty())
+      stackSums(map);
+  combineByRow(body);
+  simplify(kernel);
+
+  for (ScanOp scan : llvm::to_vector(body.getOps<ScanOp>()))
+    if (Loop(scan).isGuarded() && needsLayout(scan) && !canShareLayout(scan))
+      countThenFill(scan);
+  sinkWrites(body);
+  simplify(kernel);
+}

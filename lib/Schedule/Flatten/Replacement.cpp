@@ -1,0 +1,90 @@
+// The launches and tensors that take a kernel's place.
+
+#include "Replacement.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+tile::KernelOp
+Replacement::addLaunch(StringRef word, std::optional<int64_t> maxItems,
+                       function_ref<Value(SlotBuilder &)> count) {
+  ++launches;
+  std::string name = kernel.getSymName().str();
+  if (!word.empty())
+    name += llvm::formatv(".{0}.{1}", launches, word);
+  SlotBuilder builder(kernel.getLoc(), kernel);
+  auto launch = tile::KernelOp::create(
+      builder, name,
+      maxItems ? builder.getI64IntegerAttr(*maxItems) : IntegerAttr(), nullptr);
+  symbols.insert(launch);
+  builder.createBlock(&launch.getCount());
+  YieldOp::create(builder, count(builder));
+  builder.createBlock(&launch.getBodyRegion(), {}, builder.getI32Type(),
+                      kernel.getLoc());
+  YieldOp::create(builder, ValueRange());
+  steps.push_back(launch);
+  return launch;
+}
+
+TensorOp Replacement::addScratch(StringRef word, RankedTensorType type) {
+  std::string name =
+      llvm::formatv("{0}.{1}{2}", kernel.getSymName(), word, scratch.size());
+  OpBuilder builder(kernel);
+  auto tensor =
+      TensorOp::create(builder, kernel.getLoc(), Role::Scratch, name, type);
+  symbols.insert(tensor);
+  return scratch.emplace_back(tensor);
+}
+
+TensorOp Replacement::addColumns(StringRef word, int64_t rows, Type row) {
+  // A column is an odd number of 128-byte lines. With an even number, and above
+  // all a large power of two, the words of a row would crowd into few cache
+  // sets.
+  constexpr int64_t line = 32;
+  int64_t lines = llvm::divideCeil(rows, line) | 1;
+  TensorOp tensor = addScratch(word, stackedType(row, lines * line));
+  tensor.setColumnar(true);
+  return tensor;
+}
+
+TensorOp Replacement::addCounters(StringRef word, int64_t length) {
+  TensorOp tensor = addScratch(
+      word, stackedType(IntegerType::get(kernel.getContext(), 32), length));
+  steps.push_back(tensor);
+  return tensor;
+}
+
+LogicalResult Replacement::checkSizes() {
+  for (TensorOp tensor : scratch) {
+    RankedTensorType type = tensor.getType();
+    int64_t rows = type.getDimSize(0), row = sizeOf(rowType(type));
+    if (rows > INT32_MAX / row)
+      return emitError(kernel.getLoc())
+             << "'" << kernel.getSymName() << "' would keep " << rows
+             << " rows of " << row
+             << " values between two launches, which is 2^31 or more; use a "
+                "smaller batch or shorter loops";
+  }
+  return success();
+}
+
+Value Replacement::createAsked(SlotBuilder &builder) {
+  if (call)
+    return builder.load(call, builder.index(ItemsLeft));
+  IRMapping mapping;
+  Block &count = kernel.getCount().front();
+  for (Operation &op : count.without_terminator())
+    builder.clone(op, mapping);
+  return mapping.lookup(count.getTerminator()->getOperand(0));
+}
+
+Value Replacement::createItem(SlotBuilder &builder, Value index) {
+  if (!call)
+    return index;
+  return builder.add(builder.load(call, builder.index(FirstItem)), index);
+}

@@ -1,0 +1,63 @@
+// The launches and tensors that take a kernel's place.
+
+#ifndef PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H
+#define PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H
+
+#include "SlotBuilder.h"
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::schedule {
+
+/// The elements of a program's `call` tensor.
+enum CallField : uint8_t { FirstItem, ItemsLeft, ItemsDone, CallFields };
+
+/// Adds symbols before a `phase.kernel`, and keeps the steps that run them.
+class Replacement {
+public:
+  /// `call` is null if the kernel has a count.
+  Replacement(phase::KernelOp kernel, phase::TensorOp call,
+              mlir::SymbolTable &symbols)
+      : kernel(kernel), call(call), symbols(symbols) {}
+
+  phase::KernelOp getKernel() const { return kernel; }
+  phase::TensorOp getCall() const { return call; }
+
+  /// The tensors to clear and the `tile.kernel`s to launch, in order.
+  llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
+
+  /// Appends a launch with an empty body. It is named by the kernel, its number
+  /// and `word`, or by the kernel alone if that is empty.
+  tile::KernelOp
+  addLaunch(llvm::StringRef word, std::optional<int64_t> maxItems,
+            llvm::function_ref<mlir::Value(SlotBuilder &)> count);
+
+  /// A columnar scratch tensor of at least `rows` rows.
+  phase::TensorOp addColumns(llvm::StringRef word, int64_t rows,
+                             mlir::Type row);
+
+  /// Scratch integers, and a step that clears them.
+  phase::TensorOp addCounters(llvm::StringRef word, int64_t length);
+
+  /// Fails, with an error, if a tensor is too large for `i32` to index.
+  llvm::LogicalResult checkSizes();
+
+  /// The number of items that the kernel is asked to run.
+  mlir::Value createAsked(SlotBuilder &builder);
+
+  /// The kernel's own number for the item at `index` among those in flight.
+  mlir::Value createItem(SlotBuilder &builder, mlir::Value index);
+
+private:
+  phase::TensorOp addScratch(llvm::StringRef word, mlir::RankedTensorType type);
+
+  phase::KernelOp kernel;
+  phase::TensorOp call;
+  mlir::SymbolTable &symbols;
+  llvm::SmallVector<mlir::Operation *> steps;
+  llvm::SmallVector<phase::TensorOp> scratch;
+  unsigned launches = 0;
+};
+
+} // namespace phasec::schedule
+
+#endif // PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H

@@ -1,0 +1,116 @@
+// Decides which launch runs each top-level op of a kernel.
+
+#include "Stages.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+Stages::Stages(KernelOp kernel, const Layouts &layouts) : layouts(layouts) {
+  kernel.walk(
+      [&](SinkOp sink) { writtenTensors.insert(sink.getTensorAttr()); });
+  findRepeatedOps(kernel);
+  for (Operation &op : kernel.getBody()->without_terminator())
+    if (!repeated.contains(&op))
+      assign(&op);
+}
+
+std::optional<unsigned> Stages::of(Operation *op) const {
+  if (repeated.contains(op))
+    return std::nullopt;
+  return stageOfOp.at(op);
+}
+
+bool Stages::readsWrittenTensor(Operation *op) const {
+  bool reads = false;
+  op->walk([&](Operation *nested) {
+    for (Value operand : nested->getOperands())
+      if (auto table = operand.getDefiningOp<TableOp>())
+        reads |= writtenTensors.contains(table.getTensorAttr());
+  });
+  return reads;
+}
+
+/// These cost no more to compute than to load: what is the same for all items,
+/// an item's arguments, and splats.
+void Stages::findRepeatedOps(KernelOp kernel) {
+  DenseSet<Value> uniform;
+  auto isUniform = [&](Value value) { return uniform.contains(value); };
+  auto isArgument = [&](Operation &op) {
+    auto read = dyn_cast<GatherOp>(op);
+    return read && !contentsOf(read.getTable()).hasStaticShape() &&
+           llvm::all_of(read.getIndices(), [&](Value index) {
+             return index == kernel.getItem() || isUniform(index);
+           });
+  };
+  for (Operation &op : kernel.getBody()->without_terminator()) {
+    if (op.getNumRegions() || !isMemoryEffectFree(&op) ||
+        isa<LinearOp, tile::MmaOp>(op) || readsWrittenTensor(&op))
+      continue;
+    if (llvm::all_of(op.getOperands(), isUniform))
+      uniform.insert(op.getResult(0));
+    if (isUniform(op.getResult(0)) || isArgument(op) || isa<SplatOp>(op))
+      repeated.insert(&op);
+  }
+}
+
+unsigned Stages::firstStageWith(Value value) const {
+  Operation *op = value.getDefiningOp();
+  if (!op)
+    return 0;
+  // A launch cannot read what it writes.
+  if (std::optional<unsigned> stage = of(op))
+    return *stage + isSpread(value);
+  unsigned first = 0;
+  for (Value operand : op->getOperands())
+    first = std::max(first, firstStageWith(operand));
+  return first;
+}
+
+unsigned Stages::itemStageFrom(unsigned first) {
+  for (unsigned stage = first; stage < stages.size(); ++stage)
+    if (!stages[stage].samples)
+      return stage;
+  stages.emplace_back();
+  return stages.size() - 1;
+}
+
+/// The first stage that knows where an item's slots are.
+unsigned Stages::place(const Layout &layout) {
+  if (layout.stride)
+    return 0;
+  if (auto known = stageOfLayout.find(&layout); known != stageOfLayout.end())
+    return known->second;
+  unsigned counter = itemStageFrom(firstStageWith(layout.count));
+  stages[counter].counts.push_back(&layout);
+  // Only items that fit in the parent are sure to fit in this one.
+  unsigned stage = itemStageFrom(
+      std::max(counter + 1, layout.parent ? place(*layout.parent) : 0));
+  stages[stage].places.push_back(&layout);
+  return stageOfLayout[&layout] = stage;
+}
+
+void Stages::assign(Operation *op) {
+  unsigned first = needsLayout(op) ? place(layouts.of(op)) : 0;
+  for (Value input : inputsOf(op))
+    first = std::max(first, firstStageWith(input));
+  bool writes = !isMemoryEffectFree(op);
+  if (writes) {
+    first = std::max(first, writeFloor);
+    for (const Layout &layout : layouts.getAll())
+      if (layout.canOverflow)
+        first = std::max(first, place(layout));
+  }
+
+  unsigned &stage = stageOfOp[op];
+  if (isSampleMap(op)) {
+    stage = stages.size();
+    stages.emplace_back().samples = cast<MapOp>(op);
+  } else {
+    stage = itemStageFrom(first);
+    stages[stage].ops.push_back(op);
+  }
+  if (writes || readsWrittenTensor(op))
+    writeFloor = std::max(writeFloor, stage);
+}

@@ -1,0 +1,94 @@
+// Tells heavy ops from light ones, and ray loops from other loops.
+
+#include "RayLoops.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+tile::PartitionAttr schedule::partitionOf(KernelOp kernel) {
+  return kernel->getAttrOfType<tile::PartitionAttr>(partitionName);
+}
+
+/// Constants and loop indices are the same for all items, which then share one
+/// request to memory.
+static bool isVarying(Value index) {
+  auto argument = dyn_cast<BlockArgument>(index);
+  if (!argument)
+    return !constantOf(index);
+  return argument.getArgNumber() != 0 ||
+         !Loop(argument.getOwner()->getParentOp());
+}
+
+/// Gradients and narrow copies of parameters are `derived`.
+static bool isTableAccess(Value handle, ValueRange indices) {
+  return llvm::any_of(indices, isVarying) &&
+         llvm::is_contained({Role::Param, Role::Derived},
+                            tensorOf(handle).getRole());
+}
+
+Work schedule::workOf(Operation *op) {
+  Work work;
+  op->walk([&](Operation *nested) {
+    TypeSwitch<Operation *>(nested)
+        .Case<LinearOp, tile::MmaOp>([&](auto product) {
+          work.productInputs += sizeOf(product.getInput().getType());
+        })
+        .Case([&](OuterAddOp product) {
+          work.productInputs += sizeOf(product.getColumns().getType());
+        })
+        .Case([&](GatherOp read) {
+          work.table |= isTableAccess(read.getTable(), read.getIndices());
+        })
+        .Case([&](ScatterOp write) {
+          work.table |= isTableAccess(write.getSink(), write.getIndices());
+        });
+  });
+  return work;
+}
+
+int64_t Loop::getBound() const {
+  auto map = dyn_cast<MapOp>(op);
+  return map ? map.getBound() : cast<ScanOp>(op).getBound();
+}
+
+ResultRange Loop::getStacked() const {
+  auto map = dyn_cast<MapOp>(op);
+  return map ? map.getStacked() : cast<ScanOp>(op).getStacked();
+}
+
+bool Loop::isGuarded() const { return !getBody()->getOps<GuardOp>().empty(); }
+
+std::optional<int64_t> schedule::constantOf(Value index) {
+  APInt value;
+  if (!matchPattern(index, m_ConstantInt(&value)))
+    return std::nullopt;
+  return value.getSExtValue();
+}
+
+bool schedule::isRayLoop(Operation *op) {
+  Loop loop(op);
+  if (!loop)
+    return false;
+  // A short loop of table reads is an encoding of one point. A loop of one
+  // iteration is how cut-maps asks for a launch.
+  bool isShort = constantOf(loop.getLength()) && loop.getBound() > 1 &&
+                 loop.getBound() <= smallBound;
+  Work work = workOf(op);
+  return work.hasProduct() || (work.table && !isShort);
+}
+
+bool schedule::isSampleMap(Operation *op) {
+  return isa<MapOp>(op) && isa<KernelOp>(op->getParentOp()) && isRayLoop(op);
+}
+
+SmallVector<Value> schedule::inputsOf(Operation *op) {
+  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
+  getUsedValuesDefinedAbove(op->getRegions(), inputs);
+  return SmallVector<Value>(inputs.getArrayRef());
+}

@@ -1,0 +1,70 @@
+// Tells heavy ops from light ones, and ray loops from other loops.
+
+#ifndef PHASEC_SCHEDULE_RAYLOOPS_H
+#define PHASEC_SCHEDULE_RAYLOOPS_H
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::schedule {
+
+/// The name of a kernel's `#tile.partition` attribute.
+constexpr llvm::StringLiteral partitionName = "partition";
+
+/// A kernel's partition; null if it has none.
+tile::PartitionAttr partitionOf(phase::KernelOp kernel);
+
+/// The most iterations of a loop that is cheap to leave inside its item.
+constexpr int64_t smallBound = 32;
+
+/// The costly work in an op, with all that is nested in it.
+struct Work {
+  /// The summed input widths of its matrix products.
+  int64_t productInputs = 0;
+  /// Whether it reads a parameter, or adds to a gradient, at a varying index.
+  bool table = false;
+
+  bool hasProduct() const { return productInputs > 0; }
+  bool isHeavy() const { return hasProduct() || table; }
+};
+
+Work workOf(mlir::Operation *op);
+
+/// A map or a scan, seen by what they have in common.
+class Loop {
+public:
+  /// Null if `op` is neither.
+  explicit Loop(mlir::Operation *op)
+      : op(llvm::isa_and_present<phase::MapOp, phase::ScanOp>(op) ? op
+                                                                  : nullptr) {}
+  explicit operator bool() const { return op; }
+
+  mlir::Value getCount() const { return op->getOperand(0); }
+  mlir::Block *getBody() const { return &op->getRegion(0).front(); }
+  mlir::Value getIndex() const { return getBody()->getArgument(0); }
+  int64_t getBound() const;
+  mlir::ResultRange getStacked() const;
+  bool isGuarded() const;
+
+  /// The number of rows that it stacks.
+  mlir::Value getLength() const {
+    return isGuarded() ? op->getResults().back() : getCount();
+  }
+
+private:
+  mlir::Operation *op;
+};
+
+std::optional<int64_t> constantOf(mlir::Value index);
+
+/// Whether `op` is a loop whose iterations deserve a launch of their own.
+bool isRayLoop(mlir::Operation *op);
+
+/// Whether `op` is a ray loop that can have that launch as it stands.
+bool isSampleMap(mlir::Operation *op);
+
+/// The operands of `op`, and the values that its regions capture.
+llvm::SmallVector<mlir::Value> inputsOf(mlir::Operation *op);
+
+} // namespace phasec::schedule
+
+#endif // PHASEC_SCHEDULE_RAYLOOPS_H

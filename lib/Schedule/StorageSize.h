@@ -1,0 +1,27 @@
+// The memory that a tensor takes.
+
+#ifndef PHASEC_SCHEDULE_STORAGESIZE_H
+#define PHASEC_SCHEDULE_STORAGESIZE_H
+
+#include "phasec/Dialect/Phase/Ops.h"
+
+#include "llvm/Support/MathExtras.h"
+
+namespace phasec::schedule {
+
+/// In bytes. For an argument or a result, that of one item's row.
+inline uint64_t storageSize(phase::TensorOp tensor) {
+  mlir::RankedTensorType type = tensor.getType();
+  uint64_t element = llvm::divideCeil(type.getElementTypeBitWidth(), 8);
+  if (!type.hasStaticShape())
+    return phase::sizeOf(phase::rowType(type)) * element;
+  if (!tensor.getColumnar())
+    return type.getNumElements() * element;
+  uint64_t perWord = type.getElementType().isF16() ? 2 : 1;
+  uint64_t row = phase::sizeOf(phase::rowType(type));
+  return type.getDimSize(0) * llvm::divideCeil(row, perWord) * 4;
+}
+
+} // namespace phasec::schedule
+
+#endif // PHASEC_SCHEDULE_STORAGESIZE_H
