@@ -1,0 +1,82 @@
+// JPEG, through libjpeg-turbo.
+
+#include "Codecs.h"
+
+#include <csetjmp>
+#include <cstdio>
+
+#include <jpeglib.h>
+
+// Its codes depend on the configuration that jpeglib.h includes.
+#include <jerror.h>
+
+using namespace phasec::runtime;
+
+namespace phasec::scene {
+namespace {
+
+/// libjpeg reports errors by `longjmp`: all that needs destroying is a member.
+class Decoder {
+public:
+  Decoder() {
+    jpeg.err = jpeg_std_error(&errors);
+    jpeg.client_data = this;
+    errors.error_exit = fail;
+    errors.emit_message = warn;
+  }
+  Decoder(const Decoder &) = delete;
+  ~Decoder() { jpeg_destroy_decompress(&jpeg); }
+
+  Result<Image> decode(std::string_view bytes) {
+    if (setjmp(escape))
+      return error("damaged or unsupported JPEG: ", problem.data());
+    jpeg_create_decompress(&jpeg);
+    jpeg_mem_src(&jpeg, reinterpret_cast<const uint8_t *>(bytes.data()),
+                 bytes.size());
+    jpeg_read_header(&jpeg, TRUE);
+    PHASEC_TRY(checkSize(jpeg.image_width, jpeg.image_height));
+
+    jpeg.out_color_space = JCS_EXT_RGBA;
+    jpeg_start_decompress(&jpeg);
+    image = Image(jpeg.output_width, jpeg.output_height);
+    for (int y = 0; y < image.height; ++y) {
+      JSAMPROW row = image.at(0, y).data();
+      jpeg_read_scanlines(&jpeg, &row, 1);
+    }
+    return std::move(image);
+  }
+
+private:
+  static void fail(j_common_ptr jpeg) {
+    auto *decoder = static_cast<Decoder *>(jpeg->client_data);
+    jpeg->err->format_message(jpeg, decoder->problem.data());
+    std::longjmp(decoder->escape, 1);
+  }
+  /// libjpeg only warns of data that it lost, and paints it grey.
+  static void warn(j_common_ptr jpeg, int) {
+    switch (jpeg->err->msg_code) {
+    case JWRN_JPEG_EOF:
+    case JWRN_HIT_MARKER:
+    case JWRN_HUFF_BAD_CODE:
+    case JWRN_MUST_RESYNC:
+      fail(jpeg);
+      break;
+    default:
+      break;
+    }
+  }
+
+  jpeg_decompress_struct jpeg = {};
+  jpeg_error_mgr errors = {};
+  std::jmp_buf escape;
+  std::array<char, JMSG_LENGTH_MAX> problem = {};
+  Image image;
+};
+
+} // namespace
+
+Result<Image> decodeJpeg(std::string_view bytes) {
+  return Decoder().decode(bytes);
+}
+
+} // namespace phasec::scene
