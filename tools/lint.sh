@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Checks the format and lint of all C++, shell and Python. It needs a finished build.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+sources() { find include lib test tools -type f -name "$1" | sort; }
+mapfile -t headers < <(sources '*.h')
+mapfile -t units < <(sources '*.cpp')
+mapfile -t scripts < <(sources '*.sh')
+mapfile -t python < <(sources '*.py')
+
+echo "clang-format"
+clang-format-22 --dry-run --Werror "${headers[@]}" "${units[@]}"
+
+echo "shellcheck"
+shellcheck "${scripts[@]}" .ci/run
+
+echo "ruff"
+if [[ ! -x build/venv/bin/ruff ]]; then
+  /usr/bin/python3 -m venv build/venv
+  build/venv/bin/pip install --quiet 'ruff==0.14.*'
+fi
+build/venv/bin/ruff check --no-cache "${python[@]}" test/lit.cfg --config "builtins = ['config']"
+build/venv/bin/ruff format --no-cache --check --line-length 100 "${python[@]}" test/lit.cfg
+
+echo "clang-tidy"
+printf '%s\n' "${units[@]}" | xargs --max-procs="$(nproc)" --max-args=1 clang-tidy-22 -p build --quiet
