@@ -1,0 +1,22 @@
+phasec_compiler_library(PhasecConversion
+  Arrays.cpp
+  ChooseSchedules.cpp
+  Code.cpp
+  ControlFlow.cpp
+  Cpu/CpuEmitter.cpp
+  Cpu/Memory.cpp
+  Cpu/Products.cpp
+  Elementwise.cpp
+  Emitter.cpp
+  Gpu/Fragments.cpp
+  Gpu/GpuEmitter.cpp
+  Gpu/Memory.cpp
+  Gpu/OuterProducts.cpp
+  Gpu/Products.cpp
+  Gpu/Warp.cpp
+  LowerArithmetic.cpp
+  LowerKernels.cpp
+  NarrowStorage.cpp
+  Tensors.cpp
+  LINK PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM MLIRNVVMDialect
+       MLIRVectorDialect MLIRVectorToLLVM)

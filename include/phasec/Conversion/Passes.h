@@ -1,0 +1,19 @@
+// The passes that fit kernels to a machine and lower them.
+
+#ifndef PHASEC_CONVERSION_PASSES_H
+#define PHASEC_CONVERSION_PASSES_H
+
+#include "mlir/Pass/Pass.h"
+
+namespace phasec::conversion {
+
+/// The attribute of a lowered function that holds `Kernel::localBytes`.
+inline constexpr const char *localBytesAttribute = "tile.local_bytes";
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Tile/ConversionPasses.h.inc"
+
+} // namespace phasec::conversion
+
+#endif // PHASEC_CONVERSION_PASSES_H

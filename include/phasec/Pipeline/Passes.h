@@ -1,0 +1,32 @@
+// The compiler's passes, in order.
+
+#ifndef PHASEC_PIPELINE_PASSES_H
+#define PHASEC_PIPELINE_PASSES_H
+
+#include "phasec/Frontend/Request.h"
+#include "phasec/Target/Machine.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace phasec::pipeline {
+
+/// Every dialect that the passes read or write.
+void registerDialects(mlir::DialectRegistry &registry);
+
+/// From the front end's module to one that the interpreter can run.
+void addReferencePasses(mlir::OpPassManager &passes);
+
+/// From the front end's module to scheduled tile kernels and a plan.
+void addSchedulePasses(mlir::OpPassManager &passes, target::Machine machine);
+
+/// From scheduled tile kernels to the LLVM dialect.
+void addLoweringPasses(mlir::OpPassManager &passes, target::Machine machine);
+
+/// Runs the passes that `add` adds. An error is shown at its line of `sources`.
+llvm::Error runPasses(mlir::ModuleOp module, const frontend::Sources &sources,
+                      llvm::function_ref<void(mlir::OpPassManager &)> add);
+
+} // namespace phasec::pipeline
+
+#endif // PHASEC_PIPELINE_PASSES_H

@@ -1,0 +1,274 @@
+// Appends instructions to one LLVM function.
+
+#include "Code.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace phasec::conversion;
+
+Code::Code(LLVM::LLVMFuncOp function, int64_t simd)
+    : builder(function.getContext()), loc(function.getLoc()),
+      function(function), simd(simd) {
+  resumeAt(function.addEntryBlock(builder));
+  Block *start = newBlock();
+  jump(start);
+  resumeAt(start);
+}
+
+void Code::atEntry(function_ref<void()> body) {
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPoint(function.front().getTerminator());
+  body();
+}
+
+Value Code::intrinsic(StringRef name, Type result, ValueRange operands) {
+  return create<LLVM::CallIntrinsicOp>(result, builder.getStringAttr(name),
+                                       operands)
+      .getResult(0);
+}
+
+Value Code::constant(TypedAttr value) {
+  Value &known = constants[value];
+  if (!known)
+    atEntry([&] { known = create<arith::ConstantOp>(value); });
+  return known;
+}
+
+Value Code::i32(int64_t value) {
+  return constant(builder.getI32IntegerAttr(static_cast<int32_t>(value)));
+}
+
+std::optional<int64_t> Code::asInteger(Value value) {
+  APInt number;
+  if (!matchPattern(value, m_ConstantInt(&number)))
+    return std::nullopt;
+  return number.getZExtValue();
+}
+
+bool Code::isConstant(Value value) { return matchPattern(value, m_Constant()); }
+
+bool Code::isTrue(Value value) { return asInteger(value) == 1; }
+
+bool Code::varies(Value value) const {
+  return simd && isa<VectorType>(value.getType());
+}
+
+Type Code::perItem(Type element) const {
+  return simd ? VectorType::get(simd, element) : element;
+}
+
+Type Code::like(Value value, Type element) {
+  auto vector = dyn_cast<VectorType>(value.getType());
+  return vector ? vector.clone(element) : element;
+}
+
+Value Code::broadcast(Value value) {
+  if (!simd || varies(value))
+    return value;
+  auto type = cast<VectorType>(perItem(value.getType()));
+  Attribute known;
+  if (matchPattern(value, m_Constant(&known)))
+    return constant(DenseElementsAttr::get(type, known));
+  return create<vector::BroadcastOp>(type, value);
+}
+
+void Code::unify(MutableArrayRef<Value> values) {
+  if (llvm::any_of(values, [&](Value value) { return varies(value); }))
+    for (Value &value : values)
+      value = broadcast(value);
+}
+
+static bool isReal(Value value) {
+  return isa<FloatType>(getElementTypeOrSelf(value));
+}
+
+static arith::MulFOp productIn(Block *block, Value value) {
+  auto product = value.getDefiningOp<arith::MulFOp>();
+  return product && product->getBlock() == block ? product : nullptr;
+}
+
+Value Code::add(Value a, Value b) {
+  if (!isReal(a))
+    return binary<arith::AddIOp>(a, b);
+  if (auto product = productIn(builder.getBlock(), b))
+    return fma(product.getLhs(), product.getRhs(), a);
+  if (auto product = productIn(builder.getBlock(), a))
+    return fma(product.getLhs(), product.getRhs(), b);
+  return binary<arith::AddFOp>(a, b);
+}
+
+Value Code::sub(Value a, Value b) {
+  if (!isReal(a))
+    return binary<arith::SubIOp>(a, b);
+  if (auto product = productIn(builder.getBlock(), b))
+    return fma(fold<arith::NegFOp>(product.getLhs()), product.getRhs(), a);
+  if (auto product = productIn(builder.getBlock(), a))
+    return fma(product.getLhs(), product.getRhs(), fold<arith::NegFOp>(b));
+  return binary<arith::SubFOp>(a, b);
+}
+
+Value Code::mul(Value a, Value b) {
+  return isReal(a) ? binary<arith::MulFOp>(a, b) : binary<arith::MulIOp>(a, b);
+}
+
+Value Code::fma(Value a, Value b, Value c) {
+  Value operands[] = {a, b, c};
+  unify(operands);
+  return create<math::FmaOp>(operands[0], operands[1], operands[2]);
+}
+
+static Value integerLike(Code &code, Value value, int64_t number) {
+  return code.constant(
+      code.builder.getIntegerAttr(getElementTypeOrSelf(value), number));
+}
+
+Value Code::add(Value a, int64_t b) { return add(a, integerLike(*this, a, b)); }
+Value Code::mul(Value a, int64_t b) { return mul(a, integerLike(*this, a, b)); }
+Value Code::div(Value a, int64_t b) {
+  return binary<arith::DivUIOp>(a, i32(b));
+}
+Value Code::rem(Value a, int64_t b) {
+  return binary<arith::RemUIOp>(a, i32(b));
+}
+
+Value Code::compare(arith::CmpIPredicate predicate, Value a, Value b) {
+  Value operands[] = {a, b};
+  unify(operands);
+  return fold<arith::CmpIOp>(predicate, operands[0], operands[1]);
+}
+
+Value Code::compare(arith::CmpFPredicate predicate, Value a, Value b) {
+  Value operands[] = {a, b};
+  unify(operands);
+  return fold<arith::CmpFOp>(predicate, operands[0], operands[1]);
+}
+
+Value Code::less(Value a, Value b) {
+  return compare(arith::CmpIPredicate::ult, a, b);
+}
+
+Value Code::equal(Value a, Value b) {
+  return compare(arith::CmpIPredicate::eq, a, b);
+}
+
+Value Code::both(Value a, Value b) {
+  if (isTrue(a) || isTrue(b))
+    return isTrue(a) ? b : a;
+  return binary<arith::AndIOp>(a, b);
+}
+
+Value Code::negate(Value condition) {
+  return binary<arith::XOrIOp>(condition, boolean(true));
+}
+
+Value Code::select(Value condition, Value a, Value b) {
+  if (std::optional<int64_t> known = asInteger(condition))
+    return *known ? a : b;
+  Value operands[] = {condition, a, b};
+  unify(operands);
+  return fold<arith::SelectOp>(operands[0], operands[1], operands[2]);
+}
+
+Value Code::orZero(Value condition, Value value) {
+  return select(condition, value, zero(value.getType()));
+}
+
+Value Code::pack(ArrayRef<Value> elements) {
+  Value vector = create<LLVM::PoisonOp>(VectorType::get(
+      static_cast<int64_t>(elements.size()), elements[0].getType()));
+  for (auto [position, element] : llvm::enumerate(elements))
+    vector = create<LLVM::InsertElementOp>(vector, element, i32(position));
+  return vector;
+}
+
+Value Code::unpack(Value vector, int64_t position) {
+  return create<LLVM::ExtractElementOp>(vector, i32(position));
+}
+
+Value Code::allocate(Type type, int64_t count) {
+  int64_t bytes = llvm::PowerOf2Ceil(DataLayout().getTypeSize(type));
+  allocated += bytes * count;
+  Value pointer, size = i32(1);
+  atEntry([&] {
+    pointer = create<LLVM::AllocaOp>(
+        LLVM::LLVMPointerType::get(builder.getContext()),
+        count == 1 ? type : LLVM::LLVMArrayType::get(type, count), size);
+  });
+  return pointer;
+}
+
+Value Code::variable(Value initial) {
+  Value pointer = allocate(initial.getType());
+  store(initial, pointer);
+  return pointer;
+}
+
+Value Code::advance(Value pointer, Type element, Value offset) {
+  if (asInteger(offset) == 0)
+    return pointer;
+  if (!offset.getType().isInteger(64))
+    offset = convert<arith::ExtUIOp>(offset, builder.getI64Type());
+  return create<LLVM::GEPOp>(pointer.getType(), element, pointer, offset);
+}
+
+Value Code::load(Type type, Value pointer, unsigned alignment) {
+  return create<LLVM::LoadOp>(type, pointer, alignment);
+}
+
+void Code::store(Value value, Value pointer, unsigned alignment) {
+  create<LLVM::StoreOp>(value, pointer, alignment);
+}
+
+Block *Code::newBlock() { return &function.getBody().emplaceBlock(); }
+
+void Code::jump(Block *target) { create<LLVM::BrOp>(target); }
+
+// Blocks are kept in the order they are filled, so that a value is converted to
+// the LLVM dialect before its uses are.
+void Code::resumeAt(Block *block) {
+  Region &body = function.getBody();
+  body.getBlocks().splice(body.end(), body.getBlocks(), block);
+  builder.setInsertionPointToEnd(block);
+}
+
+void Code::exitUnless(Value condition, Block *exit) {
+  if (isTrue(condition))
+    return;
+  Block *next = newBlock();
+  create<LLVM::CondBrOp>(condition, next, exit);
+  resumeAt(next);
+}
+
+void Code::ifThen(Value condition, function_ref<void()> body) {
+  if (isTrue(condition))
+    return body();
+  Block *after = newBlock();
+  exitUnless(condition, after);
+  body();
+  jump(after);
+  resumeAt(after);
+}
+
+void Code::forRange(Value begin, Value end, Value step,
+                    function_ref<void(Value)> body) {
+  Value counter = variable(begin);
+  Block *header = newBlock(), *after = newBlock();
+  jump(header);
+  resumeAt(header);
+  Value index = load(begin.getType(), counter);
+  exitUnless(less(index, end), after);
+  body(index);
+  store(add(index, step), counter);
+  jump(header);
+  resumeAt(after);
+}
+
+void Code::forRange(int64_t end, function_ref<void(Value)> body) {
+  if (end == 1)
+    body(i32(0));
+  else if (end > 1)
+    forRange(i32(0), i32(end), i32(1), body);
+}

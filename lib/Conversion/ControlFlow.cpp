@@ -1,0 +1,331 @@
+// Emits branches and loops.
+//
+// Where items must stay in step (always with SIMD, and on a GPU around anything
+// that a warp or a block does together) a region runs while any of them needs
+// it, under a mask. Elsewhere each thread simply branches.
+
+#include "Emitter.h"
+
+#include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/RegionUtils.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// The scope of an op whose regions become basic blocks of their own.
+class Emitter::Nested {
+public:
+  Nested(Emitter &emitter, Operation *op)
+      : emitter(emitter), mask(emitter.mask), converged(emitter.converged),
+        lockstep(emitter.lockstep) {
+    // An element first made inside would not dominate its uses after the op.
+    SetVector<Value> captured;
+    getUsedValuesDefinedAbove(op->getRegions(), captured);
+    for (Value source : captured) {
+      Held array = emitter.arrays.lookup(source);
+      if (!array)
+        continue;
+      bool indexed = llvm::any_of(source.getUsers(), [&](Operation *user) {
+        auto extract = dyn_cast<phase::ExtractOp>(user);
+        return extract && op->isAncestor(user) &&
+               source == extract.getArray() &&
+               phase::shapeOf(source.getType())[0] > 4 &&
+               !matchPattern(extract.getIndex(), m_Constant());
+      });
+      Held inside = array->window ? array : Array::of(array->elements());
+      if (indexed && !array->window) {
+        Held stored = emitter.spill(inside);
+        stored->known = inside->known;
+        inside = stored;
+      }
+      captures.push_back({source, array, inside});
+    }
+    emitter.lockstep = emitter.lockstepOf(op);
+    if (emitter.lockstep == Lockstep::None) {
+      after = emitter.code.newBlock();
+      emitter.code.exitUnless(emitter.mask, after);
+      emitter.mask = emitter.code.boolean(true);
+      emitter.converged = false;
+    }
+    entryMask = emitter.mask;
+  }
+
+  /// Starts one of the op's regions afresh.
+  void enter() {
+    emitter.mask = entryMask;
+    for (const Capture &capture : captures)
+      emitter.arrays[capture.source] = std::make_shared<Array>(*capture.inside);
+  }
+
+  ~Nested() {
+    if (after) {
+      emitter.code.jump(after);
+      emitter.code.resumeAt(after);
+    }
+    for (const Capture &capture : captures)
+      emitter.arrays[capture.source] = capture.outside;
+    emitter.mask = mask;
+    emitter.converged = converged;
+    emitter.lockstep = lockstep;
+  }
+
+private:
+  struct Capture {
+    Value source;
+    Held outside, inside;
+  };
+
+  Emitter &emitter;
+  Value mask, entryMask;
+  bool converged;
+  Lockstep lockstep;
+  Block *after = nullptr;
+  SmallVector<Capture> captures;
+};
+
+/// Narrows the running items to those for which `condition` holds, and leaves
+/// to `exit` when none remains.
+void Emitter::require(Value condition, Block *exit) {
+  if (lockstep == Lockstep::None || code.isShared(condition))
+    return code.exitUnless(condition, exit);
+  mask = code.both(mask, condition);
+  code.exitUnless(any(mask, lockstep), exit);
+}
+
+void Emitter::emitGuard(phase::GuardOp op) {
+  require(scalar(op.getCondition()), loopExit);
+}
+
+void Emitter::emitIf(scf::IfOp op) {
+  Value condition = scalar(op.getCondition());
+  if (std::optional<int64_t> known = Code::asInteger(condition)) {
+    Region &taken = *known ? op.getThenRegion() : op.getElseRegion();
+    if (!taken.empty())
+      for (auto [source, array] :
+           llvm::zip_equal(op.getResults(), emitBlock(taken.front(), {})))
+        bind(source, array);
+    return;
+  }
+
+  SmallVector<Local> results;
+  for (Type type : op.getResultTypes())
+    results.push_back(zeros(type));
+  {
+    Nested nested(*this, op);
+    for (Region &region : op->getRegions()) {
+      if (region.empty())
+        continue;
+      nested.enter();
+      Block *skip = code.newBlock();
+      require(&region == &op.getThenRegion() ? condition
+                                             : code.negate(condition),
+              skip);
+      for (auto [local, array] :
+           llvm::zip_equal(results, emitBlock(region.front(), {})))
+        assign(local, code.i32(0), array->elements());
+      code.jump(skip);
+      code.resumeAt(skip);
+    }
+  }
+  for (auto [source, local] : llvm::zip_equal(op.getResults(), results))
+    bind(source, view(local));
+}
+
+/// Roughly how many instructions an op becomes.
+int64_t Emitter::costOf(Operation *op) {
+  if (auto known = costs.find(op); known != costs.end())
+    return known->second;
+  int64_t cost = 0;
+  if (op->getNumRegions()) {
+    cost = bodyCost(op) * unrolledCount(op).value_or(1);
+  } else if (isa<phase::LinearOp, tile::MmaOp, phase::OuterAddOp>(op)) {
+    cost = schedule.getUnroll() / 2;
+  } else if (!isa<arith::ConstantOp>(op) && op->getNumResults()) {
+    cost = phase::sizeOf(op->getResult(0).getType());
+  }
+  return costs[op] = cost;
+}
+
+int64_t Emitter::bodyCost(Operation *op) {
+  int64_t cost = 1;
+  for (Region &region : op->getRegions())
+    for (Operation &inner : region.getOps())
+      cost += costOf(&inner);
+  return cost;
+}
+
+std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
+  if (!isa<phase::MapOp, phase::ScanOp>(loop) ||
+      !loop->getRegion(0).getOps<phase::GuardOp>().empty())
+    return std::nullopt;
+  // Unrolling a map keeps its rows in registers. A long scan gains nothing.
+  int64_t longest = isa<phase::MapOp>(loop) ? 256 : 16;
+  std::optional<int64_t> count = Code::asInteger(loop->getOperand(0));
+  if (!count || *count == 0 || *count > longest ||
+      (*count > 1 && *count * bodyCost(loop) > schedule.getUnroll()))
+    return std::nullopt;
+  return count;
+}
+
+void Emitter::addInto(SmallVector<Held> &sums, ArrayRef<Held> terms) {
+  if (sums.empty())
+    return sums.assign(terms.begin(), terms.end());
+  for (auto [sum, term] : llvm::zip_equal(sums, terms)) {
+    SmallVector<Value> elements;
+    for (int64_t at = 0; at < term->size; ++at)
+      elements.push_back(code.add(sum->at(at), term->at(at)));
+    sum = Array::of(elements);
+  }
+}
+
+/// Binds the stacked results of an unrolled loop; `rows[i]` is what iteration
+/// `i` stacked.
+void Emitter::bindRows(ResultRange results, ArrayRef<SmallVector<Held>> rows) {
+  for (auto [which, source] : llvm::enumerate(results)) {
+    SmallVector<Held> parts;
+    for (const SmallVector<Held> &row : rows)
+      parts.push_back(row[which]);
+    if (parts.size() == 1 &&
+        parts[0]->size == phase::sizeOf(source.getType())) {
+      bind(source, parts[0]);
+      continue;
+    }
+    parts.push_back(
+        filled(phase::sizeOf(source.getType()) - rows.size() * parts[0]->size,
+               code.zero(registerType(source.getType()))));
+    bind(source, join(parts));
+  }
+}
+
+/// Emits a loop that is not unrolled. `iteration` emits the body, and gives the
+/// next values of `carried` and then a row for each of `stacked`. Returns the
+/// number of iterations that finished.
+Value Emitter::emitRolled(
+    Operation *op, ArrayRef<Local> carried, ResultRange stacked,
+    function_ref<SmallVector<Held>(Value index)> iteration) {
+  auto scan = dyn_cast<phase::ScanOp>(op);
+  bool reverse = scan && scan.getReverse();
+  bool guarded = !op->getRegion(0).getOps<phase::GuardOp>().empty();
+  Value count = scalar(op->getOperand(0)), zero = code.i32(0);
+  SmallVector<Local> stacks;
+  for (Type type : stacked.getTypes())
+    stacks.push_back(allocate(type));
+  Local trips = zeros(zero.getType());
+  {
+    Nested nested(*this, op);
+    nested.enter();
+    Value length = reverse ? longest(count) : count;
+    Value counter = code.variable(zero);
+    Value alive = code.variable(code.broadcast(mask));
+    Block *header = code.newBlock(), *exit = code.newBlock();
+    llvm::SaveAndRestore outerExit(loopExit, exit);
+    code.jump(header);
+    code.resumeAt(header);
+
+    if (guarded && lockstep != Lockstep::None)
+      mask = code.load(code.perItem(code.builder.getI1Type()), alive);
+    Value done = code.load(zero.getType(), counter), index = done;
+    require(code.less(done, length), exit);
+    if (reverse) {
+      index = code.sub(code.add(length, -1), done);
+      if (length != count)
+        require(code.less(index, count), exit);
+    }
+
+    // Everything is read before anything is replaced.
+    SmallVector<SmallVector<Value>> yielded;
+    for (const Held &array : iteration(index))
+      yielded.push_back(array->elements());
+    for (auto [local, values] : llvm::zip_first(carried, yielded))
+      assign(local, zero, values);
+    for (auto [local, values] :
+         llvm::zip_equal(stacks, llvm::drop_begin(yielded, carried.size()))) {
+      // An item that has already finished may be counting below zero.
+      Value last = code.i32(local.size / values.size() - 1);
+      Value row = code.binary<arith::MinUIOp>(index, last);
+      assign(local, code.mul(row, values.size()), values);
+    }
+    Value next = code.add(done, 1);
+    assign(trips, zero, next);
+    code.store(next, counter);
+    code.store(code.broadcast(mask), alive);
+    code.jump(header);
+    code.resumeAt(exit);
+  }
+
+  Value finished = guarded ? view(trips)->at(0) : count;
+  for (auto [source, local] : llvm::zip_equal(stacked, stacks)) {
+    int64_t rowSize = phase::sizeOf(phase::rowType(source.getType()));
+    bind(source, view(local, zero, local.size, code.mul(finished, rowSize)));
+  }
+  return finished;
+}
+
+void Emitter::emitMap(phase::MapOp op) {
+  size_t numStacked = op.getNumStacked();
+  SmallVector<Held> sums;
+  if (std::optional<int64_t> count = unrolledCount(op)) {
+    SmallVector<SmallVector<Held>> rows;
+    for (int64_t index = 0; index < *count; ++index) {
+      rows.push_back(emitBlock(*op.getBody(), {Array::of(code.i32(index))}));
+      addInto(sums, ArrayRef(rows.back()).drop_front(numStacked));
+    }
+    bindRows(op.getStacked(), rows);
+  } else {
+    SmallVector<Local> totals;
+    for (Type type : op.getSummed().getTypes())
+      totals.push_back(zeros(type));
+    auto views = [&] {
+      return llvm::map_to_vector(totals, [&](Local &sum) { return view(sum); });
+    };
+    emitRolled(op, totals, op.getStacked(), [&](Value index) {
+      SmallVector<Held> yielded = emitBlock(*op.getBody(), {Array::of(index)});
+      SmallVector<Held> next = views();
+      addInto(next, ArrayRef(yielded).drop_front(numStacked));
+      llvm::append_range(next, ArrayRef(yielded).take_front(numStacked));
+      return next;
+    });
+    sums = views();
+  }
+  for (auto [source, sum] : llvm::zip_equal(op.getSummed(), sums))
+    bind(source, sum);
+}
+
+void Emitter::emitScan(phase::ScanOp op) {
+  size_t numCarried = op.getInits().size();
+  SmallVector<Held> carried = llvm::map_to_vector(
+      op.getInits(), [&](Value source) { return held(source); });
+  auto iterate = [&](Value index, SmallVector<Held> arguments) {
+    arguments.insert(arguments.begin(), Array::of(index));
+    return emitBlock(*op.getBody(), arguments);
+  };
+
+  Value trips = scalar(op.getCount());
+  if (std::optional<int64_t> count = unrolledCount(op)) {
+    SmallVector<SmallVector<Held>> rows(*count);
+    for (int64_t done = 0; done < *count; ++done) {
+      int64_t index = op.getReverse() ? *count - 1 - done : done;
+      SmallVector<Held> yielded = iterate(code.i32(index), carried);
+      carried.assign(yielded.begin(), yielded.begin() + numCarried);
+      rows[index].assign(yielded.begin() + numCarried, yielded.end());
+    }
+    bindRows(op.getStacked(), rows);
+  } else {
+    SmallVector<Local> locals;
+    for (auto [source, array] : llvm::zip_equal(op.getInits(), carried)) {
+      locals.push_back(allocate(source.getType()));
+      initialize(locals.back(), array->elements());
+    }
+    auto views = [&] {
+      return llvm::map_to_vector(locals, [&](Local &one) { return view(one); });
+    };
+    trips = emitRolled(op, locals, op.getStacked(),
+                       [&](Value index) { return iterate(index, views()); });
+    carried = views();
+  }
+  for (auto [source, array] : llvm::zip_equal(op.getFinals(), carried))
+    bind(source, array);
+  bind(op.getTrips(), Array::of(trips));
+}

@@ -1,0 +1,67 @@
+// The frame of a CPU kernel: each worker takes every n-th block of items.
+
+#include "CpuEmitter.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+LLVM::LLVMFuncOp CpuEmitter::declare(OpBuilder &builder, tile::KernelOp kernel,
+                                     StringRef name) {
+  MLIRContext *context = builder.getContext();
+  Type i32 = builder.getI32Type();
+  return LLVM::LLVMFuncOp::create(
+      builder, kernel.getLoc(), name,
+      LLVM::LLVMFunctionType::get(
+          LLVM::LLVMVoidType::get(context),
+          {LLVM::LLVMPointerType::get(context), i32, i32}));
+}
+
+CpuEmitter::CpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function)
+    : Emitter(kernel, function, kernel.getScheduleAttr().getWidth()),
+      function(function), width(schedule.getWidth()) {}
+
+int64_t CpuEmitter::emitKernel() {
+  Value count = emitCount();
+  if (code.varies(count))
+    count = code.unpack(count, 0);
+  int64_t blockItems = width * schedule.getWarps();
+  Value begin = code.mul(function.getArgument(1), blockItems);
+  Value stride = code.mul(function.getArgument(2), blockItems);
+  code.forRange(begin, count, stride, [&](Value block) {
+    Value end = code.binary<arith::MinUIOp>(code.add(block, blockItems), count);
+    code.forRange(block, end, code.i32(width), [&](Value first) {
+      items = code.add(lanes(), first);
+      emitItem(items, code.less(items, count));
+    });
+  });
+  code.create<LLVM::ReturnOp>(ValueRange());
+  return code.stackBytes();
+}
+
+Value CpuEmitter::tensorPointer(unsigned parameter) {
+  Value table = function.getArgument(0);
+  return code.load(table.getType(),
+                   code.create<LLVM::GEPOp>(table.getType(), table.getType(),
+                                            table, LLVM::GEPArg(parameter)));
+}
+
+Value CpuEmitter::lanes() {
+  return code.constant(code.builder.getI32VectorAttr(
+      llvm::to_vector(llvm::seq<int32_t>(width))));
+}
+
+Value CpuEmitter::any(Value condition, Lockstep) {
+  if (!code.varies(condition))
+    return condition;
+  return code.create<vector::ReductionOp>(vector::CombiningKind::OR, condition);
+}
+
+Value CpuEmitter::longest(Value count) {
+  if (!code.varies(count))
+    return count;
+  return code.create<vector::ReductionOp>(vector::CombiningKind::MAXUI,
+                                          code.orZero(mask, count));
+}

@@ -1,0 +1,105 @@
+// Walks a kernel's ops and hands each to the code that emits it.
+
+#include "Emitter.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+Emitter::Emitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function, int64_t simd)
+    : kernel(kernel), schedule(kernel.getScheduleAttr()), code(function, simd),
+      mask(code.boolean(true)) {
+  for (auto [parameter, name] : llvm::enumerate(kernel.getTensors()))
+    tensors[name].parameter = parameter;
+  kernel.walk([&](Operation *op) {
+    if (auto table = dyn_cast<phase::TableOp>(op)) {
+      tensorOf(table).addOnly = false;
+      tensorOf(table).columnar = phase::tensorOf(table).getColumnar();
+    } else if (auto sink = dyn_cast<phase::SinkOp>(op)) {
+      tensorOf(sink).readOnly = false;
+      tensorOf(sink).columnar = phase::tensorOf(sink).getColumnar();
+    } else if (auto write = dyn_cast<phase::ScatterOp>(op)) {
+      tensorOf(write.getSink()).addOnly &=
+          write.getCombine() == phase::Combine::Add &&
+          phase::isFloat(write.getValue().getType());
+    }
+  });
+}
+
+Value Emitter::emitCount() {
+  return emitBlock(kernel.getCount().front(), {})[0]->at(0);
+}
+
+void Emitter::emitItem(Value index, Value active) {
+  mask = active;
+  emitBlock(*kernel.getBody(), {Array::of(index)});
+  mask = code.boolean(true);
+}
+
+SmallVector<Held> Emitter::emitBlock(Block &block, ArrayRef<Held> arguments) {
+  for (auto [source, array] : llvm::zip_equal(block.getArguments(), arguments))
+    arrays[source] = array;
+  for (Operation &op : block.without_terminator()) {
+    code.loc = op.getLoc();
+    emitOp(&op);
+  }
+  return llvm::map_to_vector(block.getTerminator()->getOperands(),
+                             [&](Value source) { return held(source); });
+}
+
+Type Emitter::registerType(Type type) {
+  return phase::isFloat(type) ? code.builder.getF32Type()
+                              : getElementTypeOrSelf(type);
+}
+
+void Emitter::bind(Value source, Held array) {
+  if (array->size < 8 && array->origin != Array::Origin::Product)
+    array->elements();
+  arrays[source] = std::move(array);
+}
+
+void Emitter::emitOp(Operation *op) {
+  llvm::TypeSwitch<Operation *>(op)
+      .Case<phase::TableOp, phase::SinkOp>([](auto) {})
+      .Case([&](scf::IfOp branch) { emitIf(branch); })
+      .Case([&](phase::MapOp map) { emitMap(map); })
+      .Case([&](phase::ScanOp scan) { emitScan(scan); })
+      .Case([&](phase::GuardOp guard) { emitGuard(guard); })
+      .Case([&](phase::OuterAddOp outer) { outerAdd(outer); })
+      .Case<phase::LinearOp, tile::MmaOp>([&](auto linear) {
+        bind(linear, product(op, linear.getMatrix(), held(linear.getInput())));
+      })
+      .Case([&](phase::GatherOp gather) {
+        Place place = placeOf(gather.getTable(), gather.getIndices());
+        Held array = read(place, phase::sizeOf(gather.getType()),
+                          registerType(gather.getType()));
+        // The kernel's own writes must come after this read.
+        bind(gather, place.readOnly ? array : Array::of(array->elements()));
+      })
+      .Case([&](phase::ScatterOp write) {
+        scatter(write, placeOf(write.getSink(), write.getIndices()),
+                held(write.getValue()));
+      })
+      .Case<phase::ReshapeOp, arith::TruncFOp, arith::ExtFOp>(
+          [&](auto) { bind(op->getResult(0), held(op->getOperand(0))); })
+      .Default([&](Operation *) {
+        auto operands = llvm::map_to_vector(
+            op->getOperands(), [&](Value source) { return held(source); });
+        Held result = emitArrayOp(op, operands);
+        if (!result)
+          result = std::make_shared<Array>(
+              phase::sizeOf(op->getResult(0).getType()),
+              [this, op, operands](Array &, int64_t position) {
+                SmallVector<Value, 3> elements;
+                for (const Held &operand : operands)
+                  elements.push_back(
+                      operand->at(operand->size == 1 ? 0 : position));
+                return apply(op, elements);
+              });
+        if (!result->window)
+          describe(op, operands, *result);
+        bind(op->getResult(0), result);
+      });
+}

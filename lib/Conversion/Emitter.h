@@ -1,0 +1,184 @@
+// Turns a tile.kernel into an LLVM function. This is the part that the CPU and
+// the GPU share: arrays, addresses, and control flow for items that run in
+// step.
+
+#ifndef PHASEC_CONVERSION_EMITTER_H
+#define PHASEC_CONVERSION_EMITTER_H
+
+#include "Array.h"
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::conversion {
+
+/// The part of a tensor that one gather or scatter touches.
+struct Place {
+  Value base;
+  /// The type of an element in memory.
+  Type storage;
+  /// The item's offset, in elements.
+  Value start;
+  /// For a columnar tensor, its capacity, and the place's offset within a row.
+  int64_t capacity = 0;
+  Value first;
+  /// A power of two that divides the offset within the row-major order.
+  int64_t alignment = 1;
+  Value valid;
+  /// What the whole kernel does to the tensor.
+  bool readOnly = false, addOnly = false;
+};
+
+/// Adjacent elements, at `place.base + place.start + column`.
+struct Run {
+  Place place;
+  Value column;
+  int64_t length = 1;
+};
+
+/// A stack array with room for each item.
+struct Local {
+  Value pointer;
+  Type element;
+  int64_t size = 0;
+};
+
+/// Which items must reach an op together.
+enum class Lockstep : uint8_t { None, Warp, Block };
+
+/// `x - count * period`, with the period good to twice the bits of an `f32`.
+Value subtractMultiple(Code &code, Value x, Value count, double period);
+
+class Emitter {
+public:
+  virtual ~Emitter() = default;
+
+  /// Fills the function. Gives the shared memory or the stack that it needs.
+  virtual int64_t emitKernel() = 0;
+  int64_t stackBytes() const { return code.stackBytes(); }
+
+protected:
+  Emitter(tile::KernelOp kernel, mlir::LLVM::LLVMFuncOp function, int64_t simd);
+
+  // What a target provides.
+
+  virtual Value tensorPointer(unsigned parameter) = 0;
+  /// Zeros where the place is not valid; anything for items outside the mask.
+  virtual SmallVector<Value> load(const Run &run) = 0;
+  virtual void write(const Run &run, ArrayRef<Value> values,
+                     phase::Combine combine) = 0;
+  /// `phase.linear` or `tile.mma`.
+  virtual Held product(Operation *op, Value matrix, Held input) = 0;
+  virtual void outerAdd(phase::OuterAddOp op) = 0;
+  virtual Lockstep lockstepOf(Operation *op) = 0;
+  /// Whether the condition holds for any of the items that run in step.
+  virtual Value any(Value condition, Lockstep lockstep) = 0;
+  /// Where a loop that counts down starts.
+  virtual Value longest(Value count) { return count; }
+  /// One element of a local, at an offset that varies between SIMD lanes.
+  virtual Value gatherLocal(const Local &local, Value offset);
+
+  // What a target may refine.
+
+  virtual void emitOp(Operation *op);
+  virtual Value exponential(Value x);
+  /// An elementwise op by the machine's own instruction, or null.
+  virtual Value fastMath(Operation *op, ArrayRef<Value> operands) { return {}; }
+  virtual Held read(const Place &place, int64_t size, Type element);
+  virtual void scatter(phase::ScatterOp op, const Place &place, Held value);
+  /// Called for the result of each pure array op, before any element is made.
+  virtual void describe(Operation *op, ArrayRef<Held> operands, Array &result) {
+  }
+
+  // Emitter.cpp
+
+  Value emitCount();
+  void emitItem(Value index, Value active);
+  /// Emits a block's ops, and gives what it yields.
+  SmallVector<Held> emitBlock(Block &block, ArrayRef<Held> arguments);
+  Held held(Value source) { return arrays.at(source); }
+  Value scalar(Value source) { return held(source)->at(0); }
+  /// The type that an element of `type` has in registers.
+  Type registerType(Type type);
+  /// Makes a small array's elements now, which keeps their lives short.
+  void bind(Value source, Held array);
+
+  // Elementwise.cpp
+
+  Value apply(Operation *op, ArrayRef<Value> operands);
+
+  // Arrays.cpp
+
+  /// Null if `op` is not an array op.
+  Held emitArrayOp(Operation *op, ArrayRef<Held> operands);
+  Held filled(int64_t size, Value value);
+  Held join(ArrayRef<Held> parts);
+  Held part(const Held &array, int64_t first, int64_t size);
+  Held row(Held array, Value index, int64_t size);
+  Local allocate(Type source);
+  Local zeros(Type source);
+  void initialize(const Local &local, ArrayRef<Value> values);
+  /// Changes only the running items.
+  void assign(const Local &local, Value first, ArrayRef<Value> values);
+  /// Elements from `end` on read as zero.
+  Held view(const Local &local, Value first, int64_t size, Value end);
+  Held view(const Local &local);
+  Held spill(const Held &array);
+
+  // Tensors.cpp
+
+  Value pointerOf(Value handle);
+  Place placeOf(Value handle, mlir::ValueRange indices);
+  Run runAt(const Place &place, Value position, int64_t length);
+  int64_t runLength(const Place &place, int64_t size);
+  Value fromStorage(Value value, Type element);
+  Value toStorage(Value value, Type storage);
+  Value identity(phase::Combine combine, Type element);
+  void combineAtomically(Value pointer, Value value, phase::Combine combine);
+
+  // ControlFlow.cpp
+
+  void emitIf(mlir::scf::IfOp op);
+  void emitMap(phase::MapOp op);
+  void emitScan(phase::ScanOp op);
+  /// The count of a loop that is to be unrolled.
+  std::optional<int64_t> unrolledCount(Operation *loop);
+  /// Adds one iteration's values to the sums so far.
+  void addInto(SmallVector<Held> &sums, ArrayRef<Held> terms);
+
+  tile::KernelOp kernel;
+  tile::ScheduleAttr schedule;
+  Code code;
+  /// The items that are running. Writes happen only for them.
+  Value mask;
+  /// False inside a region that the items of a warp take each on its own.
+  bool converged = true;
+
+private:
+  class Nested;
+
+  void require(Value condition, Block *exit);
+  void emitGuard(phase::GuardOp op);
+  Value emitRolled(Operation *op, ArrayRef<Local> carried,
+                   mlir::ResultRange stacked,
+                   function_ref<SmallVector<Held>(Value index)> iteration);
+  void bindRows(mlir::ResultRange results, ArrayRef<SmallVector<Held>> rows);
+  int64_t costOf(Operation *op);
+  int64_t bodyCost(Operation *op);
+
+  struct Tensor {
+    Value pointer;
+    unsigned parameter = 0;
+    bool columnar = false, readOnly = true, addOnly = true;
+  };
+  Tensor &tensorOf(Value handle);
+
+  llvm::DenseMap<mlir::StringAttr, Tensor> tensors;
+  llvm::DenseMap<Value, Held> arrays;
+  llvm::DenseMap<Operation *, int64_t> costs;
+  Lockstep lockstep = Lockstep::None;
+  Block *loopExit = nullptr;
+};
+
+} // namespace phasec::conversion
+
+#endif // PHASEC_CONVERSION_EMITTER_H

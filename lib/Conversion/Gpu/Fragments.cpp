@@ -1,0 +1,241 @@
+// Arrays in the layout of tensor cores, and the ways into and out of it.
+//
+// Lane `4g + t` holds columns `2t` and `2t + 1` of each tile of eight, for the
+// items `g`, `g + 8`, and so on: its *rows*.
+
+#include "GpuEmitter.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+using Origin = Array::Origin;
+
+Value GpuEmitter::itemOfRow(int64_t row) {
+  return code.add(code.div(warp.lane, 4), 8 * row);
+}
+
+Value GpuEmitter::columnOf(int64_t tile) {
+  return code.add(code.mul(code.rem(warp.lane, 4), 2), 8 * tile);
+}
+
+Value GpuEmitter::ofRow(Value value, int64_t row) {
+  if (Code::isConstant(value))
+    return value;
+  return warp.shuffle(NVVM::ShflKind::idx, value,
+                      code.mul(itemOfRow(row), lanesPerItem));
+}
+
+/// Each warp has room for one tile, as two halves of four columns. The gap
+/// between the halves keeps both layouts free of bank conflicts.
+Value GpuEmitter::stagingSlot(Value item, Value column) {
+  Value bytes =
+      code.add(code.mul(warp.index, stagingBytes), code.mul(item, 16));
+  bytes = code.add(bytes, code.mul(code.div(column, 4), stagingBytes / 2));
+  bytes = code.add(bytes, code.mul(code.rem(column, 4), 4));
+  return code.advance(sharedMemory(0, stagingBytes * schedule.getWarps()),
+                      code.builder.getI8Type(), bytes);
+}
+
+Fragment GpuEmitter::fromLanes(Array &array, int64_t tile) {
+  SmallVector<Value, 8> columns;
+  for (int64_t at = 8 * tile; at < 8 * tile + 8; ++at)
+    columns.push_back(array.at(std::min(at, array.size - 1)));
+  Fragment fragment;
+  if (llvm::all_equal(columns)) {
+    for (int64_t row = 0; row < numRows; ++row)
+      fragment.append(2, ofRow(columns[0], row));
+    return fragment;
+  }
+
+  Type element = columns[0].getType();
+  Type word = element.isInteger(1) ? code.builder.getI32Type() : element;
+  for (Value &column : columns)
+    column = toStorage(column, word);
+  Value item = code.div(warp.lane, lanesPerItem);
+  Value low = code.pack(ArrayRef(columns).take_front(4));
+  Value high = code.pack(ArrayRef(columns).take_back(4));
+  if (lanesPerItem == 1) {
+    code.store(low, stagingSlot(item, code.i32(0)));
+    code.store(high, stagingSlot(item, code.i32(4)));
+  } else {
+    Value side = code.rem(warp.lane, 2);
+    code.store(code.select(code.equal(side, code.i32(0)), low, high),
+               stagingSlot(item, code.mul(side, 4)));
+  }
+  warp.synchronize();
+  for (int64_t row = 0; row < numRows; ++row) {
+    Value pair = code.load(VectorType::get(2, word),
+                           stagingSlot(itemOfRow(row), columnOf(0)));
+    for (int64_t side : {0, 1})
+      fragment.push_back(fromStorage(code.unpack(pair, side), element));
+  }
+  warp.synchronize();
+  return fragment;
+}
+
+void GpuEmitter::toLanes(Array &array, int64_t tile) {
+  Fragment fragment = fragmentOf(array, tile);
+  for (int64_t row = 0; row < numRows; ++row)
+    code.store(code.pack(ArrayRef(fragment).slice(2 * row, 2)),
+               stagingSlot(itemOfRow(row), columnOf(0)));
+  warp.synchronize();
+  for (int64_t first = 8 * tile; first < std::min(8 * tile + 8, array.size);
+       first += 4) {
+    Value four = code.load(
+        VectorType::get(4, fragment[0].getType()),
+        stagingSlot(code.div(warp.lane, lanesPerItem), code.i32(first % 8)));
+    for (int64_t at = first; at < std::min(first + 4, array.size); ++at)
+      array.known[at] = code.unpack(four, at - first);
+  }
+  warp.synchronize();
+}
+
+Fragment GpuEmitter::fragmentOf(Array &array, int64_t tile) {
+  if (auto known = array.fragments.find(tile); known != array.fragments.end())
+    return known->second;
+  Fragment fragment;
+  if (array.fragment)
+    fragment = array.fragment(tile);
+  if (fragment.empty())
+    fragment = fromLanes(array, tile);
+  return array.fragments[tile] = fragment;
+}
+
+Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
+  Type f16 = code.builder.getF16Type();
+  if (8 * tile >= array.size)
+    return Fragment(numRows, code.zero(VectorType::get(2, f16)));
+  if (auto known = array.halves.find(tile); known != array.halves.end())
+    return known->second;
+  Fragment fragment = fragmentOf(array, tile), halves;
+  for (auto [at, value] : llvm::enumerate(fragment))
+    if (8 * tile + 8 > array.size)
+      value = code.orZero(
+          code.less(code.add(columnOf(tile), at % 2), array.size), value);
+  for (int64_t row = 0; row < numRows; ++row)
+    halves.push_back(code.pack({toStorage(fragment[2 * row], f16),
+                                toStorage(fragment[2 * row + 1], f16)}));
+  return array.halves[tile] = halves;
+}
+
+void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
+                                     Array &result) {
+  for (const Held &operand : operands)
+    result.origin = std::max(result.origin, operand->origin);
+  if (result.origin == Origin::Lanes)
+    return;
+  // The backward pass of a rectifier asks only for the sign of its result. The
+  // f16 copy that the next layer took has it, in half the registers.
+  bool signOnly = isa<arith::CmpFOp>(op) &&
+                  matchPattern(op->getOperand(1), m_AnyZeroFloat());
+  result.fragment = [=, this,
+                     inputs = SmallVector<Held>(operands)](int64_t tile) {
+    SmallVector<Fragment, 3> fragments;
+    for (const Held &input : inputs) {
+      if (!signOnly || !input->halves.contains(tile)) {
+        fragments.push_back(fragmentOf(*input, input->size == 1 ? 0 : tile));
+        continue;
+      }
+      Fragment &widened = fragments.emplace_back();
+      for (Value pair : input->halves.at(tile))
+        for (int64_t side : {0, 1})
+          widened.push_back(
+              fromStorage(code.unpack(pair, side), code.builder.getF32Type()));
+    }
+    Fragment computed;
+    for (int64_t at = 0; at < 2 * numRows; ++at)
+      computed.push_back(
+          apply(op, llvm::map_to_vector<3>(
+                        fragments, [&](Fragment &one) { return one[at]; })));
+    return computed;
+  };
+}
+
+void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
+                          Array &result) {
+  if (!hasProducts || !isa<RankedTensorType>(op->getResult(0).getType()))
+    return;
+  if (op->hasTrait<OpTrait::Elementwise>())
+    return describeElementwise(op, operands, result);
+
+  // A slice or a concatenation passes on the tiles that it keeps whole.
+  int64_t start = 0;
+  if (auto slice = dyn_cast<phase::SliceOp>(op))
+    start = -slice.getOffset() * phase::sizeOf(phase::rowType(slice.getType()));
+  else if (!isa<phase::ConcatOp>(op))
+    return;
+  for (const Held &operand : operands)
+    result.origin = std::max(result.origin, operand->origin);
+  result.fragment = [this, start, size = result.size,
+                     parts = SmallVector<Held>(operands)](int64_t tile) {
+    int64_t first = 8 * tile - start,
+            wanted = std::min<int64_t>(8, size - 8 * tile);
+    for (const Held &part : parts) {
+      if (first >= 0 && first % 8 == 0 && first + wanted <= part->size)
+        return fragmentOf(*part, first / 8);
+      first -= part->size;
+    }
+    return Fragment();
+  };
+}
+
+SmallVector<Place> GpuEmitter::placesOfRows(const Place &place) {
+  SmallVector<Place> rows(numRows, place);
+  Value valid = Code::isConstant(place.start) ? place.valid
+                                              : code.both(mask, place.valid);
+  for (auto [row, one] : llvm::enumerate(rows)) {
+    one.start = ofRow(place.start, row);
+    one.first = ofRow(place.first, row);
+    one.valid = ofRow(valid, row);
+  }
+  return rows;
+}
+
+SmallVector<Run> GpuEmitter::runsOfTile(ArrayRef<Place> rows, int64_t size,
+                                        int64_t tile) {
+  int64_t length = std::min<int64_t>(2, runLength(rows[0], size));
+  SmallVector<Run> runs;
+  for (Place place : rows)
+    for (int64_t side = 0; side < 2; side += length) {
+      Value column = code.add(columnOf(tile), side);
+      if (8 * tile + 8 > size) {
+        Value inside = code.less(column, size);
+        place.valid = code.both(place.valid, inside);
+        column = code.orZero(inside, column);
+      }
+      runs.push_back(runAt(place, column, length));
+    }
+  return runs;
+}
+
+Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
+  Held array = Emitter::read(place, size, element);
+  if (!hasProducts || (size < 8 && !Code::isConstant(place.start)) || size == 1)
+    return array;
+  array->origin = Origin::Memory;
+  array->fragment = [=, this](int64_t tile) {
+    Fragment fragment;
+    for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
+      for (Value value : loadIf(run, code.boolean(true)))
+        fragment.push_back(fromStorage(value, element));
+    return fragment;
+  };
+  return array;
+}
+
+void GpuEmitter::storeFragments(const Place &place, Array &array,
+                                phase::Combine combine) {
+  Place running = place;
+  running.valid = code.both(mask, place.valid);
+  SmallVector<Place> rows = placesOfRows(running);
+  for (int64_t tile = 0; 8 * tile < array.size; ++tile) {
+    Fragment fragment = fragmentOf(array, tile);
+    for (Value &value : fragment)
+      value = toStorage(value, place.storage);
+    for (auto [each, run] : llvm::enumerate(runsOfTile(rows, array.size, tile)))
+      writeIf(run, ArrayRef(fragment).slice(each * run.length, run.length),
+              combine, run.place.valid);
+  }
+}

@@ -1,0 +1,183 @@
+// The frame of a GPU kernel, its lanes, and its special functions.
+
+#include "GpuEmitter.h"
+
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <numbers>
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+LLVM::LLVMFuncOp GpuEmitter::declare(OpBuilder &builder, tile::KernelOp kernel,
+                                     StringRef name) {
+  MLIRContext *context = builder.getContext();
+  SmallVector<Type> parameters(
+      kernel.getTensors().size(),
+      LLVM::LLVMPointerType::get(context, globalSpace));
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, kernel.getLoc(), name,
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context),
+                                  parameters));
+  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
+                    builder.getUnitAttr());
+  function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
+                    builder.getDenseI32ArrayAttr(
+                        warpSize * kernel.getScheduleAttr().getWarps()));
+  function.setDenormalFpMathF32("preserve-sign,preserve-sign");
+  return function;
+}
+
+LLVM::GlobalOp GpuEmitter::declareShared(OpBuilder &builder, Location loc) {
+  return LLVM::GlobalOp::create(
+      builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
+      /*isConstant=*/false, LLVM::Linkage::External, "block_memory",
+      Attribute(),
+      /*alignment=*/16, sharedSpace);
+}
+
+GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
+                       LLVM::GlobalOp shared, int sm)
+    : Emitter(kernel, function, 0), function(function), shared(shared),
+      warp(code, sm), width(schedule.getWidth()),
+      lanesPerItem(warpSize / width), numRows(width / 8),
+      stagingBytes(2 * (16 * width + 64)),
+      residentLeft(schedule.getResident()) {
+  kernel.walk([&](Operation *op) {
+    hasProducts |= isa<tile::MmaOp, phase::OuterAddOp>(op);
+  });
+}
+
+int64_t GpuEmitter::emitKernel() {
+  Value count = emitCount();
+  int64_t blockItems = width * schedule.getWarps();
+  Value begin = code.mul(warp.block, blockItems);
+  code.ifThen(code.less(begin, count), [&] {
+    code.forRange(
+        begin, count, code.mul(warp.blocks, blockItems), [&](Value first) {
+          Value item = code.add(first, code.div(warp.thread, lanesPerItem));
+          emitItem(item, code.less(item, count));
+        });
+    for (const std::function<void()> &finish : epilogue)
+      finish();
+  });
+  code.create<LLVM::ReturnOp>(ValueRange());
+  return sharedBytes;
+}
+
+Value GpuEmitter::tensorPointer(unsigned parameter) {
+  return function.getArgument(parameter);
+}
+
+Value GpuEmitter::sharedMemory(int64_t offset, int64_t bytes) {
+  sharedBytes = std::max(sharedBytes, offset + bytes);
+  return code.advance(code.create<LLVM::AddressOfOp>(shared),
+                      code.builder.getI8Type(), code.i32(offset));
+}
+
+Lockstep GpuEmitter::lockstepOf(Operation *op) {
+  Lockstep needed = Lockstep::None;
+  op->walk([&](Operation *inner) {
+    auto map = dyn_cast<phase::MapOp>(inner);
+    if (hasProducts && sumsOverBlock(inner))
+      needed = Lockstep::Block;
+    else if (isa<tile::MmaOp>(inner) ||
+             (lanesPerItem == 2 && map && spreadsOverLanes(map)))
+      needed = std::max(needed, Lockstep::Warp);
+  });
+  return needed;
+}
+
+Value GpuEmitter::any(Value condition, Lockstep lockstep) {
+  return lockstep == Lockstep::Block ? warp.anyInBlock(condition)
+                                     : warp.any(condition);
+}
+
+bool conversion::spreadsOverLanes(phase::MapOp map) {
+  std::optional<int64_t> count = Code::asInteger(map.getCount());
+  if (!count || *count % 2 || *count == 0 || *count > 64 || map.getNumStacked())
+    return false;
+  // Only the innermost loop around an access, and nothing that needs the warp.
+  bool accesses = false, plain = true;
+  map.getBody()->walk([&](Operation *op) {
+    if (isa<tile::MmaOp, phase::OuterAddOp>(op) || sumsOverBlock(op))
+      plain = false;
+    if (!isa<phase::GatherOp, phase::ScatterOp>(op) ||
+        phase::contentsOf(op->getOperand(0)).getRank() == 0)
+      return;
+    accesses = true;
+    plain &= op->getParentOfType<phase::MapOp>() == map;
+  });
+  return accesses && plain;
+}
+
+void GpuEmitter::emitOp(Operation *op) {
+  if (auto map = dyn_cast<phase::MapOp>(op);
+      map && lanesPerItem == 2 && converged && spreadsOverLanes(map))
+    if (std::optional<int64_t> count = unrolledCount(map))
+      return emitSpread(map, *count);
+  Emitter::emitOp(op);
+}
+
+void GpuEmitter::emitSpread(phase::MapOp map, int64_t count) {
+  llvm::SaveAndRestore outerSpread(spread, true);
+  SmallVector<Held> sums;
+  for (int64_t first = 0; first < count; first += 2) {
+    Value index =
+        code.binary<arith::OrIOp>(code.rem(warp.lane, 2), code.i32(first));
+    addInto(sums, emitBlock(*map.getBody(), {Array::of(index)}));
+  }
+  for (auto [source, sum] : llvm::zip_equal(map.getSummed(), sums)) {
+    SmallVector<Value> totals = sum->elements();
+    // Not fused, so that both lanes get the same bits.
+    for (Value &total : totals) {
+      Value other = warp.shuffle(NVVM::ShflKind::bfly, total, code.i32(1));
+      total = total.getType().isF32() ? code.binary<arith::AddFOp>(total, other)
+                                      : code.add(total, other);
+    }
+    bind(source, Array::of(totals));
+  }
+}
+
+Value GpuEmitter::exponential(Value x) {
+  return code.intrinsic("llvm.nvvm.ex2.approx.ftz", x.getType(),
+                        code.mul(x, code.f32(std::numbers::log2e)));
+}
+
+Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
+  Value x = operands[0];
+  Type f32 = code.builder.getF32Type(), i32 = code.builder.getI32Type();
+  // The hardware's sine is only good within a turn of zero.
+  auto reduced = [&] {
+    constexpr double turn = 2 * std::numbers::pi;
+    Value turns =
+        code.create<math::RoundEvenOp>(code.mul(x, code.f32(1 / turn)));
+    return subtractMultiple(code, x, turns, turn);
+  };
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case([&](arith::DivFOp) {
+        return code.intrinsic("llvm.nvvm.div.approx.ftz.f", f32, operands);
+      })
+      .Case([&](arith::FPToSIOp) {
+        return code.intrinsic("llvm.nvvm.f2i.rz", i32, x);
+      })
+      .Case([&](arith::FPToUIOp) {
+        return code.intrinsic("llvm.nvvm.f2ui.rz", i32, x);
+      })
+      .Case([&](math::SqrtOp) {
+        return code.intrinsic("llvm.nvvm.sqrt.approx.ftz.f", f32, x);
+      })
+      .Case([&](math::LogOp) {
+        return code.mul(code.intrinsic("llvm.nvvm.lg2.approx.ftz.f", f32, x),
+                        code.f32(std::numbers::ln2));
+      })
+      .Case([&](math::SinOp) {
+        return code.intrinsic("llvm.nvvm.sin.approx.ftz.f", f32, reduced());
+      })
+      .Case([&](math::CosOp) {
+        return code.intrinsic("llvm.nvvm.cos.approx.ftz.f", f32, reduced());
+      })
+      .Default(Value());
+}

@@ -1,0 +1,128 @@
+// The GPU's half of the emitter.
+//
+// A warp runs 32 items, one a lane, or 16, each on a pair of lanes. An array is
+// in one of two layouts. In *lanes*, each lane has all of its own item's
+// elements. In *fragments*, items are the rows of a matrix that `mma.sync`
+// spreads over the warp. Products ask their operands for fragments, elementwise
+// ops pass the request on, and what is only in the other layout goes through
+// shared memory. So from one layer to the next, activations stay in registers.
+
+#ifndef PHASEC_CONVERSION_GPU_GPUEMITTER_H
+#define PHASEC_CONVERSION_GPU_GPUEMITTER_H
+
+#include "../Emitter.h"
+#include "Warp.h"
+
+namespace phasec::conversion {
+
+/// Whether a block's warps do this write together, on tensor cores: a weight
+/// gradient, or the gradient of a wide vector that all items share.
+bool sumsOverBlock(Operation *op);
+
+/// The shared memory that such a write needs for each item.
+int64_t stashBytes(Operation *op);
+
+/// Whether a pair of lanes can share this map's iterations. With neighbouring
+/// table rows on neighbouring lanes, one memory request serves both.
+bool spreadsOverLanes(phase::MapOp map);
+
+class GpuEmitter final : public Emitter {
+public:
+  /// Declares a kernel with a pointer for each tensor.
+  static mlir::LLVM::LLVMFuncOp declare(mlir::OpBuilder &builder,
+                                        tile::KernelOp kernel,
+                                        llvm::StringRef name);
+  /// Declares the block's shared memory, once for the module.
+  static mlir::LLVM::GlobalOp declareShared(mlir::OpBuilder &builder,
+                                            mlir::Location loc);
+
+  GpuEmitter(tile::KernelOp kernel, mlir::LLVM::LLVMFuncOp function,
+             mlir::LLVM::GlobalOp shared, int sm);
+
+  int64_t emitKernel() override;
+
+private:
+  // GpuEmitter.cpp
+
+  Value tensorPointer(unsigned parameter) override;
+  Lockstep lockstepOf(Operation *op) override;
+  Value any(Value condition, Lockstep lockstep) override;
+  Value exponential(Value x) override;
+  Value fastMath(Operation *op, ArrayRef<Value> operands) override;
+  void emitOp(Operation *op) override;
+  void emitSpread(phase::MapOp map, int64_t count);
+  /// Shared memory from `offset` bytes on, of which `bytes` will be used.
+  Value sharedMemory(int64_t offset, int64_t bytes);
+
+  // Memory.cpp
+
+  SmallVector<Value> load(const Run &run) override;
+  void write(const Run &run, ArrayRef<Value> values,
+             phase::Combine combine) override;
+  void scatter(phase::ScatterOp op, const Place &place, Held value) override;
+  SmallVector<Value> loadIf(const Run &run, Value active);
+  void writeIf(const Run &run, ArrayRef<Value> values, phase::Combine combine,
+               Value active);
+  Value mergeNeighbours(Value key, Value active,
+                        llvm::MutableArrayRef<Value> values);
+  void keepTotal(const Run &run, ArrayRef<Value> values, phase::Combine combine,
+                 Value active);
+
+  // Fragments.cpp
+
+  Held read(const Place &place, int64_t size, Type element) override;
+  void describe(Operation *op, ArrayRef<Held> operands, Array &result) override;
+  void describeElementwise(Operation *op, ArrayRef<Held> operands,
+                           Array &result);
+  Fragment fragmentOf(Array &array, int64_t tile);
+  /// A pair of `f16` for each row, with zeros past the array's end.
+  Fragment halvesOf(Array &array, int64_t tile);
+  Fragment fromLanes(Array &array, int64_t tile);
+  void toLanes(Array &array, int64_t tile);
+  Value stagingSlot(Value item, Value column);
+  /// A value of each item, for the item that is this lane's `row`-th row.
+  Value ofRow(Value value, int64_t row);
+  /// The item that is this lane's `row`-th row, counted within the warp.
+  Value itemOfRow(int64_t row);
+  /// This lane's first column in a tile.
+  Value columnOf(int64_t tile);
+  /// The runs that make up a tile of an array at `place`, in fragment order.
+  SmallVector<Run> runsOfTile(ArrayRef<Place> rows, int64_t size, int64_t tile);
+  SmallVector<Place> placesOfRows(const Place &place);
+  void storeFragments(const Place &place, Array &array, phase::Combine combine);
+
+  // Products.cpp
+
+  Held product(Operation *op, Value matrix, Held input) override;
+
+  // OuterProducts.cpp
+
+  struct Stash;
+  struct Tiles;
+  void outerAdd(phase::OuterAddOp op) override;
+  /// Adds `rows * columns` over the block's items to the matrix that lies
+  /// `offset` elements into `target`. Without columns, adds just the rows.
+  void sumOverBlock(Value target, int64_t offset, Array &rows, Array *columns);
+  Stash stash(Array &array, int64_t offset);
+  void accumulate(const Stash &rows, const Stash &columns, const Tiles &tiles,
+                  Value firstItem, int64_t items);
+  void flush(Value target, int64_t rows, int64_t columns, const Tiles &tiles);
+
+  mlir::LLVM::LLVMFuncOp function;
+  mlir::LLVM::GlobalOp shared;
+  Warp warp;
+  int64_t width, lanesPerItem;
+  /// A lane holds this many rows of a fragment.
+  int64_t numRows;
+  int64_t stagingBytes, sharedBytes = 0;
+  int64_t residentLeft;
+  bool hasProducts = false;
+  /// True while the lanes of a pair run different iterations.
+  bool spread = false;
+  /// What to emit once the block has run all of its items.
+  SmallVector<std::function<void()>> epilogue;
+};
+
+} // namespace phasec::conversion
+
+#endif // PHASEC_CONVERSION_GPU_GPUEMITTER_H

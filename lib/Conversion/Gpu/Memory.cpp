@@ -1,0 +1,157 @@
+// Global loads and writes from lanes. Tables cost by the request rather than by
+// the byte, so writes that would meet in memory are added up before they go.
+
+#include "GpuEmitter.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+using NVVM::ShflKind;
+using phase::Combine;
+
+static Value addressOf(Code &code, const Run &run, Value start) {
+  Type storage = run.place.storage;
+  return code.advance(code.advance(run.place.base, storage, start), storage,
+                      run.column);
+}
+
+// A lane that has nothing to read reads the tensor's first row instead. With no
+// branch around them, the assembler can issue many loads before the first use.
+SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
+  const Place &place = run.place;
+  Type type = run.length == 1 ? place.storage
+                              : VectorType::get(run.length, place.storage);
+  Value wanted = Code::isConstant(place.start) ? place.valid
+                                               : code.both(active, place.valid);
+  auto loaded = code.create<LLVM::LoadOp>(
+      type, addressOf(code, run, code.orZero(wanted, place.start)));
+  loaded.setInvariant(place.readOnly);
+  Value value = code.orZero(place.valid, loaded);
+  if (run.length == 1)
+    return {value};
+  SmallVector<Value> values;
+  for (int64_t at = 0; at < run.length; ++at)
+    values.push_back(code.unpack(value, at));
+  return values;
+}
+
+SmallVector<Value> GpuEmitter::load(const Run &run) {
+  return loadIf(run, mask);
+}
+
+void GpuEmitter::writeIf(const Run &run, ArrayRef<Value> values,
+                         Combine combine, Value active) {
+  code.ifThen(active, [&] {
+    Value pointer = addressOf(code, run, run.place.start);
+    if (combine == Combine::Set)
+      return code.store(values.size() == 1 ? values[0] : code.pack(values),
+                        pointer);
+    if (combine == Combine::Add && run.place.storage.isF32())
+      return warp.reduce(pointer, values);
+    for (auto [at, value] : llvm::enumerate(values))
+      combineAtomically(code.advance(pointer, value.getType(), code.i32(at)),
+                        value, combine);
+  });
+}
+
+/// Adds up each run of adjacent items with equal keys into its first item, and
+/// gives the lanes that still have something to write.
+Value GpuEmitter::mergeNeighbours(Value key, Value active,
+                                  MutableArrayRef<Value> values) {
+  Value step = code.i32(lanesPerItem);
+  key = code.select(active, key, code.i32(-1));
+  Value first = code.binary<arith::OrIOp>(
+      code.less(warp.lane, step),
+      code.negate(code.equal(key, warp.shuffle(ShflKind::up, key, step))));
+  Value firsts = warp.ballot(first);
+  // With few repeats, the shuffles would cost more than the writes they save.
+  Value worthwhile = code.less(code.create<math::CtPopOp>(firsts), 25);
+
+  auto sums = llvm::map_to_vector(
+      values, [&](Value value) { return code.variable(value); });
+  code.ifThen(worthwhile, [&] {
+    // The lanes of the same side of a pair, past this one, that start a run.
+    Value later = code.binary<arith::AndIOp>(
+        code.binary<arith::ShRUIOp>(firsts, warp.lane),
+        code.i32(lanesPerItem == 1 ? 0xfffffffe : 0x55555554));
+    Value length = code.binary<arith::MinUIOp>(
+        code.create<math::CountTrailingZerosOp>(later),
+        code.sub(code.i32(warpSize), warp.lane));
+    for (auto [value, sum] : llvm::zip_equal(values, sums)) {
+      Value total = value;
+      for (int64_t reach = lanesPerItem; reach < warpSize; reach *= 2) {
+        Value other = warp.shuffle(ShflKind::down, total, code.i32(reach));
+        total = code.select(code.less(code.i32(reach), length),
+                            code.add(total, other), total);
+      }
+      code.store(total, sum);
+    }
+  });
+  for (auto [value, sum] : llvm::zip_equal(values, sums))
+    value = code.load(value.getType(), sum);
+  return code.both(active,
+                   code.binary<arith::OrIOp>(first, code.negate(worthwhile)));
+}
+
+/// For an address that all items share: each thread keeps a running total, and
+/// each warp writes once, at the end.
+void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
+                           Combine combine, Value active) {
+  Type type = run.place.storage;
+  auto merge = [=, this](Value a, Value b) {
+    if (combine == Combine::Add)
+      return code.add(a, b);
+    return type.isF32() ? code.binary<arith::MaxNumFOp>(a, b)
+                        : code.binary<arith::MaxSIOp>(a, b);
+  };
+  SmallVector<Value> totals;
+  for (Value value : values) {
+    Value total;
+    code.atEntry([&] { total = code.variable(identity(combine, type)); });
+    Value old = code.load(type, total);
+    code.store(code.select(active, merge(old, value), old), total);
+    totals.push_back(total);
+  }
+  Run fixed = run;
+  fixed.place.start = code.i32(*Code::asInteger(run.place.start));
+  fixed.column = code.i32(*Code::asInteger(run.column));
+  epilogue.push_back([=, this] {
+    SmallVector<Value> sums;
+    for (Value total : totals) {
+      Value sum = code.load(type, total);
+      for (int64_t reach = 1; reach < warpSize; reach *= 2)
+        sum = merge(sum, warp.shuffle(ShflKind::bfly, sum, code.i32(reach)));
+      sums.push_back(sum);
+    }
+    writeIf(fixed, sums, combine, code.equal(warp.lane, code.i32(0)));
+  });
+}
+
+void GpuEmitter::write(const Run &run, ArrayRef<Value> values,
+                       Combine combine) {
+  const Place &place = run.place;
+  Value active = code.both(mask, place.valid);
+  if (!spread)
+    active = code.both(
+        active, code.equal(code.rem(warp.lane, lanesPerItem), code.i32(0)));
+  SmallVector<Value> merged(values);
+  if (combine != Combine::Set && Code::isConstant(run.column)) {
+    if (Code::isConstant(place.start) && Code::isTrue(place.valid) &&
+        epilogue.size() < 32)
+      return keepTotal(run, values, combine, active);
+    if (combine == Combine::Add && schedule.getMerge() && converged &&
+        place.start.getType().isInteger(32))
+      active = mergeNeighbours(place.start, active, merged);
+  }
+  writeIf(run, merged, combine, active);
+}
+
+void GpuEmitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
+  if (hasProducts && sumsOverBlock(op) && Code::isTrue(place.valid))
+    return sumOverBlock(place.base, *Code::asInteger(place.start), *value,
+                        nullptr);
+  if (value->origin == Array::Origin::Product && value->size >= 8 &&
+      converged && !spread)
+    return storeFragments(place, *value, op.getCombine());
+  Emitter::scatter(op, place, value);
+}

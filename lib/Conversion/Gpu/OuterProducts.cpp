@@ -1,0 +1,236 @@
+// Weight gradients on tensor cores.
+//
+// The sum runs over items, so a block's warps put their two vectors in shared
+// memory, and each then takes a part of the matrix for all of the block's
+// items. While registers last, that part stays in them until the block has run
+// its last item; a larger matrix is added to global memory each time.
+
+#include "GpuEmitter.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// A vector of each of the block's items, as rows of `f16` in shared memory.
+/// Without a pointer, it is all ones.
+struct GpuEmitter::Stash {
+  Value pointer;
+  int64_t blocks = 1, stride = 0;
+};
+
+/// A warp's rectangle of the matrix, in blocks of 16 by 16, and its sums.
+struct GpuEmitter::Tiles {
+  Value firstRow, firstColumn;
+  int64_t rows = 1, columns = 1;
+  /// Eight for each block, on the stack until LLVM promotes them.
+  Value sums;
+};
+
+/// Eight spare elements put the rows that `ldmatrix` reads in different banks.
+static int64_t strideOf(int64_t size) { return llvm::alignTo(size, 16) + 8; }
+
+bool conversion::sumsOverBlock(Operation *op) {
+  auto write = dyn_cast<phase::ScatterOp>(op);
+  if (!write)
+    return isa<phase::OuterAddOp>(op);
+  Type type = write.getValue().getType();
+  return write.getCombine() == phase::Combine::Add && phase::isFloat(type) &&
+         phase::sizeOf(type) > 8 && phase::sizeOf(type) <= 512 &&
+         llvm::all_of(write.getIndices(), Code::isConstant) &&
+         phase::tensorOf(write.getSink()).getRole() == phase::Role::Derived;
+}
+
+int64_t conversion::stashBytes(Operation *op) {
+  int64_t elements = 0;
+  for (Type type : op->getOperandTypes())
+    if (isa<RankedTensorType>(type))
+      elements += strideOf(phase::sizeOf(type));
+  return 2 * elements;
+}
+
+GpuEmitter::Stash GpuEmitter::stash(Array &array, int64_t offset) {
+  Type f16 = code.builder.getF16Type();
+  Stash stashed{.blocks = llvm::divideCeilSigned(array.size, 16),
+                .stride = strideOf(array.size)};
+  stashed.pointer =
+      sharedMemory(offset, 2 * stashed.stride * width * schedule.getWarps());
+  for (int64_t row = 0; row < numRows; ++row) {
+    Value running = ofRow(mask, row);
+    Value item = code.add(code.mul(warp.index, width), itemOfRow(row));
+    Value start =
+        code.advance(stashed.pointer, f16,
+                     code.add(code.mul(item, stashed.stride), columnOf(0)));
+    for (int64_t tile = 0; tile < 2 * stashed.blocks; ++tile)
+      code.store(code.orZero(running, halvesOf(array, tile)[row]),
+                 code.advance(start, f16, code.i32(8 * tile)));
+  }
+  return stashed;
+}
+
+void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
+                            const Tiles &tiles, Value firstItem,
+                            int64_t items) {
+  Type f16 = code.builder.getF16Type(), f32 = code.builder.getF32Type();
+  // A lane names one row of one of the four matrices that are loaded at once.
+  // For operand A they go down first, and for B across the items first.
+  Value within = code.rem(warp.lane, 8);
+  Value odd = code.rem(code.div(warp.lane, 8), 2),
+        high = code.div(warp.lane, 16);
+  auto loadBlocks = [&](const Stash &stash, Value first, int64_t count,
+                        int64_t item, Value itemHalf, Value columnHalf) {
+    SmallVector<SmallVector<Value, 4>> blocks;
+    if (!stash.pointer) {
+      Value one = code.constant(code.builder.getF16FloatAttr(1));
+      blocks.emplace_back(4, code.pack({one, one}));
+      return blocks;
+    }
+    Value row = code.add(code.add(firstItem, within), code.mul(itemHalf, 8));
+    Value start =
+        code.add(code.mul(row, stash.stride), code.mul(columnHalf, 8));
+    for (int64_t each = 0; each < count; ++each) {
+      // A block past the edge is computed from the last one, and never written.
+      Value block = code.binary<arith::MinUIOp>(code.add(first, each),
+                                                code.i32(stash.blocks - 1));
+      Value pointer = code.advance(stash.pointer, f16,
+                                   code.add(start, code.mul(block, 16)));
+      blocks.push_back(warp.loadTransposed(
+          code.advance(pointer, f16, code.i32(item * stash.stride))));
+    }
+    return blocks;
+  };
+
+  SmallVector<Value> sums;
+  for (int64_t at = 0; at < 8 * tiles.rows * tiles.columns; ++at)
+    sums.push_back(code.load(f32, code.advance(tiles.sums, f32, code.i32(at))));
+  for (int64_t item = 0; item < items; item += 16) {
+    auto left = loadBlocks(rows, tiles.firstRow, tiles.rows, item, high, odd);
+    auto right =
+        loadBlocks(columns, tiles.firstColumn, tiles.columns, item, odd, high);
+    MutableArrayRef<Value> next = sums;
+    for (ArrayRef<Value> a : left)
+      for (ArrayRef<Value> b : right) {
+        warp.multiply(a, b.take_front(2), next.take_front(4));
+        if (columns.pointer)
+          warp.multiply(a, b.take_back(2), next.slice(4, 4));
+        next = next.drop_front(8);
+      }
+  }
+  for (auto [at, sum] : llvm::enumerate(sums))
+    code.store(sum, code.advance(tiles.sums, f32, code.i32(at)));
+}
+
+void GpuEmitter::flush(Value target, int64_t rows, int64_t columns,
+                       const Tiles &tiles) {
+  Type f32 = code.builder.getF32Type();
+  int64_t length = columns % 2 ? 1 : 2;
+  Value top = code.add(code.mul(tiles.firstRow, 16), itemOfRow(0));
+  Value left = code.add(code.mul(tiles.firstColumn, 16), columnOf(0));
+  for (int64_t at = 0; at < 8 * tiles.rows * tiles.columns; at += length) {
+    int64_t block = at / 8;
+    int64_t across = block % tiles.columns * 16 + at / 4 % 2 * 8 + at % 2;
+    if (across >= columns)
+      continue;
+    Value row = code.add(top, block / tiles.columns * 16 + at / 2 % 2 * 8);
+    Value column = code.add(left, across);
+    code.ifThen(
+        code.both(code.less(row, rows), code.less(column, columns)), [&] {
+          SmallVector<Value, 2> values;
+          for (int64_t each = at; each < at + length; ++each)
+            values.push_back(
+                code.load(f32, code.advance(tiles.sums, f32, code.i32(each))));
+          warp.reduce(code.advance(target, f32,
+                                   code.add(code.mul(row, columns), column)),
+                      values);
+        });
+  }
+}
+
+namespace {
+/// Warps as a grid over the matrix's blocks. Where there are more warps than
+/// blocks, they divide the items too.
+struct WarpGrid {
+  int64_t down = 1, across = 1, deep = 1;
+  int64_t rows = 0, columns = 0;
+};
+} // namespace
+
+static WarpGrid arrangeWarps(int64_t warps, int64_t rows, int64_t columns) {
+  WarpGrid best{1, 1, warps, rows, columns};
+  auto cost = [](const WarpGrid &grid) {
+    return std::tuple(grid.rows * grid.columns, -grid.deep,
+                      grid.rows + grid.columns);
+  };
+  for (int64_t down = 1; down <= warps; ++down)
+    for (int64_t across = 1; down * across <= warps; ++across) {
+      WarpGrid grid{down, across, warps / (down * across),
+                    llvm::divideCeilSigned(rows, down),
+                    llvm::divideCeilSigned(columns, across)};
+      if (warps % (down * across) == 0 && cost(grid) < cost(best))
+        best = grid;
+    }
+  return best;
+}
+
+void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
+                              Array *columns) {
+  Type f32 = code.builder.getF32Type();
+  int64_t warps = schedule.getWarps(), items = width * warps;
+  int64_t height = rows.size, breadth = columns ? columns->size : 1;
+  // Other warps need not wait at the barrier for what this one still computes.
+  for (Array *array : {&rows, columns})
+    for (int64_t tile = 0; array && 8 * tile < array->size; ++tile)
+      halvesOf(*array, tile);
+  warp.synchronizeBlock();
+  int64_t start = stagingBytes * warps;
+  Stash left = stash(rows, start), right;
+  if (columns)
+    right = stash(*columns, start + 2 * left.stride * items);
+  warp.synchronizeBlock();
+
+  auto clear = [&](Tiles &tiles) {
+    int64_t count = 8 * tiles.rows * tiles.columns;
+    tiles.sums = code.allocate(f32, count);
+    for (int64_t at = 0; at < count; ++at)
+      code.store(code.f32(0), code.advance(tiles.sums, f32, code.i32(at)));
+  };
+  auto write = [=, this](const Tiles &tiles) {
+    flush(code.advance(target, f32, code.i32(offset)), height, breadth, tiles);
+  };
+
+  WarpGrid grid = arrangeWarps(warps, left.blocks, right.blocks);
+  int64_t registers = (columns ? 8 : 4) * grid.rows * grid.columns;
+  if (registers <= residentLeft) {
+    residentLeft -= registers;
+    Tiles tiles{.rows = grid.rows, .columns = grid.columns};
+    code.atEntry([&] {
+      tiles.firstRow = code.mul(code.rem(warp.index, grid.down), grid.rows);
+      tiles.firstColumn = code.mul(
+          code.rem(code.div(warp.index, grid.down), grid.across), grid.columns);
+      clear(tiles);
+    });
+    int64_t share = items / grid.deep;
+    accumulate(left, right, tiles,
+               code.mul(code.div(warp.index, grid.down * grid.across), share),
+               share);
+    epilogue.push_back([=] { write(tiles); });
+    return;
+  }
+
+  Tiles tiles{.rows = std::min<int64_t>(2, left.blocks),
+              .columns = std::min<int64_t>(2, right.blocks)};
+  int64_t down = llvm::divideCeil(left.blocks, tiles.rows);
+  int64_t across = llvm::divideCeil(right.blocks, tiles.columns);
+  code.forRange(
+      warp.index, code.i32(down * across), code.i32(warps), [&](Value each) {
+        tiles.firstRow = code.mul(code.div(each, across), tiles.rows);
+        tiles.firstColumn = code.mul(code.rem(each, across), tiles.columns);
+        clear(tiles);
+        accumulate(left, right, tiles, code.i32(0), items);
+        write(tiles);
+      });
+}
+
+void GpuEmitter::outerAdd(phase::OuterAddOp op) {
+  sumOverBlock(pointerOf(op.getSink()), 0, *held(op.getRows()),
+               held(op.getColumns()).get());
+}

@@ -1,0 +1,75 @@
+// Replaces the program by one LLVM function for each tile.kernel.
+
+#include "Cpu/CpuEmitter.h"
+#include "Gpu/GpuEmitter.h"
+
+#include "phasec/Conversion/Passes.h"
+
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <algorithm>
+
+namespace phasec::conversion {
+#define GEN_PASS_DEF_LOWERKERNELSPASS
+#include "Tile/ConversionPasses.h.inc"
+} // namespace phasec::conversion
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// A GPU thread has 512 KiB of local memory, and spills need some of it.
+static constexpr int64_t mostBytesPerItem = 384 * 1024;
+
+/// A name that is unique, and an identifier in PTX and in C.
+static std::string symbolOf(tile::KernelOp kernel, size_t number) {
+  std::string name = ("k" + Twine(number) + "_" + kernel.getSymName()).str();
+  std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return name;
+}
+
+namespace {
+struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
+  using Base::Base;
+
+  LogicalResult lower(OpBuilder &builder, tile::KernelOp kernel, size_t number,
+                      LLVM::GlobalOp shared) {
+    if (!kernel.getSchedule())
+      return kernel.emitError("this kernel has no schedule");
+    std::string name = symbolOf(kernel, number);
+    LLVM::LLVMFuncOp function = sm ? GpuEmitter::declare(builder, kernel, name)
+                                   : CpuEmitter::declare(builder, kernel, name);
+    std::unique_ptr<Emitter> emitter;
+    if (sm)
+      emitter = std::make_unique<GpuEmitter>(kernel, function, shared, sm);
+    else
+      emitter = std::make_unique<CpuEmitter>(kernel, function);
+    function->setAttr(localBytesAttribute,
+                      builder.getI64IntegerAttr(emitter->emitKernel()));
+    int64_t bytes =
+        emitter->stackBytes() / (sm ? 1 : kernel.getScheduleAttr().getWidth());
+    if (bytes > mostBytesPerItem)
+      return emitError(kernel.getLoc())
+             << "the arrays of one item take " << bytes / 1024
+             << " KiB here, and the limit is " << mostBytesPerItem / 1024
+             << " KiB; use smaller arrays or lower loop limits";
+    return success();
+  }
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto program = llvm::to_vector(llvm::make_pointer_range(*module.getBody()));
+    auto builder = OpBuilder::atBlockEnd(module.getBody());
+    LLVM::GlobalOp shared;
+    if (sm)
+      shared = GpuEmitter::declareShared(builder, module.getLoc());
+    for (auto [number, kernel] :
+         llvm::enumerate(llvm::to_vector(module.getOps<tile::KernelOp>())))
+      if (failed(lower(builder, kernel, number, shared)))
+        return signalPassFailure();
+    for (Operation *op : program)
+      op->erase();
+  }
+};
+} // namespace

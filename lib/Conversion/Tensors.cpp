@@ -1,0 +1,150 @@
+// Finds the addresses of gathers and scatters, and divides them into runs that
+// one instruction can move.
+
+#include "Emitter.h"
+
+#include <cmath>
+#include <numeric>
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// Every buffer is aligned at least this well, and no access is wider.
+static constexpr int64_t widestAccess = 16;
+
+Emitter::Tensor &Emitter::tensorOf(Value handle) {
+  auto table = handle.getDefiningOp<phase::TableOp>();
+  FlatSymbolRefAttr name =
+      table ? table.getTensorAttr()
+            : handle.getDefiningOp<phase::SinkOp>().getTensorAttr();
+  return tensors.find(name.getAttr())->second;
+}
+
+Value Emitter::pointerOf(Value handle) {
+  Tensor &tensor = tensorOf(handle);
+  if (!tensor.pointer)
+    code.atEntry([&] { tensor.pointer = tensorPointer(tensor.parameter); });
+  return tensor.pointer;
+}
+
+Place Emitter::placeOf(Value handle, ValueRange indices) {
+  RankedTensorType contents = phase::contentsOf(handle);
+  const Tensor &tensor = tensorOf(handle);
+  Place place{.base = pointerOf(handle),
+              .storage = contents.getElementType(),
+              .start = code.i32(0),
+              .capacity = tensor.columnar ? contents.getDimSize(0) : 0,
+              .first = code.i32(0),
+              .alignment = widestAccess,
+              .valid = code.boolean(true),
+              .readOnly = tensor.readOnly,
+              .addOnly = tensor.addOnly};
+  if (place.storage.isInteger(1))
+    place.storage = code.builder.getIntegerType(tensor.columnar ? 32 : 8);
+  assert((!tensor.columnar || !indices.empty()) && "columns are read by row");
+
+  for (auto [axis, source] : llvm::enumerate(indices)) {
+    Value index = scalar(source);
+    int64_t stride = phase::sizeOf(phase::rowType(contents, axis + 1));
+    // The rows of a call are only indexed by the item, which is in range.
+    if (!contents.isDynamicDim(axis))
+      place.valid =
+          code.both(place.valid, code.less(index, contents.getDimSize(axis)));
+    if (tensor.columnar && axis == 0) {
+      place.start = code.mul(index, place.storage.isF16() ? 2 : 1);
+      continue;
+    }
+    if (!contents.hasStaticShape())
+      index = code.convert<arith::ExtUIOp>(index, code.builder.getI64Type());
+    Value &offset = tensor.columnar ? place.first : place.start;
+    Value step = code.mul(index, stride);
+    offset = Code::asInteger(offset) == 0 ? step : code.add(offset, step);
+    place.alignment = std::gcd(place.alignment, stride);
+  }
+  if (!Code::isConstant(place.first) || indices.size() > 1)
+    place.first = code.orZero(place.valid, place.first);
+  return place;
+}
+
+Run Emitter::runAt(const Place &place, Value position, int64_t length) {
+  if (!place.capacity)
+    return {place, position, length};
+  position = code.add(place.first, position);
+  if (!place.storage.isF16())
+    return {place, code.mul(position, place.capacity), length};
+  Value word = code.mul(code.div(position, 2), 2 * place.capacity);
+  return {place, code.add(word, code.rem(position, 2)), length};
+}
+
+int64_t Emitter::runLength(const Place &place, int64_t size) {
+  int64_t bytes = place.capacity ? 4 : widestAccess;
+  return std::gcd(std::gcd(size, place.alignment),
+                  bytes * 8 / place.storage.getIntOrFloatBitWidth());
+}
+
+Value Emitter::fromStorage(Value value, Type element) {
+  Type storage = getElementTypeOrSelf(value);
+  if (storage == element)
+    return value;
+  if (storage.isF16())
+    return code.convert<arith::ExtFOp>(value, element);
+  return code.compare(arith::CmpIPredicate::ne, value, code.zero(storage));
+}
+
+Value Emitter::toStorage(Value value, Type storage) {
+  if (getElementTypeOrSelf(value) == storage)
+    return value;
+  return storage.isF16() ? code.convert<arith::TruncFOp>(value, storage)
+                         : code.convert<arith::ExtUIOp>(value, storage);
+}
+
+Held Emitter::read(const Place &place, int64_t size, Type element) {
+  int64_t length = runLength(place, size);
+  auto array =
+      std::make_shared<Array>(size, [=, this](Array &self, int64_t at) {
+        int64_t first = at - at % length;
+        SmallVector<Value> values = load(runAt(place, code.i32(first), length));
+        for (auto [each, value] : llvm::enumerate(values))
+          self.known[first + each] = fromStorage(value, element);
+        return self.known[at];
+      });
+  array->window = [=, this](Value first, int64_t alignment, int64_t size,
+                            Value valid) {
+    Place inner = place;
+    Value &offset = place.capacity ? inner.first : inner.start;
+    if (getElementTypeOrSelf(offset).isInteger(64))
+      first = code.convert<arith::ExtUIOp>(first, code.builder.getI64Type());
+    offset = code.add(offset, first);
+    inner.alignment = std::gcd(place.alignment, alignment);
+    inner.valid = code.both(place.valid, valid);
+    return read(inner, size, element);
+  };
+  return array;
+}
+
+void Emitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
+  int64_t length = runLength(place, value->size);
+  for (int64_t first = 0; first < value->size; first += length) {
+    SmallVector<Value> values;
+    for (int64_t at = first; at < first + length; ++at)
+      values.push_back(toStorage(value->at(at), place.storage));
+    write(runAt(place, code.i32(first), length), values, op.getCombine());
+  }
+}
+
+Value Emitter::identity(phase::Combine combine, Type element) {
+  if (combine == phase::Combine::Add)
+    return code.zero(element);
+  return element.isF32() ? code.f32(-INFINITY) : code.i32(INT32_MIN);
+}
+
+void Emitter::combineAtomically(Value pointer, Value value,
+                                phase::Combine combine) {
+  using Kind = LLVM::AtomicBinOp;
+  bool real = value.getType().isF32();
+  Kind kind = combine == phase::Combine::Add ? (real ? Kind::fadd : Kind::add)
+                                             : (real ? Kind::fmax : Kind::max);
+  code.create<LLVM::AtomicRMWOp>(kind, pointer, value,
+                                 LLVM::AtomicOrdering::monotonic);
+}

@@ -1,0 +1,78 @@
+// The compiler's passes, in order, with the reason for each one's place.
+
+#include "phasec/Pipeline/Passes.h"
+
+#include "phasec/Autodiff/Passes.h"
+#include "phasec/Conversion/Passes.h"
+#include "phasec/Dialect/Phase/Simplify.h"
+#include "phasec/Frontend/Lower.h"
+#include "phasec/Schedule/Passes.h"
+#include "phasec/Target/Host.h"
+
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace phasec;
+
+void pipeline::registerDialects(DialectRegistry &registry) {
+  registry
+      .insert<phase::PhaseDialect, tile::TileDialect, plan::PlanDialect,
+              arith::ArithDialect, math::MathDialect, scf::SCFDialect,
+              vector::VectorDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+}
+
+void pipeline::addReferencePasses(OpPassManager &passes) {
+  passes.addPass(phase::createSimplifyPass());
+  autodiff::addPasses(passes);
+  passes.addPass(phase::createSimplifyPass());
+}
+
+void pipeline::addSchedulePasses(OpPassManager &passes,
+                                 target::Machine machine) {
+  // A dead carried value would tie a loop's parts together.
+  passes.addPass(phase::createSimplifyPass());
+
+  // Autodiff keeps what passes between loops and recomputes what is inside one.
+  // So dividing the loops first is what decides between storing and
+  // recomputing.
+  passes.addPass(schedule::createChoosePartitions({.gpu = machine.isGpu()}));
+  passes.addPass(schedule::createSplitRayLoops());
+  passes.addPass(schedule::createCutMaps());
+  autodiff::addPasses(passes);
+  passes.addPass(phase::createSimplifyPass());
+
+  // After autodiff, which says which matrices are also needed transposed, and
+  // before flattening, since it adds kernels and a program.
+  if (machine.isGpu())
+    passes.addPass(conversion::createNarrowStoragePass());
+
+  passes.addPass(schedule::createFlattenKernels());
+  passes.addPass(phase::createSimplifyPass());
+
+  // These look at each launch as it will run, so nothing may be left to remove.
+  passes.addPass(schedule::createPlaceScratch());
+  passes.addPass(conversion::createChooseSchedulesPass(
+      {.sm = machine.sm, .simd = target::hostVectorWidth()}));
+}
+
+void pipeline::addLoweringPasses(OpPassManager &passes,
+                                 target::Machine machine) {
+  passes.addPass(conversion::createLowerKernelsPass({.sm = machine.sm}));
+  passes.addPass(conversion::createLowerArithmeticPass());
+}
+
+llvm::Error pipeline::runPasses(ModuleOp module,
+                                const frontend::Sources &sources,
+                                function_ref<void(OpPassManager &)> add) {
+  std::string text;
+  ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &found) {
+    if (found.getSeverity() == DiagnosticSeverity::Error)
+      text += frontend::render(sources, found.getLocation(), found.str());
+  });
+  PassManager passes(module.getContext());
+  add(passes);
+  if (failed(passes.run(module)))
+    return llvm::createStringError(Twine(text));
+  return llvm::Error::success();
+}
