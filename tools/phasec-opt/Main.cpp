@@ -1,5 +1,6 @@
 // phasec-opt: runs any of the compiler's passes alone, on IR in text form.
 
+#include "phasec/Conversion/Passes.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Schedule/Passes.h"
@@ -18,6 +19,7 @@ int main(int argc, char **argv) {
   mlir::registerCSEPass();
   mlir::registerPass(phase::createSimplifyPass);
   schedule::registerSchedulePasses();
+  conversion::registerConversionPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs phasec's passes\n", registry));
 }

@@ -6,6 +6,8 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 
+void YieldOp::build(OpBuilder &, OperationState &) {}
+
 static SmallVector<Type> mapResults(Block &body, int64_t bound,
                                     size_t numStacked) {
   SmallVector<Type> types(body.back().getOperandTypes());
