@@ -5,6 +5,7 @@
 
 #include "GpuEmitter.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -20,11 +21,38 @@ Value GpuEmitter::columnOf(int64_t tile) {
   return code.add(code.mul(code.rem(warp.lane, 4), 2), 8 * tile);
 }
 
+/// Whether a value is a few integer operations on the item's index and on
+/// values that all items share, as most addresses are.
+bool GpuEmitter::followsFromItem(Value value, int depth) {
+  if (value == item || common.contains(value) || Code::isConstant(value))
+    return true;
+  Operation *op = value.getDefiningOp();
+  return depth > 0 &&
+         isa_and_present<arith::AddIOp, arith::MulIOp, arith::ExtUIOp,
+                         arith::AndIOp, arith::CmpIOp>(op) &&
+         llvm::all_of(op->getOperands(), [&](Value operand) {
+           return followsFromItem(operand, depth - 1);
+         });
+}
+
 Value GpuEmitter::ofRow(Value value, int64_t row) {
-  if (Code::isConstant(value))
+  if (common.contains(value) || Code::isConstant(value))
     return value;
-  return warp.shuffle(NVVM::ShflKind::idx, value,
-                      code.mul(itemOfRow(row), lanesPerItem));
+  Value known = rowValues.lookup({value, row});
+  if (known && known.getParentBlock() == code.builder.getBlock())
+    return known;
+  if (value == item) {
+    known = code.add(firstOfWarp, itemOfRow(row));
+  } else if (followsFromItem(value, 6)) {
+    IRMapping operands;
+    for (Value operand : value.getDefiningOp()->getOperands())
+      operands.map(operand, ofRow(operand, row));
+    known = code.builder.clone(*value.getDefiningOp(), operands)->getResult(0);
+  } else {
+    known = warp.shuffle(NVVM::ShflKind::idx, value,
+                         code.mul(itemOfRow(row), lanesPerItem));
+  }
+  return rowValues[{value, row}] = known;
 }
 
 /// Each warp has room for one tile, as two halves of four columns. The gap
@@ -183,12 +211,10 @@ void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
 
 SmallVector<Place> GpuEmitter::placesOfRows(const Place &place) {
   SmallVector<Place> rows(numRows, place);
-  Value valid = Code::isConstant(place.start) ? place.valid
-                                              : code.both(mask, place.valid);
   for (auto [row, one] : llvm::enumerate(rows)) {
     one.start = ofRow(place.start, row);
     one.first = ofRow(place.first, row);
-    one.valid = ofRow(valid, row);
+    one.valid = ofRow(place.valid, row);
   }
   return rows;
 }
@@ -218,7 +244,7 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
   array->fragment = [=, this](int64_t tile) {
     Fragment fragment;
     for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
-      for (Value value : loadIf(run, code.boolean(true)))
+      for (Value value : loadIf(run, ofRow(mask, fragment.size() / 2)))
         fragment.push_back(fromStorage(value, element));
     return fragment;
   };

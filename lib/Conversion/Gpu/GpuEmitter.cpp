@@ -52,12 +52,14 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
 
 int64_t GpuEmitter::emitKernel() {
   Value count = emitCount();
+  common.insert(count);
   int64_t blockItems = width * schedule.getWarps();
   Value begin = code.mul(warp.block, blockItems);
   code.ifThen(code.less(begin, count), [&] {
     code.forRange(
         begin, count, code.mul(warp.blocks, blockItems), [&](Value first) {
-          Value item = code.add(first, code.div(warp.thread, lanesPerItem));
+          firstOfWarp = code.add(first, code.mul(warp.index, width));
+          item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
           emitItem(item, code.less(item, count));
         });
     for (const std::function<void()> &finish : epilogue)

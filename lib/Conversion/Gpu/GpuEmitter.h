@@ -82,6 +82,7 @@ private:
   Value stagingSlot(Value item, Value column);
   /// A value of each item, for the item that is this lane's `row`-th row.
   Value ofRow(Value value, int64_t row);
+  bool followsFromItem(Value value, int depth);
   /// The item that is this lane's `row`-th row, counted within the warp.
   Value itemOfRow(int64_t row);
   /// This lane's first column in a tile.
@@ -117,6 +118,11 @@ private:
   int64_t stagingBytes, sharedBytes = 0;
   int64_t residentLeft;
   bool hasProducts = false;
+  /// The index of this lane's item, and of its warp's first.
+  Value item, firstOfWarp;
+  /// Values that are known to be the same for all items.
+  llvm::DenseSet<Value> common;
+  llvm::DenseMap<std::pair<Value, int64_t>, Value> rowValues;
   /// True while the lanes of a pair run different iterations.
   bool spread = false;
   /// What to emit once the block has run all of its items.

@@ -27,11 +27,12 @@ SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
       type, addressOf(code, run, code.orZero(wanted, place.start)));
   loaded.setInvariant(place.readOnly);
   Value value = code.orZero(place.valid, loaded);
-  if (run.length == 1)
-    return {value};
   SmallVector<Value> values;
   for (int64_t at = 0; at < run.length; ++at)
-    values.push_back(code.unpack(value, at));
+    values.push_back(run.length == 1 ? value : code.unpack(value, at));
+  if (llvm::all_of(ArrayRef{place.start, run.column, place.valid},
+                   Code::isConstant))
+    common.insert_range(values);
   return values;
 }
 
