@@ -1,5 +1,9 @@
 phasec_compiler_library(PhasecSchedule
+  ChoosePartitions.cpp
+  Continuation.cpp
+  CutMaps.cpp
   ExportPlan.cpp
+  FlatBlock.cpp
   Flatten/FlattenKernels.cpp
   Flatten/LaunchBuilder.cpp
   Flatten/Layouts.cpp
@@ -7,6 +11,8 @@ phasec_compiler_library(PhasecSchedule
   Flatten/Replacement.cpp
   Flatten/Stages.cpp
   Flatten/Tally.cpp
+  NarrowestCut.cpp
   PlaceScratch.cpp
   RayLoops.cpp
+  SplitRayLoops.cpp
   LINK PhasecDialect)

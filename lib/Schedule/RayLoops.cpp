@@ -87,6 +87,16 @@ bool schedule::isSampleMap(Operation *op) {
   return isa<MapOp>(op) && isa<KernelOp>(op->getParentOp()) && isRayLoop(op);
 }
 
+SmallVector<Operation *> schedule::findRayLoops(Block &block) {
+  SmallVector<Operation *> loops;
+  block.walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (isRayLoop(op))
+      loops.push_back(op);
+    return isa<scf::IfOp>(op) ? WalkResult::advance() : WalkResult::skip();
+  });
+  return loops;
+}
+
 SmallVector<Value> schedule::inputsOf(Operation *op) {
   SetVector<Value> inputs(op->operand_begin(), op->operand_end());
   getUsedValuesDefinedAbove(op->getRegions(), inputs);

@@ -62,6 +62,9 @@ bool isRayLoop(mlir::Operation *op);
 /// Whether `op` is a ray loop that can have that launch as it stands.
 bool isSampleMap(mlir::Operation *op);
 
+/// The ray loops in a block, and in its branches.
+llvm::SmallVector<mlir::Operation *> findRayLoops(mlir::Block &block);
+
 /// The operands of `op`, and the values that its regions capture.
 llvm::SmallVector<mlir::Value> inputsOf(mlir::Operation *op);
 

@@ -1,0 +1,99 @@
+// What is known of an iteration, given that the scan goes on after it.
+
+#include "Continuation.h"
+
+#include "mlir/IR/Matchers.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+static bool isConstant(Value condition, bool truth) {
+  return truth ? matchPattern(condition, m_One())
+               : matchPattern(condition, m_Zero());
+}
+
+/// The condition that this one is the opposite of, if any.
+static Value negatedBy(Value condition) {
+  auto flip = condition.getDefiningOp<arith::XOrIOp>();
+  return flip && isConstant(flip.getRhs(), true) ? flip.getLhs() : Value();
+}
+
+/// The condition and the two alternatives of a select or a branch.
+static std::optional<std::array<Value, 3>> asChoice(Value value) {
+  if (auto select = value.getDefiningOp<arith::SelectOp>())
+    return std::array<Value, 3>{select.getCondition(), select.getTrueValue(),
+                                select.getFalseValue()};
+  auto branch = value.getDefiningOp<scf::IfOp>();
+  if (!branch)
+    return std::nullopt;
+  unsigned number = cast<OpResult>(value).getResultNumber();
+  return std::array<Value, 3>{branch.getCondition(),
+                              branch.thenYield().getOperand(number),
+                              branch.elseYield().getOperand(number)};
+}
+
+/// Calls `imply` for each value that follows at once from that of a condition.
+static void forEachImplied(Value condition, bool truth,
+                           function_ref<void(Value, bool)> imply) {
+  Operation *op = condition.getDefiningOp();
+  if (Value opposite = negatedBy(condition)) {
+    imply(opposite, !truth);
+  } else if (truth ? isa_and_present<arith::AndIOp>(op)
+                   : isa_and_present<arith::OrIOp>(op)) {
+    for (Value term : op->getOperands())
+      imply(term, truth);
+  } else if (auto choice = asChoice(condition)) {
+    auto [chooser, ifTrue, ifFalse] = *choice;
+    bool chosen = isConstant(ifFalse, !truth);
+    if (chosen || isConstant(ifTrue, !truth)) {
+      imply(chooser, chosen);
+      imply(chosen ? ifTrue : ifFalse, truth);
+    }
+  }
+}
+
+Continuation::Continuation(ScanOp scan) : yield(scan.getYield()) {
+  for (GuardOp guard : scan.getOps<GuardOp>())
+    learnFromGuard(guard.getCondition(), true);
+}
+
+/// The next iteration passes its guards, which tells what this one yields.
+void Continuation::learnFromGuard(Value condition, bool truth) {
+  if (isa<BlockArgument>(condition) &&
+      condition.getParentBlock() == yield->getBlock()) {
+    flags.insert(condition);
+    return learn(yield->getOperand(positionOf(condition)), truth);
+  }
+  forEachImplied(condition, truth,
+                 [&](Value part, bool is) { learnFromGuard(part, is); });
+}
+
+void Continuation::learn(Value condition, bool truth) {
+  if (facts.insert({condition, truth}).second)
+    forEachImplied(condition, truth,
+                   [&](Value part, bool is) { learn(part, is); });
+}
+
+std::optional<bool> Continuation::truthOf(Value condition) const {
+  if (auto fact = facts.find(condition); fact != facts.end())
+    return fact->second;
+  Value opposite = negatedBy(condition);
+  std::optional<bool> truth = opposite ? truthOf(opposite) : std::nullopt;
+  return truth ? std::optional(!*truth) : std::nullopt;
+}
+
+Value Continuation::nextOf(Value carried) const {
+  Value next = yield->getOperand(positionOf(carried));
+  // A flag must say when the scan does not go on.
+  if (flags.contains(carried))
+    return next;
+  while (auto select = next.getDefiningOp<arith::SelectOp>()) {
+    std::optional<bool> truth = truthOf(select.getCondition());
+    if (!truth)
+      break;
+    next = *truth ? select.getTrueValue() : select.getFalseValue();
+  }
+  return next;
+}

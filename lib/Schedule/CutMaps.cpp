@@ -1,0 +1,315 @@
+// cut-maps: divides sample maps into consecutive maps. The backward pass
+// recomputes what is inside a map and reads what crosses a cut, so this is also
+// the choice between storing and recomputing.
+
+#include "phasec/Schedule/Passes.h"
+
+#include "FlatBlock.h"
+#include "RayLoops.h"
+#include "phasec/Dialect/Phase/Simplify.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace phasec::schedule {
+#define GEN_PASS_DEF_CUTMAPS
+#include "Plan/SchedulePasses.h.inc"
+} // namespace phasec::schedule
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+static bool needsCut(Work work, tile::PartitionAttr partition) {
+  int64_t limit = partition.getActivations();
+  return (partition.getCutTables() && work.table && work.hasProduct()) ||
+         (limit && work.productInputs > limit);
+}
+
+/// Such an op is repeated rather than stored: its operands are no larger, and
+/// some of them may not need storing at all.
+static bool onlyRearranges(Operation *op) {
+  return isa<ConcatOp, ReshapeOp, SplatOp>(op);
+}
+
+/// Whether all that an op does with its operands is to multiply them by
+/// matrices.
+static bool feedsOnlyProducts(Operation *op) {
+  return isa<LinearOp>(op) || (onlyRearranges(op) &&
+                               llvm::all_of(op->getUsers(), feedsOnlyProducts));
+}
+
+namespace {
+
+class Cutter {
+public:
+  Cutter(MapOp map, tile::PartitionAttr partition)
+      : map(map), partition(partition),
+        flat(*map.getBody(),
+             [](scf::IfOp branch) { return workOf(branch).isHeavy(); }) {
+    for (Operation &op : map.getBody()->without_terminator())
+      assign(&op);
+  }
+
+  /// Replaces the map by its pieces, and returns the last.
+  MapOp cut() {
+    findCrossings();
+    IRMapping stacks;
+    MapOp made;
+    for (unsigned piece = 0; piece < pieces.size(); ++piece)
+      made = createPiece(piece, stacks);
+    map.erase();
+    return made;
+  }
+
+private:
+  /// The first piece that can have a value. Nothing if no heavy op leads to it,
+  /// in which case each piece computes it afresh.
+  std::optional<unsigned> pieceOf(Value value) const {
+    auto found = pieceOfOp.find(value.getDefiningOp());
+    return found == pieceOfOp.end() ? std::nullopt
+                                    : std::optional(found->second);
+  }
+
+  std::optional<unsigned> latestPieceOf(ArrayRef<Value> values) const {
+    std::optional<unsigned> latest;
+    for (Value value : values)
+      latest = std::max(latest, pieceOf(value));
+    return latest;
+  }
+
+  /// The first piece from `first` on that can take this work too.
+  unsigned findRoom(unsigned first, Work work) {
+    for (unsigned piece = first; piece < pieces.size(); ++piece) {
+      Work both{pieces[piece].productInputs + work.productInputs,
+                pieces[piece].table || work.table};
+      if (!needsCut(both, partition)) {
+        pieces[piece] = both;
+        return piece;
+      }
+    }
+    pieces.push_back(work);
+    return pieces.size() - 1;
+  }
+
+  void assign(Operation *op) {
+    Work work = workOf(op);
+    if (onlyRearranges(op) || (!work.isHeavy() && !latestPieceOf(inputsOf(op))))
+      flat.speculate(op, [&](Value predicate) { return !pieceOf(predicate); });
+    std::optional<unsigned> piece = latestPieceOf(flat.getInputs(op));
+    if (work.isHeavy())
+      piece = findRoom(piece.value_or(0), work);
+    if (piece)
+      pieceOfOp[op] = *piece;
+  }
+
+  /// Notes that an op in `piece` uses a value.
+  void noteUse(Value value, unsigned piece, bool isProduct) {
+    if (pieceOf(value).value_or(piece) == piece)
+      return;
+    if (Operation *op = value.getDefiningOp(); onlyRearranges(op)) {
+      for (Value operand : op->getOperands())
+        noteUse(operand, piece, isProduct);
+      return;
+    }
+    crossings.insert({value, true}).first->second &= isProduct;
+  }
+
+  void findCrossings() {
+    for (Operation &op : map.getBody()->without_terminator()) {
+      if (!pieceOfOp.contains(&op))
+        continue;
+      unsigned piece = pieceOfOp.at(&op);
+      for (Value input : flat.getInputs(&op))
+        noteUse(input, piece, feedsOnlyProducts(&op));
+    }
+    for (Value row :
+         map.getYield()->getOperands().take_front(map.getNumStacked()))
+      crossings[row] = false;
+  }
+
+  MapOp createPiece(unsigned piece, IRMapping &stacks) {
+    auto isHere = [&](Value value) {
+      return pieceOf(value).value_or(pieces.size() - 1) == piece;
+    };
+    FlatBlock::Part part;
+    part.yields =
+        llvm::filter_to_vector(llvm::make_first_range(crossings), isHere);
+    size_t numStacked = part.yields.size();
+    OperandRange yields = map.getYield()->getOperands();
+    SmallVector<Value> sums;
+    for (OpResult sum : map.getSummed())
+      if (Value term = yields[sum.getResultNumber()]; isHere(term)) {
+        part.yields.push_back(term);
+        sums.push_back(sum);
+      }
+
+    std::unique_ptr<Block> body = flat.copy(part, stacks);
+    ImplicitLocOpBuilder builder(map.getLoc(), &body->back());
+    for (auto [value, row] :
+         llvm::zip(ArrayRef(part.yields).take_front(numStacked),
+                   body->back().getOpOperands()))
+      if (partition.getHalf() && crossings.lookup(value) &&
+          getElementTypeOrSelf(value).isF32())
+        row.set(arith::TruncFOp::create(
+            builder, valueType(shapeOf(value.getType()), builder.getF16Type()),
+            row.get()));
+    builder.setInsertionPoint(map);
+    MapOp made = createMap(builder, map.getLoc(), map.getCount(),
+                           map.getBound(), numStacked, std::move(body));
+
+    stacks.map(ArrayRef(part.yields).take_front(numStacked), made.getStacked());
+    for (auto [sum, total] : llvm::zip_equal(sums, made.getSummed()))
+      sum.replaceAllUsesWith(total);
+    for (auto [array, row] : llvm::zip(map.getStacked(), yields))
+      if (isHere(row))
+        array.replaceAllUsesWith(stacks.lookup(row));
+    return made;
+  }
+
+  MapOp map;
+  tile::PartitionAttr partition;
+  FlatBlock flat;
+  SmallVector<Work> pieces;
+  DenseMap<Operation *, unsigned> pieceOfOp;
+  /// The values to stack, and whether only products read each from its array.
+  llvm::MapVector<Value, bool> crossings;
+};
+
+} // namespace
+
+/// The top-level ops to put in a map: the heavy ones, and the ops without
+/// writes that follow from them. Moves the ops that need neither to the front,
+/// and returns in `rest` the first of the others.
+static SetVector<Operation *> gatherHeavyOps(Block &body, Operation *&rest) {
+  SetVector<Operation *> heavy;
+  DenseSet<Operation *> late;
+  rest = nullptr;
+  for (Operation &op : llvm::make_early_inc_range(body)) {
+    SmallVector<Value> inputs = inputsOf(&op);
+    auto follows = [&](const auto &ops) {
+      return llvm::any_of(inputs, [&](Value input) {
+        return ops.contains(input.getDefiningOp());
+      });
+    };
+    if (&op == &body.back() || !isMemoryEffectFree(&op) || follows(late)) {
+      late.insert(&op);
+    } else if (workOf(&op).isHeavy() || follows(heavy)) {
+      heavy.insert(&op);
+    } else {
+      if (rest)
+        op.moveBefore(rest);
+      continue;
+    }
+    if (!rest)
+      rest = &op;
+  }
+  return heavy;
+}
+
+/// Whether an op reads the item's data, rather than the model.
+static bool readsData(Operation *op) {
+  bool reads = false;
+  op->walk([&](GatherOp read) {
+    reads |= tensorOf(read.getTable()).getRole() != Role::Param;
+  });
+  return reads;
+}
+
+/// Puts a kernel's heavy ops in a map of one iteration. The light ops that lead
+/// to them are copied in too, so that pieces recompute them; but the item's
+/// data are read only once, outside.
+static MapOp wrapInMap(KernelOp kernel) {
+  Block &body = *kernel.getBody();
+  Operation *rest = nullptr;
+  SetVector<Operation *> heavy = gatherHeavyOps(body, rest);
+
+  DenseSet<Operation *> feed, inside(heavy.begin(), heavy.end());
+  for (Operation &op : llvm::reverse(body)) {
+    if (!heavy.contains(&op) && (feed.contains(&op) || readsData(&op))) {
+      inside.erase(&op);
+      for (Value input : inputsOf(&op))
+        if (op.isBeforeInBlock(rest))
+          feed.insert(input.getDefiningOp());
+    } else if (inside.contains(&op)) {
+      for (Value input : inputsOf(&op))
+        inside.insert(input.getDefiningOp());
+    }
+  }
+
+  auto block = std::make_unique<Block>();
+  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel.getContext());
+  block->addArgument(builder.getI32Type(), kernel.getLoc());
+  builder.setInsertionPointToEnd(block.get());
+  IRMapping mapping;
+  for (Operation &op : body)
+    if (inside.contains(&op))
+      builder.clone(op, mapping);
+  SmallVector<Value> results, rows;
+  for (Operation *op : heavy)
+    for (Value result : op->getResults()) {
+      results.push_back(result);
+      rows.push_back(mapping.lookup(result));
+    }
+  YieldOp::create(builder, rows);
+
+  builder.setInsertionPoint(rest);
+  MapOp map = createMap(builder, kernel.getLoc(),
+                        createIndex(builder, kernel.getLoc(), 1), 1,
+                        rows.size(), std::move(block));
+  Value zero = createIndex(builder, kernel.getLoc(), 0);
+  for (auto [result, array] : llvm::zip_equal(results, map.getResults()))
+    result.replaceAllUsesWith(ExtractOp::create(builder, array, zero));
+  for (Operation *op : llvm::reverse(heavy))
+    op->erase();
+  return map;
+}
+
+/// Replaces a map of one iteration by its body.
+static void unwrap(MapOp map) {
+  OpBuilder builder(map);
+  IRMapping mapping;
+  mapping.map(map.getIndex(), createIndex(builder, map.getLoc(), 0));
+  for (Operation &op : map.getBody()->without_terminator())
+    builder.clone(op, mapping);
+  for (auto [array, row] :
+       llvm::zip_equal(map.getResults(), map.getYield()->getOperands()))
+    array.replaceAllUsesWith(StackOp::create(
+        builder, map.getLoc(), ValueRange(mapping.lookupOrDefault(row))));
+  map.erase();
+}
+
+static SmallVector<MapOp> findSampleMaps(KernelOp kernel) {
+  return llvm::filter_to_vector(kernel.getBody()->getOps<MapOp>(), isSampleMap);
+}
+
+static void cutMaps(KernelOp kernel, tile::PartitionAttr partition) {
+  bool wraps =
+      findSampleMaps(kernel).empty() && needsCut(workOf(kernel), partition);
+  if (wraps) {
+    wrapInMap(kernel);
+    simplify(kernel);
+  }
+  for (MapOp map : findSampleMaps(kernel)) {
+    if (isMemoryEffectFree(map) && needsCut(workOf(map), partition))
+      map = Cutter(map, partition).cut();
+    // Left among the item's own ops, the last piece runs forward and backward
+    // in one launch.
+    if (wraps)
+      unwrap(map);
+  }
+  simplify(kernel);
+}
+
+namespace {
+
+struct CutMapsPass : schedule::impl::CutMapsBase<CutMapsPass> {
+  void runOnOperation() override {
+    for (KernelOp kernel : getOperation().getOps<KernelOp>())
+      if (tile::PartitionAttr partition = partitionOf(kernel))
+        cutMaps(kernel, partition);
+  }
+};
+
+} // namespace
