@@ -16,8 +16,11 @@ def TransposeRule : OpInterface<"TransposeRule"> {
   let cppNamespace = "::phasec::autodiff";
   let description = "An op that can be linear in some of its operands.";
   let methods = [
-    InterfaceMethod<"Whether the op is linear in the values of `linear` together.",
+    InterfaceMethod<"Whether the op is linear in `linear`, if its other terms are zero.",
                     "bool", "isLinearIn", (ins "const Dependence &":$linear)>,
+    InterfaceMethod<"The values that are added or moved into the linear results.",
+                    "::llvm::SmallVector<::mlir::Value>", "getTerms",
+                    (ins "const Dependence &":$linear)>,
     InterfaceMethod<"Passes the cotangents of the results on to the linear operands.",
                     "void", "transpose", (ins "Transposer &":$transposer)>
   ];

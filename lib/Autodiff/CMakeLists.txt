@@ -1,0 +1,12 @@
+phasec_compiler_library(PhasecAutodiff
+  Cotangent.cpp
+  Dependence.cpp
+  EditRegions.cpp
+  MakeTangents.cpp
+  Rules.cpp
+  SeparateLinear.cpp
+  TangentRules.cpp
+  Transpose.cpp
+  TransposeRegions.cpp
+  TransposeRules.cpp
+  LINK PhasecDialect)

@@ -1,0 +1,5 @@
+phasec_compiler_library(PhasecInterpreter
+  Decoder.cpp
+  Elementwise.cpp
+  Interpreter.cpp
+  LINK PhasecDialect)

@@ -4,4 +4,5 @@ target_link_libraries(phasec-opt PRIVATE
   MLIROptLib
   PhasecConversion
   PhasecSchedule
+  PhasecAutodiff
   PhasecDialect)

@@ -1,5 +1,6 @@
 // phasec-opt: runs any of the compiler's passes alone, on IR in text form.
 
+#include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Ops.h"
@@ -20,6 +21,7 @@ int main(int argc, char **argv) {
   mlir::registerPass(phase::createSimplifyPass);
   schedule::registerSchedulePasses();
   conversion::registerConversionPasses();
+  autodiff::registerAutodiffPasses();
   return mlir::asMainReturnCode(
       mlir::MlirOptMain(argc, argv, "Runs phasec's passes\n", registry));
 }

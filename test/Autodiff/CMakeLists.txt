@@ -1,0 +1,2 @@
+phasec_unit_test(AutodiffTests GradientCheck.cpp GradientTest.cpp RandomProgramTest.cpp
+  LINK PhasecAutodiff PhasecInterpreter MLIRParser MLIR)
