@@ -1,0 +1,53 @@
+// RUN: phasec-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{cannot be chunked without a call tensor}}
+plan.program "p" inputs [] outputs [] attributes {chunked} {
+^bb0:
+}
+
+// -----
+
+// expected-error @+1 {{@y is not a tensor}}
+plan.program "p" inputs [] outputs [@y] {
+^bb0:
+}
+
+// -----
+
+phase.kernel @f body {
+^bb0(%i: i32):
+  phase.yield
+}
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{@f is not a tile.kernel}}
+  plan.launch @f
+}
+
+// -----
+
+phase.tensor state @s : tensor<f32>
+// expected-error @+1 {{expects parent op 'plan.program'}}
+plan.clear @s
+
+// -----
+
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{@s is not a tensor}}
+  plan.clear @s
+}
+
+// -----
+
+phase.tensor state @s : tensor<f32>
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{@s is not scratch}}
+  plan.reserve @s at 0
+}
+
+// -----
+
+phase.tensor state @s : tensor<f32>
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{@s is not scratch}}
+  plan.release @s
+}

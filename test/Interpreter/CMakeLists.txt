@@ -1,0 +1,1 @@
+phasec_unit_test(InterpreterTests InterpreterTest.cpp LINK PhasecInterpreter MLIRParser MLIR)
