@@ -1,2 +1,14 @@
-add_library(PhasecTarget STATIC Host.cpp)
-target_link_libraries(PhasecTarget PUBLIC PhasecLLVM)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+# The simulator's inner loops are here, so this is optimised like the runtime.
+add_library(PhasecTarget STATIC
+  Backend.cpp
+  Host.cpp
+  Kernels.cpp
+  Loader.cpp
+  Sim/Block.cpp
+  Sim/Retarget.cpp
+  Sim/SimDevice.cpp
+  Sim/Warp.cpp)
+target_link_libraries(PhasecTarget PUBLIC PhasecLLVM PhasecRuntime PRIVATE Boost::context)

@@ -5,6 +5,7 @@
 
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Instance.h"
+#include "phasec/Target/Errors.h"
 #include "phasec/Target/Machine.h"
 
 namespace phasec::pipeline {
@@ -23,19 +24,8 @@ llvm::Expected<runtime::Instance>
 jit(const frontend::Request &request, runtime::Device &device,
     const std::string &cacheDirectory = defaultCacheDirectory());
 
-/// The runtime's errors as LLVM's.
-inline llvm::Error toError(const runtime::Status &status) {
-  if (status.ok())
-    return llvm::Error::success();
-  return llvm::createStringError(llvm::Twine(status.message()));
-}
-
-template <typename T>
-llvm::Expected<T> toExpected(runtime::Result<T> result) {
-  if (!result.ok())
-    return toError(result.status());
-  return std::move(*result);
-}
+using target::toError;
+using target::toExpected;
 
 } // namespace phasec::pipeline
 

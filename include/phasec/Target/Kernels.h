@@ -1,0 +1,32 @@
+// A plan's kernels, from LLVM IR to binaries and from there onto a device.
+
+#ifndef PHASEC_TARGET_KERNELS_H
+#define PHASEC_TARGET_KERNELS_H
+
+#include "phasec/Runtime/Device.h"
+
+#include "llvm/ADT/ArrayRef.h"
+#include "llvm/Support/Error.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace phasec::target {
+
+/// The device that runs GPU code on the host, and checks what it does.
+std::unique_ptr<runtime::Device> openSimulator();
+
+/// Optimises and compiles each of the plan's kernels by itself, on all cores.
+llvm::Expected<std::vector<runtime::Binary>>
+compileKernels(const llvm::Module &module, const runtime::Plan &plan,
+               const runtime::Device &device);
+
+/// Takes what `compileKernels` gave for a device like this one.
+llvm::Expected<std::unique_ptr<runtime::Code>>
+loadKernels(llvm::ArrayRef<runtime::Binary> binaries, const runtime::Plan &plan,
+            runtime::Device &device);
+
+} // namespace phasec::target
+
+#endif // PHASEC_TARGET_KERNELS_H

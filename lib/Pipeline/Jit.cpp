@@ -1,0 +1,88 @@
+// From source to an instance on a device, through the kernel cache.
+
+#include "phasec/Pipeline/Jit.h"
+
+#include "phasec/Pipeline/Cache.h"
+#include "phasec/Pipeline/Compiler.h"
+#include "phasec/Runtime/CpuDevice.h"
+#include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Target/Kernels.h"
+
+#include "llvm/ADT/SmallString.h"
+#include "llvm/Support/Path.h"
+
+namespace phasec::pipeline {
+namespace {
+
+llvm::Expected<CacheEntry> build(const frontend::Request &request,
+                                 const runtime::Device &device) {
+  llvm::Expected<Compiled> compiled =
+      compile(request, target::Machine{device.info().sm});
+  if (!compiled)
+    return compiled.takeError();
+  auto binaries =
+      target::compileKernels(*compiled->module, compiled->plan, device);
+  if (!binaries)
+    return binaries.takeError();
+  return CacheEntry{std::move(compiled->plan), std::move(*binaries)};
+}
+
+} // namespace
+
+llvm::Expected<std::unique_ptr<runtime::Device>>
+openDevice(std::string_view name) {
+  if (name == "cuda" || name.empty()) {
+    auto gpu = runtime::CudaDevice::open();
+    if (gpu.ok())
+      return std::move(*gpu);
+    if (!name.empty())
+      return llvm::createStringError("cannot use the device cuda: " +
+                                     gpu.message());
+  }
+  if (name == "cpu" || name.empty())
+    return std::make_unique<runtime::CpuDevice>();
+  if (name == "cuda-sim")
+    return target::openSimulator();
+  return llvm::createStringError("there is no device '" + llvm::Twine(name) +
+                                 "'; the devices are cuda, cpu and cuda-sim");
+}
+
+std::string defaultCacheDirectory() {
+  llvm::SmallString<128> path;
+  if (!llvm::sys::path::cache_directory(path))
+    return "";
+  // The XDG specification says to ignore an empty or relative setting.
+  if (!llvm::sys::path::is_absolute(path)) {
+    if (!llvm::sys::path::home_directory(path) || path.empty())
+      return "";
+    llvm::sys::path::append(path, ".cache");
+  }
+  llvm::sys::path::append(path, "phasec");
+  return std::string(path);
+}
+
+llvm::Expected<runtime::Instance> jit(const frontend::Request &request,
+                                      runtime::Device &device,
+                                      const std::string &cacheDirectory) {
+  Cache cache(cacheDirectory);
+  std::string key = Cache::key(request, device.info());
+  std::unique_ptr<runtime::Code> code;
+  std::optional<CacheEntry> entry = cache.find(key);
+  // An entry that does not load is a miss like any other.
+  if (entry)
+    llvm::consumeError(target::loadKernels(entry->binaries, entry->plan, device)
+                           .moveInto(code));
+  if (!code) {
+    if (llvm::Error error = build(request, device).moveInto(entry))
+      return error;
+    if (llvm::Error error =
+            target::loadKernels(entry->binaries, entry->plan, device)
+                .moveInto(code))
+      return error;
+    cache.insert(key, *entry);
+  }
+  return toExpected(runtime::Instance::create(device, std::move(entry->plan),
+                                              std::move(code)));
+}
+
+} // namespace phasec::pipeline

@@ -1,0 +1,191 @@
+// LLVM's back ends, set up for a machine.
+
+#include "Backend.h"
+
+#include "phasec/Target/CodeGen.h"
+#include "phasec/Target/Host.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace phasec::target {
+namespace {
+
+/// Kernels arrive unrolled, at tens of thousands of instructions, so every pass
+/// here is close to linear in their size.
+constexpr StringLiteral passes =
+    "always-inline,globaldce,"
+    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce)";
+
+/// Each architecture has the oldest PTX that will do, since a driver refuses a
+/// later one than its own. Vector reductions need 8.1.
+struct Architecture {
+  int sm, ptx;
+};
+constexpr Architecture architectures[] = {
+    {80, 70}, {86, 71}, {87, 74}, {89, 78}, {90, 81}, {100, 86}, {120, 87}};
+
+/// A driver compiles the PTX of any older architecture.
+Architecture nearestArchitecture(int sm) {
+  Architecture nearest = architectures[0];
+  for (Architecture candidate : architectures)
+    if (candidate.sm <= sm)
+      nearest = candidate;
+  return nearest;
+}
+
+void registerTargets() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    InitializeNativeTarget();
+    InitializeNativeTargetAsmPrinter();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+  });
+}
+
+/// Without a handler, LLVM prints an error and ends the process.
+struct ErrorCollector : DiagnosticHandler {
+  explicit ErrorCollector(std::string &errors) : stream(errors) {}
+
+  bool handleDiagnostics(const DiagnosticInfo &diagnostic) override {
+    if (diagnostic.getSeverity() == DS_Error) {
+      DiagnosticPrinterRawOStream printer(stream << '\n');
+      diagnostic.print(printer);
+    }
+    return true;
+  }
+
+  raw_string_ostream stream;
+};
+
+bool isIdentifierCharacter(char c) { return isAlnum(c) || c == '_'; }
+
+} // namespace
+
+Backend::Backend(Machine machine, CodeGenOptLevel level)
+    : gpu(machine.isGpu()) {
+  registerTargets();
+  Architecture architecture = nearestArchitecture(machine.sm);
+  Triple triple(gpu ? "nvptx64-nvidia-cuda" : sys::getProcessTriple());
+  std::string cpu =
+      gpu ? "sm_" + itostr(architecture.sm) : sys::getHostCPUName().str();
+  std::string features =
+      gpu ? "+ptx" + itostr(architecture.ptx) : hostFeatures();
+  TargetOptions options;
+  options.AllowFPOpFusion = FPOpFusion::Fast;
+  std::string problem;
+  const Target *backend = TargetRegistry::lookupTarget(triple, problem);
+  assert(backend && "both back ends are linked in");
+  target.reset(backend->createTargetMachine(triple, cpu, features, options,
+                                            Reloc::PIC_, std::nullopt, level));
+}
+
+Backend::~Backend() = default;
+
+void Backend::adopt(Module &module) const {
+  module.setTargetTriple(target->getTargetTriple());
+  module.setDataLayout(target->createDataLayout());
+}
+
+Error Backend::optimize(Module &module) {
+  adopt(module);
+  std::string problems;
+  raw_string_ostream stream(problems);
+  if (verifyModule(module, &stream))
+    return createStringError("internal error: invalid LLVM IR\n" + problems);
+
+  std::string vectorBits = gpu ? "" : itostr(32 * hostVectorWidth());
+  for (Function &function : module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    if (function.hasLocalLinkage() &&
+        !function.hasFnAttribute(Attribute::NoInline))
+      function.addFnAttr(Attribute::AlwaysInline);
+    // LLVM's tuning for most CPUs with AVX-512 is to use half of a register.
+    if (!gpu) {
+      function.addFnAttr("min-legal-vector-width", vectorBits);
+      function.addFnAttr("prefer-vector-width", vectorBits);
+    }
+  }
+
+  LoopAnalysisManager loops;
+  FunctionAnalysisManager functions;
+  CGSCCAnalysisManager components;
+  ModuleAnalysisManager modules;
+  PassBuilder builder(target.get());
+  builder.registerLoopAnalyses(loops);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerModuleAnalyses(modules);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  ModulePassManager manager;
+  cantFail(builder.parsePassPipeline(manager, passes));
+  manager.run(module, modules);
+  return Error::success();
+}
+
+Expected<std::string> Backend::emit(Module &module) {
+  SmallString<0> code;
+  raw_svector_ostream stream(code);
+  legacy::PassManager manager;
+  if (target->addPassesToEmitFile(manager, stream, nullptr,
+                                  gpu ? CodeGenFileType::AssemblyFile
+                                      : CodeGenFileType::ObjectFile))
+    return createStringError("LLVM cannot emit code for this machine");
+
+  std::string errors;
+  LLVMContext &context = module.getContext();
+  std::unique_ptr<DiagnosticHandler> previous = context.getDiagnosticHandler();
+  context.setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  manager.run(module);
+  context.setDiagnosticHandler(std::move(previous));
+  if (!errors.empty())
+    return createStringError("code generation failed:" + errors);
+  return std::string(code);
+}
+
+std::string entryName(StringRef symbol, size_t index) {
+  std::string name = "k" + utostr(index) + "_";
+  for (char c : symbol.take_front(100))
+    name += isIdentifierCharacter(c) ? c : '_';
+  return name;
+}
+
+Error optimize(Module &module, Machine machine) {
+  return Backend(machine).optimize(module);
+}
+
+Expected<std::string> emitPtx(Module &module, Machine machine) {
+  assert(machine.isGpu());
+  for (auto [index, function] : enumerate(module)) {
+    StringRef name = function.getName();
+    if (!function.isDeclaration() && function.hasName() &&
+        !(isAlpha(name.front()) && all_of(name, isIdentifierCharacter)))
+      function.setName(entryName(name, index));
+  }
+  return Backend(machine).emit(module);
+}
+
+Expected<std::string> emitObject(Module &module) {
+  return Backend(Machine{}).emit(module);
+}
+
+} // namespace phasec::target

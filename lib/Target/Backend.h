@@ -1,0 +1,42 @@
+// LLVM's back ends, set up for a machine.
+
+#ifndef PHASEC_LIB_TARGET_BACKEND_H
+#define PHASEC_LIB_TARGET_BACKEND_H
+
+#include "phasec/Target/Machine.h"
+
+#include "llvm/Support/CodeGen.h"
+#include "llvm/Support/Error.h"
+
+#include <memory>
+
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace phasec::target {
+
+class Backend {
+public:
+  explicit Backend(Machine machine, llvm::CodeGenOptLevel level =
+                                        llvm::CodeGenOptLevel::Default);
+  ~Backend();
+
+  /// Sets the triple and the data layout.
+  void adopt(llvm::Module &module) const;
+  llvm::Error optimize(llvm::Module &module);
+  /// PTX for a GPU, and an object for the host.
+  llvm::Expected<std::string> emit(llvm::Module &module);
+
+private:
+  bool gpu;
+  std::unique_ptr<llvm::TargetMachine> target;
+};
+
+/// A name that PTX and object files accept and that no library has.
+std::string entryName(llvm::StringRef symbol, size_t index);
+
+} // namespace phasec::target
+
+#endif // PHASEC_LIB_TARGET_BACKEND_H

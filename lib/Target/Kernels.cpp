@@ -1,0 +1,141 @@
+// A plan's kernels, from LLVM IR to binaries and from there onto a device.
+
+#include "phasec/Target/Kernels.h"
+
+#include "Backend.h"
+#include "Loader.h"
+#include "Sim/Retarget.h"
+#include "Sim/SimDevice.h"
+#include "phasec/Runtime/CpuDevice.h"
+#include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Target/Errors.h"
+
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Threading.h"
+#include "llvm/Support/thread.h"
+
+#include <atomic>
+
+using namespace llvm;
+
+namespace phasec::target {
+namespace {
+
+using runtime::Binary;
+using Kind = runtime::Device::Kind;
+
+/// LLVM recurses along chains of instructions, and unrolled ones are long.
+constexpr unsigned compilerStackBytes = 128 << 20;
+
+/// Reads one kernel, and what it may use, from the whole module's bitcode.
+std::unique_ptr<Module> extract(StringRef bitcode, LLVMContext &context,
+                                const runtime::Plan &plan, size_t index) {
+  auto module = cantFail(getLazyBitcodeModule({bitcode, "phasec"}, context));
+  Function *kernel = module->getFunction(plan.kernels[index].symbol);
+  for (const runtime::Kernel &other : plan.kernels)
+    if (Function *function = module->getFunction(other.symbol);
+        function != kernel)
+      function->deleteBody();
+  cantFail(module->materializeAll());
+  for (GlobalObject &object : module->global_objects())
+    if (!object.isDeclaration())
+      object.setLinkage(&object == kernel ? GlobalValue::ExternalLinkage
+                                          : GlobalValue::InternalLinkage);
+  return module;
+}
+
+/// A context serves one thread, so each kernel gets its own.
+Expected<Binary> compileKernel(StringRef bitcode, const runtime::Plan &plan,
+                               size_t index, const runtime::Device &device) {
+  LLVMContext context;
+  context.setDiscardValueNames(true);
+  std::unique_ptr<Module> module = extract(bitcode, context, plan, index);
+  Function *kernel = module->getFunction(plan.kernels[index].symbol);
+  kernel->setName(entryName(kernel->getName(), index));
+  std::string entry = kernel->getName().str();
+
+  Backend backend(Machine{device.info().sm});
+  if (Error error = backend.optimize(*module))
+    return error;
+  Kind kind = device.info().kind;
+  Expected<std::string> image =
+      kind == Kind::CudaSim ? sim::emitForHost(*kernel) : backend.emit(*module);
+  if (image && kind == Kind::Cuda)
+    image =
+        toExpected(static_cast<const runtime::CudaDevice &>(device).assemble(
+            std::move(*image)));
+  if (!image)
+    return image.takeError();
+  return Binary{std::move(entry), std::move(*image)};
+}
+
+} // namespace
+
+std::unique_ptr<runtime::Device> openSimulator() {
+  return std::make_unique<sim::SimDevice>();
+}
+
+Expected<std::vector<Binary>> compileKernels(const Module &module,
+                                             const runtime::Plan &plan,
+                                             const runtime::Device &device) {
+  // The largest kernels start first, so that the threads end together.
+  std::vector<std::pair<unsigned, size_t>> queue;
+  for (auto [index, kernel] : enumerate(plan.kernels)) {
+    const Function *function = module.getFunction(kernel.symbol);
+    size_t parameters = device.info().sm ? kernel.parameters.size() : 3;
+    if (!function || function->isDeclaration() ||
+        function->arg_size() != parameters)
+      return createStringError("internal error: no function matches kernel '" +
+                               kernel.symbol + "'");
+    queue.emplace_back(function->getInstructionCount(), index);
+  }
+  sort(queue, std::greater());
+
+  std::string bitcode;
+  raw_string_ostream stream(bitcode);
+  WriteBitcodeToFile(module, stream);
+
+  std::vector<Binary> binaries(queue.size());
+  std::vector<std::string> errors(queue.size());
+  std::atomic<size_t> next = 0;
+  auto work = [&] {
+    for (size_t place = next++; place < queue.size(); place = next++) {
+      size_t index = queue[place].second;
+      if (Error error = compileKernel(bitcode, plan, index, device)
+                            .moveInto(binaries[index]))
+        errors[index] = toString(std::move(error));
+    }
+  };
+  std::vector<llvm::thread> threads;
+  size_t cores = hardware_concurrency().compute_thread_count();
+  while (threads.size() < std::min(cores, queue.size()))
+    threads.emplace_back(std::optional(compilerStackBytes), work);
+  for (llvm::thread &thread : threads)
+    thread.join();
+
+  for (auto [kernel, error] : zip_equal(plan.kernels, errors))
+    if (!error.empty())
+      return createStringError("kernel '" + kernel.symbol + "': " + error);
+  return binaries;
+}
+
+Expected<std::unique_ptr<runtime::Code>> loadKernels(ArrayRef<Binary> binaries,
+                                                     const runtime::Plan &plan,
+                                                     runtime::Device &device) {
+  Kind kind = device.info().kind;
+  if (kind == Kind::Cuda)
+    return toExpected(
+        static_cast<runtime::CudaDevice &>(device).load(plan, binaries));
+  Expected<Library> library = loadObjects(binaries);
+  if (!library)
+    return library.takeError();
+  if (kind == Kind::CudaSim)
+    return toExpected(static_cast<sim::SimDevice &>(device).load(
+        plan, library->functions<sim::Entry>(), library->owner));
+  return toExpected(static_cast<runtime::CpuDevice &>(device).load(
+      plan, library->functions<runtime::CpuFunction>(), library->owner));
+}
+
+} // namespace phasec::target

@@ -1,0 +1,361 @@
+// Turning a GPU kernel into host code that the simulator can run. Pointers keep
+// their address spaces, which the host's back end treats all alike.
+
+#include "Retarget.h"
+
+#include "../Backend.h"
+#include "Thread.h"
+
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/ReplaceConstant.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/LowerAtomic.h"
+
+using namespace llvm;
+
+namespace phasec::target::sim {
+namespace {
+
+/// The most local memory that a GPU gives a thread.
+constexpr uint64_t maxLocalBytes = 512 << 10;
+
+std::optional<size_t> registerOffset(Intrinsic::ID id) {
+  switch (id) {
+  case Intrinsic::nvvm_read_ptx_sreg_tid_x:
+    return offsetof(Thread, index);
+  case Intrinsic::nvvm_read_ptx_sreg_laneid:
+    return offsetof(Thread, lane);
+  case Intrinsic::nvvm_read_ptx_sreg_ntid_x:
+    return offsetof(Thread, threads);
+  case Intrinsic::nvvm_read_ptx_sreg_ctaid_x:
+    return offsetof(Thread, block);
+  case Intrinsic::nvvm_read_ptx_sreg_nctaid_x:
+    return offsetof(Thread, blocks);
+  default:
+    return std::nullopt;
+  }
+}
+
+std::optional<Collective> collectiveOf(Intrinsic::ID id) {
+  switch (id) {
+  case Intrinsic::nvvm_barrier_cta_sync_aligned_all:
+  case Intrinsic::nvvm_barrier_cta_sync_all:
+    return Collective::Barrier;
+  case Intrinsic::nvvm_barrier_cta_red_or_aligned_all:
+  case Intrinsic::nvvm_barrier_cta_red_or_all:
+    return Collective::BarrierOr;
+  case Intrinsic::nvvm_bar_warp_sync:
+    return Collective::WarpBarrier;
+  case Intrinsic::nvvm_shfl_sync_idx_i32:
+  case Intrinsic::nvvm_shfl_sync_idx_f32:
+    return Collective::ShuffleIndex;
+  case Intrinsic::nvvm_shfl_sync_bfly_i32:
+  case Intrinsic::nvvm_shfl_sync_bfly_f32:
+    return Collective::ShuffleButterfly;
+  case Intrinsic::nvvm_shfl_sync_up_i32:
+  case Intrinsic::nvvm_shfl_sync_up_f32:
+    return Collective::ShuffleUp;
+  case Intrinsic::nvvm_shfl_sync_down_i32:
+  case Intrinsic::nvvm_shfl_sync_down_f32:
+    return Collective::ShuffleDown;
+  case Intrinsic::nvvm_vote_any_sync:
+    return Collective::VoteAny;
+  case Intrinsic::nvvm_vote_all_sync:
+    return Collective::VoteAll;
+  case Intrinsic::nvvm_vote_ballot_sync:
+    return Collective::VoteBallot;
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x1_b16:
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_b16:
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16:
+    return Collective::LoadMatrix;
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16:
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_trans_b16:
+  case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16:
+    return Collective::LoadMatrixTransposed;
+  case Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32:
+    return Collective::Mma;
+  default:
+    return std::nullopt;
+  }
+}
+
+/// The exact counterpart of an approximate instruction, or null.
+Value *emitMath(IRBuilder<> &builder, CallInst &call) {
+  auto unary = [&](Intrinsic::ID id) {
+    return builder.CreateUnaryIntrinsic(id, call.getArgOperand(0));
+  };
+  auto reciprocal = [&](Value *value) {
+    return builder.CreateFDiv(ConstantFP::get(value->getType(), 1), value);
+  };
+  switch (call.getIntrinsicID()) {
+  case Intrinsic::nvvm_ex2_approx:
+  case Intrinsic::nvvm_ex2_approx_ftz:
+    return unary(Intrinsic::exp2);
+  case Intrinsic::nvvm_lg2_approx_f:
+  case Intrinsic::nvvm_lg2_approx_ftz_f:
+    return unary(Intrinsic::log2);
+  case Intrinsic::nvvm_sin_approx_f:
+  case Intrinsic::nvvm_sin_approx_ftz_f:
+    return unary(Intrinsic::sin);
+  case Intrinsic::nvvm_cos_approx_f:
+  case Intrinsic::nvvm_cos_approx_ftz_f:
+    return unary(Intrinsic::cos);
+  case Intrinsic::nvvm_sqrt_approx_f:
+  case Intrinsic::nvvm_sqrt_approx_ftz_f:
+    return unary(Intrinsic::sqrt);
+  case Intrinsic::nvvm_rsqrt_approx_f:
+  case Intrinsic::nvvm_rsqrt_approx_ftz_f:
+    return reciprocal(unary(Intrinsic::sqrt));
+  case Intrinsic::nvvm_rcp_approx_ftz_f:
+    return reciprocal(call.getArgOperand(0));
+  case Intrinsic::nvvm_div_approx_f:
+  case Intrinsic::nvvm_div_approx_ftz_f:
+  case Intrinsic::nvvm_div_full:
+  case Intrinsic::nvvm_div_full_ftz:
+    return builder.CreateFDiv(call.getArgOperand(0), call.getArgOperand(1));
+  default:
+    return nullptr;
+  }
+}
+
+class Retargeter {
+public:
+  /// Moves the kernel's body into a function of a Thread.
+  explicit Retargeter(Function &kernel)
+      : module(*kernel.getParent()), builder(kernel.getContext()) {
+    entry = Function::Create(
+        FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+        GlobalValue::ExternalLinkage, "", module);
+    entry->takeName(&kernel);
+    entry->setDoesNotThrow();
+    entry->splice(entry->begin(), &kernel);
+    thread = entry->getArg(0);
+
+    SmallVector<Constant *> shared;
+    for (GlobalVariable &global : module.globals())
+      if (global.isDeclaration() &&
+          global.getAddressSpace() == NVPTXAS::ADDRESS_SPACE_SHARED)
+        shared.push_back(&global);
+    convertUsersOfConstantsToInstructions(shared);
+    original = to_vector(make_pointer_range(instructions(*entry)));
+
+    builder.SetInsertPoint(entry->getEntryBlock().begin());
+    Value *parameters = load(builder.getPtrTy(), offsetof(Thread, parameters));
+    for (Argument &argument : kernel.args()) {
+      Value *slot = builder.CreateConstGEP1_32(builder.getPtrTy(), parameters,
+                                               argument.getArgNo());
+      bind(argument, builder.CreateLoad(argument.getType(), slot),
+           argument.getArgNo());
+    }
+    for (Constant *global : shared)
+      bind(*global, load(global->getType(), offsetof(Thread, shared)),
+           sharedOrigin);
+    kernel.eraseFromParent();
+  }
+
+  Error run() {
+    for (Instruction *instruction : original) {
+      builder.SetInsertPoint(instruction);
+      if (Error error = rewrite(*instruction))
+        return error;
+    }
+    if (localBytes > maxLocalBytes)
+      return createStringError("a thread needs " + Twine(localBytes) +
+                               " bytes of local memory; a GPU gives it " +
+                               Twine(maxLocalBytes));
+    splitLongBlocks();
+    return Error::success();
+  }
+
+private:
+  Value *field(size_t offset) {
+    return builder.CreatePtrAdd(thread, builder.getInt64(offset));
+  }
+  Value *load(Type *type, size_t offset) {
+    return builder.CreateAlignedLoad(type, field(offset), Align(4));
+  }
+
+  void bind(Value &from, Value *to, int32_t origin) {
+    from.replaceUsesWithIf(
+        to, [](Use &use) { return isa<Instruction>(use.getUser()); });
+    origins[to] = origin;
+  }
+
+  void callHook(size_t offset, ArrayRef<Value *> arguments) {
+    auto types =
+        map_to_vector(arguments, [](Value *v) { return v->getType(); });
+    builder.CreateCall(FunctionType::get(builder.getVoidTy(), types, false),
+                       load(builder.getPtrTy(), offset), arguments);
+  }
+
+  void check(Value *pointer, Value *bytes, Align alignment, Touch touch) {
+    const Value *object = getUnderlyingObject(pointer, /*MaxLookup=*/0);
+    if (isa<GlobalVariable>(object))
+      return;
+    auto known = origins.find(object);
+    callHook(offsetof(Thread, check),
+             {thread, pointer, builder.CreateZExt(bytes, builder.getInt64Ty()),
+              builder.getInt32(alignment.value()),
+              builder.getInt32(to_underlying(touch)),
+              builder.getInt32(known == origins.end() ? unknownOrigin
+                                                      : known->second)});
+  }
+  void check(Value *pointer, Type *type, Align alignment, Touch touch) {
+    check(pointer,
+          builder.getInt64(module.getDataLayout().getTypeStoreSize(type)),
+          alignment, touch);
+  }
+
+  /// Only one thread runs at a time, so atomics become plain accesses.
+  Error rewrite(Instruction &instruction) {
+    if (auto *load = dyn_cast<LoadInst>(&instruction)) {
+      check(load->getPointerOperand(), load->getType(), load->getAlign(),
+            Touch::Load);
+      load->setAtomic(AtomicOrdering::NotAtomic);
+    } else if (auto *store = dyn_cast<StoreInst>(&instruction)) {
+      check(store->getPointerOperand(), store->getValueOperand()->getType(),
+            store->getAlign(), Touch::Store);
+      store->setAtomic(AtomicOrdering::NotAtomic);
+    } else if (auto *update = dyn_cast<AtomicRMWInst>(&instruction)) {
+      check(update->getPointerOperand(), update->getType(), update->getAlign(),
+            Touch::Atomic);
+      lowerAtomicRMWInst(update);
+    } else if (auto *swap = dyn_cast<AtomicCmpXchgInst>(&instruction)) {
+      check(swap->getPointerOperand(), swap->getNewValOperand()->getType(),
+            swap->getAlign(), Touch::Atomic);
+      lowerAtomicCmpXchgInst(swap);
+    } else if (auto *fill = dyn_cast<MemIntrinsic>(&instruction)) {
+      check(fill->getRawDest(), fill->getLength(),
+            fill->getDestAlign().valueOrOne(), Touch::Store);
+      if (auto *copy = dyn_cast<MemTransferInst>(fill))
+        check(copy->getRawSource(), copy->getLength(),
+              copy->getSourceAlign().valueOrOne(), Touch::Load);
+    } else if (auto *local = dyn_cast<AllocaInst>(&instruction)) {
+      if (auto size = local->getAllocationSize(module.getDataLayout()))
+        localBytes += size->getFixedValue();
+    } else if (auto *call = dyn_cast<CallInst>(&instruction)) {
+      return call->isInlineAsm() ? rewriteAssembly(*call) : rewriteCall(*call);
+    }
+    return Error::success();
+  }
+
+  Error rewriteCall(CallInst &call) {
+    auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
+    if (intrinsic && !intrinsic->getCalledFunction()->isTargetIntrinsic() &&
+        (!call.mayReadOrWriteMemory() || intrinsic->isAssumeLikeIntrinsic()))
+      return Error::success();
+
+    Value *result = nullptr;
+    if (auto offset = registerOffset(call.getIntrinsicID()))
+      result = load(call.getType(), *offset);
+    else if (auto collective = collectiveOf(call.getIntrinsicID()))
+      result = emitCollective(*collective, call);
+    else if (!(result = emitMath(builder, call)))
+      return createStringError("cuda-sim does not know the function " +
+                               call.getCalledOperand()->getName());
+    if (result)
+      call.replaceAllUsesWith(result);
+    call.eraseFromParent();
+    return Error::success();
+  }
+
+  Value *emitCollective(Collective collective, CallInst &call) {
+    size_t offset = offsetof(Thread, words);
+    for (Value *operand : call.args()) {
+      if (operand->getType()->isIntegerTy(1))
+        operand = builder.CreateZExt(operand, builder.getInt32Ty());
+      builder.CreateAlignedStore(operand, field(offset), Align(4));
+      offset += sizeof(uint32_t);
+    }
+    Type *type = call.getType();
+    unsigned results =
+        type->isStructTy() ? type->getStructNumElements() : !type->isVoidTy();
+    callHook(offsetof(Thread, meet),
+             {thread, builder.getInt32(to_underlying(collective)),
+              builder.getInt32(sites++), builder.getInt32(results)});
+    if (type->isIntegerTy(1))
+      return builder.CreateIsNotNull(
+          load(builder.getInt32Ty(), offsetof(Thread, words)));
+    return results ? load(type, offsetof(Thread, words)) : nullptr;
+  }
+
+  Error rewriteAssembly(CallInst &call) {
+    StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
+    unsigned count =
+        StringSwitch<unsigned>(text.trim())
+            .Case("red.global.add.f32 [$0], $1;", 1)
+            .Case("red.global.add.v2.f32 [$0], {$1, $2};", 2)
+            .Case("red.global.add.v4.f32 [$0], {$1, $2, $3, $4};", 4)
+            .Default(0);
+    if (count == 0 || call.arg_size() != count + 1)
+      return createStringError("cuda-sim does not know the inline PTX '" +
+                               text + "'");
+    Value *pointer = call.getArgOperand(0);
+    if (!pointer->getType()->isPointerTy())
+      pointer = builder.CreateIntToPtr(pointer, builder.getPtrTy());
+    check(pointer, builder.getInt64(4 * count), Align(4 * count),
+          Touch::Atomic);
+    for (unsigned i = 0; i < count; ++i) {
+      Type *type = builder.getFloatTy();
+      Value *slot = builder.CreateConstGEP1_32(type, pointer, i);
+      builder.CreateStore(builder.CreateFAdd(builder.CreateLoad(type, slot),
+                                             call.getArgOperand(i + 1)),
+                          slot);
+    }
+    call.eraseFromParent();
+    return Error::success();
+  }
+
+  /// When the fast instruction selector meets an instruction that it does not
+  /// know, it leaves the block to one that takes more than linear time.
+  void splitLongBlocks() {
+    constexpr unsigned longest = 128;
+    for (BasicBlock *block : to_vector(make_pointer_range(*entry))) {
+      SmallVector<Instruction *> cuts;
+      unsigned length = 0;
+      for (Instruction &instruction : *block) {
+        if (isa<PHINode, AllocaInst>(instruction)) {
+          cuts.clear();
+          length = 0;
+        } else if (++length % longest == 0) {
+          cuts.push_back(&instruction);
+        }
+      }
+      for (Instruction *cut : reverse(cuts))
+        block->splitBasicBlock(cut);
+    }
+  }
+
+  Module &module;
+  IRBuilder<> builder;
+  Function *entry;
+  Value *thread;
+  SmallVector<Instruction *> original;
+  DenseMap<const Value *, int32_t> origins;
+  uint32_t sites = 0;
+  uint64_t localBytes = 0;
+};
+
+} // namespace
+
+Expected<std::string> emitForHost(Function &kernel) {
+  if (kernel.getCallingConv() != CallingConv::PTX_Kernel)
+    return createStringError("its function is not a ptx_kernel");
+  Module &module = *kernel.getParent();
+  // Simulated runs are short, so compiling takes longer than running.
+  Backend host(Machine{}, CodeGenOptLevel::None);
+  host.adopt(module);
+  if (Error error = Retargeter(kernel).run())
+    return error;
+  return host.emit(module);
+}
+
+} // namespace phasec::target::sim
