@@ -1,0 +1,41 @@
+// Compiling LLVM IR, written as text, for a device.
+
+#ifndef PHASEC_TEST_TARGET_FIXTURE_H
+#define PHASEC_TEST_TARGET_FIXTURE_H
+
+#include "../Runtime/Testing.h"
+#include "phasec/Target/Kernels.h"
+
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/SourceMgr.h"
+
+namespace phasec::target {
+
+inline std::unique_ptr<llvm::Module> parse(const std::string &text,
+                                           llvm::LLVMContext &context) {
+  llvm::SMDiagnostic diagnostic;
+  auto module = llvm::parseAssemblyString(text, diagnostic, context);
+  if (!module) {
+    diagnostic.print("test", llvm::errs());
+    std::exit(1);
+  }
+  return module;
+}
+
+inline runtime::Result<runtime::Instance> instantiate(const std::string &text,
+                                                      const runtime::Plan &plan,
+                                                      runtime::Device &device) {
+  llvm::LLVMContext context;
+  auto binaries = compileKernels(*parse(text, context), plan, device);
+  if (!binaries)
+    return runtime::error(toString(binaries.takeError()));
+  auto code = loadKernels(*binaries, plan, device);
+  if (!code)
+    return runtime::error(toString(code.takeError()));
+  return runtime::Instance::create(device, plan, std::move(*code));
+}
+
+} // namespace phasec::target
+
+#endif // PHASEC_TEST_TARGET_FIXTURE_H
