@@ -122,6 +122,21 @@ TEST_F(Sim, ApproximateMath) {
              [](auto t) { return 4 * t; });
 }
 
+TEST_F(Sim, ConversionsSaturate) {
+  auto convert = [](const std::string &name) {
+    return R"(%i = sub i32 %t, 1
+              %x = sitofp i32 %i to float
+              %y = fdiv float %x, 0.0
+              %r = call i32 @llvm.nvvm.)" +
+           name + "(float %y)";
+  };
+  // Minus infinity, NaN, and then infinity.
+  expectEach(convert("f2i.rz"), [](auto t) {
+    return t == 0 ? INT32_MIN : t == 1 ? 0 : INT32_MAX;
+  });
+  expectEach(convert("f2ui.rz"), [](auto t) { return t < 2 ? 0 : UINT32_MAX; });
+}
+
 TEST_F(Sim, AMissingBarrierShows) {
   auto exchange = [](const std::string &barrier) {
     return R"(%p = getelementptr i32, ptr addrspace(3) @shared, i32 %t

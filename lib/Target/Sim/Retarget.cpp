@@ -87,7 +87,8 @@ std::optional<Collective> collectiveOf(Intrinsic::ID id) {
   }
 }
 
-/// The exact counterpart of an approximate instruction, or null.
+/// The host's counterpart of an arithmetic instruction, or null. It is exact
+/// where the GPU's is approximate.
 Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   auto unary = [&](Intrinsic::ID id) {
     return builder.CreateUnaryIntrinsic(id, call.getArgOperand(0));
@@ -121,6 +122,12 @@ Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   case Intrinsic::nvvm_div_full:
   case Intrinsic::nvvm_div_full_ftz:
     return builder.CreateFDiv(call.getArgOperand(0), call.getArgOperand(1));
+  case Intrinsic::nvvm_f2i_rz:
+    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptosi_sat,
+                                   call.getArgOperand(0));
+  case Intrinsic::nvvm_f2ui_rz:
+    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptoui_sat,
+                                   call.getArgOperand(0));
   default:
     return nullptr;
   }
