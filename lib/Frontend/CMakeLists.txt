@@ -1,0 +1,37 @@
+phasec_compiler_library(PhasecFrontend
+  Diagnostics.cpp
+  Elaborate/Arithmetic.cpp
+  Elaborate/Arrays.cpp
+  Elaborate/Assignments.cpp
+  Elaborate/Branches.cpp
+  Elaborate/Builtins.cpp
+  Elaborate/Calls.cpp
+  Elaborate/Comprehensions.cpp
+  Elaborate/CustomRules.cpp
+  Elaborate/Elaborator.cpp
+  Elaborate/Expressions.cpp
+  Elaborate/Fields.cpp
+  Elaborate/Fold.cpp
+  Elaborate/Generators.cpp
+  Elaborate/Kernels.cpp
+  Elaborate/Loops.cpp
+  Elaborate/Modules.cpp
+  Elaborate/Numbers.cpp
+  Elaborate/ScanBuilder.cpp
+  Elaborate/Statements.cpp
+  Elaborate/Tensors.cpp
+  Elaborate/Training.cpp
+  Elaborate/Types.cpp
+  Elaborate/Updates.cpp
+  Elaborate/Value.cpp
+  Locations.cpp
+  Lower.cpp
+  Sources.cpp
+  Syntax/Declarations.cpp
+  Syntax/Expressions.cpp
+  Syntax/Lexer.cpp
+  Syntax/Parser.cpp
+  Syntax/Statements.cpp
+  Syntax/Yields.cpp
+  LINK PhasecDialect PhasecStdlib)
+target_include_directories(PhasecFrontend PRIVATE .)

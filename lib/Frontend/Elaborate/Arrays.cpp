@@ -1,0 +1,349 @@
+// Builds arrays and lists, and takes them apart.
+
+#include "Elaborate/Elaborator.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+bool Elaborator::checkArraySize(ArrayRef<int64_t> shape) {
+  if (sizeOf(shape) <= maxArraySize && shape.size() <= maxRank)
+    return true;
+  std::string extents =
+      spelling(DataType{Element::F32, Shape(shape)}).substr(3);
+  error(Diag::TooLarge,
+        "an array of shape " + extents + " is too large: the limits are " +
+            Twine(maxArraySize) + " elements and " + Twine(maxRank) + " axes");
+  return false;
+}
+
+static bool canStack(const Value &a, const Value &b) {
+  if (a.is<Numeric>() && b.is<Numeric>())
+    return a.get<Numeric>()->shape == b.get<Numeric>()->shape;
+  return a.record() && b.record() && !a.isNothing() &&
+         haveSameForm(*a.record(), *b.record()) &&
+         llvm::equal(a.record()->items, b.record()->items, canStack);
+}
+
+Value Elaborator::collect(std::vector<Value> items) {
+  if (!items.empty() && llvm::all_of(items, [&](const Value &item) {
+        return canStack(items[0], item);
+      }))
+    return stack(items);
+  return checked({Aggregate::Kind::List, std::move(items)});
+}
+
+/// Applies `join` to each member of records that have one form.
+static Value joinMembers(ArrayRef<Value> records,
+                         function_ref<Value(ArrayRef<Value>)> join) {
+  Aggregate result = *records[0].record();
+  for (size_t i = 0; i < result.items.size(); ++i)
+    result.items[i] = join(llvm::map_to_vector(
+        records, [&](const Value &item) { return item.record()->items[i]; }));
+  return result;
+}
+
+static std::optional<Numeric> joinKnown(ArrayRef<Numeric> parts, Shape shape) {
+  std::vector<Scalar> elements;
+  for (const Numeric &part : parts) {
+    if (!part.known)
+      return std::nullopt;
+    llvm::append_range(elements, *part.known);
+  }
+  return Numeric::constant(parts[0].element, std::move(shape),
+                           std::move(elements));
+}
+
+Value Elaborator::stack(ArrayRef<Value> items) {
+  if (items[0].record())
+    return joinMembers(items, [&](ArrayRef<Value> row) { return stack(row); });
+  std::vector<Numeric> rows;
+  for (const Value &item : items) {
+    MaybeNumeric row = numeric(item);
+    if (!row)
+      return {};
+    if (row->shape != shapeOf(items[0]))
+      return error(Diag::ShapeMismatch,
+                   "the elements have different shapes: " + describe(items[0]) +
+                       " and " + describe(item));
+    rows.push_back(*row);
+  }
+  Shape shape{int64_t(rows.size())};
+  shape.append(rows[0].shape);
+  if (!checkArraySize(shape) || !spend(sizeOf(shape) / 4) ||
+      !unify(rows, "the elements"))
+    return {};
+  if (MaybeNumeric known = joinKnown(rows, shape))
+    return known;
+  return Numeric::runTime(rows[0].element,
+                          create<phase::StackOp>(llvm::map_to_vector(
+                              rows, [&](auto &row) { return toIr(row); })));
+}
+
+Value Elaborator::concat(ArrayRef<Value> parts) {
+  using Kind = Aggregate::Kind;
+  SmallVector<Value> filled = llvm::filter_to_vector(parts, [](auto &part) {
+    return !part.aggregate(Kind::List) || !part.aggregate()->items.empty();
+  });
+  if (llvm::all_of(filled,
+                   [](auto &part) { return part.aggregate(Kind::List); })) {
+    std::vector<Value> items;
+    for (const Value &list : filled)
+      llvm::append_range(items, list.aggregate()->items);
+    return checked({Kind::List, std::move(items)});
+  }
+  if (llvm::all_of(filled, [&](const Value &part) {
+        return part.record() &&
+               haveSameForm(*part.record(), *filled[0].record());
+      }))
+    return joinMembers(filled,
+                       [&](ArrayRef<Value> row) { return concat(row); });
+
+  std::vector<Numeric> arrays;
+  int64_t total = 0;
+  for (const Value &part : filled) {
+    MaybeNumeric array = numeric(part);
+    if (array && array->isScalar())
+      array = numeric(stack(Value(*array)));
+    if (!array)
+      return {};
+    arrays.push_back(*array);
+    if (ArrayRef(array->shape).drop_front() !=
+        ArrayRef(arrays[0].shape).drop_front())
+      return error(Diag::ShapeMismatch, "cannot join " + describe(filled[0]) +
+                                            " and " + describe(part));
+    total += array->shape[0];
+  }
+  Shape shape = arrays[0].shape;
+  shape[0] = total;
+  if (!checkArraySize(shape) || !spend(sizeOf(shape) / 4) ||
+      !unify(arrays, "the parts", /*broadcasts=*/false))
+    return {};
+  if (MaybeNumeric known = joinKnown(arrays, shape))
+    return known;
+  if (arrays.size() == 1)
+    return arrays[0];
+  return Numeric::runTime(
+      arrays[0].element,
+      create<phase::ConcatOp>(llvm::map_to_vector(
+          arrays, [&](auto &array) { return toIr(array); })));
+}
+
+Numeric Elaborator::reshape(const Numeric &array, ArrayRef<int64_t> shape) {
+  if (array.known || ArrayRef(array.shape) == shape)
+    return {array.element, Shape(shape), array.known, array.ir};
+  if (array.isScalar())
+    return broadcast(array, shape);
+  if (shape.empty())
+    return *subscript(reshape(array, {1}), Numeric::integer(0)).get<Numeric>();
+  return Numeric::runTime(
+      array.element,
+      create<phase::ReshapeOp>(irType(array.element, shape), array.ir));
+}
+
+std::optional<int64_t> Elaborator::length(const Value &value) {
+  if (const Aggregate *list = value.aggregate(Aggregate::Kind::List))
+    return list->items.size();
+  // All members of an array of records have its length.
+  SmallVector<std::optional<int64_t>> lengths;
+  std::function<void(const Value &)> visit = [&](const Value &part) {
+    Shape shape = part.isNumeric() ? shapeOf(part) : Shape();
+    if (part.record())
+      llvm::for_each(part.record()->items, visit);
+    else
+      lengths.push_back(shape.empty() ? std::nullopt : std::optional(shape[0]));
+  };
+  visit(value);
+  if (!lengths.empty() && lengths[0] && llvm::all_equal(lengths))
+    return lengths[0];
+  if (value)
+    error(Diag::TypeMismatch,
+          "expected an array or a list, found " + describe(value) +
+              (value.aggregate(Aggregate::Kind::Tuple)
+                   ? "; a tuple's members are read as t.0 and t.1"
+                   : ""));
+  return std::nullopt;
+}
+
+MaybeNumeric Elaborator::checkIndex(const Value &index, int64_t length) {
+  MaybeNumeric number = numeric(index);
+  if (!number)
+    return std::nullopt;
+  if (!number->isScalar() || !isInteger(number->element))
+    mismatch("an integer index", index);
+  else if (!number->known ||
+           (number->asInteger() >= 0 && number->asInteger() < length))
+    return number;
+  else
+    error(Diag::OutOfRange, "index " + Twine(number->asInteger()) +
+                                " is out of range for a length of " +
+                                Twine(length));
+  return std::nullopt;
+}
+
+std::optional<std::pair<int64_t, int64_t>>
+Elaborator::checkSlice(const Aggregate &range, int64_t length) {
+  auto endOr = [&](const Value &end, int64_t fallback) {
+    return end.is<None>() ? fallback : knownInteger(end, "the end of a slice");
+  };
+  std::optional<int64_t> begin = endOr(range.items[0], 0);
+  std::optional<int64_t> end = begin ? endOr(range.items[1], length) : begin;
+  if (!end)
+    return std::nullopt;
+  if (0 <= *begin && *begin <= *end && *end <= length)
+    return std::pair(*begin, *end);
+  error(Diag::OutOfRange, "the slice " + Twine(*begin) + ".." + Twine(*end) +
+                              " is out of range for a length of " +
+                              Twine(length));
+  return std::nullopt;
+}
+
+Value Elaborator::slice(const Value &base, int64_t begin, int64_t end) {
+  if (begin == end)
+    return Aggregate{Aggregate::Kind::List};
+  if (const Aggregate *list = base.aggregate(Aggregate::Kind::List))
+    return collect(ArrayRef(list->items).slice(begin, end - begin));
+  if (base.record())
+    return joinMembers(base, [&](ArrayRef<Value> member) {
+      return slice(member[0], begin, end);
+    });
+  MaybeNumeric array = numeric(base);
+  if (!array || end - begin == array->shape[0])
+    return array;
+  if (!array->known)
+    return Numeric::runTime(
+        array->element, create<phase::SliceOp>(array->ir, begin, end - begin));
+  Shape shape = array->shape;
+  shape[0] = end - begin;
+  stepsLeft -= sizeOf(shape) / 4;
+  int64_t offset = begin * sizeOf(ArrayRef(shape).drop_front());
+  return Numeric::constant(
+      array->element, shape,
+      ArrayRef(*array->known).slice(offset, sizeOf(shape)));
+}
+
+Value Elaborator::subscript(const Value &base, const Value &index) {
+  std::optional<int64_t> rows = length(base);
+  if (!rows)
+    return {};
+  if (const Aggregate *range = index.aggregate(Aggregate::Kind::Range)) {
+    auto ends = checkSlice(*range, *rows);
+    return ends ? slice(base, ends->first, ends->second) : Value();
+  }
+  MaybeNumeric position = checkIndex(index, *rows);
+  if (!position)
+    return {};
+
+  if (const Aggregate *list = base.aggregate(Aggregate::Kind::List)) {
+    std::optional<int64_t> known = knownInteger(*position, "a list's index");
+    return known ? list->items[*known] : Value();
+  }
+  if (base.record())
+    return joinMembers(base, [&](ArrayRef<Value> member) {
+      return subscript(member[0], *position);
+    });
+  if (const auto *view = base.get<TensorView>()) {
+    TensorView part = *view;
+    part.indices.push_back(*position);
+    return part;
+  }
+
+  MaybeNumeric array = *base.get<Numeric>();
+  if (array->known && position->known) {
+    int64_t at = position->asInteger();
+    return reshape(*slice(base, at, at + 1).get<Numeric>(),
+                   ArrayRef(array->shape).drop_front());
+  }
+  if (!(array = withType(*array)))
+    return {};
+  mlir::Value source = toIr(*array);
+  return Numeric::runTime(array->element,
+                          create<phase::ExtractOp>(source, toIr(*position)));
+}
+
+Value Elaborator::withElement(const Value &base, const Value &index,
+                              const Value &part) {
+  std::optional<int64_t> rows = length(base);
+  if (!rows || !part)
+    return {};
+  if (const Aggregate *list = base.aggregate(Aggregate::Kind::List)) {
+    std::optional<int64_t> at = knownInteger(index, "a list's index");
+    if (!at)
+      return {};
+    Aggregate result = *list;
+    result.items[*at] = part;
+    return checked(std::move(result));
+  }
+  if (base.record()) {
+    if (!part.record() || !haveSameForm(*base.record(), *part.record()))
+      return mismatch("an element of " + describe(base), part);
+    return joinMembers({base, part}, [&](ArrayRef<Value> pair) {
+      return withElement(pair[0], index, pair[1]);
+    });
+  }
+
+  MaybeNumeric whole = numeric(base), piece = numeric(part);
+  if (!whole || !piece)
+    return {};
+  Shape shape = whole->shape;
+  std::optional<std::pair<int64_t, int64_t>> ends;
+  if (const Aggregate *range = index.aggregate(Aggregate::Kind::Range)) {
+    ends = checkSlice(*range, *rows);
+    if (!ends || ends->first == ends->second)
+      return ends ? base : Value();
+    shape[0] = ends->second - ends->first;
+  } else {
+    shape.erase(shape.begin());
+  }
+  if (!piece->isScalar() && piece->shape != shape)
+    return error(Diag::ShapeMismatch,
+                 "cannot assign " + describe(part) + " to a part that is " +
+                     spelling(DataType{whole->element, shape}));
+  if (!isUntyped(whole->element) && !(piece = adapt(*piece, whole->element)))
+    return {};
+  Numeric operands[] = {*whole, broadcast(*piece, shape)};
+  if (!unify(operands, "the array and its new part", /*broadcasts=*/false))
+    return {};
+  auto &[array, row] = operands;
+  if (ends)
+    return concat(
+        {slice(array, 0, ends->first), row, slice(array, ends->second, *rows)});
+
+  MaybeNumeric position = checkIndex(index, *rows);
+  if (!position)
+    return {};
+  if (array.known && row.known && position->known) {
+    std::vector<Scalar> elements = *array.known;
+    llvm::copy(*row.known,
+               elements.begin() + position->asInteger() * row.known->size());
+    stepsLeft -= elements.size() / 4;
+    return Numeric::constant(array.element, array.shape, std::move(elements));
+  }
+  MaybeNumeric typed = withType(array);
+  MaybeNumeric typedRow = typed ? adapt(row, typed->element) : typed;
+  if (!typedRow)
+    return {};
+  mlir::Value values[] = {toIr(*typedRow), toIr(*typed), toIr(*position)};
+  return Numeric::runTime(
+      typed->element, create<phase::InsertOp>(values[1].getType(), values[0],
+                                              values[1], values[2]));
+}
+
+Value Elaborator::swizzle(const Value &vector, StringRef name) {
+  StringRef letters = StringRef("rgba").contains(name[0]) ? "rgba" : "xyzw";
+  SmallVector<int64_t> positions;
+  for (char letter : name) {
+    if (letters.find(letter) >= size_t(shapeOf(vector)[0]))
+      return error(Diag::UnknownMember,
+                   describe(vector) + " has no member '" + name + "'");
+    positions.push_back(letters.find(letter));
+  }
+  if (positions.size() == 1)
+    return subscript(vector, Numeric::integer(positions[0]));
+  if (letters.contains(name))
+    return slice(vector, positions.front(), positions.back() + 1);
+  Value whole = numeric(vector);
+  std::vector<Value> elements;
+  for (int64_t position : positions)
+    elements.push_back(subscript(whole, Numeric::integer(position)));
+  return collect(std::move(elements));
+}

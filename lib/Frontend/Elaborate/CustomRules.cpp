@@ -1,0 +1,78 @@
+// `detach` and `with_tangent`, which change a value's derivative.
+
+#include "Elaborate/Elaborator.h"
+
+#include "mlir/Transforms/RegionUtils.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+Value Elaborator::detach(const Value &value) {
+  if (value.isKnown())
+    return value;
+  return mapNumbers(materialize(value), [&](const Numeric &number) {
+    if (number.known || !isFloat(number.element))
+      return number;
+    return Numeric::runTime(
+        number.element,
+        create<phase::DetachOp>(number.ir.getType(), number.ir));
+  });
+}
+
+Value Elaborator::withTangent(const Value &function, const Value &rule,
+                              ArrayRef<Value> inputs) {
+  if (llvm::all_of(inputs, std::mem_fn(&Value::isKnown)))
+    return callWith(function, inputs);
+  std::vector<Numeric> operands;
+  for (const Value &input : inputs) {
+    MaybeNumeric operand = numeric(input);
+    if (!operand || !(operand = withType(*operand)))
+      return {};
+    operands.push_back(*operand);
+  }
+  SaveAndRestore readOnly(mode.mayWrite, false);
+  auto addArguments = [&](OpenBlock &block, bool withTangents) {
+    SmallVector<Value> arguments;
+    for (const Numeric &operand : operands)
+      arguments.push_back(block.addArgument(operand.element, operand.shape));
+    for (const Numeric &operand : operands)
+      if (withTangents && isFloat(operand.element))
+        arguments.push_back(block.addArgument(operand.element, operand.shape));
+    return arguments;
+  };
+  auto irOf = [&](ArrayRef<Numeric> numbers) {
+    return llvm::map_to_vector(numbers, [&](auto &each) { return toIr(each); });
+  };
+
+  OpenBlock primal(*this);
+  Value result = materialize(callWith(function, addArguments(primal, false)));
+  std::vector<Numeric> results = numbersIn(result);
+  if (!result.isData() || results.empty() ||
+      !llvm::all_of(results, [](auto &each) { return isFloat(each.element); }))
+    return mismatch("floats from a function with a tangent rule", result);
+  auto yield = create<phase::YieldOp>(irOf(results));
+  primal.close();
+
+  OpenBlock tangent(*this);
+  Value change = callWith(rule, addArguments(tangent, true));
+  change = materialize(coerce(change, typeOf(result), "the rule's tangent"));
+  if (!change)
+    return {};
+  create<phase::YieldOp>(irOf(numbersIn(change)));
+  tangent.close();
+
+  auto custom =
+      create<phase::CustomOp>(yield.getOperandTypes(), irOf(operands));
+  custom.getPrimal().push_back(primal.take().release());
+  custom.getTangent().push_back(tangent.take().release());
+  llvm::SetVector<mlir::Value> captured;
+  mlir::getUsedValuesDefinedAbove(custom->getRegions(), captured);
+  if (!captured.empty())
+    return error(Diag::Capture,
+                 "a function with a tangent rule, or the rule, uses a run-time "
+                 "value from outside; pass it as a further argument");
+  size_t next = 0;
+  return mapNumbers(result, [&](const Numeric &number) {
+    return Numeric::runTime(number.element, custom.getResult(next++));
+  });
+}

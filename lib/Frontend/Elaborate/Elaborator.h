@@ -1,0 +1,406 @@
+// Runs a program at compile time, and emits ops for what cannot be known then.
+//
+// Specialisation, inlining, and the checking of types and shapes are all this
+// one evaluation. A function that fails reports why and gives poison, or an
+// empty optional. One that is given poison gives poison, and reports nothing.
+
+#ifndef PHASEC_FRONTEND_ELABORATE_ELABORATOR_H
+#define PHASEC_FRONTEND_ELABORATE_ELABORATOR_H
+
+#include "Elaborate/Entities.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+#include <deque>
+
+namespace phasec::frontend {
+
+namespace arith = mlir::arith;
+using llvm::function_ref;
+using llvm::SaveAndRestore;
+using MaybeNumeric = std::optional<Numeric>;
+
+/// Arrays live in registers or on a stack.
+inline constexpr int64_t maxArraySize = 1 << 16;
+/// Tensors are indexed by i32.
+inline constexpr int64_t maxTensorSize = INT32_MAX;
+inline constexpr size_t maxRank = 8;
+
+class Elaborator;
+
+/// Sends new ops to a block of no region, until it is closed. Values may refer
+/// to a block that is not taken, so the elaborator keeps it to the end.
+class OpenBlock {
+public:
+  explicit OpenBlock(Elaborator &elaborator);
+  ~OpenBlock();
+
+  mlir::Block *operator->() { return block.get(); }
+  mlir::Block *get() { return block.get(); }
+  Numeric addArgument(Element element, ArrayRef<int64_t> shape = {});
+  void close() { guard.reset(); }
+  std::unique_ptr<mlir::Block> take();
+
+private:
+  Elaborator &elaborator;
+  std::unique_ptr<mlir::Block> block;
+  std::optional<mlir::OpBuilder::InsertionGuard> guard;
+};
+
+class Elaborator {
+public:
+  Elaborator(const Request &request, mlir::ModuleOp module);
+  ~Elaborator();
+
+  /// Fills the module, or else `diagnostics`.
+  void run();
+
+  Diagnostics diagnostics;
+
+private:
+  friend class OpenBlock;
+  friend class ScanBuilder;
+  friend struct Builtin;
+
+  // Elaborator.cpp: errors, limits and ops.
+  Poison error(Diag kind, const Twine &message);
+  Poison errorAt(SourceLoc loc, Diag kind, const Twine &message);
+  Poison mismatch(const Twine &expected, const Value &found);
+  /// Takes from the budget. False if evaluation must not go on.
+  bool spend(int64_t steps);
+  bool isHalted() const { return isExhausted || isAbandoned; }
+  /// Whether the evaluation may nest as deeply as `nesting` now is.
+  bool mayNest();
+  mlir::Location location();
+  mlir::Location locationForNewOp();
+  template <typename Op, typename... Operands>
+  Op create(Operands &&...operands) {
+    return Op::create(builder, locationForNewOp(),
+                      std::forward<Operands>(operands)...);
+  }
+
+  // Modules.cpp
+  Module *loadModule(StringRef name, bool fromLibrary);
+  Module &parseModule(StringRef name, const SourceFile &file);
+  void applyOverride(const std::string &name, const std::string &text);
+  void evaluateModule(Module &module);
+  void evaluateDeclaration(Module &module, const ast::Stmt &stmt);
+  std::optional<Value> findMember(Module &module, StringRef name);
+  /// In `a.b`, a module `a` comes before the `a` that a module exports.
+  Value lookup(StringRef name, bool prefersModule = false);
+  std::optional<Value> findImported(Module &module, StringRef name);
+  Value unknownName(StringRef name);
+  Value libraryMember(StringRef module, StringRef name);
+  Variable *newVariable(Value value);
+  Variable *bind(StringRef name, Value value);
+  Variable *findVariable(StringRef name);
+
+  // Expressions.cpp
+  Value evaluate(const ast::Expr &expr);
+  /// Leaves a part of a tensor unread.
+  Value evaluatePlace(const ast::Expr &expr);
+  Value evaluate(const ast::Literal &literal);
+  Value evaluate(const ast::Name &name) { return lookup(name.text); }
+  Value evaluate(const ast::Unary &node);
+  Value evaluate(const ast::Binary &node);
+  Value evaluate(const ast::Range &range);
+  Value evaluate(const ast::Index &node);
+  Value evaluate(const ast::Member &node);
+  Value evaluate(const ast::Tuple &tuple);
+  Value evaluate(const ast::Array &array);
+  Value evaluate(const ast::Function &node) { return Closure{&node, scope}; }
+  Value evaluateBase(const ast::Expr &base);
+  MaybeNumeric evaluateCondition(const ast::Expr &expr);
+  Value member(const Value &base, StringRef name);
+  Value checked(Aggregate aggregate);
+
+  // Numbers.cpp
+  MaybeNumeric numeric(const Value &value);
+  std::optional<int64_t> knownInteger(const Value &value, const Twine &what);
+  /// Converts if `canAdapt`, and if an untyped integer fits.
+  MaybeNumeric adapt(const Numeric &number, Element element);
+  Numeric convert(const Numeric &number, Element element);
+  MaybeNumeric withType(const Numeric &number);
+  Numeric broadcast(const Numeric &number, ArrayRef<int64_t> shape);
+  /// Gives all the numbers one element type, and one shape if `broadcasts`.
+  bool unify(llvm::MutableArrayRef<Numeric> numbers, const Twine &what,
+             bool broadcasts = true);
+  mlir::Type irType(Element element, ArrayRef<int64_t> shape);
+  /// An untyped integer must be known to fit in 32 bits.
+  mlir::Value toIr(const Numeric &number);
+
+  // Arithmetic.cpp
+  Value unary(UnaryOp op, const Value &operand);
+  Value binary(BinaryOp op, const Value &left, const Value &right);
+  /// For operands that are known to suit the operator.
+  Numeric compute(BinaryOp op, const Numeric &left, const Numeric &right);
+  Numeric negation(const Numeric &condition);
+  Value select(const Value &condition, const Value &a, const Value &b);
+  MaybeNumeric foldElements(BinaryOp op, const Numeric &a, const Numeric &b);
+  Numeric safeOperand(BinaryOp op, const Numeric &a, const Numeric &b);
+  mlir::Value emitBinary(BinaryOp op, Element element, mlir::Value a,
+                         mlir::Value b);
+  std::optional<Value> callOverload(StringRef name, ArrayRef<Value> operands);
+
+  // Arrays.cpp
+  bool checkArraySize(ArrayRef<int64_t> shape);
+  /// An array if the items can form one, and a list if not.
+  Value collect(std::vector<Value> items);
+  Value stack(ArrayRef<Value> items);
+  Value concat(ArrayRef<Value> parts);
+  Numeric reshape(const Numeric &array, ArrayRef<int64_t> shape);
+  std::optional<int64_t> length(const Value &value);
+  MaybeNumeric checkIndex(const Value &index, int64_t length);
+  std::optional<std::pair<int64_t, int64_t>> checkSlice(const Aggregate &range,
+                                                        int64_t length);
+  Value subscript(const Value &base, const Value &index);
+  Value slice(const Value &base, int64_t begin, int64_t end);
+  Value withElement(const Value &base, const Value &index, const Value &part);
+  Value swizzle(const Value &vector, StringRef name);
+
+  // Types.cpp
+  Value evaluateType(const ast::Expr &expr);
+  Value arrayType(DataType type, ArrayRef<Value> extents);
+  Value typeOf(const Value &value);
+  Value coerce(const Value &value, const Value &type, const Twine &what);
+  Value construct(const DataType &type, ArrayRef<Argument> arguments);
+  Value constructStruct(const StructType &type, ArrayRef<Argument> arguments);
+  Value declareStruct(const ast::Struct &declaration);
+
+  // Calls.cpp
+  Value evaluate(const ast::Call &call);
+  Value call(const Value &callee, ArrayRef<Argument> arguments);
+  Value callWith(const Value &callee, ArrayRef<Value> values);
+  Value callClosure(Closure closure, ArrayRef<Argument> arguments);
+  Frame *newFrame(StringRef callee);
+  /// Extends `scope` by the arguments, from within the callee's frame.
+  bool bindArguments(const Twine &callee, ArrayRef<ast::Parameter> parameters,
+                     ArrayRef<Argument> arguments, bool checksTypes = true);
+  void beginFunction(const ast::Expr *resultType);
+  Value runBody(const ast::Block &body, const ast::Expr *resultType);
+
+  // Builtins.cpp
+  static std::optional<Value> findBuiltin(StringRef name, bool gpuDefaults);
+  static std::vector<StringRef> builtinNames();
+  Value callBuiltin(const Builtin &builtin, ArrayRef<Argument> arguments);
+  static std::optional<BinaryOp> reductionOf(const Value &callee);
+
+  // CustomRules.cpp
+  Value withTangent(const Value &function, const Value &rule,
+                    ArrayRef<Value> inputs);
+  Value detach(const Value &value);
+
+  // Statements.cpp
+  /// The start of a scan's iteration, where a `break` can still be a guard.
+  struct IterationStart {
+    size_t changes, variables;
+  };
+  void execute(ArrayRef<ast::Stmt> statements,
+               std::optional<IterationStart> start = std::nullopt);
+  void execute(const ast::Stmt &stmt);
+  void execute(const ast::Jump &jump);
+  bool isGuardable(const ast::Stmt &stmt, IterationStart start);
+  Value evaluateBlock(const ast::Block &block);
+  Value evaluateBinding(const ast::Binding &binding, const ast::Expr &value);
+  void
+  destructure(const ast::Pattern &pattern, const Value &value,
+              function_ref<void(const ast::Name &, const Value &)> bindOne);
+  void bindPattern(const ast::Pattern &pattern, const Value &value);
+
+  // Assignments.cpp
+  void execute(const ast::Assignment &assignment);
+  /// Assigns, and notes the old value for `undo`.
+  void assign(Variable &variable, Value value);
+  void undo(size_t firstChange);
+  Value replacePart(const Value &whole, ArrayRef<Argument> path,
+                    function_ref<Value(const Value &)> replace);
+  std::vector<Variable *> variablesAssignedIn(const ast::Block &block);
+
+  // Branches.cpp
+  void execute(const ast::If &choice);
+  Value evaluate(const ast::If &choice);
+  Value branch(const Numeric &condition, function_ref<Value()> then,
+               function_ref<Value()> otherwise);
+  /// Runs `body` on the paths that have not jumped.
+  void unlessSkipping(function_ref<void()> body);
+  using PairFunction = function_ref<Value(const Numeric &, const Numeric &)>;
+  /// Combines the numbers of two values of one form, where they differ.
+  Value zipNumbers(const Value &a, const Value &b, const Twine &what,
+                   PairFunction combine);
+
+  // Loops.cpp
+  void execute(const ast::Loop &loop);
+  std::optional<int64_t> evaluateLimit(const ast::Expr &limit);
+  std::optional<Cursor> openCursor(const ast::LoopHead &head);
+  std::optional<Cursor> openSource(const Value &source,
+                                   std::optional<int64_t> limit);
+  void shorten(Cursor &cursor, int64_t limit);
+  std::optional<Cursor> openRange(const Aggregate &range,
+                                  std::optional<int64_t> limit);
+  /// Chooses between folding, a loop op and unrolling. `unrolled` says whether
+  /// its result is good enough to keep when it was only asked to fold.
+  void elaborateLoop(const Cursor &cursor, function_ref<bool()> unrolled,
+                     function_ref<void()> rolled);
+  /// Calls `body` with the loop's pattern bound to the element at `index`.
+  void withElementBound(const Cursor &cursor, const ast::Pattern &pattern,
+                        const Numeric &index, function_ref<void()> body);
+  bool unrollIteration(function_ref<void()> body);
+  void unrollWhile(const ast::Loop &loop);
+  void unrollLoop(const ast::Loop &loop, const Cursor &cursor);
+  void emitLoop(const ast::Loop &loop, const Cursor &cursor);
+  void runIteration(const ast::Loop &loop, const Cursor &cursor,
+                    const Numeric &index, Variable &running);
+  void guard(const Value &condition);
+  bool hasWritten();
+
+  // Comprehensions.cpp
+  Value evaluate(const ast::Comprehension &node) {
+    return comprehend(node, {});
+  }
+  Value comprehend(const ast::Comprehension &node,
+                   std::optional<BinaryOp> reduction);
+  Value elementAt(const ast::Comprehension &node, const Cursor &cursor,
+                  const Numeric &index);
+  Value accumulate(BinaryOp op, const Value &total, const Value &term);
+  Value unrollComprehension(const ast::Comprehension &node,
+                            const Cursor &cursor,
+                            std::optional<BinaryOp> reduction);
+  Value emitMap(const ast::Comprehension &node, const Cursor &cursor,
+                bool sums);
+  Value emitReduction(const Cursor &cursor, BinaryOp op,
+                      function_ref<Value(const Numeric &index)> term);
+  Value reduceElements(BinaryOp op, const Value &array);
+
+  // Generators.cpp
+  std::optional<Cursor> openGenerator(const Generator &generator);
+  void searchForYield(const ast::Loop &loop, const Cursor &inner,
+                      ArrayRef<Variable *> state, Variable &place,
+                      Variable &running);
+  void execute(const ast::Yield &yield);
+
+  // Fields.cpp
+  Value callField(FieldType type, ArrayRef<Argument> arguments);
+  Value instantiate(const ast::Field &field, Tensor *parameter);
+  Value evaluateGlobal(const ast::Stmt &stmt, const ast::Binding &binding);
+  bool declareMembers(Instance &instance, const ast::Block &body);
+  void declare(const ast::Stmt &stmt, Namespace &owner,
+               function_ref<void(const ast::Name &, const Value &)> define);
+  void serve(const ast::Serve &serve, Instance &optimizer);
+  void givePaths(const Value &value, const std::string &path);
+  void giveRemainingPaths(size_t firstInstance, StringRef prefix);
+  static std::string pathOf(const Namespace &owner, StringRef member);
+
+  // Tensors.cpp
+  Value declareTensor(const ast::Tensor &declaration, Namespace &owner);
+  void createTensorOp(Tensor &tensor, const std::string &name);
+  void createTensorOps();
+  mlir::Value tableOf(const TensorView &view);
+  MaybeNumeric read(const TensorView &view);
+  /// Reads a scalar or a short row, and leaves other views as they are.
+  Value readIfSmall(const Value &value);
+  /// The value with its tensors read, and a type for each of its numbers.
+  Value materialize(const Value &value);
+  void write(const TensorView &view, std::optional<BinaryOp> op,
+             const Value &value);
+  Value matrixProduct(const Value &left, const Value &right);
+
+  // Updates.cpp
+  Frame *resume(const Frame &declaration, const Twine &name);
+  std::optional<phase::KernelOp> emitInitializer(Tensor &tensor);
+  std::optional<phase::KernelOp> emitUpdate(const Update &update,
+                                            bool needsCleanStep);
+  void checkHazards(phase::KernelOp kernel);
+
+  // Kernels.cpp
+  phase::KernelOp emitKernel(const Twine &name,
+                             function_ref<void(const Numeric &item)> body);
+  void emitCount(phase::KernelOp kernel, int64_t maxItems,
+                 function_ref<Value()> count);
+  void discard(phase::KernelOp kernel);
+  void tidyKernels();
+  void emitProgram(StringRef name, ArrayRef<phase::KernelOp> kernels,
+                   ArrayRef<mlir::Attribute> inputs = {},
+                   ArrayRef<mlir::Attribute> outputs = {});
+  std::optional<Closure> findEntry(const Entry &entry);
+  Value findFeed(const Entry &entry);
+  struct Interface;
+  TensorView addRows(Interface &interface, phase::Role role,
+                     const std::string &label, const DataType &type);
+  Value readArgument(Interface &interface, const std::string &label,
+                     const Value &type);
+  void writeResult(Interface &interface, const std::string &label,
+                   const Value &value, const Value &type);
+  /// Calls an entry's function with arguments from its feed, or its caller.
+  Value callEntry(Closure function, const Value &feed, Interface &interface,
+                  Value *resultType);
+  void emitCall(const Entry &entry, Closure function, const Value &feed);
+  void emitEntries();
+
+  // Training.cpp
+  struct Training {
+    const ast::Function *function;
+    int64_t batch;
+    /// The optimizers'.
+    std::vector<Update> updates;
+  };
+  llvm::DenseMap<Tensor *, Optimizer>
+  assignOptimizers(const ast::Function &function);
+  void prepareTraining(Closure function);
+  Tensor &gradientOf(Tensor &parameter);
+  void createGradients();
+  std::pair<Value, Value> lossAndError(const Value &result);
+  std::vector<phase::KernelOp> emitUpdates(const Training *training);
+  void emitStep(const Entry &entry, Closure function, const Value &feed,
+                const Training &training);
+
+  const Request &request;
+  mlir::ModuleOp module;
+  mlir::SymbolTable symbols;
+  mlir::OpBuilder builder;
+
+  // Where the evaluation is.
+  SourceLoc here;
+  Frame *frame = nullptr;
+  Variable *scope = nullptr;
+  unsigned nesting = 0;
+
+  struct Mode {
+    /// Outside a kernel there are no run-time values.
+    bool inKernel = false;
+    bool unrollsLoops = false;
+    bool mayWrite = false;
+    bool readsServed = false;
+  } mode;
+
+  // An attempt to fold a loop is abandoned at its first op or error.
+  int64_t stepsLeft;
+  std::optional<int64_t> foldingUntil;
+  bool isAbandoned = false;
+  bool isExhausted = false;
+
+  /// Assignments, with the values that they replaced.
+  std::vector<std::pair<Variable *, Value>> changes;
+
+  std::deque<Variable> variables;
+  std::deque<Frame> frames;
+  std::deque<Module> modules;
+  std::deque<Instance> instances;
+  std::deque<StructType> structs;
+  std::deque<Tensor> tensors, gradients;
+  std::deque<SourceFile> overrideTexts;
+  std::vector<Update> updates;
+  std::vector<Training> trainings;
+  std::vector<std::unique_ptr<mlir::Block>> discarded;
+  Module *mainModule = nullptr;
+};
+
+/// The arguments and results of the kernel that is being emitted.
+struct Elaborator::Interface {
+  StringRef kernel;
+  Numeric item;
+  SmallVector<mlir::Attribute> inputs, outputs;
+};
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_ELABORATE_ELABORATOR_H

@@ -1,0 +1,134 @@
+// The things that values refer to. They live as long as the elaborator.
+
+#ifndef PHASEC_FRONTEND_ELABORATE_ENTITIES_H
+#define PHASEC_FRONTEND_ELABORATE_ENTITIES_H
+
+#include "Elaborate/Value.h"
+#include "phasec/Dialect/Phase/Ops.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace phasec::frontend {
+
+/// The members of a module or of a field's instance.
+struct Namespace {
+  struct Member {
+    Value value;
+    /// In a module, where members are evaluated when they are first needed.
+    const ast::Stmt *declaration = nullptr;
+  };
+  llvm::MapVector<StringRef, Member> members;
+  /// What the names of its tensors start with.
+  std::optional<std::string> path;
+};
+
+/// A scope is a chain of these, innermost first. A link holds one name, or all
+/// those of an instance or a module. Control flow is tracked in variables too,
+/// which are in no chain.
+struct Variable {
+  StringRef name;
+  Value value;
+  Variable *outer = nullptr;
+  Instance *instance = nullptr;
+  Module *module = nullptr;
+  /// The call that may assign it, if it is a `var`.
+  const Frame *owner = nullptr;
+  /// Older variables have smaller numbers.
+  size_t number = 0;
+};
+
+/// A call that is being inlined.
+struct Frame {
+  Frame *caller = nullptr;
+  SourceLoc callSite;
+  /// The chain of calls, once an op has needed it.
+  mlir::LocationAttr location;
+  unsigned depth = 0;
+
+  /// What random numbers depend on: a hash of the chain of calls, and the item
+  /// and the indices of the loops around this point.
+  uint32_t path = 0;
+  std::vector<Numeric> counters;
+
+  /// Jumps are flags, which may be known only at run time. Each implies those
+  /// before it: the iteration is over, the loop is over, the call is over.
+  Variable *skipping = nullptr, *leaving = nullptr, *returned = nullptr;
+  /// What has been returned, or yielded.
+  Variable *result = nullptr;
+  Variable *yielded = nullptr;
+  Value resultType = None();
+};
+
+struct Module : Namespace {
+  StringRef name;
+  const SourceFile *file = nullptr;
+  ast::Block syntax;
+  llvm::MapVector<StringRef, Module *> imports;
+  Variable *scope = nullptr;
+  /// The declarations that are being evaluated (false) or have been (true).
+  llvm::DenseMap<const ast::Stmt *, bool> progress;
+  /// Consts' replacements.
+  llvm::DenseMap<const ast::Stmt *, ast::ExprPtr> overrides;
+  bool isEvaluated = false;
+};
+
+struct Instance : Namespace {
+  const ast::Field *field = nullptr;
+  /// The parameter of an optimizer.
+  Tensor *parameter = nullptr;
+};
+
+struct StructType {
+  const ast::Struct *declaration = nullptr;
+  /// `None` for a member without one.
+  std::vector<Value> memberTypes;
+  llvm::DenseMap<StringRef, Closure> functions;
+  Variable *scope = nullptr;
+};
+
+/// Code that runs in a kernel of its own, and where it was declared.
+template <typename Node>
+struct Pending {
+  const Node *node = nullptr;
+  SourceLoc loc;
+  Frame *frame = nullptr;
+  Variable *scope = nullptr;
+  const Namespace *owner = nullptr;
+};
+
+struct Tensor {
+  phase::Role role = phase::Role::State;
+  Element element = Element::F32;
+  Shape shape;
+  Pending<ast::Tensor> declaration;
+  /// Made once the owner has a path.
+  phase::TensorOp op;
+  Tensor *gradient = nullptr;
+  /// What kernel entries read in its place.
+  Tensor *served = nullptr;
+};
+
+using Update = Pending<ast::Update>;
+
+struct Argument {
+  Value value;
+  StringRef name;
+  SourceLoc loc;
+};
+
+/// What a loop runs over.
+struct Cursor {
+  /// An i32 in [0, bound].
+  Numeric count;
+  int64_t bound = 0;
+  /// Gives an iteration's element. It may emit guards.
+  std::function<Value(const Numeric &index)> next;
+  /// The variables that `next` assigns.
+  std::vector<Variable *> state;
+  enum class Unrolling : uint8_t { Never, Possible, Always };
+  Unrolling unrolling = Unrolling::Never;
+};
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_ELABORATE_ENTITIES_H

@@ -1,0 +1,173 @@
+// Gives numbers their element types and shapes, and turns them into IR.
+
+#include "Elaborate/Elaborator.h"
+#include "Elaborate/Fold.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+MaybeNumeric Elaborator::numeric(const Value &value) {
+  if (const auto *number = value.get<Numeric>())
+    return *number;
+  if (const auto *view = value.get<TensorView>())
+    return read(*view);
+  const Aggregate *list = value.aggregate(Aggregate::Kind::List);
+  if (list && !list->items.empty() &&
+      llvm::all_of(list->items, std::mem_fn(&Value::isNumeric)))
+    return numeric(stack(list->items));
+  mismatch("a number or an array", value);
+  return std::nullopt;
+}
+
+std::optional<int64_t> Elaborator::knownInteger(const Value &value,
+                                                const Twine &what) {
+  MaybeNumeric number = numeric(value);
+  if (!number)
+    return std::nullopt;
+  if (!isInteger(number->element) || !number->isScalar())
+    mismatch("an integer for " + what, value);
+  else if (!number->known)
+    error(Diag::NotCompileTime, what + " must be known at compile time");
+  else
+    return number->asInteger();
+  return std::nullopt;
+}
+
+/// The first of a known integer's elements that a type cannot hold.
+static std::optional<int64_t> misfit(const Numeric &number, Element element) {
+  for (Scalar x : *number.known)
+    if (foldConversion(Element::Int, element, x).integer != x.integer)
+      return x.integer;
+  return std::nullopt;
+}
+
+MaybeNumeric Elaborator::adapt(const Numeric &number, Element element) {
+  Element from = number.element;
+  if (from == Element::Int && isInteger(element)) {
+    if (std::optional<int64_t> value = misfit(number, element)) {
+      error(Diag::Arithmetic,
+            Twine(*value) + " does not fit in " + spelling(DataType{element}));
+      return std::nullopt;
+    }
+  } else if (!canAdapt(from, element)) {
+    std::string name = spelling(DataType{element});
+    error(Diag::TypeMismatch, "expected " + name + ", found " +
+                                  spelling(DataType{from}) + "; " + name +
+                                  "(x) converts");
+    return std::nullopt;
+  }
+  return convert(number, element);
+}
+
+MaybeNumeric Elaborator::withType(const Numeric &number) {
+  if (number.element == Element::Real)
+    return convert(number, Element::F32);
+  if (number.element != Element::Int)
+    return number;
+  bool needsUnsigned =
+      misfit(number, Element::I32) && !misfit(number, Element::U32);
+  return adapt(number, needsUnsigned ? Element::U32 : Element::I32);
+}
+
+Numeric Elaborator::convert(const Numeric &number, Element to) {
+  Element from = number.element;
+  if (from == to)
+    return number;
+  if (number.known) {
+    stepsLeft -= number.known->size() / 4;
+    std::vector<Scalar> elements = *number.known;
+    for (Scalar &x : elements)
+      x = foldConversion(from, to, x);
+    return Numeric::constant(to, number.shape, std::move(elements));
+  }
+  if (to == Element::Bool)
+    return compute(BinaryOp::NotEqual, number, Numeric::integer(0));
+
+  mlir::Type type = irType(to, number.shape);
+  mlir::Value ir = number.ir;
+  if (from == Element::Bool)
+    ir = create<arith::ExtUIOp>(irType(Element::I32, number.shape), ir);
+  if (isFloat(to) && from == Element::U32)
+    ir = create<arith::UIToFPOp>(type, ir);
+  else if (isFloat(to))
+    ir = create<arith::SIToFPOp>(type, ir);
+  else if (isFloat(from) && to == Element::U32)
+    ir = create<arith::FPToUIOp>(type, ir);
+  else if (isFloat(from))
+    ir = create<arith::FPToSIOp>(type, ir);
+  return Numeric::runTime(to, ir);
+}
+
+Numeric Elaborator::broadcast(const Numeric &number, ArrayRef<int64_t> shape) {
+  if (!number.isScalar() || shape.empty())
+    return number;
+  if (!number.known)
+    return Numeric::runTime(
+        number.element,
+        create<phase::SplatOp>(irType(number.element, shape), number.ir));
+  stepsLeft -= sizeOf(shape) / 4;
+  return Numeric::constant(
+      number.element, Shape(shape),
+      std::vector<Scalar>(sizeOf(shape), number.known->front()));
+}
+
+bool Elaborator::unify(llvm::MutableArrayRef<Numeric> numbers,
+                       const Twine &what, bool broadcasts) {
+  DataType common{numbers[0].element, numbers[0].shape};
+  for (const Numeric &number : numbers.drop_front()) {
+    auto both = [&] { return spelling(common) + " and " + describe(number); };
+    std::optional<Element> element =
+        commonElement(common.element, number.element);
+    if (!element) {
+      error(Diag::TypeMismatch, what + " have different types: " + both() +
+                                    "; convert one of them");
+      return false;
+    }
+    if (broadcasts && !number.isScalar() && !common.shape.empty() &&
+        number.shape != common.shape) {
+      error(Diag::ShapeMismatch, what + " have different shapes: " + both());
+      return false;
+    }
+    common.element = *element;
+    if (!number.isScalar())
+      common.shape = number.shape;
+  }
+  for (Numeric &number : numbers) {
+    MaybeNumeric adapted = adapt(number, common.element);
+    if (!adapted)
+      return false;
+    number = broadcasts ? broadcast(*adapted, common.shape) : *adapted;
+  }
+  return true;
+}
+
+mlir::Type Elaborator::irType(Element element, ArrayRef<int64_t> shape) {
+  mlir::Type scalar = builder.getI32Type();
+  if (element == Element::Bool)
+    scalar = builder.getI1Type();
+  else if (isFloat(element))
+    scalar =
+        element == Element::F16 ? builder.getF16Type() : builder.getF32Type();
+  return phase::valueType(shape, scalar);
+}
+
+mlir::Value Elaborator::toIr(const Numeric &number) {
+  if (number.ir)
+    return number.ir;
+  mlir::Type type = irType(number.element, number.shape);
+  mlir::Type scalar = mlir::getElementTypeOrSelf(type);
+  SmallVector<mlir::Attribute> elements;
+  for (Scalar x : *number.known) {
+    if (isFloat(number.element))
+      elements.push_back(builder.getF32FloatAttr(float(x.real)));
+    else
+      elements.push_back(builder.getIntegerAttr(
+          scalar,
+          llvm::APInt(scalar.getIntOrFloatBitWidth(), uint32_t(x.integer))));
+  }
+  stepsLeft -= elements.size();
+  if (number.isScalar())
+    return create<arith::ConstantOp>(llvm::cast<mlir::TypedAttr>(elements[0]));
+  return create<arith::ConstantOp>(mlir::DenseElementsAttr::get(
+      llvm::cast<mlir::ShapedType>(type), elements));
+}

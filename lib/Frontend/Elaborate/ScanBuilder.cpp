@@ -1,0 +1,107 @@
+// Makes a phase.scan whose carried values are the elaborator's variables.
+
+#include "Elaborate/ScanBuilder.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+ScanBuilder::ScanBuilder(Elaborator &elaborator)
+    : elaborator(elaborator), body(elaborator),
+      position(body.addArgument(Element::I32)) {}
+
+void ScanBuilder::carry(Variable &variable) {
+  Value inside = mapNumbers(variable.value, [&](const Numeric &number) {
+    MaybeNumeric typed = elaborator.withType(number);
+    return typed ? body.addArgument(typed->element, typed->shape) : Value();
+  });
+  carried.push_back({&variable, variable.value, inside});
+  elaborator.assign(variable, inside);
+}
+
+void ScanBuilder::keep(Variable &variable) {
+  Value last = variable.value;
+  if (last.is<Unset>() || last.isKnown())
+    return;
+  last = elaborator.materialize(last);
+  if (last && !last.isData())
+    last = elaborator.error(Diag::NotCompileTime,
+                            "only numbers can leave a run-time loop, not " +
+                                describe(last));
+  elaborator.assign(variable, mapNumbers(last, std::mem_fn(&Numeric::zero)));
+  carry(variable);
+  elaborator.assign(variable, last);
+}
+
+Value ScanBuilder::nextValue(const Carried &each) {
+  std::string name = each.variable->name.empty()
+                         ? "a value"
+                         : ("'" + each.variable->name + "'").str();
+  return elaborator.zipNumbers(
+      each.inside, each.variable->value, "the iterations' values of " + name,
+      [&](const Numeric &before, const Numeric &after) -> Value {
+        bool fitsShape =
+            before.shape == after.shape || (after.known && after.isScalar());
+        if (!fitsShape || !canAdapt(after.element, before.element))
+          return elaborator.error(
+              fitsShape ? Diag::TypeMismatch : Diag::ShapeMismatch,
+              name + " is " + describe(before) + " before this loop, but " +
+                  describe(after) + " after an iteration; " +
+                  (fitsShape ? "start it as " + describe(after) + "(...)"
+                             : "only an unrolled loop can change a shape"));
+        MaybeNumeric adapted = elaborator.adapt(after, before.element);
+        return adapted ? elaborator.broadcast(*adapted, before.shape) : Value();
+      });
+}
+
+void ScanBuilder::finish(const Numeric &count, int64_t bound) {
+  std::vector<Numeric> firsts, arguments, nexts;
+  bool isSound = true;
+  for (const Carried &each : carried) {
+    Value next = nextValue(each);
+    isSound &= bool(next);
+    llvm::append_range(firsts, numbersIn(each.before));
+    llvm::append_range(arguments, numbersIn(each.inside));
+    llvm::append_range(nexts, numbersIn(next));
+  }
+  if (!isSound) {
+    body.close();
+    for (const Carried &each : carried)
+      elaborator.assign(*each.variable, {});
+    return;
+  }
+
+  SmallVector<mlir::Value> yielded;
+  for (auto [argument, next] : llvm::zip(arguments, nexts))
+    if (argument != next)
+      yielded.push_back(elaborator.toIr(next));
+  elaborator.create<phase::YieldOp>(yielded);
+  body.close();
+
+  // What no iteration changes is not carried, and stays known if it was.
+  SmallVector<mlir::Value> inits;
+  for (auto [first, argument, next] : llvm::zip(firsts, arguments, nexts)) {
+    mlir::Value init =
+        elaborator.toIr(elaborator.convert(first, argument.element));
+    if (argument != next) {
+      inits.push_back(init);
+      continue;
+    }
+    argument.ir.replaceAllUsesWith(init);
+    body->eraseArgument(inits.size() + 1);
+  }
+  mlir::Value trips = elaborator.toIr(count);
+  phase::ScanOp scan =
+      phase::createScan(elaborator.builder, elaborator.locationForNewOp(),
+                        trips, bound, inits, /*reverse=*/false, body.take());
+
+  size_t slot = 0, result = 0;
+  for (const Carried &each : carried)
+    elaborator.assign(*each.variable,
+                      mapNumbers(each.before, [&](const Numeric &first) {
+                        const Numeric &argument = arguments[slot];
+                        return argument == nexts[slot++]
+                                   ? first
+                                   : Numeric::runTime(argument.element,
+                                                      scan.getResult(result++));
+                      }));
+}

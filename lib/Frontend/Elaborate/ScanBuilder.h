@@ -1,0 +1,45 @@
+// Makes a phase.scan whose carried values are the elaborator's variables.
+
+#ifndef PHASEC_FRONTEND_ELABORATE_SCANBUILDER_H
+#define PHASEC_FRONTEND_ELABORATE_SCANBUILDER_H
+
+#include "Elaborate/Elaborator.h"
+
+namespace phasec::frontend {
+
+/// From its construction to `finish`, new ops go to the scan's body.
+class ScanBuilder {
+public:
+  explicit ScanBuilder(Elaborator &elaborator);
+
+  const Numeric &index() const { return position; }
+
+  /// Each iteration starts with the value that the one before left here. The
+  /// body must not have assigned the variable yet.
+  void carry(Variable &variable);
+
+  /// Lets the last iteration's value out of a variable that each iteration
+  /// starts with unset. Call it at the end of the body.
+  void keep(Variable &variable);
+
+  void finish(const Numeric &count, int64_t bound);
+
+private:
+  struct Carried {
+    Variable *variable;
+    /// Before the scan, and at the start of an iteration.
+    Value before, inside;
+  };
+
+  /// The variable's value, in the types that the iteration began with.
+  Value nextValue(const Carried &carried);
+
+  Elaborator &elaborator;
+  OpenBlock body;
+  Numeric position;
+  std::vector<Carried> carried;
+};
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_ELABORATE_SCANBUILDER_H

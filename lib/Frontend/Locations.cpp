@@ -1,0 +1,43 @@
+// Converts between source traces and the locations that ops carry.
+
+#include "Locations.h"
+
+#include "Sources.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+mlir::Location frontend::toLocation(SourceLoc loc, mlir::MLIRContext &context) {
+  return mlir::FileLineColLoc::get(&context, loc.file->path, loc.line,
+                                   loc.column);
+}
+
+static const SourceFile *findFile(StringRef path, const Sources &sources) {
+  if (path == sources.main.path)
+    return &sources.main;
+  for (const auto *files : {&sources.modules, &libraryFiles()})
+    for (const auto &[name, file] : *files)
+      if (file.path == path)
+        return &file;
+  return nullptr;
+}
+
+static void append(Trace &trace, mlir::Location location,
+                   const Sources &sources) {
+  if (auto call = llvm::dyn_cast<mlir::CallSiteLoc>(location)) {
+    append(trace, call.getCallee(), sources);
+    append(trace, call.getCaller(), sources);
+  } else if (auto fused = llvm::dyn_cast<mlir::FusedLoc>(location)) {
+    if (!fused.getLocations().empty())
+      append(trace, fused.getLocations().front(), sources);
+  } else if (auto place = location->findInstanceOf<mlir::FileLineColLoc>()) {
+    if (const SourceFile *file = findFile(place.getFilename(), sources))
+      trace.push_back({file, place.getLine(), place.getColumn()});
+  }
+}
+
+Trace frontend::toTrace(mlir::Location location, const Sources &sources) {
+  Trace trace;
+  append(trace, location, sources);
+  return trace;
+}

@@ -1,0 +1,35 @@
+// The front end's entry points for the pipeline.
+
+#include "phasec/Frontend/Lower.h"
+
+#include "Elaborate/Elaborator.h"
+#include "Locations.h"
+
+#include "llvm/Support/thread.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+/// The elaborator recurses as deeply as the program does. On a stack of its
+/// own, its limits hold whatever thread calls it.
+static constexpr unsigned stackBytes = 128 << 20;
+
+llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
+frontend::lower(const Request &request, mlir::MLIRContext &context) {
+  context.loadDialect<phase::PhaseDialect>();
+  mlir::OwningOpRef<mlir::ModuleOp> module =
+      mlir::ModuleOp::create(toLocation({&request.sources.main}, context));
+  Elaborator elaborator(request, *module);
+  llvm::thread(std::optional(stackBytes), [&] { elaborator.run(); }).join();
+  if (!elaborator.diagnostics.empty())
+    return toError(elaborator.diagnostics);
+  return module;
+}
+
+std::string frontend::render(const Sources &sources, mlir::Location location,
+                             StringRef message) {
+  Trace trace = toTrace(location, sources);
+  if (trace.empty())
+    trace.push_back({&sources.main});
+  return renderError(trace, message);
+}

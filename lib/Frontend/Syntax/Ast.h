@@ -1,0 +1,258 @@
+// The syntax tree. Its names point into the source text.
+
+#ifndef PHASEC_FRONTEND_SYNTAX_AST_H
+#define PHASEC_FRONTEND_SYNTAX_AST_H
+
+#include "Diagnostics.h"
+
+#include <memory>
+#include <optional>
+#include <variant>
+
+namespace phasec::frontend {
+
+enum class UnaryOp : uint8_t {
+  Negate,
+  Not,
+  Complement,
+  // These are spelt as functions.
+  Exp,
+  Log,
+  Sin,
+  Cos,
+  Tanh,
+  Sqrt,
+  Abs,
+  Floor
+};
+
+enum class BinaryOp : uint8_t {
+  Or,
+  And,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+  BitOr,
+  BitXor,
+  BitAnd,
+  ShiftLeft,
+  ShiftRight,
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  Remainder,
+  MatrixProduct,
+  // These are spelt as functions.
+  Min,
+  Max,
+  Atan2
+};
+
+StringRef spelling(UnaryOp op);
+StringRef spelling(BinaryOp op);
+
+inline bool isComparison(BinaryOp op) {
+  return op >= BinaryOp::Equal && op <= BinaryOp::GreaterEqual;
+}
+
+namespace ast {
+
+struct Expr;
+struct Stmt;
+/// Null where the source leaves an optional part out.
+using ExprPtr = std::unique_ptr<Expr>;
+
+struct Name {
+  StringRef text;
+  SourceLoc loc;
+};
+
+struct Block {
+  std::vector<Stmt> statements;
+  /// The names that are assigned anywhere inside.
+  std::vector<StringRef> assigned;
+};
+
+/// A name, or a tuple of patterns.
+struct Pattern {
+  Name name;
+  std::vector<Pattern> parts;
+};
+
+struct Parameter {
+  Name name;
+  ExprPtr type;
+  ExprPtr fallback;
+};
+
+/// The name is empty if the argument goes by its position.
+struct Argument {
+  Name name;
+  ExprPtr value;
+};
+
+/// `for pattern in source`, or `while condition`.
+struct LoopHead {
+  Pattern pattern;
+  ExprPtr source;
+  ExprPtr condition;
+  ExprPtr limit;
+};
+
+/// `optimizer for target`, in a train block's `with` clause.
+struct Group {
+  ExprPtr optimizer;
+  ExprPtr target;
+};
+
+struct Function {
+  enum class Kind : uint8_t { Plain, Kernel, Train };
+  Kind kind = Kind::Plain;
+  /// A closure's is empty.
+  Name name;
+  std::vector<Parameter> parameters;
+  ExprPtr result;
+  Block body;
+
+  /// A generator's body ends with the loop that yields.
+  bool generates = false;
+  /// Whether each iteration of that loop yields, unless it ends the loop.
+  bool alwaysYields = false;
+  ExprPtr limit;
+
+  ExprPtr batch;
+  std::vector<Group> groups;
+};
+
+/// As an expression, each of its blocks ends with one.
+struct If {
+  ExprPtr condition;
+  Block then;
+  Block otherwise;
+};
+
+struct Imaginary {
+  double value;
+};
+struct Literal {
+  /// `monostate` is `none`.
+  std::variant<std::monostate, bool, int64_t, double, Imaginary, StringRef>
+      value;
+};
+struct Unary {
+  UnaryOp op;
+  ExprPtr operand;
+};
+struct Binary {
+  BinaryOp op;
+  ExprPtr left, right;
+};
+struct Range {
+  ExprPtr begin, end;
+};
+struct Call {
+  ExprPtr callee;
+  std::vector<Argument> arguments;
+};
+struct Index {
+  ExprPtr base;
+  std::vector<ExprPtr> indices;
+};
+struct Member {
+  ExprPtr base;
+  StringRef name;
+};
+struct Tuple {
+  std::vector<Argument> members;
+};
+struct Array {
+  std::vector<ExprPtr> elements;
+};
+struct Comprehension {
+  ExprPtr element;
+  LoopHead head;
+  /// Without brackets, as in `sum(x for x in xs)`.
+  bool isBare = false;
+};
+
+struct Expr {
+  SourceLoc loc;
+  std::variant<Literal, Name, Unary, Binary, Range, Call, Index, Member, Tuple,
+               Array, Comprehension, If, Function>
+      node;
+};
+
+/// A field's `name = value` is a `Let`.
+struct Binding {
+  enum class Kind : uint8_t { Let, Var, Const };
+  Kind kind = Kind::Let;
+  Pattern pattern;
+  ExprPtr type;
+  ExprPtr value;
+};
+struct Assignment {
+  ExprPtr target;
+  std::optional<BinaryOp> op;
+  ExprPtr value;
+};
+struct Loop {
+  LoopHead head;
+  Block body;
+};
+struct Jump {
+  enum class Kind : uint8_t { Break, Continue, Return };
+  Kind kind;
+  ExprPtr value;
+};
+struct Yield {
+  ExprPtr value;
+};
+struct Import {
+  std::vector<Name> modules;
+};
+struct Struct {
+  Name name;
+  std::vector<Parameter> members;
+  std::vector<Function> functions;
+};
+struct Field {
+  Name name;
+  bool isOptimizer = false;
+  std::vector<Parameter> parameters;
+  Block body;
+};
+struct Tensor {
+  enum class Kind : uint8_t { Param, State, Extern };
+  Kind kind;
+  Name name;
+  ExprPtr type;
+  ExprPtr initializer;
+};
+/// Without a range, it has one item.
+struct Update {
+  Name index;
+  ExprPtr range;
+  ExprPtr condition;
+  Block body;
+};
+struct Serve {
+  ExprPtr state;
+};
+
+struct Stmt {
+  SourceLoc loc;
+  std::variant<ExprPtr, Binding, Assignment, If, Loop, Jump, Yield, Function,
+               Import, Struct, Field, Tensor, Update, Serve>
+      node;
+};
+
+std::vector<Name> importsOf(const Block &file);
+
+} // namespace ast
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_SYNTAX_AST_H

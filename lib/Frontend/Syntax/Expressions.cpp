@@ -1,0 +1,248 @@
+// Parses expressions, by precedence climbing.
+
+#include "Syntax/Parser.h"
+
+#include "llvm/Support/SaveAndRestore.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+using ast::ExprPtr;
+
+namespace {
+enum Precedence : uint8_t {
+  NoOperator,
+  Disjunction,
+  Conjunction,
+  Negation,
+  Comparison,
+  Interval,
+  BitOr,
+  BitXor,
+  BitAnd,
+  Shift,
+  Additive,
+  Multiplicative
+};
+
+struct Operator {
+  llvm::StringLiteral text;
+  Precedence precedence;
+};
+} // namespace
+
+/// In the order of `BinaryOp`.
+static constexpr Operator binaryOperators[] = {
+    {"or", Disjunction},   {"and", Conjunction},  {"==", Comparison},
+    {"!=", Comparison},    {"<", Comparison},     {"<=", Comparison},
+    {">", Comparison},     {">=", Comparison},    {"|", BitOr},
+    {"^", BitXor},         {"&", BitAnd},         {"<<", Shift},
+    {">>", Shift},         {"+", Additive},       {"-", Additive},
+    {"*", Multiplicative}, {"/", Multiplicative}, {"%", Multiplicative},
+    {"@", Multiplicative}, {"min", NoOperator},   {"max", NoOperator},
+    {"atan2", NoOperator}};
+
+StringRef frontend::spelling(BinaryOp op) {
+  return binaryOperators[static_cast<size_t>(op)].text;
+}
+
+StringRef frontend::spelling(UnaryOp op) {
+  static constexpr const char *spellings[] = {"-",    "not", "~",    "exp",
+                                              "log",  "sin", "cos",  "tanh",
+                                              "sqrt", "abs", "floor"};
+  return spellings[static_cast<size_t>(op)];
+}
+
+template <typename Node>
+static ExprPtr make(SourceLoc loc, Node node) {
+  return ExprPtr(new ast::Expr{loc, std::move(node)});
+}
+
+ExprPtr Parser::parseBinary(int minPrecedence) {
+  llvm::SaveAndRestore nesting(depth);
+  deepen();
+  SourceLoc loc = peek().loc;
+  ExprPtr left =
+      accept("not") ? make(loc, ast::Unary{UnaryOp::Not, parseBinary(Negation)})
+                    : parseUnary();
+  while (continues()) {
+    loc = peek().loc;
+    if (Interval >= minPrecedence && accept("..")) {
+      ExprPtr end = at("]") || at(",") ? nullptr : parseBinary(Interval + 1);
+      left = make(loc, ast::Range{std::move(left), std::move(end)});
+    } else {
+      const Operator *found = llvm::find_if(
+          binaryOperators, [&](const Operator &op) { return at(op.text); });
+      if (found == std::end(binaryOperators) ||
+          found->precedence < std::max<int>(minPrecedence, Disjunction))
+        break;
+      take();
+      auto op = static_cast<BinaryOp>(found - binaryOperators);
+      left = make(loc, ast::Binary{op, std::move(left),
+                                   parseBinary(found->precedence + 1)});
+    }
+    deepen();
+  }
+  return left;
+}
+
+ExprPtr Parser::parseUnary() {
+  if (!at("-") && !at("~"))
+    return parsePostfix();
+  llvm::SaveAndRestore nesting(depth);
+  deepen();
+  const Token &token = take();
+  UnaryOp op = token.text == "-" ? UnaryOp::Negate : UnaryOp::Complement;
+  return make(token.loc, ast::Unary{op, parseUnary()});
+}
+
+ExprPtr Parser::parsePostfix() {
+  llvm::SaveAndRestore nesting(depth);
+  ExprPtr base = parsePrimary();
+  for (; continues(); deepen()) {
+    SourceLoc loc = peek().loc;
+    if (accept("(")) {
+      loc = base->loc;
+      ast::Call call{std::move(base)};
+      parseList(")", [&] { call.arguments.push_back(parseArgument()); });
+      base = make(loc, std::move(call));
+    } else if (accept("[")) {
+      ast::Index index{std::move(base)};
+      if (at("]"))
+        failExpected("an index");
+      parseList("]", [&] { index.indices.push_back(parseSubscript()); });
+      base = make(loc, std::move(index));
+    } else if (accept(".")) {
+      loc = peek().loc;
+      StringRef name = peek().kind == Token::Kind::Integer
+                           ? take().text
+                           : expectName("a member's name").text;
+      base = make(loc, ast::Member{std::move(base), name});
+    } else {
+      break;
+    }
+  }
+  return base;
+}
+
+ExprPtr Parser::parseSubscript() {
+  SourceLoc loc = peek().loc;
+  if (accept(".."))
+    return make(loc, ast::Range{nullptr, at("]") ? nullptr : parseExpr()});
+  return parseExpr();
+}
+
+ast::Argument Parser::parseArgument() {
+  ast::Argument argument{{"", peek().loc}};
+  if (peek().kind == Token::Kind::Name && peek(1).text == ":") {
+    argument.name.text = take().text;
+    take();
+  }
+  argument.value = parseExpr();
+  if (at("="))
+    failExpected("':' after an argument's name");
+  if (at("for"))
+    argument.value = parseComprehension(std::move(argument.value), true);
+  return argument;
+}
+
+ExprPtr Parser::parsePrimary() {
+  SourceLoc loc = peek().loc;
+  switch (peek().kind) {
+  case Token::Kind::Name:
+    return make(loc, ast::Name{take().text, loc});
+  case Token::Kind::Integer:
+    return make(loc, ast::Literal{take().integer});
+  case Token::Kind::Real:
+    return make(loc, ast::Literal{take().real});
+  case Token::Kind::Imaginary:
+    return make(loc, ast::Literal{ast::Imaginary{take().real}});
+  case Token::Kind::String:
+    return make(loc, ast::Literal{take().text.drop_front().drop_back()});
+  default:
+    break;
+  }
+  if (at("true") || at("false"))
+    return make(loc, ast::Literal{take().text == "true"});
+  if (at("("))
+    return parseParentheses();
+  if (at("["))
+    return parseBrackets();
+  if (at("|") || at("||"))
+    return parseClosure();
+  if (at("if")) {
+    llvm::SaveAndRestore noJumps(exits, Exits{});
+    ast::If choice = parseIf(Context::Code);
+    giveValue(choice.then, loc);
+    giveValue(choice.otherwise, loc);
+    return make(loc, std::move(choice));
+  }
+  if (!accept("none"))
+    failExpected("an expression");
+  return make(loc, ast::Literal{});
+}
+
+/// Makes sure that a branch of an `if` expression ends with an expression.
+void Parser::giveValue(ast::Block &block, SourceLoc loc) {
+  ast::Stmt *last =
+      block.statements.empty() ? nullptr : &block.statements.back();
+  if (auto *inner = last ? std::get_if<ast::If>(&last->node) : nullptr) {
+    giveValue(inner->then, last->loc);
+    giveValue(inner->otherwise, last->loc);
+    last->node = make(last->loc, std::move(*inner));
+  } else if (!last || !std::holds_alternative<ExprPtr>(last->node)) {
+    fail(Diag::Syntax, loc,
+         "an 'if' that gives a value needs an 'else', and each branch must end "
+         "with an expression");
+  }
+}
+
+ExprPtr Parser::parseParentheses() {
+  SourceLoc loc = take().loc;
+  ast::Tuple tuple;
+  bool hasComma = false;
+  parseList(")", [&] {
+    tuple.members.push_back(parseArgument());
+    hasComma |= at(",");
+  });
+  if (tuple.members.size() == 1 && !hasComma &&
+      tuple.members[0].name.text.empty())
+    return std::move(tuple.members[0].value);
+  return make(loc, std::move(tuple));
+}
+
+ExprPtr Parser::parseBrackets() {
+  SourceLoc loc = take().loc;
+  ast::Array array;
+  ExprPtr comprehension;
+  parseList("]", [&] {
+    array.elements.push_back(parseExpr());
+    if (array.elements.size() == 1 && at("for")) {
+      comprehension = parseComprehension(std::move(array.elements[0]), false);
+      if (!at("]"))
+        failExpected("']'");
+    }
+  });
+  return comprehension ? std::move(comprehension) : make(loc, std::move(array));
+}
+
+ExprPtr Parser::parseComprehension(ExprPtr element, bool isBare) {
+  SourceLoc loc = peek().loc;
+  return make(loc,
+              ast::Comprehension{std::move(element), parseLoopHead(), isBare});
+}
+
+ExprPtr Parser::parseClosure() {
+  ast::Function function;
+  function.name.loc = peek().loc;
+  if (take().text == "|") {
+    parseList("|", [&] {
+      ast::Parameter parameter{expectName("an argument's name")};
+      if (accept(":"))
+        parameter.type = parseBinary(BitOr + 1);
+      function.parameters.push_back(std::move(parameter));
+    });
+  }
+  parseFunctionBody(function, !at("{"));
+  SourceLoc loc = function.name.loc;
+  return make(loc, std::move(function));
+}

@@ -1,0 +1,111 @@
+// A recursive-descent parser that recovers at the next statement.
+
+#ifndef PHASEC_FRONTEND_SYNTAX_PARSER_H
+#define PHASEC_FRONTEND_SYNTAX_PARSER_H
+
+#include "Syntax/Ast.h"
+#include "Syntax/Lexer.h"
+
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace phasec::frontend {
+
+/// After an error, the tree lacks the statements that held one.
+ast::Block parseFile(const SourceFile &file, Diagnostics &diagnostics);
+
+/// Parses a text that is one expression.
+ast::ExprPtr parseExpression(const SourceFile &file, Diagnostics &diagnostics);
+
+/// Finds out whether a function is a generator, and checks its form if so.
+void analyzeYields(ast::Function &function, Diagnostics &diagnostics);
+
+/// After an error the parser sees only the end of the input, so every rule
+/// returns without checks of its own, until `parseStatements` recovers.
+class Parser {
+public:
+  Parser(const SourceFile &file, Diagnostics &diagnostics);
+
+  ast::Block parseModule();
+  ast::ExprPtr parseWholeExpression();
+
+private:
+  /// What kind of block the parser is in.
+  enum class Context : uint8_t { Module, Field, Optimizer, Code };
+
+  /// The jumps that are allowed here.
+  struct Exits {
+    bool function = false;
+    bool loop = false;
+  };
+
+  // Parser.cpp
+  const Token &peek(size_t ahead = 0) const;
+  const Token &take();
+  bool at(StringRef text) const;
+  bool atEnd() const { return peek().kind == Token::Kind::End; }
+  /// Whether the next token is on the same line, or newlines do not matter.
+  bool continues() const { return inBrackets || !peek().startsLine; }
+  bool accept(StringRef text);
+  void expect(StringRef text);
+  ast::Name expectName(StringRef what);
+  void fail(Diag kind, SourceLoc loc, const Twine &message);
+  void failExpected(const Twine &what);
+  /// Counts a level of nesting. The caller restores `depth`.
+  void deepen();
+  /// Parses `item, item` up to and with `close`.
+  void parseList(StringRef close, llvm::function_ref<void()> parseItem);
+  void recover(size_t statementStart);
+
+  // Expressions.cpp
+  ast::ExprPtr parseExpr() { return parseBinary(0); }
+  ast::ExprPtr parseBinary(int minPrecedence);
+  ast::ExprPtr parseUnary();
+  ast::ExprPtr parsePostfix();
+  ast::ExprPtr parsePrimary();
+  ast::ExprPtr parseParentheses();
+  ast::ExprPtr parseBrackets();
+  ast::ExprPtr parseSubscript();
+  ast::ExprPtr parseClosure();
+  ast::ExprPtr parseComprehension(ast::ExprPtr element, bool isBare);
+  ast::Argument parseArgument();
+  void giveValue(ast::Block &block, SourceLoc loc);
+
+  // Statements.cpp
+  ast::Block parseStatements(Context context);
+  ast::Block parseBlock(Context context);
+  ast::Stmt parseStatement();
+  ast::Stmt parseAssignmentOrExpression();
+  ast::Binding parseBinding();
+  ast::Pattern parsePattern();
+  ast::If parseIf(Context context);
+  ast::LoopHead parseLoopHead();
+  ast::Jump parseJump();
+
+  // Declarations.cpp
+  ast::Stmt parseDeclaration(Context context);
+  /// Whether the next tokens are `word name`.
+  bool atDeclaration(StringRef word) const;
+  ast::Parameter parseParameter();
+  std::vector<ast::Parameter> parseParameters();
+  ast::Function parseFunction();
+  void parseTrainClauses(ast::Function &function);
+  void parseFunctionBody(ast::Function &function, bool isExpression);
+  ast::Struct parseStruct();
+  ast::Field parseField();
+  ast::Tensor parseTensor();
+  ast::Update parseUpdate();
+
+  Diagnostics &diagnostics;
+  std::vector<Token> tokens;
+  size_t position = 0;
+  bool failed = false;
+  bool inBrackets = false;
+  unsigned depth = 0;
+  Exits exits;
+  /// The names assigned so far in the blocks that are open.
+  std::vector<StringRef> assigned;
+};
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_SYNTAX_PARSER_H
