@@ -1,9 +1,19 @@
 phasec_compiler_library(PhasecPipeline
   Cache.cpp
+  Compiler.cpp
   Jit.cpp
+  Passes.cpp
+  Verify.cpp
   LINK
-  MLIRIR
+  MLIRBuiltinToLLVMIRTranslation
+  MLIRLLVMToLLVMIRTranslation
+  MLIRNVVMToLLVMIRTranslation
+  PhasecAutodiff
+  PhasecConversion
+  PhasecFrontend
+  PhasecInterpreter
   PhasecRuntime
+  PhasecSchedule
   PhasecTarget)
 
 # The kernel cache tells one compiler from another by its build id.

@@ -1,0 +1,44 @@
+// Runs compiled code beside the f64 interpreter, and measures the difference.
+
+#ifndef PHASEC_PIPELINE_VERIFY_H
+#define PHASEC_PIPELINE_VERIFY_H
+
+#include "phasec/Frontend/Request.h"
+#include "phasec/Runtime/Device.h"
+
+namespace phasec::pipeline {
+
+/// For code that computes in f32 throughout.
+inline constexpr double singleTolerance = 1e-4;
+/// For code that keeps tables, operands or results in f16.
+inline constexpr double halfTolerance = 2e-2;
+
+/// Beyond this many, a kernel without gradients is interpreted on a sample.
+inline constexpr int64_t maxComparedItems = 4096;
+
+/// One result or gradient of one entry.
+struct Comparison {
+  std::string entry;
+  /// A result's label, or the name of the tensor whose gradient this is.
+  std::string name;
+  bool isGradient = false;
+  /// The L2 norm of the difference over that of the interpreter's values; for
+  /// integers, the fraction that differ. NaN if either side has a NaN.
+  double error = 0;
+  double tolerance = 0;
+  /// Whether the interpreter gave only zeros, so that little was tested.
+  bool isZero = false;
+
+  bool agrees() const { return error <= tolerance; }
+};
+
+/// Calls each of the request's entries on `items` items. Both sides start from
+/// the tensors that "@init" makes on the device. Arguments and extern tensors
+/// are drawn from `seed`: floats in [0, 1), and integers from 0 to 15.
+llvm::Expected<std::vector<Comparison>> verify(const frontend::Request &request,
+                                               runtime::Device &device,
+                                               int64_t items, uint32_t seed);
+
+} // namespace phasec::pipeline
+
+#endif // PHASEC_PIPELINE_VERIFY_H

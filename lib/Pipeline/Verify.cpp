@@ -1,0 +1,288 @@
+// Runs compiled code beside the f64 interpreter, and measures the difference.
+
+#include "phasec/Pipeline/Verify.h"
+
+#include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Frontend/Lower.h"
+#include "phasec/Interpreter/Interpreter.h"
+#include "phasec/Pipeline/Jit.h"
+#include "phasec/Pipeline/Passes.h"
+
+#include <cmath>
+#include <random>
+#include <set>
+
+using namespace phasec;
+using namespace phasec::pipeline;
+using namespace phasec::runtime;
+using interpreter::Tensor;
+using llvm::ArrayRef;
+using mlir::FlatSymbolRefAttr;
+
+static bool isFloat(DataType type) {
+  return type == DataType::F32 || type == DataType::F16;
+}
+
+/// An array as the interpreter holds it, where all integers are signed.
+static Result<Tensor> toTensor(Array array) {
+  if (array.type == DataType::U32)
+    array.type = DataType::I32;
+  Result<Array> wide = convert(array, DataType::F64);
+  PHASEC_TRY(wide.status());
+  return Tensor(wide->as<double>().begin(), wide->as<double>().end());
+}
+
+/// Infinities of one sign agree, and are left out of the norm.
+static double relativeError(const Tensor &actual, const Tensor &expected) {
+  double difference = 0, size = 0;
+  for (auto [x, y] : llvm::zip_equal(actual, expected)) {
+    difference += x == y ? 0 : (x - y) * (x - y);
+    size += std::isinf(y) ? 0 : y * y;
+  }
+  return difference == 0 ? 0 : std::sqrt(difference / size);
+}
+
+static double fractionThatDiffer(const Tensor &actual, const Tensor &expected) {
+  double differ = 0;
+  for (auto [x, y] : llvm::zip_equal(actual, expected))
+    differ += x != y;
+  return differ == 0 ? 0 : differ / expected.size();
+}
+
+/// Whether the compiler put f16 between the program's steps, or in its tables.
+static bool usesHalf(const Plan &plan, const Program &program) {
+  for (const Step &step : program.steps)
+    if (step.kind == Step::Kind::Launch)
+      for (const Parameter &parameter : plan.kernels[step.index].parameters)
+        if (const Buffer &buffer = plan.buffers[parameter.buffer];
+            buffer.type == ElementType::F16 &&
+            (buffer.role == Role::Derived || buffer.role == Role::Scratch))
+          return true;
+  return false;
+}
+
+static void keepRows(Tensor &elements, int64_t items, ArrayRef<int64_t> rows) {
+  Tensor kept;
+  for (int64_t row : rows) {
+    size_t size = elements.size() / items;
+    llvm::append_range(kept, ArrayRef(elements).slice(row * size, size));
+  }
+  elements = std::move(kept);
+}
+
+namespace {
+
+class Verifier {
+public:
+  Verifier(mlir::ModuleOp module, Instance &instance, uint32_t seed)
+      : module(module), reference(module), instance(instance), seed(seed) {}
+
+  /// Initialises the device's tensors, and copies them to the interpreter.
+  Status start() {
+    random.seed(seed);
+    for (const Buffer &buffer : instance.plan().buffers)
+      if (buffer.name == "training.seed") {
+        PHASEC_TRY(instance.set(buffer.name, seed));
+      } else if (buffer.role == Role::Extern) {
+        Result<Array> values = draw(buffer.type, buffer.shape);
+        PHASEC_TRY(values.status());
+        PHASEC_TRY(instance.write(buffer.name, values->bytes));
+      }
+    PHASEC_TRY(instance.run(frontend::initProgram));
+    for (const Buffer &buffer : instance.plan().buffers)
+      if (llvm::is_contained({Role::Param, Role::State, Role::Extern},
+                             buffer.role))
+        PHASEC_TRY(give(buffer.name, instance.read(buffer.name)));
+    return {};
+  }
+
+  Status run(phase::ProgramOp source, int64_t items) {
+    // An entry's items do not depend on which other entries are verified.
+    random.seed(seed + (uint64_t{1} << 32));
+    std::string entry = source.getName().str();
+    const Program &program = *instance.findProgram(entry);
+    Result<Arrays> arguments = drawArguments(source, program, items);
+    PHASEC_TRY(arguments.status());
+    std::vector<phase::TensorOp> trained = trainedBy(source);
+    for (phase::TensorOp tensor : trained)
+      PHASEC_TRY(clear(*tensor.getGradient()));
+
+    Result<Arrays> results = instance.call(entry, items, *arguments);
+    PHASEC_TRY(results.status());
+    std::vector<int64_t> chosen =
+        choose(items, trained.empty() ? maxComparedItems : items);
+    if (llvm::Error problem = reference.runSome(entry, items, chosen))
+      return Status(toString(std::move(problem)));
+
+    Comparison comparison{.entry = entry,
+                          .tolerance = usesHalf(instance.plan(), program)
+                                           ? halfTolerance
+                                           : singleTolerance};
+    for (phase::TensorOp tensor : lookUp(source.getOutputs())) {
+      comparison.name = *tensor.getLabel();
+      PHASEC_TRY(compare(comparison, results->at(comparison.name),
+                         tensor.getSymName(),
+                         [&](Tensor &rows) { keepRows(rows, items, chosen); }));
+    }
+    comparison.isGradient = true;
+    for (phase::TensorOp tensor : trained) {
+      comparison.name = tensor.getSymName();
+      llvm::StringRef gradient = *tensor.getGradient();
+      PHASEC_TRY(compare(comparison, instance.read(gradient), gradient,
+                         [](Tensor &) {}));
+    }
+    return {};
+  }
+
+  std::vector<Comparison> comparisons;
+
+private:
+  std::vector<phase::TensorOp> lookUp(mlir::ArrayAttr names) {
+    std::vector<phase::TensorOp> tensors;
+    for (auto name : names.getAsRange<FlatSymbolRefAttr>())
+      tensors.push_back(module.lookupSymbol<phase::TensorOp>(name));
+    return tensors;
+  }
+
+  /// Every tensor that has a gradient, if the program adds to any of those.
+  std::vector<phase::TensorOp> trainedBy(phase::ProgramOp program) {
+    llvm::DenseSet<llvm::StringRef> written;
+    for (auto kernel : program.getKernels().getAsRange<FlatSymbolRefAttr>())
+      module.lookupSymbol(kernel)->walk(
+          [&](phase::SinkOp sink) { written.insert(sink.getTensor()); });
+    std::vector<phase::TensorOp> tensors;
+    bool trains = false;
+    for (auto tensor : module.getOps<phase::TensorOp>())
+      if (tensor.getGradient()) {
+        tensors.push_back(tensor);
+        trains |= written.contains(*tensor.getGradient());
+      }
+    return trains ? tensors : std::vector<phase::TensorOp>();
+  }
+
+  /// The generator's own bits, since distributions differ between libraries.
+  Result<Array> draw(ElementType element, const std::vector<int64_t> &shape) {
+    DataType type = dataType(element);
+    uint64_t count = mlir::ShapedType::getNumElements(shape);
+    if (count > instance.device().availableBytes() / sizeof(double))
+      return error("there is too little memory to verify an input of ",
+                   describe(type, shape));
+    int bits = type == DataType::F32    ? 24
+               : type == DataType::F16  ? 11
+               : type == DataType::Bool ? 1
+                                        : 4;
+    Tensor values(count);
+    for (double &value : values)
+      value = std::ldexp(random() >> (64 - bits), isFloat(type) ? -bits : 0);
+    return convert(Array::of(DataType::F64, shape, values), type);
+  }
+
+  Result<Arrays> drawArguments(phase::ProgramOp source, const Program &program,
+                               int64_t items) {
+    Arrays arguments;
+    for (auto [tensor, index] :
+         llvm::zip_equal(lookUp(source.getInputs()), program.arguments)) {
+      const Buffer &buffer = instance.plan().buffers[index];
+      std::vector<int64_t> shape = buffer.shape;
+      shape.insert(shape.begin(), items);
+      Result<Array> rows = draw(buffer.type, shape);
+      PHASEC_TRY(give(tensor.getSymName(), rows));
+      arguments[buffer.name] = std::move(*rows);
+    }
+    return arguments;
+  }
+
+  /// At most `most` items, in order, with the first and the last.
+  std::vector<int64_t> choose(int64_t items, int64_t most) {
+    if (items <= most) {
+      auto all = llvm::seq(items);
+      return {all.begin(), all.end()};
+    }
+    std::set<int64_t> chosen{0, items - 1};
+    while (std::ssize(chosen) < most)
+      chosen.insert(random() % items);
+    return {chosen.begin(), chosen.end()};
+  }
+
+  Result<Tensor *> find(llvm::StringRef name) {
+    llvm::Expected<Tensor &> tensor = reference.tensor(name);
+    if (!tensor)
+      return Status(toString(tensor.takeError()));
+    return &*tensor;
+  }
+
+  /// Sets a tensor of the interpreter.
+  Status give(llvm::StringRef name, Result<Array> array) {
+    PHASEC_TRY(array.status());
+    Result<Tensor *> tensor = find(name);
+    PHASEC_TRY(tensor.status());
+    Result<Tensor> values = toTensor(std::move(*array));
+    PHASEC_TRY(values.status());
+    **tensor = std::move(*values);
+    return {};
+  }
+
+  Status clear(llvm::StringRef name) {
+    Result<Array> array = instance.read(name);
+    PHASEC_TRY(array.status());
+    llvm::fill(array->bytes, std::byte());
+    PHASEC_TRY(instance.write(name, array->bytes));
+    return give(name, std::move(array));
+  }
+
+  /// Compares `array` with the interpreter's tensor, after `narrow` on each.
+  Status compare(Comparison comparison, Result<Array> array,
+                 llvm::StringRef name,
+                 llvm::function_ref<void(Tensor &)> narrow) {
+    PHASEC_TRY(array.status());
+    DataType type = array->type;
+    Result<Tensor> actual = toTensor(std::move(*array));
+    PHASEC_TRY(actual.status());
+    Result<Tensor *> found = find(name);
+    PHASEC_TRY(found.status());
+    Tensor &expected = **found;
+    narrow(*actual);
+    narrow(expected);
+    comparison.error = isFloat(type) ? relativeError(*actual, expected)
+                                     : fractionThatDiffer(*actual, expected);
+    comparison.isZero = llvm::all_of(expected, std::logical_not());
+    if (type == DataType::F16)
+      comparison.tolerance = halfTolerance;
+    comparisons.push_back(std::move(comparison));
+    return {};
+  }
+
+  mlir::ModuleOp module;
+  interpreter::Interpreter reference;
+  Instance &instance;
+  uint32_t seed;
+  std::mt19937_64 random;
+};
+
+} // namespace
+
+llvm::Expected<std::vector<Comparison>>
+pipeline::verify(const frontend::Request &request, Device &device,
+                 int64_t items, uint32_t seed) {
+  mlir::DialectRegistry registry;
+  registerDialects(registry);
+  mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
+  auto module = frontend::lower(request, context);
+  if (!module)
+    return module.takeError();
+  if (llvm::Error error =
+          runPasses(**module, request.sources, addReferencePasses))
+    return error;
+  llvm::Expected<Instance> instance = jit(request, device);
+  if (!instance)
+    return instance.takeError();
+
+  Verifier verifier(**module, *instance, seed);
+  if (llvm::Error error = toError(verifier.start()))
+    return error;
+  for (auto program : (*module)->getOps<phase::ProgramOp>())
+    if (program.getName() != frontend::initProgram)
+      if (llvm::Error error = toError(verifier.run(program, items)))
+        return error;
+  return std::move(verifier.comparisons);
+}
