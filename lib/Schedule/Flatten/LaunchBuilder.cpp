@@ -60,11 +60,8 @@ public:
     });
     if (!work.places.empty())
       place(work.places);
-    for (Operation *op : work.ops) {
-      copy(op);
-      if (needsLayout(op))
-        spreadResults(op);
-    }
+    for (Operation *op : work.ops)
+      needsLayout(op) ? copySpreading(op) : copy(op);
     for (const Layout *layout : work.counts) {
       store(layout->count);
       tally.addCount(builder, *layout, item, get(layout->count));
@@ -194,9 +191,10 @@ private:
     builder.store(shared.stored[array], at, row);
   }
 
-  /// Makes the copy of a loop store the rows that it stacks.
-  void spreadResults(Operation *op) {
+  /// Copies a loop, and makes it store the rows that it stacks.
+  void copySpreading(Operation *op) {
     Value offset = getOffset(shared.layouts.of(op));
+    copy(op);
     Loop loop(values.lookup(op));
     Operation *yield = loop.getBody()->getTerminator();
     OpBuilder::InsertionGuard guard(builder);

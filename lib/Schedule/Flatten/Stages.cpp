@@ -32,8 +32,13 @@ bool Stages::readsWrittenTensor(Operation *op) const {
   return reads;
 }
 
+/// Whether an op's result holds its one operand, and nothing else.
+static bool onlyWidens(Operation &op) {
+  return isa<SplatOp, StackOp, arith::ExtFOp>(op) && op.getNumOperands() == 1;
+}
+
 /// These cost no more to compute than to load: what is the same for all items,
-/// an item's arguments, and splats.
+/// an item's arguments, and wider forms of another value.
 void Stages::findRepeatedOps(KernelOp kernel) {
   DenseSet<Value> uniform;
   auto isUniform = [&](Value value) { return uniform.contains(value); };
@@ -50,7 +55,7 @@ void Stages::findRepeatedOps(KernelOp kernel) {
       continue;
     if (llvm::all_of(op.getOperands(), isUniform))
       uniform.insert(op.getResult(0));
-    if (isUniform(op.getResult(0)) || isArgument(op) || isa<SplatOp>(op))
+    if (isUniform(op.getResult(0)) || isArgument(op) || onlyWidens(op))
       repeated.insert(&op);
   }
 }
