@@ -1,2 +1,2 @@
-phasec_unit_test(CacheTest CacheTest.cpp LINK PhasecPipeline)
-target_compile_options(CacheTest PRIVATE -O0)
+phasec_unit_test(JitTest CacheTest.cpp JitTest.cpp LINK PhasecPipeline)
+target_compile_options(JitTest PRIVATE -O0)

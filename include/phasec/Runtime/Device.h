@@ -74,7 +74,7 @@ public:
 
   using Replay = std::function<Status()>;
   /// Prepares commands that will be run many times. The function must not
-  /// outlive this object. Without one, the commands are run one by one.
+  /// outlive this object. It is empty if launching them one by one is as good.
   virtual Result<Replay> record(std::span<const Command> commands) {
     return Replay();
   }
