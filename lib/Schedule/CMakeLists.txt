@@ -14,5 +14,6 @@ phasec_compiler_library(PhasecSchedule
   NarrowestCut.cpp
   PlaceScratch.cpp
   RayLoops.cpp
+  Searches.cpp
   SplitRayLoops.cpp
   LINK PhasecDialect)

@@ -20,18 +20,16 @@ static Value negatedBy(Value condition) {
   return flip && isConstant(flip.getRhs(), true) ? flip.getLhs() : Value();
 }
 
-/// The condition and the two alternatives of a select or a branch.
-static std::optional<std::array<Value, 3>> asChoice(Value value) {
+std::optional<Choice> schedule::asChoice(Value value) {
   if (auto select = value.getDefiningOp<arith::SelectOp>())
-    return std::array<Value, 3>{select.getCondition(), select.getTrueValue(),
-                                select.getFalseValue()};
+    return Choice{select.getCondition(), select.getTrueValue(),
+                  select.getFalseValue()};
   auto branch = value.getDefiningOp<scf::IfOp>();
   if (!branch)
     return std::nullopt;
   unsigned number = cast<OpResult>(value).getResultNumber();
-  return std::array<Value, 3>{branch.getCondition(),
-                              branch.thenYield().getOperand(number),
-                              branch.elseYield().getOperand(number)};
+  return Choice{branch.getCondition(), branch.thenYield().getOperand(number),
+                branch.elseYield().getOperand(number)};
 }
 
 /// Calls `imply` for each value that follows at once from that of a condition.

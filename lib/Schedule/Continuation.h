@@ -31,6 +31,13 @@ private:
   llvm::DenseSet<mlir::Value> flags;
 };
 
+struct Choice {
+  mlir::Value condition, ifTrue, ifFalse;
+};
+
+/// The parts of a select, or of one result of a branch.
+std::optional<Choice> asChoice(mlir::Value value);
+
 /// The place of a carried value among a scan's inits, yields and results.
 inline unsigned positionOf(mlir::Value carried) {
   return llvm::cast<mlir::BlockArgument>(carried).getArgNumber() - 1;

@@ -5,6 +5,7 @@
 #include "Continuation.h"
 #include "NarrowestCut.h"
 #include "RayLoops.h"
+#include "Searches.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 namespace phasec::schedule {
@@ -113,7 +114,7 @@ public:
   /// Makes the three loops, and returns the last, which has the scan's results.
   ScanOp split() {
     FlatBlock::Part generate = findGenerate();
-    SetVector<Value> generated = findComputed(generate);
+    DenseSet<Value> generated = findGenerated(generate);
     FlatBlock::Part accumulate = findAccumulate();
     SmallVector<Value> wanted = getWanted(accumulate);
 
@@ -124,9 +125,7 @@ public:
     });
     SmallVector<Value> samples =
         findNarrowestCut(flat, wanted, [&](Value value) {
-          return generated.contains(value) && value != scan.getIndex()
-                     ? storageOf(value)
-                     : Storage::Never;
+          return generated.contains(value) ? storageOf(value) : Storage::Never;
         });
     llvm::append_range(generate.yields, samples);
 
@@ -202,6 +201,15 @@ private:
     SmallVector<Value> wanted = getWanted(part);
     llvm::append_range(wanted, part.carried);
     return flat.findAncestors(wanted, [](Value) { return false; });
+  }
+
+  /// What generate has anyway, and so can stack for nothing but the store.
+  DenseSet<Value> findGenerated(const FlatBlock::Part &generate) {
+    DenseSet<Value> generated(llvm::from_range, generate.carried);
+    for (Value value : findComputed(generate))
+      if (Operation *op = value.getDefiningOp())
+        generated.insert_range(op->getResults());
+    return generated;
   }
 
   /// The guards that need no heavy op, and the carried values that those or the
@@ -294,6 +302,10 @@ struct SplitRayLoopsPass
       if (!partition || !partition.getSplit())
         continue;
       Block &body = *kernel.getBody();
+      for (Operation *loop : findRayLoops(body))
+        if (auto scan = dyn_cast<ScanOp>(loop))
+          narrowSearches(scan);
+      simplify(kernel);
       liftOutOfBranches(body);
       for (Operation *loop : findRayLoops(body)) {
         if (loop->getParentOp() != kernel)

@@ -155,3 +155,49 @@ phase.kernel @hit body {
   phase.backward %loss, %one
   phase.yield
 }
+
+// A search gives t, not the position, and runs only in generate.
+
+// CHECK-LABEL: phase.kernel @skip
+// CHECK:         phase.scan %{{.*}} bound 64 {{.*}} -> (f32, tensor<64xf32>, i32)
+// CHECK:           phase.scan %{{.*}} bound 8
+// CHECK-NOT:         phase.splat
+// CHECK:         phase.map
+// CHECK-NOT:       phase.scan
+// CHECK:           phase.splat
+// CHECK:           phase.linear
+phase.kernel @skip body {
+^bb0(%item: i32):
+  %n = arith.constant 64 : i32
+  %tries = arith.constant 8 : i32
+  %one = arith.constant 1.0 : f32
+  %true = arith.constant true
+  %false = arith.constant false
+  %nowhere = arith.constant dense<0.0> : tensor<3xf32>
+  %r:3 = phase.scan %n bound 64 from(%one, %one : f32, f32) -> (f32, f32, i32) {
+  ^bb0(%i: i32, %start: f32, %light: f32):
+    %s:4 = phase.scan %tries bound 8 from(%start, %false, %nowhere : f32, i1, tensor<3xf32>) -> (f32, i1, tensor<3xf32>, i32) {
+    ^bb0(%j: i32, %t: f32, %found: i1, %old: tensor<3xf32>):
+      %seeking = arith.xori %found, %true : i1
+      phase.guard %seeking
+      %wave = math.sin %t : f32
+      %full = arith.cmpf olt, %wave, %one : f32
+      %x = scf.if %full -> tensor<3xf32> {
+        %ts = phase.splat %t : f32 -> tensor<3xf32>
+        scf.yield %ts : tensor<3xf32>
+      } else {
+        scf.yield %old : tensor<3xf32>
+      }
+      %next = arith.addf %t, %one : f32
+      phase.yield %next, %full, %x : f32, i1, tensor<3xf32>
+    }
+    phase.guard %s#1
+    %w = phase.table @w : !phase.table<4x3xf32>
+    %h = phase.linear %w, %s#2 : !phase.table<4x3xf32>, tensor<3xf32> -> tensor<4xf32>
+    %clear = phase.sum %h : tensor<4xf32> -> f32
+    %less = arith.mulf %light, %clear : f32
+    phase.yield %s#0, %less : f32, f32
+  }
+  phase.backward %r#1, %one
+  phase.yield
+}
