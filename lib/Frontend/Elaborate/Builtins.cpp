@@ -168,6 +168,10 @@ ArrayRef<Builtin> Builtin::all() {
       {"is_const", 1, 1,
        [](E &, Values x) -> Value { return Numeric::boolean(x[0].isKnown()); }},
       {"is_function", 1, 1, isFunction},
+      {"is_inference", 0, 0,
+       [](E &e, Values) -> Value {
+         return Numeric::boolean(e.mode.readsServed);
+       }},
       {"require", 2, 2, require},
       {"random_counters", 0, 0, randomCounters}};
   return builtins;
