@@ -1,0 +1,19 @@
+add_executable(phasec
+  Check.cpp
+  Compile.cpp
+  Console.cpp
+  Eval.cpp
+  Interrupt.cpp
+  Main.cpp
+  Model.cpp
+  Options.cpp
+  Progress.cpp
+  Render.cpp
+  Run.cpp
+  Session.cpp
+  Source.cpp
+  Train.cpp
+  Trainer.cpp
+  Viewer.cpp)
+target_compile_definitions(phasec PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
+target_link_libraries(phasec PRIVATE PhasecPipeline PhasecScene)

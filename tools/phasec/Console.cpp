@@ -1,0 +1,73 @@
+// What commands print.
+
+#include "Console.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+#include <iomanip>
+
+using llvm::formatv;
+
+namespace phasec::tool {
+
+std::string fixed(double value, int decimals) {
+  std::ostringstream text;
+  text << std::fixed << std::setprecision(decimals) << value;
+  return text.str();
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string listed(std::span<const std::string> names) {
+  std::string list;
+  for (const std::string &name : names)
+    list += (list.empty() ? "'" : ", '") + name + "'";
+  return list.empty() ? "none" : list;
+}
+
+Report &Report::add(std::string_view key, std::string_view json) {
+  members += formatv("{0}\"{1}\": {2}", members.empty() ? "" : ", ", key, json);
+  return *this;
+}
+
+Report &Report::number(std::string_view key, double value) {
+  std::ostringstream text;
+  text << std::setprecision(value == std::floor(value) ? 17 : 7) << value;
+  return add(key, std::isfinite(value) ? text.str() : "null");
+}
+
+Report &Report::text(std::string_view key, std::string_view value) {
+  llvm::StringRef bytes = value;
+  llvm::json::Value json =
+      llvm::json::isUTF8(bytes) ? bytes.str() : llvm::json::fixUTF8(bytes);
+  return add(key, formatv("{0}", json).str());
+}
+
+Report &Report::flag(std::string_view key, bool value) {
+  return add(key, value ? "true" : "false");
+}
+
+void sayProfile(std::span<const runtime::StepProfile> steps) {
+  auto row = [](const auto &...cells) {
+    say(formatv("{0,9} {1,6} {2,9} {3,6} {4,6}  {5}", cells...).str());
+  };
+  double total = 0;
+  for (const runtime::StepProfile &step : steps)
+    total += step.milliseconds;
+  row("ms", "%", "registers", "local", "blocks", "launch");
+  for (const auto &[name, milliseconds, usage] : steps) {
+    auto known = [&](int value) {
+      return usage.registers ? std::to_string(value) : "-";
+    };
+    row(fixed(milliseconds, 3), fixed(100 * milliseconds / total, 1),
+        known(usage.registers), known(usage.localBytes),
+        known(usage.residentBlocks), name);
+  }
+  row(fixed(total, 3), "", "", "", "", "in all");
+}
+
+} // namespace phasec::tool

@@ -1,0 +1,78 @@
+// phasec eval: scores a model on the held-out views.
+
+#include "Command.h"
+#include "Console.h"
+#include "Viewer.h"
+
+#include "phasec/Scene/Metrics.h"
+#include "phasec/Scene/Parallel.h"
+
+#include <numeric>
+
+using namespace phasec::scene;
+
+namespace phasec::tool {
+
+static double mean(const std::vector<double> &values) {
+  return std::reduce(values.begin(), values.end()) / values.size();
+}
+
+static Outcome eval(const Options &options) {
+  if (options.data.empty())
+    return misuse("--data is missing");
+  Result<Model> model = readModelOrSource(options);
+  PHASEC_TRY(model.status());
+  auto kernel = findViewKernel(options, *model);
+  PHASEC_TRY(kernel.status());
+  Result<Dataset> data = loadHeldOut(options, *model, *kernel);
+  PHASEC_TRY(data.status());
+  const std::vector<View> &views = data->views;
+  Background background = options.background.value_or(model->scene.background);
+  Viewer viewer;
+  PHASEC_TRY(viewer.start(options, *model, *kernel, views[0].camera.lens));
+
+  // The device draws a few views, and then all cores score them.
+  std::vector<double> psnrs(views.size()), ssims(views.size());
+  for (size_t first = 0; first < views.size(); first += threadCount()) {
+    std::vector<Picture> pictures(
+        std::min(threadCount(), views.size() - first));
+    for (size_t i = 0; i < pictures.size(); ++i) {
+      auto picture = viewer.draw(views[first + i].camera, background);
+      PHASEC_TRY(picture.status());
+      pictures[i] = std::move(*picture);
+    }
+    PHASEC_TRY(parallelFor(pictures.size(), [&](size_t i) {
+      Picture truth = composite(views[first + i].image, colorOf(background));
+      psnrs[first + i] = psnr(pictures[i], truth);
+      ssims[first + i] = ssim(pictures[i], truth);
+      return Status();
+    }));
+  }
+
+  if (options.json)
+    Report()
+        .text("device", viewer.deviceName())
+        .number("psnr", mean(psnrs))
+        .number("ssim", mean(ssims))
+        .number("views", views.size())
+        .text("background", nameOf(background))
+        .number("ms_per_frame", viewer.millisecondsPerPicture())
+        .print();
+  else
+    std::cout << "PSNR " << fixed(mean(psnrs), 2) << " dB, SSIM "
+              << fixed(mean(ssims), 4) << " (" << counted(views.size(), "view")
+              << ", on " << nameOf(background) << ")\n";
+  return {};
+}
+
+Command evalCommand() {
+  return {
+      "eval",
+      "eval MODEL --data PATH [options]",
+      "Scores a model on the held-out views of a data set.",
+      {"the model file"},
+      {"data", "downscale", "background", "kernel", "define", "device", "json"},
+      eval};
+}
+
+} // namespace phasec::tool

@@ -1,0 +1,46 @@
+// A model: a program, its tensors, and what is known of the scene it learned.
+
+#ifndef PHASEC_TOOL_MODEL_H
+#define PHASEC_TOOL_MODEL_H
+
+#include "Options.h"
+
+#include "phasec/Runtime/Array.h"
+#include "phasec/Scene/Dataset.h"
+
+namespace phasec::tool {
+
+/// The defaults are for a program that has seen no data.
+struct SceneFacts {
+  std::optional<scene::DataKind> kind;
+  scene::Transform transform;
+  /// Of the training images, before downscaling.
+  scene::Lens lens = scene::Lens::withAngle(800, 800, 0.7);
+  scene::Orbit orbit;
+  Background background = Background::White;
+};
+
+struct Model {
+  /// Where it was read from.
+  std::string path;
+  /// Without entries.
+  frontend::Request program;
+  SceneFacts scene;
+  /// How long it has been trained.
+  double seconds = 0;
+  /// Absent for source, whose tensors take their initial values.
+  std::optional<runtime::Arrays> tensors;
+};
+
+Result<Model> readModel(const std::string &path);
+
+/// The first operand, with `-D`'s consts: source if its name ends in ".phase",
+/// and else a model file.
+Result<Model> readModelOrSource(const Options &options);
+
+/// Writes atomically.
+Status writeModel(const std::string &path, Model model);
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_MODEL_H

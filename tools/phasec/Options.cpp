@@ -1,0 +1,228 @@
+// The table of options, and its parser. This is getopt and not llvm::cl, whose
+// one global table holds hundreds of LLVM's own options.
+
+#include "Options.h"
+
+#include "phasec/Runtime/Instance.h"
+#include "phasec/Scene/Image.h"
+
+#include "llvm/ADT/StringRef.h"
+
+#include <algorithm>
+#include <iomanip>
+
+#include <getopt.h>
+
+using llvm::StringRef;
+
+namespace phasec::tool {
+namespace {
+
+/// A failure says what the value should have been.
+using Parser = Status (*)(StringRef, Options &);
+
+struct Option {
+  const char *name;
+  /// What help calls the value; null for a flag.
+  const char *value;
+  const char *help;
+  Parser parse;
+  char letter = 0;
+};
+
+template <bool Options::*Member>
+Status flag(StringRef, Options &options) {
+  options.*Member = true;
+  return {};
+}
+
+template <std::string Options::*Member>
+Status text(StringRef value, Options &options) {
+  options.*Member = value;
+  return value.empty() ? error("a name") : Status();
+}
+
+template <auto Member, int64_t Least, int64_t Most>
+Status integer(StringRef value, Options &options) {
+  int64_t number;
+  if (value.getAsInteger(10, number) || number < Least || number > Most)
+    return error("a whole number from ", Least, " to ", Most);
+  options.*Member = number;
+  return {};
+}
+
+Status parseConstant(StringRef value, Options &options) {
+  auto [name, replacement] = value.split('=');
+  if (name.empty() || replacement.empty())
+    return error("NAME=VALUE");
+  options.constants[name.str()] = replacement;
+  return {};
+}
+
+Status parseStage(StringRef value, Options &options) {
+  using enum pipeline::Stage;
+  for (auto [name, stage] : {std::pair("phase", Phase),
+                             {"tile", Tile},
+                             {"llvm", Llvm},
+                             {"ptx", Ptx}}) {
+    if (value == name) {
+      options.stage = stage;
+      return {};
+    }
+  }
+  return error("phase, tile, llvm or ptx",
+               value == "object" ? " (object files are not supported yet)"
+                                 : "");
+}
+
+Status parseTarget(StringRef value, Options &options) {
+  int &sm = options.target.sm;
+  if (value == "cpu")
+    sm = 0;
+  else if (!value.consume_front("sm_") || value.getAsInteger(10, sm) ||
+           sm < 80 || sm > 999)
+    return error("cpu, or sm_80 or later");
+  return {};
+}
+
+Status parseDevice(StringRef value, Options &options) {
+  if (value != "cuda" && value != "cpu" && value != "cuda-sim")
+    return error("cuda, cpu or cuda-sim");
+  options.device = value;
+  return {};
+}
+
+Status parseBackground(StringRef value, Options &options) {
+  if (value != "black" && value != "white")
+    return error("black or white");
+  options.background = value == "white" ? Background::White : Background::Black;
+  return {};
+}
+
+Status parseSeconds(StringRef value, Options &options) {
+  double seconds;
+  if (value.getAsDouble(seconds) || !(seconds > 0 && seconds < 1e9))
+    return error("a positive number");
+  options.seconds = seconds;
+  return {};
+}
+
+Status parseSize(StringRef value, Options &options) {
+  auto [width, height] = value.split('x');
+  auto &size = options.size.emplace();
+  if (width.getAsInteger(10, size[0]) || height.getAsInteger(10, size[1]) ||
+      !scene::checkSize(size[0], size[1]).ok())
+    return error("an image's size, such as 800x600");
+  return {};
+}
+
+constexpr auto table = std::to_array<Option>({
+    {"background", "black|white",
+     "What is behind the scene (white, or the model's own)", parseBackground},
+    {"data", "PATH", "A folder of posed images, or one image",
+     text<&Options::data>},
+    {"dataset", nullptr, "Write the orbit as a Blender-format data set",
+     flag<&Options::dataset>},
+    {"define", "NAME=VALUE", "Replace a const; MODULE.NAME for a module's",
+     parseConstant, 'D'},
+    {"device", "DEVICE", "cuda, cpu or cuda-sim (cuda if there is a GPU)",
+     parseDevice},
+    {"downscale", "K", "Divide the images' width and height by K",
+     integer<&Options::downscale, 1, 65536>},
+    {"emit", "STAGE", "phase, tile, llvm or ptx (the target's last)",
+     parseStage},
+    {"help", nullptr, "Show this help", flag<&Options::help>, 'h'},
+    {"items", "N", "How many items a kernel without arguments runs on (1)",
+     integer<&Options::items, 0, runtime::maxCallItems>},
+    {"json", nullptr, "Print the results as one JSON object",
+     flag<&Options::json>},
+    {"kernel", "NAME", "The train block or kernel to use",
+     text<&Options::kernel>},
+    {"orbit", "N", "Draw N views around the scene",
+     integer<&Options::orbit, 1, 1'000'000>},
+    {"output", "PATH", "Where to write", text<&Options::output>, 'o'},
+    {"profile", nullptr, "Print the time that each launch takes",
+     flag<&Options::profile>},
+    {"resume", nullptr, "Continue from the model in the output file",
+     flag<&Options::resume>},
+    {"seconds", "S", "Train for S seconds, not counting set-up (60)",
+     parseSeconds},
+    {"seed", "N", "The seed of all random numbers (0)",
+     integer<&Options::seed, 0, UINT32_MAX>},
+    {"size", "WxH", "The size of a frame (that of the training data)",
+     parseSize},
+    {"steps", "N", "Train for N steps",
+     integer<&Options::steps, 0, 1'000'000'000>},
+    {"target", "TARGET", "cpu, or a GPU such as sm_90 (sm_80)", parseTarget},
+});
+
+const Option &lookUp(std::string_view name) {
+  const auto *found = std::ranges::find(table, name, &Option::name);
+  assert(found != table.end());
+  return *found;
+}
+
+/// What getopt returns for it.
+int codeOf(const Option &option) {
+  return option.letter ? option.letter : 256 + (&option - table.data());
+}
+
+std::string spell(const Option &option) {
+  return option.letter ? std::string{'-', option.letter}
+                       : std::string("--") + option.name;
+}
+
+} // namespace
+
+Result<Options> parseOptions(std::span<char *> words,
+                             std::span<const std::string_view> accepted) {
+  // "-" returns operands in their place, and ":" tells of a missing value.
+  std::string letters = "-:";
+  std::vector<option> names;
+  for (const Option &known : table) {
+    names.push_back({known.name, known.value ? required_argument : no_argument,
+                     nullptr, codeOf(known)});
+    if (known.letter)
+      letters += known.letter + std::string(known.value ? ":" : "");
+  }
+  names.emplace_back();
+
+  Options options;
+  while (true) {
+    int start = optind;
+    int code = getopt_long(words.size(), words.data(), letters.c_str(),
+                           names.data(), nullptr);
+    if (code == -1)
+      break;
+    if (code == 1) {
+      options.operands.emplace_back(optarg);
+      continue;
+    }
+    if (code == '?')
+      return error("unknown option '", words[start], "'");
+    if (code == ':')
+      return error(words[start], " needs a value");
+    const Option &given = *std::ranges::find(table, code, codeOf);
+    if (!std::ranges::count(accepted, given.name))
+      return error("this command has no option ", spell(given));
+    if (Status status = given.parse(optarg, options); !status.ok())
+      return error(spell(given), " is '", optarg, "', but must be ",
+                   status.message());
+  }
+  options.operands.insert(options.operands.end(), words.begin() + optind,
+                          words.end());
+  return options;
+}
+
+std::string describeOptions(std::span<const std::string_view> names) {
+  std::ostringstream lines;
+  for (std::string_view name : names) {
+    const Option &option = lookUp(name);
+    lines << "  " << std::left << std::setw(26)
+          << spell(option) + " " + (option.value ? option.value : "")
+          << option.help << "\n";
+  }
+  return lines.str();
+}
+
+} // namespace phasec::tool

@@ -1,0 +1,52 @@
+// The options of all commands.
+
+#ifndef PHASEC_TOOL_OPTIONS_H
+#define PHASEC_TOOL_OPTIONS_H
+
+#include "phasec/Pipeline/Compiler.h"
+#include "phasec/Runtime/Status.h"
+
+#include <array>
+#include <span>
+
+namespace phasec::tool {
+
+using runtime::error;
+using runtime::Result;
+using runtime::Status;
+
+enum class Background : uint8_t { Black, White };
+
+inline const char *nameOf(Background background) {
+  return background == Background::White ? "white" : "black";
+}
+
+struct Options {
+  std::vector<std::string> operands;
+  std::map<std::string, std::string> constants;
+  /// Each is empty unless it is given.
+  std::string output, data, device, kernel;
+
+  std::optional<pipeline::Stage> stage;
+  /// The oldest GPU that is supported: its PTX runs on all later ones.
+  target::Machine target = {80};
+  std::optional<Background> background;
+  std::optional<int> steps, orbit, items;
+  std::optional<double> seconds;
+  std::optional<std::array<int, 2>> size;
+  int downscale = 1;
+  uint32_t seed = 0;
+  bool resume = false, dataset = false, profile = false, json = false;
+  bool help = false;
+};
+
+/// Parses all but the first word, and accepts only the options that are named.
+Result<Options> parseOptions(std::span<char *> words,
+                             std::span<const std::string_view> accepted);
+
+/// A line of help for each.
+std::string describeOptions(std::span<const std::string_view> names);
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_OPTIONS_H

@@ -1,0 +1,100 @@
+// Reading a program, and finding its entry points and the data that they want.
+
+#include "Source.h"
+
+#include "Console.h"
+
+#include <algorithm>
+
+using phasec::frontend::Signature;
+using phasec::scene::DataKind;
+
+namespace phasec::tool {
+
+Result<frontend::Request> readProgram(const Options &options) {
+  const std::string &path = options.operands[0];
+  if (path.ends_with(".safetensors"))
+    return error(path, " is a model, and this command needs Phase source");
+  auto sources = toResult(frontend::loadSources(path));
+  PHASEC_TRY(sources.status());
+  return frontend::Request{std::move(*sources), options.constants};
+}
+
+Result<Signature> findEntry(const frontend::Sources &sources, Wanted wanted,
+                            const std::string &name) {
+  auto signatures = toResult(frontend::listSignatures(sources));
+  PHASEC_TRY(signatures.status());
+  std::erase_if(*signatures, [&](const Signature &signature) {
+    return wanted == (signature.trains ? Wanted::Kernel : Wanted::TrainBlock);
+  });
+  std::vector<std::string> names;
+  for (const Signature &signature : *signatures) {
+    if (signature.name == name || (name.empty() && signatures->size() == 1))
+      return signature;
+    names.push_back(signature.name);
+  }
+
+  const char *noun = wanted == Wanted::TrainBlock ? "train block" : "kernel";
+  const std::string &path = sources.main.path;
+  if (!name.empty())
+    return error(path, " has no ", noun, " named '", name, "'; it has ",
+                 listed(names));
+  if (names.empty())
+    return error(path, " has no ", noun);
+  return error(path, " has ", counted(names.size(), noun),
+               "; choose with --kernel among ", listed(names));
+}
+
+/// The members of what the library's feeds return.
+static std::vector<std::string> offered(DataKind kind, bool training) {
+  std::vector<std::string> names = {"uv"};
+  if (kind == DataKind::Posed)
+    names = {"ray", "spread"};
+  if (training)
+    names.emplace_back("pixel");
+  if (training && kind == DataKind::Posed)
+    names.emplace_back("frame");
+  names.emplace_back("background");
+  return names;
+}
+
+Status checkData(const Signature &signature, DataKind kind,
+                 const std::string &path) {
+  std::vector<std::string> names = offered(kind, signature.trains);
+  std::vector<std::string> others =
+      offered(kind == DataKind::Posed ? DataKind::Image : DataKind::Posed,
+              signature.trains);
+  for (const std::string &argument : signature.arguments)
+    if (std::ranges::count(others, argument) &&
+        !std::ranges::count(names, argument))
+      return error(
+          "'", signature.name, "' takes '", argument, "', but ", path, " is ",
+          kind == DataKind::Posed ? "a set of posed views" : "a single image",
+          ", which gives ", listed(names));
+  return {};
+}
+
+std::optional<DataKind> dataFor(const Signature &signature) {
+  if (signature.arguments.empty())
+    return std::nullopt;
+  for (DataKind kind : {DataKind::Image, DataKind::Posed}) {
+    std::vector<std::string> names = offered(kind, signature.trains);
+    if (std::ranges::all_of(signature.arguments, [&](const std::string &name) {
+          return std::ranges::count(names, name) > 0;
+        }))
+      return kind;
+  }
+  return std::nullopt;
+}
+
+std::string feedModule(DataKind kind) {
+  return kind == DataKind::Posed ? "posed_feed" : "image_feed";
+}
+
+frontend::Entry stepEntry(const Signature &block,
+                          std::optional<DataKind> kind) {
+  return {block.name, frontend::Entry::Kind::Step,
+          kind ? feedModule(*kind) + ".draw" : ""};
+}
+
+} // namespace phasec::tool

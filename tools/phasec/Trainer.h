@@ -1,0 +1,40 @@
+// The training loop.
+
+#ifndef PHASEC_TOOL_TRAINER_H
+#define PHASEC_TOOL_TRAINER_H
+
+#include "phasec/Runtime/Instance.h"
+
+#include <cmath>
+
+namespace phasec::tool {
+
+/// How long to train: in steps if they are given, and otherwise in seconds.
+struct Budget {
+  std::optional<int> steps;
+  double seconds = 0;
+  /// What a resumed model has had, in the same unit. `progress` goes on as if
+  /// that and this were one run.
+  double earlier = 0;
+};
+
+struct TrainingSummary {
+  int64_t steps = 0;
+  double seconds = 0;
+  /// Of the last step.
+  double loss = NAN;
+  /// A smoothed estimate on the training items.
+  double psnr = NAN;
+  /// Means over the steps that were looked at.
+  double itemsPerStep = NAN, samplesPerStep = NAN;
+};
+
+/// Runs a step program until the budget is spent or the user interrupts, and
+/// shows its progress. It fails if the loss stays NaN or infinite.
+runtime::Result<TrainingSummary> runSteps(runtime::Instance &instance,
+                                          const std::string &program,
+                                          const Budget &budget);
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_TRAINER_H
