@@ -15,7 +15,8 @@ def Phase_TensorOp : Phase_Op<"tensor", [Symbol, HasParent<"::mlir::ModuleOp">]>
     `gradient` names the tensor that `phase.backward` adds to. `label` is the
     name by which a caller knows an argument or a result. `is_unsigned` tells the
     host how to read `i32`. A `columnar` tensor is stored with its first index
-    fastest, in 32-bit words, so that adjacent items touch adjacent memory.
+    fastest, so that adjacent items touch adjacent memory: in words of 4 bytes, or on
+    a GPU of 16 if its rows are multiples of that.
 
     ```mlir
     phase.tensor param @weights : tensor<64x32xf32> {gradient = @weights.gradient}

@@ -51,12 +51,16 @@ def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
     |---|---|
     | `width` | Items that run in step: 32 or 16 in a warp (one or two lanes each), or the SIMD width |
     | `warps` | Such groups in a block |
+    | `blocks` | GPU blocks that must fit on a multiprocessor, which limits their registers |
     | `unroll` | A loop of known length is unrolled if it then has at most this many operations |
     | `merge` | Neighbouring items that add to one address add up in the warp first |
     | `resident` | Registers a thread for weight gradients that stay there until the block ends |
+    | `staged` | Bytes of shared memory for weights; what does not fit streams through it |
+    | `warpgroups` | Products outside loops and branches use `wgmma` |
   }];
-  let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$unroll,
-                        "bool":$merge, "int64_t":$resident);
+  let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$blocks,
+                        "int64_t":$unroll, "bool":$merge, "int64_t":$resident,
+                        "int64_t":$staged, "bool":$warpgroups);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }
@@ -97,11 +101,11 @@ def Tile_MmaOp : Op<Tile_Dialect, "mma", [Pure]> {
   let summary = "A matrix product on tensor cores";
   let description = [{
     `phase.linear` with its input rounded to `f16`, and its matrix padded to
-    blocks of 16 by 16 and stored as `[output block, input block, lane, 8]`, so
-    that one load gives a lane its part of two `mma.sync` operands.
+    multiples of 16 and stored in blocks of 8 outputs by 8 inputs, which is what
+    `mma.sync`, `ldmatrix` and `wgmma` all take.
 
     ```mlir
-    %y = tile.mma %w, %x : !phase.table<4x2x32x8xf16>, tensor<27xf32> -> tensor<64xf32>
+    %y = tile.mma %w, %x : !phase.table<8x4x8x8xf16>, tensor<27xf32> -> tensor<64xf32>
     ```
   }];
   let arguments = (ins Phase_TableType:$matrix, Phase_Vector:$input);

@@ -14,6 +14,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/OuterProducts.cpp
   Gpu/Products.cpp
   Gpu/Warp.cpp
+  Gpu/Weights.cpp
   LowerArithmetic.cpp
   LowerKernels.cpp
   NarrowStorage.cpp

@@ -19,6 +19,8 @@ namespace {
 struct Features {
   /// Inputs and outputs of the widest product.
   int64_t widestProduct = 0;
+  /// The bytes of all packed matrices.
+  int64_t weights = 0;
   /// The weight gradient that needs the most shared memory, and its bytes an
   /// item.
   Operation *largestSum = nullptr;
@@ -55,6 +57,8 @@ static Features measure(tile::KernelOp kernel) {
       features.scatters |= write.getCombine() == phase::Combine::Add;
     features.loops |= isa<phase::ScanOp>(op);
   });
+  for (auto [op, bytes] : matricesOf(kernel).values())
+    features.weights += bytes;
   return features;
 }
 
@@ -64,34 +68,68 @@ static int64_t sharedLimit(int sm) {
   return (large ? 227 : sm == 80 || sm == 87 ? 163 : 99) * 1024;
 }
 
-static bool fitsShared(const Features &features, int64_t items, int sm) {
+/// The shared memory that a block has left for weights; negative if none.
+static int64_t spareShared(const Features &features, int64_t items, int sm) {
   // Changing layouts takes at most 40 bytes an item.
-  return (features.stash + 40) * items <= sharedLimit(sm);
+  return sharedLimit(sm) - (features.stash + 40) * items;
 }
 
 static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
                                        const Features &features, int sm) {
   // Two lanes an item halve the registers that activations take, and put
   // neighbouring table rows in one request.
-  bool pairs = features.largestSum || features.widestProduct > 256 ||
-               (features.spreads && !features.loops);
+  bool pairs =
+      features.widestProduct || features.largestSum || features.spreads;
   int64_t width = pairs ? 16 : 32;
   // Small blocks spread a few long loops over all multiprocessors.
-  int64_t warps = features.largestSum ? 8 : features.loops ? 2 : 4;
-  if (!features.largestSum && !features.loops && !features.widestProduct)
-    warps = 8;
-  while (warps > 1 && !fitsShared(features, width * warps, sm))
+  int64_t warps = features.loops && !features.widestProduct ? 2 : 8;
+  while (warps > 1 && spareShared(features, width * warps, sm) < 0)
     warps /= 2;
-  return tile::ScheduleAttr::get(context, width, warps, unrollBudget,
-                                 features.scatters, /*resident=*/96);
+  int64_t staged = std::clamp<int64_t>(
+      llvm::alignDown(
+          std::max<int64_t>(spareShared(features, width * warps, sm), 0), 128),
+      0, features.weights);
+  // A stream needs only its ring.
+  if (staged < features.weights)
+    staged = std::min<int64_t>(staged, 120 * 1024);
+  return tile::ScheduleAttr::get(context, width, warps, /*blocks=*/1,
+                                 unrollBudget, features.scatters,
+                                 /*resident=*/128, staged,
+                                 /*warpgroups=*/sm == 90 && warps % 4 == 0);
 }
 
 static tile::ScheduleAttr chooseForCpu(MLIRContext *context,
                                        const Features &features, int simd) {
   // Light kernels take longer runs, which the prefetcher can follow.
   bool heavy = features.widestProduct || features.spreads || features.loops;
-  return tile::ScheduleAttr::get(context, simd, heavy ? 4 : 32, unrollBudget,
-                                 /*merge=*/false, /*resident=*/0);
+  return tile::ScheduleAttr::get(context, simd, heavy ? 4 : 32, /*blocks=*/1,
+                                 unrollBudget, /*merge=*/false, /*resident=*/0,
+                                 /*staged=*/0, /*warpgroups=*/false);
+}
+
+static LogicalResult check(tile::KernelOp kernel, const Features &features,
+                           int sm) {
+  tile::ScheduleAttr schedule = kernel.getScheduleAttr();
+  auto reject = [&] {
+    return emitError(kernel.getLoc())
+           << "the schedule of '" << kernel.getSymName() << "' ";
+  };
+  if (schedule.getWidth() < (sm ? 16 : 2))
+    return reject() << "needs a width of at least " << (sm ? 16 : 2)
+                    << " on this machine";
+  if (schedule.getWarpgroups() && sm != 90)
+    return reject() << "has warpgroups, which only sm_90 has";
+  if (!sm)
+    return success();
+  int64_t spare =
+      spareShared(features, schedule.getWidth() * schedule.getWarps(), sm);
+  if (spare < 0)
+    return emitError(features.largestSum->getLoc())
+           << "this layer is too wide for its gradient to fit in the "
+           << sharedLimit(sm) / 1024 << " KiB of shared memory of sm_" << sm;
+  if (Weights::bytesFor(kernel) > spare)
+    return reject() << "can stage at most " << spare << " bytes";
+  return success();
 }
 
 void ChooseSchedules::runOnOperation() {
@@ -100,18 +138,7 @@ void ChooseSchedules::runOnOperation() {
     if (!kernel.getSchedule())
       kernel.setScheduleAttr(sm ? chooseForGpu(&getContext(), features, sm)
                                 : chooseForCpu(&getContext(), features, simd));
-    tile::ScheduleAttr schedule = kernel.getScheduleAttr();
-    if (schedule.getWidth() < (sm ? 16 : 2)) {
-      kernel.emitError() << "a schedule needs a width of at least "
-                         << (sm ? 16 : 2) << " on this machine";
+    if (failed(check(kernel, features, sm)))
       return signalPassFailure();
-    }
-    if (sm &&
-        !fitsShared(features, schedule.getWidth() * schedule.getWarps(), sm)) {
-      emitError(features.largestSum->getLoc())
-          << "this layer is too wide for its gradient to fit in the "
-          << sharedLimit(sm) / 1024 << " KiB of shared memory of sm_" << sm;
-      return signalPassFailure();
-    }
   }
 }

@@ -47,6 +47,7 @@ public:
   static bool isConstant(Value value);
   static bool isTrue(Value value);
 
+  bool isSimd() const { return simd; }
   /// Whether the value may differ between SIMD lanes.
   bool varies(Value value) const;
   /// Whether the value is known to be the same for all items.

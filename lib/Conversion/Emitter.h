@@ -18,8 +18,9 @@ struct Place {
   Type storage;
   /// The item's offset, in elements.
   Value start;
-  /// For a columnar tensor, its capacity, and the place's offset within a row.
-  int64_t capacity = 0;
+  /// For a columnar tensor: its capacity, the elements in a word, and the
+  /// place's offset within a row.
+  int64_t capacity = 0, word = 1;
   Value first;
   /// A power of two that divides the offset within the row-major order.
   int64_t alignment = 1;
@@ -101,6 +102,10 @@ protected:
   Type registerType(Type type);
   /// Makes a small array's elements now, which keeps their lives short.
   void bind(Value source, Held array);
+
+  /// Whether every item of a block reaches the code being emitted, exactly
+  /// once.
+  bool isTopLevel() const { return converged && lockstep == Lockstep::None; }
 
   // Elementwise.cpp
 

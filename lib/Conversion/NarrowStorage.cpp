@@ -61,7 +61,7 @@ TensorOp Narrower::copyOf(TensorOp master, int64_t columns, bool transposed) {
   SmallVector<int64_t> shape(master.getType().getShape());
   if (columns) {
     int64_t rows = sizeOf(master.getType()) / columns;
-    shape = {(rows + 15) / 16, (columns + 15) / 16, 32, 8};
+    shape = {(rows + 15) / 16 * 2, (columns + 15) / 16 * 2, 8, 8};
     if (transposed)
       std::swap(shape[0], shape[1]);
   }
@@ -109,14 +109,8 @@ void Narrower::setCopies(OpBuilder &builder, TensorOp master, Value position,
   auto divide = [&](Value x, int64_t n) -> Value {
     return arith::DivUIOp::create(builder, loc, x, number(n));
   };
-  // The digit of `x` with place value `from` and base `base`, times `to`.
-  auto digit = [&](Value x, int64_t from, int64_t base, int64_t to) -> Value {
-    Value kept =
-        arith::RemUIOp::create(builder, loc, divide(x, from), number(base));
-    return arith::MulIOp::create(builder, loc, kept, number(to));
-  };
-  auto add = [&](Value a, Value b) -> Value {
-    return arith::AddIOp::create(builder, loc, a, b);
+  auto remainder = [&](Value x, int64_t n) -> Value {
+    return arith::RemUIOp::create(builder, loc, x, number(n));
   };
 
   Value half =
@@ -127,19 +121,15 @@ void Narrower::setCopies(OpBuilder &builder, TensorOp master, Value position,
     SmallVector<Value> indices{position};
     if (copy.columns) {
       Value output = divide(position, copy.columns);
-      Value input = digit(position, 1, copy.columns, 1);
+      Value input = remainder(position, copy.columns);
       if (copy.transposed)
         std::swap(output, input);
-      // Operand B of mma.m16n8k16, for two tiles of outputs.
-      Value lane = add(digit(output, 1, 8, 4), digit(input, 2, 4, 1));
-      Value slot = add(add(digit(output, 8, 2, 4), digit(input, 8, 2, 2)),
-                       digit(input, 1, 2, 1));
       // A write outside the master must not land in the padding.
       Value inside = arith::CmpIOp::create(
           builder, loc, arith::CmpIPredicate::ult, position, number(size));
-      indices = {
-          divide(output, 16), divide(input, 16), lane,
-          arith::SelectOp::create(builder, loc, inside, slot, number(8))};
+      indices = {divide(output, 8), divide(input, 8), remainder(output, 8),
+                 arith::SelectOp::create(builder, loc, inside,
+                                         remainder(input, 8), number(8))};
     } else {
       view = view.clone({size});
     }

@@ -42,7 +42,13 @@ Place Emitter::placeOf(Value handle, ValueRange indices) {
               .addOnly = tensor.addOnly};
   if (place.storage.isInteger(1))
     place.storage = code.builder.getIntegerType(tensor.columnar ? 32 : 8);
-  assert((!tensor.columnar || !indices.empty()) && "columns are read by row");
+  if (tensor.columnar) {
+    assert(!indices.empty() && "columns are read by row");
+    int64_t bytes = place.storage.getIntOrFloatBitWidth() / 8;
+    bool wide =
+        phase::sizeOf(phase::rowType(contents)) * bytes % widestAccess == 0;
+    place.word = (wide && !code.isSimd() ? widestAccess : 4) / bytes;
+  }
 
   for (auto [axis, source] : llvm::enumerate(indices)) {
     Value index = scalar(source);
@@ -52,7 +58,7 @@ Place Emitter::placeOf(Value handle, ValueRange indices) {
       place.valid =
           code.both(place.valid, code.less(index, contents.getDimSize(axis)));
     if (tensor.columnar && axis == 0) {
-      place.start = code.mul(index, place.storage.isF16() ? 2 : 1);
+      place.start = code.mul(index, place.word);
       continue;
     }
     if (!contents.hasStaticShape())
@@ -71,16 +77,15 @@ Run Emitter::runAt(const Place &place, Value position, int64_t length) {
   if (!place.capacity)
     return {place, position, length};
   position = code.add(place.first, position);
-  if (!place.storage.isF16())
-    return {place, code.mul(position, place.capacity), length};
-  Value word = code.mul(code.div(position, 2), 2 * place.capacity);
-  return {place, code.add(word, code.rem(position, 2)), length};
+  Value words =
+      code.mul(code.div(position, place.word), place.word * place.capacity);
+  return {place, code.add(words, code.rem(position, place.word)), length};
 }
 
 int64_t Emitter::runLength(const Place &place, int64_t size) {
-  int64_t bytes = place.capacity ? 4 : widestAccess;
+  int64_t widest = 8 * widestAccess / place.storage.getIntOrFloatBitWidth();
   return std::gcd(std::gcd(size, place.alignment),
-                  bytes * 8 / place.storage.getIntOrFloatBitWidth());
+                  place.capacity ? place.word : widest);
 }
 
 Value Emitter::fromStorage(Value value, Type element) {

@@ -26,10 +26,15 @@ namespace {
 
 /// Kernels arrive unrolled, at tens of thousands of instructions, so every pass
 /// here is close to linear in their size.
-constexpr StringLiteral passes =
-    "always-inline,globaldce,"
-    "function(sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(licm),early-cse<memssa>,instcombine<no-verify-fixpoint>,adce)";
+std::string passesFor(bool gpu) {
+  // The assembler hoists too, and unlike LLVM it knows when registers run out.
+  StringRef hoist = gpu ? "" : "loop-mssa(licm),";
+  return ("always-inline,globaldce,"
+          "function(sroa,early-cse,instcombine<no-verify-fixpoint>,"
+          "simplifycfg," +
+          hoist + "early-cse<memssa>,instcombine<no-verify-fixpoint>,adce)")
+      .str();
+}
 
 /// Each architecture has the oldest PTX that will do, since a driver refuses a
 /// later one than its own. Vector reductions need 8.1.
@@ -88,8 +93,12 @@ Backend::Backend(Machine machine, CodeGenOptLevel level)
       gpu ? "sm_" + itostr(architecture.sm) : sys::getHostCPUName().str();
   std::string features =
       gpu ? "+ptx" + itostr(architecture.ptx) : hostFeatures();
+  // wgmma is in the instructions that sm_90 alone has.
+  if (machine.sm == 90)
+    cpu += 'a';
   TargetOptions options;
-  options.AllowFPOpFusion = FPOpFusion::Fast;
+  // The lowering has fused what it wants fused.
+  options.AllowFPOpFusion = FPOpFusion::Strict;
   std::string problem;
   const Target *backend = TargetRegistry::lookupTarget(triple, problem);
   assert(backend && "both back ends are linked in");
@@ -137,7 +146,7 @@ Error Backend::optimize(Module &module) {
   builder.registerModuleAnalyses(modules);
   builder.crossRegisterProxies(loops, functions, components, modules);
   ModulePassManager manager;
-  cantFail(builder.parsePassPipeline(manager, passes));
+  cantFail(builder.parsePassPipeline(manager, passesFor(gpu)));
   manager.run(module, modules);
   return Error::success();
 }

@@ -2,7 +2,7 @@
 
 // expected-error @below {{a schedule needs a width of at least 16}}
 tile.kernel @narrow attributes {
-  schedule = #tile.schedule<width = 8, warps = 1, unroll = 0, merge = false, resident = 0>
+  schedule = #tile.schedule<width = 8, warps = 1, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>
 } count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32

@@ -19,9 +19,9 @@ tile.kernel @gradient count {
   phase.yield
 }
 
-// CHECK: @given {{.*}}<width = 16, warps = 3, unroll = 5,
+// CHECK: @given {{.*}}<width = 16, warps = 3, blocks = 1, unroll = 5,
 tile.kernel @given attributes {
-  schedule = #tile.schedule<width = 16, warps = 3, unroll = 5, merge = false, resident = 0>
+  schedule = #tile.schedule<width = 16, warps = 3, blocks = 1, unroll = 5, merge = false, resident = 0, staged = 0, warpgroups = false>
 } count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32

@@ -1,4 +1,4 @@
-// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=sm=90 --lower-kernels=sm=90 \
+// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=sm=80 --lower-kernels=sm=80 \
 // RUN:   | FileCheck %s --check-prefix=GPU
 // RUN: phasec-opt %s --flatten-kernels --choose-schedules=simd=16 --lower-kernels \
 // RUN:   | FileCheck %s --check-prefix=CPU
@@ -10,12 +10,12 @@ phase.tensor derived @g : tensor<16x16xf32>
 phase.tensor argument @x : tensor<?x16xf16> {label = "x"}
 phase.tensor result @y : tensor<?x16xf32> {label = "y"}
 
-// Nothing goes through shared memory from one layer to the next.
+// Nothing is stored from one layer to the next.
 // GPU-LABEL: llvm.func @k0_two_layers
 // GPU: nvvm.mma.sync
-// GPU-NOT: ptr<3>
+// GPU-NOT: llvm.store
 // GPU: arith.maxnumf
-// GPU-NOT: ptr<3>
+// GPU-NOT: llvm.store
 // GPU: nvvm.mma.sync
 
 // CPU-LABEL: llvm.func @k0_two_layers
@@ -42,7 +42,7 @@ phase.program "forward" [@"two layers"] inputs [@x] outputs [@y]
 // GPU: nvvm.barrier
 // GPU: nvvm.ldmatrix
 // GPU: nvvm.mma.sync
-// GPU: red.global.add.v2.f32
+// GPU: red.global.add.f32
 phase.kernel @gradient body {
 ^bb0(%item: i32):
   %xs = phase.table @x : !phase.table<?x16xf16>

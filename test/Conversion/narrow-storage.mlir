@@ -1,7 +1,7 @@
 // RUN: phasec-opt %s --narrow-storage | FileCheck %s
 
-// CHECK-DAG: phase.tensor derived @w.packed : tensor<4x2x32x8xf16>
-// CHECK-DAG: phase.tensor derived @w.transposed : tensor<2x4x32x8xf16>
+// CHECK-DAG: phase.tensor derived @w.packed : tensor<8x4x8x8xf16>
+// CHECK-DAG: phase.tensor derived @w.transposed : tensor<4x8x8x8xf16>
 // CHECK-DAG: phase.tensor derived @large.half : tensor<40000x2xf16>
 // CHECK-NOT: @small.half
 phase.tensor param @w : tensor<64x27xf32>

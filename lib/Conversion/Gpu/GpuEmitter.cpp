@@ -26,6 +26,9 @@ LLVM::LLVMFuncOp GpuEmitter::declare(OpBuilder &builder, tile::KernelOp kernel,
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     builder.getDenseI32ArrayAttr(
                         warpSize * kernel.getScheduleAttr().getWarps()));
+  function->setAttr(
+      NVVM::NVVMDialect::getMinctasmAttrName(),
+      builder.getI32IntegerAttr(kernel.getScheduleAttr().getBlocks()));
   function.setDenormalFpMathF32("preserve-sign,preserve-sign");
   return function;
 }
@@ -35,7 +38,7 @@ LLVM::GlobalOp GpuEmitter::declareShared(OpBuilder &builder, Location loc) {
       builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
       /*isConstant=*/false, LLVM::Linkage::External, "block_memory",
       Attribute(),
-      /*alignment=*/16, sharedSpace);
+      /*alignment=*/128, sharedSpace);
 }
 
 GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
@@ -56,12 +59,21 @@ int64_t GpuEmitter::emitKernel() {
   int64_t blockItems = width * schedule.getWarps();
   Value begin = code.mul(warp.block, blockItems);
   code.ifThen(code.less(begin, count), [&] {
+    if (hasProducts) {
+      int64_t start = stagingBytes * schedule.getWarps();
+      stashStart = start + Weights::bytesFor(kernel);
+      weights.emplace(code, warp, kernel,
+                      sharedMemory(start, stashStart - start));
+      weights->begin([&](Value table) { return pointerOf(table); });
+    }
     code.forRange(
         begin, count, code.mul(warp.blocks, blockItems), [&](Value first) {
           firstOfWarp = code.add(first, code.mul(warp.index, width));
           item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
           emitItem(item, code.less(item, count));
         });
+    if (weights)
+      weights->end();
     for (const std::function<void()> &finish : epilogue)
       finish();
   });

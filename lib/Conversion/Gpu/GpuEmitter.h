@@ -11,7 +11,7 @@
 #define PHASEC_CONVERSION_GPU_GPUEMITTER_H
 
 #include "../Emitter.h"
-#include "Warp.h"
+#include "Weights.h"
 
 namespace phasec::conversion {
 
@@ -95,6 +95,11 @@ private:
   // Products.cpp
 
   Held product(Operation *op, Value matrix, Held input) override;
+  /// The sums of `tiles` tiles of outputs, by `mma.sync` or by `wgmma`.
+  SmallVector<Fragment> multiplyByWarp(ArrayRef<Fragment> halves, Value weights,
+                                       int64_t tiles);
+  SmallVector<Fragment> multiplyByGroup(ArrayRef<Fragment> halves,
+                                        Value weights, int64_t tiles);
 
   // OuterProducts.cpp
 
@@ -115,7 +120,10 @@ private:
   int64_t width, lanesPerItem;
   /// A lane holds this many rows of a fragment.
   int64_t numRows;
-  int64_t stagingBytes, sharedBytes = 0;
+  /// Shared memory holds each warp's staging area, the weights, and the
+  /// stashes.
+  int64_t stagingBytes, stashStart = 0, sharedBytes = 0;
+  std::optional<Weights> weights;
   int64_t residentLeft;
   bool hasProducts = false;
   /// The index of this lane's item, and of its warp's first.

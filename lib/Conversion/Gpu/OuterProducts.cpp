@@ -93,8 +93,9 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
                                                 code.i32(stash.blocks - 1));
       Value pointer = code.advance(stash.pointer, f16,
                                    code.add(start, code.mul(block, 16)));
-      blocks.push_back(warp.loadTransposed(
-          code.advance(pointer, f16, code.i32(item * stash.stride))));
+      blocks.push_back(warp.loadBlocks(
+          code.advance(pointer, f16, code.i32(item * stash.stride)),
+          /*transposed=*/true));
     }
     return blocks;
   };
@@ -181,7 +182,7 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
     for (int64_t tile = 0; array && 8 * tile < array->size; ++tile)
       halvesOf(*array, tile);
   warp.synchronizeBlock();
-  int64_t start = stagingBytes * warps;
+  int64_t start = stashStart;
   Stash left = stash(rows, start), right;
   if (columns)
     right = stash(*columns, start + 2 * left.stride * items);

@@ -1,6 +1,5 @@
 // A matrix times each item's vector, on tensor cores. The items are the rows of
-// operand A, which stays in registers; the weights are operand B, and come
-// through the first-level cache in the order that the lanes need them.
+// operand A, which stays in registers, and the weights are operand B.
 
 #include "GpuEmitter.h"
 
@@ -8,8 +7,73 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
+/// A packed matrix is made of 8 by 8 blocks of `f16`.
+static constexpr int64_t blockBytes = 128;
+
+/// Operand A for sixteen items from `row` on, and sixteen inputs.
+static SmallVector<Value, 4> operandOf(ArrayRef<Fragment> halves, int64_t step,
+                                       int64_t row) {
+  const Fragment &low = halves[2 * step], &high = halves[2 * step + 1];
+  return {low[row], low[row + 1], high[row], high[row + 1]};
+}
+
+SmallVector<Fragment> GpuEmitter::multiplyByWarp(ArrayRef<Fragment> halves,
+                                                 Value weights, int64_t tiles) {
+  Type byte = code.builder.getI8Type();
+  Type pair = VectorType::get(2, code.builder.getF16Type());
+  int64_t stride = blockBytes * halves.size();
+  bool staged = isShared(weights);
+  // From shared memory a lane names a row of one of four blocks. From global
+  // memory it reads its own word of each.
+  Value mine = code.mul(warp.lane, 4);
+  if (staged)
+    mine = code.add(code.mul(code.rem(warp.lane, 16), 16),
+                    code.mul(code.div(warp.lane, 16), stride));
+  weights = code.advance(weights, byte, mine);
+
+  SmallVector<Fragment> sums(tiles, Fragment(2 * numRows, code.f32(0)));
+  for (int64_t tile = 0; tile < tiles; tile += 2)
+    for (size_t step = 0; 2 * step < halves.size(); ++step) {
+      auto at = [&](int64_t block) {
+        return code.advance(weights, byte,
+                            code.i32((tile + block / 2) * stride +
+                                     (2 * step + block % 2) * blockBytes));
+      };
+      SmallVector<Value, 4> words;
+      if (staged)
+        words = warp.loadBlocks(at(0), /*transposed=*/false);
+      while (words.size() < 4) {
+        auto word = code.create<LLVM::LoadOp>(pair, at(words.size()));
+        word.setInvariant(true);
+        words.push_back(word);
+      }
+      for (int64_t side = 0; side < std::min<int64_t>(2, tiles - tile); ++side)
+        for (int64_t row = 0; row < numRows; row += 2)
+          warp.multiply(operandOf(halves, step, row),
+                        ArrayRef(words).slice(2 * side, 2),
+                        MutableArrayRef(sums[tile + side]).slice(2 * row, 4));
+    }
+  return sums;
+}
+
+SmallVector<Fragment> GpuEmitter::multiplyByGroup(ArrayRef<Fragment> halves,
+                                                  Value weights,
+                                                  int64_t tiles) {
+  SmallVector<Fragment> sums(tiles);
+  for (int64_t row = 0; row < numRows; row += 2) {
+    SmallVector<Value> operands;
+    for (size_t step = 0; 2 * step < halves.size(); ++step)
+      llvm::append_range(operands, operandOf(halves, step, row));
+    SmallVector<Value> results = warp.multiplyGroup(operands, weights, tiles);
+    for (auto [tile, sum] : llvm::enumerate(sums))
+      llvm::append_range(sum, ArrayRef(results).slice(4 * tile, 4));
+  }
+  return sums;
+}
+
 Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
-  int64_t outputs = phase::sizeOf(cast<tile::MmaOp>(op).getType());
+  auto mma = cast<tile::MmaOp>(op);
+  int64_t outputs = phase::sizeOf(mma.getType());
   auto result =
       std::make_shared<Array>(outputs, [this](Array &self, int64_t at) {
         toLanes(self, at / 8);
@@ -17,40 +81,32 @@ Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
       });
   result->origin = Array::Origin::Product;
 
-  // One load serves two tiles, so the second waits here until it is asked for.
-  auto waiting = std::make_shared<llvm::DenseMap<int64_t, Fragment>>();
-  result->fragment = [=, this](int64_t tile) {
-    if (waiting->contains(tile))
-      return waiting->at(tile);
-    Type pair = VectorType::get(2, code.builder.getF16Type());
-    Type fourWords = VectorType::get(4, code.builder.getI32Type());
-    int64_t blocks = llvm::divideCeil(input->size, 16), first = tile - tile % 2;
-    SmallVector<Fragment> halves;
-    for (int64_t each = 0; each < 2 * blocks; ++each)
-      halves.push_back(halvesOf(*input, each));
+  // Tiles are made a group at a time: as many as the registers and a slot of
+  // the stream have room for. Warps that work alone need only two at once.
+  bool top = isTopLevel(), grouped = top && schedule.getWarpgroups();
+  int64_t inputTiles = 2 * llvm::divideCeil(input->size, 16);
+  int64_t tiles = llvm::divideCeil(outputs, 8);
+  int64_t room = weights->mostBytes(top) / (blockBytes * inputTiles);
+  int64_t group = 2;
+  if (grouped || weights->mostBytes(top) != INT32_MAX)
+    group =
+        std::clamp<int64_t>(llvm::bit_floor<uint64_t>(room), 2, 32 / numRows);
 
-    SmallVector<Fragment, 2> sums(8 * first + 8 < outputs ? 2 : 1,
-                                  Fragment(2 * numRows, code.f32(0)));
-    Value mine = code.advance(pointerOf(matrix), fourWords, warp.lane);
-    for (int64_t block = 0; block < blocks; ++block) {
-      auto weights = code.create<LLVM::LoadOp>(
-          fourWords,
-          code.advance(mine, fourWords,
-                       code.i32((first / 2 * blocks + block) * warpSize)));
-      weights.setInvariant(true);
-      auto word = [&](int64_t which) -> Value {
-        return code.create<LLVM::BitcastOp>(pair, code.unpack(weights, which));
-      };
-      const Fragment &low = halves[2 * block], &high = halves[2 * block + 1];
-      for (auto [side, sum] : llvm::enumerate(sums))
-        for (int64_t row = 0; row < numRows; row += 2)
-          warp.multiply({low[row], low[row + 1], high[row], high[row + 1]},
-                        {word(2 * side), word(2 * side + 1)},
-                        MutableArrayRef(sum).slice(2 * row, 4));
-    }
-    for (auto [side, sum] : llvm::enumerate(sums))
-      (*waiting)[first + side] = sum;
-    return waiting->at(tile);
+  auto made = std::make_shared<SmallVector<Fragment>>(tiles);
+  result->fragment = [=, this](int64_t tile) {
+    if (!(*made)[tile].empty())
+      return (*made)[tile];
+    SmallVector<Fragment> halves;
+    for (int64_t each = 0; each < inputTiles; ++each)
+      halves.push_back(halvesOf(*input, each));
+    int64_t first = tile - tile % group, count = std::min(group, tiles - first);
+    int64_t stride = blockBytes * inputTiles;
+    Value part = weights->fetch(mma, pointerOf(matrix), first * stride,
+                                llvm::alignTo(count, 2) * stride, top);
+    llvm::copy(grouped && isShared(part) ? multiplyByGroup(halves, part, count)
+                                         : multiplyByWarp(halves, part, count),
+               made->begin() + first);
+    return (*made)[tile];
   };
   return result;
 }

@@ -2,6 +2,9 @@
 
 #include "Warp.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+
 using namespace mlir;
 using namespace phasec::conversion;
 
@@ -55,12 +58,39 @@ Value Warp::anyInBlock(Value condition) {
                         condition.getType(), {code.i32(0), condition});
 }
 
-SmallVector<Value, 4> Warp::loadTransposed(Value row) {
+Operation *Warp::assemble(TypeRange results, const Twine &text,
+                          StringRef constraints, ValueRange operands) {
+  return code.create<LLVM::InlineAsmOp>(
+      results, operands, text.str(), constraints, /*has_side_effects=*/true,
+      /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
+}
+
+void Warp::copyAsync(Value to, Value from, Value wanted) {
+  Type i32 = code.builder.getI32Type();
+  assemble({},
+           "{ .reg .pred p; setp.ne.u32 p, $2, 0; "
+           "@p cp.async.cg.shared.global [$0], [$1], 16; }",
+           "l,l,r,~{memory}",
+           {to, from, code.convert<arith::ExtUIOp>(wanted, i32)});
+}
+
+void Warp::commitCopies() { code.create<NVVM::CpAsyncCommitGroupOp>(); }
+
+void Warp::awaitCopies(int64_t pending) {
+  code.create<NVVM::CpAsyncWaitGroupOp>(pending);
+  // wgmma reads shared memory by another path than the one that wrote it.
+  if (sm == 90)
+    assemble({}, "fence.proxy.async.shared::cta;", "~{memory}", {});
+  synchronizeBlock();
+}
+
+SmallVector<Value, 4> Warp::loadBlocks(Value row, bool transposed) {
   MLIRContext *context = code.builder.getContext();
   Type i32 = code.builder.getI32Type();
   Value words = code.create<NVVM::LdMatrixOp>(
       LLVM::LLVMStructType::getLiteral(context, {i32, i32, i32, i32}), row, 4,
-      NVVM::MMALayout::col, NVVM::LdStMatrixShapeAttr::get(context, 8, 8),
+      transposed ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+      NVVM::LdStMatrixShapeAttr::get(context, 8, 8),
       NVVM::LdStMatrixEltType::B16);
   SmallVector<Value, 4> pairs;
   for (int64_t each = 0; each < 4; ++each)
@@ -81,6 +111,53 @@ void Warp::multiply(ArrayRef<Value> a, ArrayRef<Value> b,
     sum = code.create<LLVM::ExtractValueOp>(result, each);
 }
 
+// The fence, the steps and the wait are one statement, so that nothing can
+// touch the registers while the tensor cores own them.
+SmallVector<Value> Warp::multiplyGroup(ArrayRef<Value> a, Value b,
+                                       int64_t tiles) {
+  Type i32 = code.builder.getI32Type(), i64 = code.builder.getI64Type();
+  int64_t steps = a.size() / 4, sums = 4 * tiles;
+  // A descriptor counts in 16 bytes: the address in bits 0 to 13, the distance
+  // between blocks along the inputs from bit 16, and along the outputs from
+  // bit 32.
+  Value address = code.div(code.create<LLVM::PtrToIntOp>(i32, b), 16);
+  address = code.convert<arith::ExtUIOp>(code.rem(address, 1 << 14), i64);
+  auto registers = [](int64_t first, int64_t count) {
+    return "{$" +
+           llvm::join(
+               llvm::map_range(llvm::seq(first, first + count), llvm::itostr),
+               ", $") +
+           "}";
+  };
+
+  std::string text = "wgmma.fence.sync.aligned;", constraints;
+  SmallVector<Value> operands;
+  for (int64_t each = 0; each < sums; ++each)
+    constraints += "=&f,";
+  for (int64_t step = 0; step < steps; ++step) {
+    int64_t first = sums + operands.size();
+    text +=
+        llvm::formatv("\n\twgmma.mma_async.sync.aligned.m64n{0}k16.f32.f16.f16 "
+                      "{1}, {2}, ${3}, {4}, 1, 1, 0;",
+                      8 * tiles, registers(0, sums), registers(first, 4),
+                      first + 4, step ? 1 : 0);
+    for (Value pair : a.slice(4 * step, 4))
+      operands.push_back(code.create<LLVM::BitcastOp>(i32, pair));
+    operands.push_back(
+        code.add(address, 16 * step + (8 << 16) + (16 * steps << 32)));
+    constraints += "r,r,r,r,l,";
+  }
+  Type type = LLVM::LLVMStructType::getLiteral(
+      i32.getContext(), SmallVector<Type>(sums, code.builder.getF32Type()));
+  Operation *statement = assemble(type,
+                                  text + "\n\twgmma.commit_group.sync.aligned;"
+                                         "\n\twgmma.wait_group.sync.aligned 0;",
+                                  constraints + "~{memory}", operands);
+  return llvm::map_to_vector(llvm::seq(sums), [&](int64_t each) -> Value {
+    return code.create<LLVM::ExtractValueOp>(statement->getResult(0), each);
+  });
+}
+
 // LLVM turns an atomic add of a vector into a compare-and-swap loop.
 void Warp::reduce(Value pointer, ArrayRef<Value> values) {
   if (sm < 90 && values.size() > 1) {
@@ -94,9 +171,6 @@ void Warp::reduce(Value pointer, ArrayRef<Value> values) {
                        : "red.global.add.v4.f32 [$0], {$1, $2, $3, $4};";
   SmallVector<Value> operands{pointer};
   llvm::append_range(operands, values);
-  code.create<LLVM::InlineAsmOp>(
-      TypeRange(), operands, text,
-      StringRef("l,f,f,f,f").take_front(2 * values.size() + 1),
-      /*has_side_effects=*/true, /*is_align_stack=*/false,
-      LLVM::TailCallKind::None, nullptr, nullptr);
+  assemble({}, text, StringRef("l,f,f,f,f").take_front(2 * values.size() + 1),
+           operands);
 }

@@ -12,6 +12,11 @@ namespace phasec::conversion {
 inline constexpr int64_t warpSize = 32;
 inline constexpr unsigned globalSpace = 1, sharedSpace = 3;
 
+inline bool isShared(Value pointer) {
+  return mlir::cast<mlir::LLVM::LLVMPointerType>(pointer.getType())
+             .getAddressSpace() == sharedSpace;
+}
+
 /// Instructions that involve the warp or the block need all of its lanes.
 class Warp {
 public:
@@ -27,15 +32,29 @@ public:
   void synchronizeBlock();
   Value anyInBlock(Value condition);
 
-  /// Four 8 by 8 matrices of `f16`, transposed, from rows that the lanes name.
-  SmallVector<Value, 4> loadTransposed(Value row);
+  /// Starts to copy 16 bytes from global to shared memory.
+  void copyAsync(Value to, Value from, Value wanted);
+  void commitCopies();
+  /// Waits until the whole block's copies have landed, but for the last
+  /// `pending` commits.
+  void awaitCopies(int64_t pending);
+
+  /// Four 8 by 8 blocks of `f16`, from rows that the lanes name.
+  SmallVector<Value, 4> loadBlocks(Value row, bool transposed);
   /// `sums += a * b`, for 16 by 16 and 16 by 8 `f16` fragments.
   void multiply(ArrayRef<Value> a, ArrayRef<Value> b,
                 llvm::MutableArrayRef<Value> sums);
+  /// The same by four warps together, for any number of steps of sixteen
+  /// inputs: `a` has four words a step, and the result four sums a tile. `b` is
+  /// `tiles` rows of 8 by 8 blocks, in shared memory.
+  SmallVector<Value> multiplyGroup(ArrayRef<Value> a, Value b, int64_t tiles);
   /// Adds 1, 2 or 4 floats to aligned global memory.
   void reduce(Value pointer, ArrayRef<Value> values);
 
 private:
+  Operation *assemble(mlir::TypeRange results, const llvm::Twine &text,
+                      llvm::StringRef constraints, mlir::ValueRange operands);
+
   Code &code;
   int sm;
 };

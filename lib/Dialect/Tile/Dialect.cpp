@@ -31,14 +31,21 @@ LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
 }
 
 LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
-                                   int64_t width, int64_t warps, int64_t unroll,
-                                   bool, int64_t resident) {
+                                   int64_t width, int64_t warps, int64_t blocks,
+                                   int64_t unroll, bool, int64_t resident,
+                                   int64_t staged, bool warpgroups) {
   if (!llvm::isPowerOf2_64(width) || width > 32)
     return error() << "'width' must be a power of two up to 32";
   if (warps < 1 || warps > 32)
     return error() << "'warps' must be from 1 to 32";
-  if (unroll < 0 || resident < 0)
-    return error() << "'unroll' and 'resident' cannot be negative";
+  if (blocks < 1 || blocks > 32 || blocks * warps > 64)
+    return error()
+           << "'blocks' must be from 1 to 32, of at most 64 warps in all";
+  if (unroll < 0 || resident < 0 || staged < 0 || staged % 128)
+    return error() << "'unroll', 'resident' and 'staged' cannot be negative, "
+                      "and 'staged' is a multiple of 128";
+  if (warpgroups && warps % 4)
+    return error() << "'warpgroups' needs a multiple of 4 warps";
   return success();
 }
 
@@ -59,10 +66,10 @@ LogicalResult KernelOp::verify() {
 
 LogicalResult MmaOp::verify() {
   auto blocks = [](Value vector) {
-    return (phase::sizeOf(vector.getType()) + 15) / 16;
+    return (phase::sizeOf(vector.getType()) + 15) / 16 * 2;
   };
   auto expected =
-      RankedTensorType::get({blocks(getResult()), blocks(getInput()), 32, 8},
+      RankedTensorType::get({blocks(getResult()), blocks(getInput()), 8, 8},
                             Float16Type::get(getContext()));
   if (phase::contentsOf(getMatrix()) != expected)
     return emitOpError() << "expects a matrix of " << expected;

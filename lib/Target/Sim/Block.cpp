@@ -13,6 +13,7 @@
 #include <boost/context/detail/fcontext.hpp>
 
 #include <algorithm>
+#include <deque>
 
 namespace phasec::target::sim {
 namespace {
@@ -42,6 +43,8 @@ struct Fiber : Thread {
   /// The side that is not running: this fiber, or the scheduler.
   context::fcontext_t other = nullptr;
   Stop stop;
+  /// Asynchronous copies, to and from. A null pair ends a group.
+  std::deque<std::pair<std::byte *, const std::byte *>> copies;
 
   void swap() { other = context::jump_fcontext(other, this).fctx; }
 };
@@ -50,7 +53,7 @@ std::string describe(Stop stop) {
   constexpr const char *names[] = {
       "bar.sync", "bar.red.or",     "bar.warp.sync", "shfl.idx", "shfl.bfly",
       "shfl.up",  "shfl.down",      "vote.any",      "vote.all", "vote.ballot",
-      "ldmatrix", "ldmatrix.trans", "mma.sync"};
+      "ldmatrix", "ldmatrix.trans", "mma.sync",      "wgmma"};
   if (stop.exited)
     return "has returned";
   return std::string("is at ") + names[static_cast<size_t>(stop.collective)] +
@@ -85,7 +88,9 @@ public:
                                       .parameters = parameters.data(),
                                       .shared = launch.shared.address,
                                       .check = check,
-                                      .meet = meet};
+                                      .meet = meet,
+                                      .queueCopy = queueCopy,
+                                      .awaitCopies = awaitCopies};
       fiber.owner = this;
       Region stack = launch.stacks[index];
       fiber.other = context::make_fcontext(stack.address + stack.bytes,
@@ -114,7 +119,7 @@ public:
   }
 
 private:
-  // These three run on a fiber's stack.
+  // These run on a fiber's stack.
 
   static void start(context::transfer_t from) {
     auto &fiber = *static_cast<Fiber *>(from.data);
@@ -129,6 +134,27 @@ private:
     auto &fiber = *static_cast<Fiber *>(thread);
     fiber.stop = {false, collective, site, results};
     fiber.swap();
+  }
+
+  // A copy spoils its target as early as it may, and lands as late as it may.
+  static void queueCopy(Thread *thread, std::byte *to, const std::byte *from) {
+    if (to) {
+      check(thread, from, 16, 16, Touch::Load, unknownOrigin);
+      check(thread, to, 16, 16, Touch::Store, sharedOrigin);
+      std::fill_n(to, 16, std::byte{0xff});
+    }
+    static_cast<Fiber *>(thread)->copies.emplace_back(to, from);
+  }
+
+  static void awaitCopies(Thread *thread, uint32_t pending) {
+    auto &copies = static_cast<Fiber *>(thread)->copies;
+    auto groups =
+        std::ranges::count_if(copies, [](auto copy) { return !copy.first; });
+    for (; groups > pending; copies.pop_front())
+      if (auto [to, from] = copies.front(); to)
+        std::copy_n(from, 16, to);
+      else
+        --groups;
   }
 
   static void check(Thread *thread, const std::byte *address, uint64_t bytes,
@@ -249,6 +275,11 @@ private:
       break;
     case Collective::Mma:
       multiplyMatrices(warp);
+      break;
+    case Collective::GroupMma:
+      if (!multiplyGroup(warp, launch.shared.address, launch.shared.bytes))
+        return error("thread ", warp[0]->index, " ", describe(stop),
+                     " with a descriptor outside shared memory");
       break;
     case Collective::WarpBarrier:
     case Collective::Barrier:

@@ -17,6 +17,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
@@ -115,6 +116,12 @@ Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   case Intrinsic::nvvm_rsqrt_approx_f:
   case Intrinsic::nvvm_rsqrt_approx_ftz_f:
     return reciprocal(unary(Intrinsic::sqrt));
+  case Intrinsic::nvvm_f2i_rz:
+    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptosi_sat,
+                                   call.getArgOperand(0));
+  case Intrinsic::nvvm_f2ui_rz:
+    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptoui_sat,
+                                   call.getArgOperand(0));
   case Intrinsic::nvvm_rcp_approx_ftz_f:
     return reciprocal(call.getArgOperand(0));
   case Intrinsic::nvvm_div_approx_f:
@@ -122,12 +129,6 @@ Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   case Intrinsic::nvvm_div_full:
   case Intrinsic::nvvm_div_full_ftz:
     return builder.CreateFDiv(call.getArgOperand(0), call.getArgOperand(1));
-  case Intrinsic::nvvm_f2i_rz:
-    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptosi_sat,
-                                   call.getArgOperand(0));
-  case Intrinsic::nvvm_f2ui_rz:
-    return builder.CreateIntrinsic(call.getType(), Intrinsic::fptoui_sat,
-                                   call.getArgOperand(0));
   default:
     return nullptr;
   }
@@ -186,6 +187,7 @@ private:
   Value *field(size_t offset) {
     return builder.CreatePtrAdd(thread, builder.getInt64(offset));
   }
+  Value *null() { return Constant::getNullValue(builder.getPtrTy()); }
   Value *load(Type *type, size_t offset) {
     return builder.CreateAlignedLoad(type, field(offset), Align(4));
   }
@@ -265,6 +267,10 @@ private:
       result = load(call.getType(), *offset);
     else if (auto collective = collectiveOf(call.getIntrinsicID()))
       result = emitCollective(*collective, call);
+    else if (call.getIntrinsicID() == Intrinsic::nvvm_cp_async_commit_group)
+      callHook(offsetof(Thread, queueCopy), {thread, null(), null()});
+    else if (call.getIntrinsicID() == Intrinsic::nvvm_cp_async_wait_group)
+      callHook(offsetof(Thread, awaitCopies), {thread, call.getArgOperand(0)});
     else if (!(result = emitMath(builder, call)))
       return createStringError("cuda-sim does not know the function " +
                                call.getCalledOperand()->getName());
@@ -294,8 +300,48 @@ private:
     return results ? load(type, offsetof(Thread, words)) : nullptr;
   }
 
+  /// A predicated cp.async: target, source, predicate.
+  void emitCopy(CallInst &call) {
+    builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+        builder.CreateIsNotNull(call.getArgOperand(2)), &call, false));
+    callHook(offsetof(Thread, queueCopy),
+             {thread, call.getArgOperand(0), call.getArgOperand(1)});
+  }
+
+  /// A fence, wgmma steps of four words and a descriptor each, and a wait.
+  void emitGroupMma(CallInst &call) {
+    auto word = [](unsigned index) {
+      return offsetof(Thread, words) + 4 * index;
+    };
+    auto set = [&](unsigned index, Value *value) {
+      builder.CreateAlignedStore(value, field(word(index)), Align(4));
+    };
+    set(groupTiles,
+        builder.getInt32(call.getType()->getStructNumElements() / 4));
+    for (unsigned first = 0; first < call.arg_size(); first += 5) {
+      for (unsigned index = 0; index <= groupDescriptor; ++index)
+        set(index, call.getArgOperand(first + index));
+      set(groupAdds, builder.getInt32(first != 0));
+      callHook(offsetof(Thread, meet),
+               {thread, builder.getInt32(to_underlying(Collective::GroupMma)),
+                builder.getInt32(sites++), builder.getInt32(0)});
+    }
+    call.replaceAllUsesWith(load(call.getType(), word(groupSums)));
+  }
+
   Error rewriteAssembly(CallInst &call) {
     StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
+    if (text.starts_with("wgmma.fence"))
+      emitGroupMma(call);
+    else if (text.contains("@p cp.async.cg.shared.global"))
+      emitCopy(call);
+    else if (!text.starts_with("fence.proxy.async"))
+      return rewriteReduction(call, text);
+    call.eraseFromParent();
+    return Error::success();
+  }
+
+  Error rewriteReduction(CallInst &call, StringRef text) {
     unsigned count =
         StringSwitch<unsigned>(text.trim())
             .Case("red.global.add.f32 [$0], $1;", 1)

@@ -24,13 +24,20 @@ enum class Collective : uint32_t {
   VoteBallot,
   LoadMatrix,
   LoadMatrixTransposed,
-  Mma
+  Mma,
+  /// One step of wgmma. Each warp of the group does its own sixteen rows.
+  GroupMma
 };
 
 enum class Touch : uint32_t { Load, Store, Atomic };
 
 /// What a pointer is derived from: a parameter's number, or one of these.
 inline constexpr int32_t sharedOrigin = -1, unknownOrigin = -2;
+
+/// The words of a GroupMma: operand A, B's descriptor, the number of 8-column
+/// tiles, whether to add to the sums, and the sums.
+inline constexpr unsigned groupDescriptor = 4, groupTiles = 6, groupAdds = 7,
+                          groupSums = 8;
 
 /// A kernel's only argument. It reads these fields at their offsets.
 struct Thread {
@@ -45,7 +52,12 @@ struct Thread {
   /// in `words`, and are replaced by `results` words.
   void (*meet)(Thread *, Collective collective, uint32_t site,
                uint32_t results);
-  uint32_t words[10];
+  /// Queues an asynchronous copy of 16 bytes, or with null ends a group of
+  /// them.
+  void (*queueCopy)(Thread *, std::byte *to, const std::byte *from);
+  /// Completes all groups of copies but the last `pending`.
+  void (*awaitCopies)(Thread *, uint32_t pending);
+  uint32_t words[groupSums + 128];
 };
 
 using Entry = void (*)(Thread *);

@@ -5,7 +5,9 @@
 
 #include "Warp.h"
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 
 namespace phasec::target::sim {
 namespace {
@@ -98,6 +100,43 @@ void multiplyMatrices(const Warp &warp) {
       thread->words[i] =
           std::bit_cast<uint32_t>(c[row + i / 2 * 8][column + i % 2]);
   }
+}
+
+bool multiplyGroup(const Warp &warp, const std::byte *shared, size_t bytes) {
+  // Only B with its inputs contiguous and no swizzle. The descriptor has the
+  // low 18 bits of its address, and the distances between its blocks.
+  const uint32_t *first = warp[0]->words;
+  auto field = [](uint32_t word) { return (word & 0x3fff) * 16; };
+  size_t start =
+      (field(first[groupDescriptor]) - reinterpret_cast<uintptr_t>(shared)) %
+      (1 << 18);
+  size_t alongInputs = field(first[groupDescriptor] >> 16);
+  size_t alongOutputs = field(first[groupDescriptor + 1]);
+  unsigned tiles = first[groupTiles];
+  if (start + alongInputs + (tiles - 1) * alongOutputs + 128 > bytes)
+    return false;
+
+  float a[16][16];
+  for (Thread *thread : warp)
+    for (unsigned i = 0; i < 8; ++i)
+      a[thread->lane / 4 + i / 2 % 2 * 8]
+       [thread->lane % 4 * 2 + i / 4 * 8 + i % 2] =
+           widen(thread->words[i / 2] >> i % 2 * 16);
+  for (unsigned n = 0; n < 8 * tiles; ++n) {
+    uint16_t halves[16];
+    const std::byte *row = shared + start + n / 8 * alongOutputs + n % 8 * 16;
+    std::memcpy(halves, row, 16);
+    std::memcpy(halves + 8, row + alongInputs, 16);
+    float b[16];
+    std::ranges::transform(halves, b, widen);
+    for (unsigned m = 0; m < 16; ++m) {
+      uint32_t *words = warp[m % 8 * 4 + n % 8 / 2]->words;
+      uint32_t &word = words[groupSums + n / 8 * 4 + m / 8 * 2 + n % 2];
+      float sum = words[groupAdds] ? std::bit_cast<float>(word) : 0;
+      word = std::bit_cast<uint32_t>(std::inner_product(b, b + 16, a[m], sum));
+    }
+  }
+  return true;
 }
 
 } // namespace phasec::target::sim

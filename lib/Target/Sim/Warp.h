@@ -22,6 +22,9 @@ void loadMatrices(const Warp &warp, unsigned count, bool transposed);
 /// `mma.sync.m16n8k16` of f16, adding to f32.
 void multiplyMatrices(const Warp &warp);
 
+/// False if the descriptor does not lie in shared memory.
+bool multiplyGroup(const Warp &warp, const std::byte *shared, size_t bytes);
+
 /// The address that a lane gives to `ldmatrix`.
 inline const std::byte *rowAddress(const Thread &thread) {
   const std::byte *address;

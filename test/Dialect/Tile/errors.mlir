@@ -11,17 +11,17 @@ tile.kernel @f count {
 // -----
 
 // expected-error @+1 {{must be a power of two}}
-module attributes {tile.s = #tile.schedule<width = 24, warps = 4, unroll = 0, merge = false, resident = 0>} {}
+module attributes {tile.s = #tile.schedule<width = 24, warps = 4, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>} {}
 
 // -----
 
 // expected-error @+1 {{must be from 1 to 32}}
-module attributes {tile.s = #tile.schedule<width = 32, warps = 0, unroll = 0, merge = false, resident = 0>} {}
+module attributes {tile.s = #tile.schedule<width = 32, warps = 0, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>} {}
 
 // -----
 
 // expected-error @+1 {{cannot be negative}}
-module attributes {tile.s = #tile.schedule<width = 32, warps = 4, unroll = -1, merge = false, resident = 0>} {}
+module attributes {tile.s = #tile.schedule<width = 32, warps = 4, blocks = 1, unroll = -1, merge = false, resident = 0, staged = 0, warpgroups = false>} {}
 
 // -----
 
@@ -35,7 +35,7 @@ phase.kernel @f body {
 ^bb0(%i: i32):
   %v = arith.constant dense<1.0> : tensor<3xf32>
   %t = phase.table @w : !phase.table<2x3xf32>
-  // expected-error @+1 {{expects a matrix of 'tensor<1x1x32x8xf16>'}}
+  // expected-error @+1 {{expects a matrix of 'tensor<2x2x8x8xf16>'}}
   %r = tile.mma %t, %v : !phase.table<2x3xf32>, tensor<3xf32> -> tensor<2xf32>
   phase.yield
 }

@@ -1,0 +1,129 @@
+// Brings a kernel's packed matrices to where its products read them.
+
+#include "Weights.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// One slot is in use while the others are on their way.
+static constexpr int64_t numSlots = 3;
+
+static StringAttr nameOf(tile::MmaOp op) {
+  return op.getMatrix()
+      .getDefiningOp<phase::TableOp>()
+      .getTensorAttr()
+      .getAttr();
+}
+
+llvm::MapVector<StringAttr, std::pair<tile::MmaOp, int64_t>>
+conversion::matricesOf(tile::KernelOp kernel) {
+  llvm::MapVector<StringAttr, std::pair<tile::MmaOp, int64_t>> matrices;
+  kernel.walk([&](tile::MmaOp op) {
+    matrices[nameOf(op)] = {
+        op, 2 * phase::sizeOf(phase::contentsOf(op.getMatrix()))};
+  });
+  return matrices;
+}
+
+static int64_t totalBytes(tile::KernelOp kernel) {
+  int64_t total = 0;
+  for (auto [op, bytes] : matricesOf(kernel).values())
+    total += bytes;
+  return total;
+}
+
+int64_t Weights::bytesFor(tile::KernelOp kernel) {
+  return std::min(totalBytes(kernel), kernel.getScheduleAttr().getStaged());
+}
+
+Weights::Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space)
+    : code(code), warp(warp), kernel(kernel), space(space),
+      threads(warpSize * kernel.getScheduleAttr().getWarps()) {
+  if (bytesFor(kernel) < totalBytes(kernel))
+    slotBytes = llvm::alignDown(bytesFor(kernel) / numSlots, 128);
+}
+
+void Weights::copy(Value to, Value from, int64_t bytes) {
+  Type piece = VectorType::get(4, code.builder.getI32Type());
+  to = code.advance(to, piece, warp.thread);
+  from = code.advance(from, piece, warp.thread);
+  for (int64_t first = 0; first < bytes / 16; first += threads)
+    warp.copyAsync(code.advance(to, piece, code.i32(first)),
+                   code.advance(from, piece, code.i32(first)),
+                   first + threads <= bytes / 16
+                       ? code.boolean(true)
+                       : code.less(warp.thread, bytes / 16 - first));
+}
+
+Value Weights::slotAt(Value slot) {
+  return code.advance(space, code.builder.getI8Type(),
+                      code.mul(slot, slotBytes));
+}
+
+void Weights::begin(function_ref<Value(Value)> pointerOf) {
+  if (slotBytes) {
+    currentSlot = code.variable(code.i32(numSlots - 1));
+    start = &code.builder.getBlock()->back();
+    return;
+  }
+  if (!bytesFor(kernel))
+    return;
+  int64_t offset = 0;
+  for (auto [name, matrix] : matricesOf(kernel)) {
+    residents[name] = offset;
+    copy(code.advance(space, code.builder.getI8Type(), code.i32(offset)),
+         pointerOf(matrix.first.getMatrix()), matrix.second);
+    offset += matrix.second;
+  }
+  warp.commitCopies();
+  warp.awaitCopies(0);
+}
+
+int64_t Weights::mostBytes(bool topLevel) const {
+  return slotBytes && topLevel ? slotBytes : INT32_MAX;
+}
+
+Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
+                     int64_t bytes, bool topLevel) {
+  Type byte = code.builder.getI8Type();
+  if (residents.contains(nameOf(op)))
+    return code.advance(space, byte,
+                        code.i32(residents.at(nameOf(op)) + offset));
+  if (!topLevel || bytes > slotBytes)
+    return code.advance(matrix, byte, code.i32(offset));
+
+  // Past the barrier, this part has arrived and every warp has done with the
+  // last.
+  warp.awaitCopies(numSlots - 2);
+  Value last = code.load(code.builder.getI32Type(), currentSlot);
+  Value slot = code.orZero(code.less(last, numSlots - 1), code.add(last, 1));
+  code.store(slot, currentSlot);
+  stream.push_back(
+      {matrix, offset, bytes, last, &code.builder.getBlock()->back()});
+  return slotAt(slot);
+}
+
+void Weights::end() {
+  if (stream.empty())
+    return;
+  // What was requested for an item that never came must land before the block
+  // ends.
+  warp.awaitCopies(0);
+  OpBuilder::InsertionGuard guard(code.builder);
+  auto request = [&](size_t which, Value slot) {
+    const Part &part = stream[which % stream.size()];
+    copy(slotAt(slot),
+         code.advance(part.matrix, code.builder.getI8Type(),
+                      code.i32(part.offset)),
+         part.bytes);
+    warp.commitCopies();
+  };
+  code.builder.setInsertionPointAfter(start);
+  for (int64_t slot = 0; slot < numSlots - 1; ++slot)
+    request(slot, code.i32(slot));
+  for (auto [which, part] : llvm::enumerate(stream)) {
+    code.builder.setInsertionPointAfter(part.anchor);
+    request(which + numSlots - 1, part.freeSlot);
+  }
+}

@@ -1,0 +1,70 @@
+// Brings a kernel's packed matrices to where its products read them.
+
+#ifndef PHASEC_CONVERSION_GPU_WEIGHTS_H
+#define PHASEC_CONVERSION_GPU_WEIGHTS_H
+
+#include "Warp.h"
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace phasec::conversion {
+
+/// The bytes of each packed matrix that a kernel multiplies by, with one
+/// product that does.
+llvm::MapVector<mlir::StringAttr, std::pair<tile::MmaOp, int64_t>>
+matricesOf(tile::KernelOp kernel);
+
+/// Matrices that all fit in the schedule's `staged` bytes are copied to shared
+/// memory once. Larger ones stream through it, a few rows at a time, in a ring
+/// that is filled ahead of the products. The rest is read through the cache.
+class Weights {
+public:
+  /// `space` is `staged` bytes of shared memory.
+  Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space);
+
+  /// The shared memory that a kernel's schedule sets aside.
+  static int64_t bytesFor(tile::KernelOp kernel);
+
+  /// Before the first item.
+  void begin(function_ref<Value(Value table)> pointerOf);
+  /// After the last item, when the order of the stream is known.
+  void end();
+
+  /// The most bytes that one `fetch` can give. Only code that the whole block
+  /// runs, once for each item, can stream.
+  int64_t mostBytes(bool topLevel) const;
+  /// A part of a matrix, in shared or in global memory. It lasts until the next
+  /// part is fetched.
+  Value fetch(tile::MmaOp op, Value matrix, int64_t offset, int64_t bytes,
+              bool topLevel);
+
+private:
+  struct Part {
+    Value matrix;
+    int64_t offset, bytes;
+    /// The slot that is free while this part is in use, and where that begins.
+    Value freeSlot;
+    Operation *anchor;
+  };
+
+  void copy(Value to, Value from, int64_t bytes);
+  Value slotAt(Value slot);
+
+  Code &code;
+  Warp &warp;
+  tile::KernelOp kernel;
+  Value space;
+  int64_t threads;
+  /// Zero unless streaming.
+  int64_t slotBytes = 0;
+  llvm::DenseMap<mlir::StringAttr, int64_t> residents;
+  SmallVector<Part> stream;
+  Value currentSlot;
+  Operation *start = nullptr;
+};
+
+} // namespace phasec::conversion
+
+#endif // PHASEC_CONVERSION_GPU_WEIGHTS_H
