@@ -14,6 +14,7 @@ add_executable(phasec
   Source.cpp
   Train.cpp
   Trainer.cpp
+  Verify.cpp
   Viewer.cpp)
 target_compile_definitions(phasec PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(phasec PRIVATE PhasecPipeline PhasecScene)

@@ -41,6 +41,7 @@ Command trainCommand();
 Command evalCommand();
 Command renderCommand();
 Command runCommand();
+Command verifyCommand();
 
 } // namespace phasec::tool
 

@@ -51,6 +51,13 @@ Report &Report::flag(std::string_view key, bool value) {
   return add(key, value ? "true" : "false");
 }
 
+Report &Report::list(std::string_view key, std::span<const Report> objects) {
+  std::string json;
+  for (const Report &object : objects)
+    json += (json.empty() ? "{" : ", {") + object.members + "}";
+  return add(key, "[" + json + "]");
+}
+
 void sayProfile(std::span<const runtime::StepProfile> steps) {
   auto row = [](const auto &...cells) {
     say(formatv("{0,9} {1,6} {2,9} {3,6} {4,6}  {5}", cells...).str());

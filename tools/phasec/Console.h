@@ -29,6 +29,7 @@ public:
   Report &number(std::string_view key, double value);
   Report &text(std::string_view key, std::string_view value);
   Report &flag(std::string_view key, bool value);
+  Report &list(std::string_view key, std::span<const Report> objects);
   void print() const { std::cout << "{" << members << "}\n"; }
 
 private:

@@ -132,7 +132,7 @@ constexpr auto table = std::to_array<Option>({
     {"emit", "STAGE", "phase, tile, llvm or ptx (the target's last)",
      parseStage},
     {"help", nullptr, "Show this help", flag<&Options::help>, 'h'},
-    {"items", "N", "How many items a kernel without arguments runs on (1)",
+    {"items", "N", "How many items to run, where no array says",
      integer<&Options::items, 0, runtime::maxCallItems>},
     {"json", nullptr, "Print the results as one JSON object",
      flag<&Options::json>},

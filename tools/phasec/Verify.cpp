@@ -1,0 +1,107 @@
+// phasec verify: compiled kernels against the f64 interpreter.
+
+#include "Command.h"
+#include "Console.h"
+#include "Source.h"
+
+#include "phasec/Pipeline/Jit.h"
+#include "phasec/Pipeline/Verify.h"
+
+#include "llvm/Support/FormatVariadic.h"
+
+#include <algorithm>
+
+using phasec::pipeline::Comparison;
+
+namespace phasec::tool {
+
+/// Several warps, and a part of one.
+static constexpr int defaultItems = 131;
+
+/// The entries that the operands name, or else all.
+static Status chooseEntries(const Options &options,
+                            frontend::Request &request) {
+  std::vector<std::string> names(options.operands.begin() + 1,
+                                 options.operands.end());
+  if (names.empty()) {
+    auto signatures = toResult(frontend::listSignatures(request.sources));
+    PHASEC_TRY(signatures.status());
+    for (const frontend::Signature &signature : *signatures)
+      names.push_back(signature.name);
+  }
+  if (names.empty())
+    return error(request.sources.main.path, " has no kernel or train block");
+  for (const std::string &name : names) {
+    auto found = findEntry(request.sources, Wanted::Either, name);
+    PHASEC_TRY(found.status());
+    if (!std::ranges::count(request.entries, found->name,
+                            &frontend::Entry::name))
+      request.entries.push_back({found->name});
+  }
+  return {};
+}
+
+static void sayComparison(const Comparison &comparison) {
+  say(llvm::formatv("{0,-5} {1}: {2} '{3}': error {4:e1}, tolerance {5:e0}{6}",
+                    comparison.agrees() ? "ok" : "WRONG", comparison.entry,
+                    comparison.isGradient ? "gradient of" : "result",
+                    comparison.name, comparison.error, comparison.tolerance,
+                    comparison.isZero ? " (the reference is zero)" : "")
+          .str());
+}
+
+static Report toReport(const Comparison &comparison) {
+  return Report()
+      .text("kernel", comparison.entry)
+      .text("name", comparison.name)
+      .flag("gradient", comparison.isGradient)
+      .number("error", comparison.error)
+      .number("tolerance", comparison.tolerance)
+      .flag("agrees", comparison.agrees());
+}
+
+static Outcome verify(const Options &options) {
+  Result<frontend::Request> request = readProgram(options);
+  PHASEC_TRY(request.status());
+  PHASEC_TRY(chooseEntries(options, *request));
+  auto device = toResult(pipeline::openDevice(options.device));
+  PHASEC_TRY(device.status());
+  const runtime::Device::Info &info = (*device)->info();
+  say("device: ", info.name, ", ", info.description);
+  request->gpuDefaults = info.kind == runtime::Device::Kind::Cuda;
+
+  int items = options.items.value_or(defaultItems);
+  auto comparisons =
+      toResult(pipeline::verify(*request, **device, items, options.seed));
+  PHASEC_TRY(comparisons.status());
+  std::vector<Report> reports;
+  int wrong = 0;
+  for (const Comparison &comparison : *comparisons) {
+    sayComparison(comparison);
+    reports.push_back(toReport(comparison));
+    wrong += !comparison.agrees();
+  }
+  if (options.json)
+    Report()
+        .text("device", info.name)
+        .number("items", items)
+        .flag("agrees", wrong == 0)
+        .list("comparisons", reports)
+        .print();
+  if (wrong)
+    return error(info.name, " disagrees with the interpreter in ", wrong,
+                 " of ", counted(comparisons->size(), "comparison"));
+  return {};
+}
+
+Command verifyCommand() {
+  return {"verify",
+          "verify FILE [KERNEL...] [options]",
+          "Compares results and gradients with those of the f64 interpreter.",
+          {"the source file"},
+          {"device", "items", "seed", "define", "json"},
+          verify,
+          /*takesMoreOperands=*/true};
+}
+
+} // namespace phasec::tool
