@@ -3,6 +3,7 @@
 #include "Cotangent.h"
 
 #include "mlir/IR/Matchers.h"
+#include "mlir/IR/TypeUtilities.h"
 
 #include <map>
 

@@ -2,6 +2,9 @@
 
 #include "Decoder.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
+#include <algorithm>
 #include <cmath>
 
 using namespace mlir;
