@@ -44,7 +44,14 @@ static auto withModule(const frontend::Request &request,
 }
 
 llvm::Error pipeline::check(const frontend::Request &request) {
-  return withModule(request, addReferencePasses, [](ModuleOp) -> llvm::Error {
+  auto signatures = frontend::listSignatures(request.sources);
+  if (!signatures)
+    return signatures.takeError();
+  frontend::Request all = request;
+  all.entries.clear();
+  for (const frontend::Signature &signature : *signatures)
+    all.entries.push_back({signature.name});
+  return withModule(all, addReferencePasses, [](ModuleOp) -> llvm::Error {
     return llvm::Error::success();
   });
 }
