@@ -100,7 +100,7 @@ llvm::Error frontend::toError(const Diagnostics &diagnostics) {
 
 std::string frontend::suggest(StringRef name, ArrayRef<StringRef> candidates) {
   StringRef best;
-  unsigned nearest = (name.size() + 2) / 3 + 1;
+  unsigned nearest = (name.size() + 1) / 3 + 1;
   for (StringRef candidate : candidates) {
     unsigned distance = name.edit_distance_insensitive(
         candidate, /*AllowReplacements=*/true, nearest);

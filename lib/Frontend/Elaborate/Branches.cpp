@@ -78,18 +78,6 @@ Value Elaborator::zipNumbers(const Value &a, const Value &b, const Twine &what,
                    ", and only numbers can be chosen at run time");
 }
 
-/// What stands for `value` on a path that has none. Known numbers stay known.
-static Value placeholderFor(const Value &value) {
-  return mapNumbers(value, [](const Numeric &number) {
-    return number.known ? number : number.zero();
-  });
-}
-
-static bool hasView(const Value &value) {
-  return value.aggregate() ? llvm::any_of(value.aggregate()->items, hasView)
-                           : value.is<TensorView>();
-}
-
 Value Elaborator::branch(const Numeric &condition, function_ref<Value()> then,
                          function_ref<Value()> otherwise) {
   if (condition.known)
@@ -122,8 +110,7 @@ Value Elaborator::branch(const Numeric &condition, function_ref<Value()> then,
     if (*pair[0] == *pair[1])
       continue;
     for (int side : {0, 1})
-      if (hasView(*pair[side]))
-        pair[side] = inArm(side, [&] { return materialize(*pair[side]); });
+      pair[side] = inArm(side, [&] { return readAll(*pair[side]); });
     for (int side : {0, 1})
       if (pair[side]->is<Unset>() && pair[!side]->isData())
         pair[side] = placeholderFor(*pair[!side]);

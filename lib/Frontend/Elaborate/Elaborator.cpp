@@ -8,7 +8,7 @@ using namespace phasec;
 using namespace phasec::frontend;
 
 /// About a second's work. An expression is one step.
-static constexpr int64_t stepBudget = 4'000'000;
+static constexpr int64_t stepBudget = 2'000'000;
 static constexpr int64_t stepsPerOp = 16;
 static constexpr int64_t stepsPerError = 1000;
 static constexpr unsigned maxNesting = 4096;

@@ -298,6 +298,7 @@ private:
   MaybeNumeric read(const TensorView &view);
   /// Reads a scalar or a short row, and leaves other views as they are.
   Value readIfSmall(const Value &value);
+  Value readAll(const Value &value);
   /// The value with its tensors read, and a type for each of its numbers.
   Value materialize(const Value &value);
   void write(const TensorView &view, std::optional<BinaryOp> op,

@@ -160,9 +160,10 @@ Value Elaborator::readArgument(Interface &interface, const std::string &label,
                      "' comes from the host, so it needs a type");
   const auto *data = type.get<DataType>();
   if (data && !data->structure) {
+    if (sizeOf(data->shape) > maxTensorSize)
+      return error(Diag::TooLarge, "argument '" + label + "' is too large");
     // A large argument is read element by element, like any tensor.
-    TensorView row = addRows(interface, Role::Argument, label, *data);
-    return readIfSmall(row);
+    return readIfSmall(addRows(interface, Role::Argument, label, *data));
   }
   Aggregate members = membersOf(type);
   for (size_t i = 0; i < members.items.size(); ++i)

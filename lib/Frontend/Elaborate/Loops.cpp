@@ -8,7 +8,7 @@ using Unrolling = Cursor::Unrolling;
 
 /// Beyond these, a loop in a kernel is left to run time without a try.
 static constexpr int64_t maxUnrolledTrips = 4096;
-static constexpr int64_t maxFoldingSteps = 400'000;
+static constexpr int64_t maxFoldingSteps = 200'000;
 
 std::optional<int64_t> Elaborator::evaluateLimit(const ast::Expr &expr) {
   SaveAndRestore at(here, expr.loc);

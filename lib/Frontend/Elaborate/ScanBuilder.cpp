@@ -22,13 +22,17 @@ void ScanBuilder::keep(Variable &variable) {
   Value last = variable.value;
   if (last.is<Unset>() || last.isKnown())
     return;
-  last = elaborator.materialize(last);
+  last = elaborator.readAll(last);
   if (last && !last.isData())
     last = elaborator.error(Diag::NotCompileTime,
                             "only numbers can leave a run-time loop, not " +
                                 describe(last));
-  elaborator.assign(variable, mapNumbers(last, std::mem_fn(&Numeric::zero)));
-  carry(variable);
+  Value before = placeholderFor(last);
+  Value inside = mapNumbers(last, [&](const Numeric &number) {
+    return number.known ? number
+                        : body.addArgument(number.element, number.shape);
+  });
+  carried.push_back({&variable, before, inside});
   elaborator.assign(variable, last);
 }
 
@@ -80,6 +84,8 @@ void ScanBuilder::finish(const Numeric &count, int64_t bound) {
   // What no iteration changes is not carried, and stays known if it was.
   SmallVector<mlir::Value> inits;
   for (auto [first, argument, next] : llvm::zip(firsts, arguments, nexts)) {
+    if (argument.known)
+      continue;
     mlir::Value init =
         elaborator.toIr(elaborator.convert(first, argument.element));
     if (argument != next) {

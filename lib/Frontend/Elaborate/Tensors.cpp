@@ -101,17 +101,20 @@ Value Elaborator::readIfSmall(const Value &value) {
   return shape.empty() || isShortRow ? read(*view) : value;
 }
 
-Value Elaborator::materialize(const Value &value) {
-  if (value.isNumeric()) {
-    MaybeNumeric number = numeric(value);
-    return number ? withType(*number) : number;
-  }
+Value Elaborator::readAll(const Value &value) {
+  if (const auto *view = value.get<TensorView>())
+    return read(*view);
   if (!value.aggregate())
     return value;
   Aggregate result = *value.aggregate();
   for (Value &item : result.items)
-    item = materialize(item);
+    item = readAll(item);
   return result;
+}
+
+Value Elaborator::materialize(const Value &value) {
+  return mapNumbers(readAll(value),
+                    [&](const Numeric &number) { return withType(number); });
 }
 
 void Elaborator::write(const TensorView &view, std::optional<BinaryOp> op,

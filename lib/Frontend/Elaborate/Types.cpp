@@ -198,6 +198,8 @@ Value Elaborator::constructStruct(const StructType &type,
     if (memberType.is<DataType>() && shape.size() > rank + leading.size())
       leading.assign(shape.begin(), shape.end() - rank);
   }
+  if (!checkArraySize(leading))
+    return {};
   for (auto [item, name, memberType] :
        llvm::zip(result.items, result.names, type.memberTypes)) {
     Value expected = memberType;

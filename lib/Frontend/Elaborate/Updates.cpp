@@ -188,8 +188,6 @@ static StringRef findHazard(mlir::Operation *read, phase::ScatterOp write,
 }
 
 void Elaborator::checkHazards(phase::KernelOp kernel) {
-  if (!diagnostics.empty())
-    return;
   llvm::MapVector<StringRef, SmallVector<mlir::Operation *>> accesses;
   kernel.getBody()->walk([&](mlir::Operation *op) {
     if (llvm::isa<phase::GatherOp, phase::LinearOp>(op))

@@ -113,6 +113,12 @@ std::vector<Numeric> frontend::numbersIn(const Value &value) {
   return numbers;
 }
 
+Value frontend::placeholderFor(const Value &value) {
+  return mapNumbers(value, [](const Numeric &number) {
+    return number.known ? number : number.zero();
+  });
+}
+
 Shape frontend::shapeOf(const Value &value) {
   if (const auto *number = value.get<Numeric>())
     return number->shape;

@@ -206,6 +206,9 @@ Value mapNumbers(const Value &value,
                  llvm::function_ref<Value(const Numeric &)> replace);
 std::vector<Numeric> numbersIn(const Value &value);
 
+/// What stands for `value` on a path that has none. Known numbers stay known.
+Value placeholderFor(const Value &value);
+
 /// Whether two aggregates have members that correspond one to one.
 bool haveSameForm(const Aggregate &a, const Aggregate &b);
 

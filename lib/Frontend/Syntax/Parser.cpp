@@ -134,4 +134,6 @@ void Parser::recover(size_t statementStart) {
       return;
     braces += at("{") - at("}");
   }
+  // The enclosing blocks have lost their ends too, which is no news.
+  failed = braces > 0;
 }
