@@ -210,11 +210,8 @@ static SetVector<Operation *> gatherHeavyOps(Block &body, Operation *&rest) {
 
 /// Whether an op reads the item's data, rather than the model.
 static bool readsData(Operation *op) {
-  bool reads = false;
-  op->walk([&](GatherOp read) {
-    reads |= tensorOf(read.getTable()).getRole() != Role::Param;
-  });
-  return reads;
+  auto read = dyn_cast<GatherOp>(op);
+  return read && tensorOf(read.getTable()).getRole() != Role::Param;
 }
 
 /// Puts a kernel's heavy ops in a map of one iteration. The light ops that lead

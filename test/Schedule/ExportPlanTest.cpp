@@ -18,7 +18,8 @@ phase.tensor state @both : tensor<2xf32>
 phase.tensor scratch @rows : tensor<10x3xf16> {columnar}
 phase.tensor derived @f.call : tensor<3xi32>
 tile.kernel @f attributes {schedule = #tile.schedule<width = 16, warps = 4,
-    unroll = 0, merge = false, resident = 0>} count {
+    blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0,
+    warpgroups = false>} count {
   %n = arith.constant 1 : i32
   phase.yield %n : i32
 } body {
