@@ -9,6 +9,7 @@ static Outcome check(const Options &options) {
   Result<frontend::Request> request = readProgram(options);
   PHASEC_TRY(request.status());
   request->gpuDefaults = options.target.isGpu();
+  PHASEC_TRY(addEntries(*request));
   return toStatus(pipeline::check(*request));
 }
 

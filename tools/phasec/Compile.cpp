@@ -23,21 +23,7 @@ static Outcome compile(const Options &options) {
   Result<frontend::Request> request = readProgram(options);
   PHASEC_TRY(request.status());
   request->gpuDefaults = gpu;
-  auto signatures = toResult(frontend::listSignatures(request->sources));
-  PHASEC_TRY(signatures.status());
-  for (const frontend::Signature &signature : *signatures) {
-    if (!options.kernel.empty() && signature.name != options.kernel)
-      continue;
-    // A train block that no feed serves can only be called.
-    std::optional<scene::DataKind> kind = dataFor(signature);
-    bool steps = signature.trains && (kind || signature.arguments.empty());
-    request->entries.push_back(steps ? stepEntry(signature, kind)
-                                     : frontend::Entry{signature.name});
-  }
-  if (!options.kernel.empty())
-    PHASEC_TRY(
-        findEntry(request->sources, Wanted::Either, options.kernel).status());
-
+  PHASEC_TRY(addEntries(*request, options.kernel));
   auto text = toResult(pipeline::emit(*request, options.target, stage));
   PHASEC_TRY(text.status());
   if (toFile)

@@ -74,7 +74,8 @@ Status checkData(const Signature &signature, DataKind kind,
   return {};
 }
 
-std::optional<DataKind> dataFor(const Signature &signature) {
+/// The kind of data whose feed has all of the arguments, if there are any.
+static std::optional<DataKind> dataFor(const Signature &signature) {
   if (signature.arguments.empty())
     return std::nullopt;
   for (DataKind kind : {DataKind::Image, DataKind::Posed}) {
@@ -95,6 +96,23 @@ frontend::Entry stepEntry(const Signature &block,
                           std::optional<DataKind> kind) {
   return {block.name, frontend::Entry::Kind::Step,
           kind ? feedModule(*kind) + ".draw" : ""};
+}
+
+Status addEntries(frontend::Request &request, const std::string &only) {
+  if (!only.empty())
+    PHASEC_TRY(findEntry(request.sources, Wanted::Either, only).status());
+  auto signatures = toResult(frontend::listSignatures(request.sources));
+  PHASEC_TRY(signatures.status());
+  for (const Signature &signature : *signatures) {
+    if (!only.empty() && signature.name != only)
+      continue;
+    // A train block that no feed serves can only be called.
+    std::optional<DataKind> kind = dataFor(signature);
+    bool steps = signature.trains && (kind || signature.arguments.empty());
+    request.entries.push_back(steps ? stepEntry(signature, kind)
+                                    : frontend::Entry{signature.name});
+  }
+  return {};
 }
 
 } // namespace phasec::tool

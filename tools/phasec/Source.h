@@ -30,8 +30,6 @@ enum class Wanted : uint8_t { Kernel, TrainBlock, Either };
 Result<frontend::Signature> findEntry(const frontend::Sources &sources,
                                       Wanted wanted, const std::string &name);
 
-/// The kind of data whose feed has all of the arguments, if there are any.
-std::optional<scene::DataKind> dataFor(const frontend::Signature &signature);
 /// Refuses data if the entry wants the other kind. An argument that neither has
 /// is left to the compiler, which knows its line and its default.
 Status checkData(const frontend::Signature &signature, scene::DataKind kind,
@@ -43,6 +41,9 @@ std::string feedModule(scene::DataKind kind);
 /// A whole step of the train block, on data of this kind or on none.
 frontend::Entry stepEntry(const frontend::Signature &block,
                           std::optional<scene::DataKind> kind);
+
+/// Asks for every kernel and train block, or for the one with this name.
+Status addEntries(frontend::Request &request, const std::string &only = "");
 
 } // namespace phasec::tool
 

@@ -18,7 +18,7 @@ namespace phasec::pipeline {
 
 // An error's message is the full text of the diagnostics, ready to print.
 
-/// Checks every kernel and train block of the program, and their derivatives.
+/// Checks the request's entries, and their derivatives.
 llvm::Error check(const frontend::Request &request);
 
 enum class Stage : uint8_t { Phase, Tile, Llvm, Ptx };
