@@ -9,6 +9,8 @@
 #include <filesystem>
 #include <tuple>
 
+#include <strings.h>
+
 using namespace phasec::runtime;
 namespace fs = std::filesystem;
 
@@ -19,12 +21,16 @@ static bool present(const fs::path &path) {
   return fs::exists(path, ignored);
 }
 
+static bool isJson(const fs::path &path) {
+  return strcasecmp(path.extension().c_str(), ".json") == 0;
+}
+
 Result<DataKind> dataKind(const std::string &path) {
   std::error_code problem;
   bool folder = fs::is_directory(path, problem);
   if (problem)
     return error(path, ": ", problem.message());
-  return folder || path.ends_with(".json") ? DataKind::Posed : DataKind::Image;
+  return folder || isJson(path) ? DataKind::Posed : DataKind::Image;
 }
 
 namespace {
@@ -40,7 +46,7 @@ struct PoseFile {
 static Result<PoseFile> findPoseFile(const fs::path &path, Split split) {
   constexpr const char *train = "transforms_train.json";
   constexpr const char *test = "transforms_test.json";
-  bool isFile = path.extension() == ".json";
+  bool isFile = isJson(path);
   if (isFile && path.filename() != train && path.filename() != test)
     return PoseFile{path, true};
   fs::path folder = isFile ? path.parent_path() : path;

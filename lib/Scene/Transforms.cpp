@@ -65,6 +65,8 @@ static Status readNumber(const json &object, const char *key,
   auto found = object.find(key);
   if (found == object.end())
     return {};
+  if (found->is_string())
+    return error("'", key, "' is the text ", *found, ", and not a number");
   if (!isNumber(*found))
     return error("'", key, "' is not a finite number");
   number = found->get<double>();

@@ -78,8 +78,8 @@ TEST_F(DatasetTest, EveryEighthExistingFrameByNameIsHeldOut) {
 TEST_F(DatasetTest, AFramesLensWinsAndFollowsAReducedImage) {
   addImage("NaN.png");
   describe(R"("w": 16, "h": 8, "fl_x": 20, "fl_y": 22, "cx": 6, "k1": 0)",
-           frame("NaN.png", identity, R"(, "fl_x": 30)"));
-  auto data = loadDataset(folder, Split::HeldOut);
+           frame("NaN.png", identity, R"(, "fl_x": 30)"), "POSES.JSON");
+  auto data = loadDataset(path("POSES.JSON"), Split::HeldOut);
   ASSERT_EQ(data.message(), "");
   EXPECT_EQ(data->views[0].camera.lens.focal, (std::array{15., 11.}));
   EXPECT_EQ(data->views[0].camera.lens.center, (std::array{3., 2.}));
@@ -127,7 +127,8 @@ TEST_F(DatasetTest, ABadFileIsNamedWithItsCause) {
   const std::vector<std::array<std::string, 2>> cases = {
       {R"("camera_angle_x" 1)", "not valid JSON: parse error at line 1"},
       {R"("camera_angle_x": 40)", "is 40, and must be between 0 and 3.14"},
-      {R"("camera_angle_x": "1")", "is not a finite number"},
+      {R"("camera_angle_x": "1")", R"(is the text "1", and not a number)"},
+      {R"("camera_angle_x": NaN)", "is not a finite number"},
       {R"("w": 1e12)", "'w' is 1e+12"},
       {R"("note": 1)", "no 'camera_angle_x' or 'fl_x'"},
       {R"("camera_model": "OPENCV_FISHEYE")", "only pinhole cameras"},
