@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 from harness import close, initial_model, run, source, write_model
 
-PRIMES = [1, 2654435761, 805459861, 3674653429]
+PRIMES = [1, 2654435761, 805459861, 3674653429, 2097192037]
 
 program = source("""
 import grid
@@ -41,7 +41,7 @@ def reference(table, x, sides, size):
 
 
 random = np.random.default_rng(0)
-for dims in 1, 2, 3, 4:
+for dims in 1, 2, 3, 5:
     tensors, metadata = initial_model(f"""
 import grid
 let encode = HashGrid(dims: {dims}, levels: 4, log2_size: 8, coarsest: 3, finest: 24)
