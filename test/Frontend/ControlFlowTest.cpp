@@ -158,6 +158,29 @@ TEST(ControlFlow, Generators) {
             Numbers({0, 0, 0, 0, 3, 3, 0, 309, 309}));
 }
 
+TEST(ControlFlow, AGeneratorsOtherLoopsAreOrdinary) {
+  EXPECT_EQ(evaluate("sum(y for y in doubled(x))", {0, 1, 3, 20}, R"(
+      fn doubled(x) {
+          for k in 1..3 {
+              var y = k * x
+              for i in 0..8 {
+                  if y > 30 { return }
+                  y *= 2
+                  if y > 10 { break }
+              }
+              yield y
+          }
+      })"),
+            Numbers({0, 32, 24, 40}));
+}
+
+TEST(ControlFlow, RecursionOnAnIndexUnrolls) {
+  EXPECT_EQ(
+      evaluate("[power(x, n) for n in 0..3]", {3},
+               "fn power(x, n) = if n == 0 { 1 } else { x * power(x, n - 1) }"),
+      Numbers({1, 3, 9}));
+}
+
 TEST(ControlFlow, AGeneratorStartsAfreshEachTime) {
   EXPECT_EQ(evaluate("let g = odd_sums(i32(x))\n"
                      "[digits(g), digits(g), sum(v for v in g limit 1)]",

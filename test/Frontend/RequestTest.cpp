@@ -74,6 +74,17 @@ TEST(Request, AFeedBindsArgumentsByName) {
       "test.phase:1:10: error: the data has no 'uv'; it offers 'ray', ");
 }
 
+TEST(Request, ACalledTrainBlockGivesItsLossAndUpdatesNothing) {
+  Program program(
+      callOf("import optim\nparam w: f32 = 3\n"
+             "train f(x: f32) with Adam() = (loss: w * x, error: 0)"));
+  program["f.x"] = {1, 2};
+  program["w.gradient"] = {1};
+  program.run("f", 2);
+  EXPECT_EQ(program["f.loss"], Numbers({3, 6}));
+  EXPECT_EQ(program["w"], Numbers({3}));
+}
+
 TEST(Request, EntriesAreChecked) {
   EXPECT_ERROR(callOf("kernel render() = 0"),
                "no kernel 'f'; the file has 'render' [unknown-entry]");

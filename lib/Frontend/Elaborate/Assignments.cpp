@@ -101,6 +101,12 @@ void Elaborator::execute(const ast::Assignment &assignment) {
     return;
   }
 
+  if (variable->number < firstAssignable) {
+    error(Diag::NotAssignable,
+          "an 'if' that gives a value cannot assign '" + name + "'");
+    return;
+  }
+
   SmallVector<Argument> path;
   for (const ast::Expr *step : llvm::reverse(chain)) {
     if (const auto *member = std::get_if<ast::Member>(&step->node))

@@ -83,17 +83,8 @@ Value Elaborator::unrollComprehension(const ast::Comprehension &node,
 
 Value Elaborator::emitMap(const ast::Comprehension &node, const Cursor &cursor,
                           bool sums) {
-  size_t firstChange = changes.size(), olderVariables = variables.size();
   OpenBlock body(*this);
   Value element = elementAt(node, cursor, body.addArgument(Element::I32));
-  for (auto &[variable, old] : ArrayRef(changes).drop_front(firstChange)) {
-    if (variable->owner && variable->number < olderVariables) {
-      StringRef name = variable->name;
-      undo(firstChange);
-      return error(Diag::NotAssignable,
-                   "a comprehension cannot assign '" + name + "'");
-    }
-  }
   // Whole tensors form a list, through which they stay tensors.
   const auto *view = element.get<TensorView>();
   if (element && (!element.isData() || (view && view->indices.empty())))

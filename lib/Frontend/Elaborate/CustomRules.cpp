@@ -2,8 +2,6 @@
 
 #include "Elaborate/Elaborator.h"
 
-#include "mlir/Transforms/RegionUtils.h"
-
 using namespace phasec;
 using namespace phasec::frontend;
 
@@ -17,6 +15,19 @@ Value Elaborator::detach(const Value &value) {
         number.element,
         create<phase::DetachOp>(number.ir.getType(), number.ir));
   });
+}
+
+/// The blocks around `custom` are in no region yet, so MLIR's own search for
+/// values from above would not see theirs.
+static bool captures(phase::CustomOp custom) {
+  bool found = false;
+  custom.walk([&](mlir::Operation *op) {
+    for (mlir::Value operand : op->getOperands()) {
+      mlir::Operation *owner = operand.getParentBlock()->getParentOp();
+      found |= op != custom && (!owner || !custom->isAncestor(owner));
+    }
+  });
+  return found;
 }
 
 Value Elaborator::withTangent(const Value &function, const Value &rule,
@@ -65,9 +76,7 @@ Value Elaborator::withTangent(const Value &function, const Value &rule,
       create<phase::CustomOp>(yield.getOperandTypes(), irOf(operands));
   custom.getPrimal().push_back(primal.take().release());
   custom.getTangent().push_back(tangent.take().release());
-  llvm::SetVector<mlir::Value> captured;
-  mlir::getUsedValuesDefinedAbove(custom->getRegions(), captured);
-  if (!captured.empty())
+  if (captures(custom))
     return error(Diag::Capture,
                  "a function with a tangent rule, or the rule, uses a run-time "
                  "value from outside; pass it as a further argument");

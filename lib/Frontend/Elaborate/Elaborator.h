@@ -194,6 +194,8 @@ private:
   /// The start of a scan's iteration, where a `break` can still be a guard.
   struct IterationStart {
     size_t changes, variables;
+    /// Whether it is the loop in which a generator yields.
+    bool yields;
   };
   void execute(ArrayRef<ast::Stmt> statements,
                std::optional<IterationStart> start = std::nullopt);
@@ -249,7 +251,7 @@ private:
   void unrollLoop(const ast::Loop &loop, const Cursor &cursor);
   void emitLoop(const ast::Loop &loop, const Cursor &cursor);
   void runIteration(const ast::Loop &loop, const Cursor &cursor,
-                    const Numeric &index, Variable &running);
+                    const Numeric &index, Variable &running, bool yields);
   void guard(const Value &condition);
   bool hasWritten();
 
@@ -364,6 +366,8 @@ private:
   Frame *frame = nullptr;
   Variable *scope = nullptr;
   unsigned nesting = 0;
+  /// An expression cannot assign the variables that are older than it.
+  size_t firstAssignable = 0;
 
   struct Mode {
     /// Outside a kernel there are no run-time values.

@@ -66,7 +66,7 @@ std::optional<Cursor> Elaborator::openGenerator(const Generator &generator) {
     SaveAndRestore readOnly(mode.mayWrite, false);
     SaveAndRestore at(here, loc);
     if (!place)
-      runIteration(loop, inner, index, *running);
+      runIteration(loop, inner, index, *running, /*yields=*/true);
     else
       searchForYield(loop, inner, state, *place, *running);
     if (frame->result->value.is<Unset>())
@@ -95,7 +95,7 @@ void Elaborator::searchForYield(const ast::Loop &loop, const Cursor &inner,
   assign(*frame->yielded, Numeric::boolean(false));
 
   Numeric index = *place.value.get<Numeric>();
-  runIteration(loop, inner, index, running);
+  runIteration(loop, inner, index, running, /*yields=*/true);
   assign(place, compute(BinaryOp::Add, index, Numeric::integer(1)));
   search.keep(*frame->result);
   search.finish(*left, inner.bound);

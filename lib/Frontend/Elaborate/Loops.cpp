@@ -151,12 +151,13 @@ void Elaborator::elaborateLoop(const Cursor &cursor,
   OpenBlock attempt(*this);
   rolled();
   attempt.close();
-  bool needsIndex = llvm::any_of(ArrayRef(diagnostics).drop_front(firstError),
-                                 [](const Diagnostic &each) {
-                                   return each.kind == Diag::NotCompileTime ||
-                                          each.kind == Diag::MissingLimit;
-                                 });
-  if (needsIndex && !isExhausted) {
+  bool needsIndex = llvm::any_of(
+      ArrayRef(diagnostics).drop_front(firstError), [](const Diagnostic &each) {
+        return each.kind == Diag::NotCompileTime ||
+               each.kind == Diag::MissingLimit || each.kind == Diag::Recursion;
+      });
+  if (needsIndex && stepsLeft > 0) {
+    isExhausted = false;
     forget();
     unrolled();
     return;
@@ -242,13 +243,14 @@ void Elaborator::unrollLoop(const ast::Loop &loop, const Cursor &cursor) {
 /// One iteration in a scan's body. A `break` clears `running`, on which the
 /// next iteration guards.
 void Elaborator::runIteration(const ast::Loop &loop, const Cursor &cursor,
-                              const Numeric &index, Variable &running) {
+                              const Numeric &index, Variable &running,
+                              bool yields) {
   guard(running.value);
   for (Variable *flag : {frame->skipping, frame->leaving, frame->returned})
     assign(*flag, Numeric::boolean(false));
   withElementBound(cursor, loop.head.pattern, index, [&] {
     execute(loop.body.statements,
-            IterationStart{changes.size(), variables.size()});
+            IterationStart{changes.size(), variables.size(), yields});
   });
   if (!frame->skipping->value)
     assign(running, {});
@@ -269,7 +271,7 @@ void Elaborator::emitLoop(const ast::Loop &loop, const Cursor &cursor) {
   Value result = frame->result->value;
   assign(*frame->result, Unset());
 
-  runIteration(loop, cursor, scan.index(), *running);
+  runIteration(loop, cursor, scan.index(), *running, /*yields=*/false);
   if (frame->returned->value.isAlways(false))
     assign(*frame->returned, notReturned);
   if (frame->result->value.is<Unset>())

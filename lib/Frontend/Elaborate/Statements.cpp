@@ -16,7 +16,7 @@ bool Elaborator::isGuardable(const ast::Stmt &stmt, IterationStart start) {
   if (!jump || jump->kind == ast::Jump::Kind::Continue || hasWritten())
     return false;
   // No one sees a generator's variables after it has ended.
-  if (frame->yielded)
+  if (start.yields)
     return frame->yielded->value.isAlways(false);
   return jump->kind == ast::Jump::Kind::Break &&
          llvm::none_of(ArrayRef(changes).drop_front(start.changes),
@@ -102,6 +102,7 @@ Value Elaborator::evaluateBlock(const ast::Block &block) {
     // No jump leaves the block, but its own loops need flags.
     SaveAndRestore skipping(frame->skipping), leaving(frame->leaving),
         returned(frame->returned), result(frame->result);
+    SaveAndRestore readOnly(firstAssignable, variables.size());
     beginFunction(nullptr);
     execute(statements.drop_back());
     if (!frame->skipping->value)
