@@ -63,6 +63,12 @@ struct Array {
   /// Gives columns `8 * tile` and on, or nothing if they have to come from the
   /// elements. Columns past the end are undefined.
   std::function<Fragment(int64_t tile)> fragment;
+  /// If set, a shorter way to a fragment's pairs of `f16`.
+  std::function<Fragment(int64_t tile)> rounded;
+  /// Whether rounding to `f16` loses nothing.
+  bool isHalf = false;
+  /// For the condition `x > 0`, `x`.
+  Held positive;
   /// The fragments made so far, and the same as pairs of `f16`.
   llvm::SmallDenseMap<int64_t, Fragment, 1> fragments, halves;
 };

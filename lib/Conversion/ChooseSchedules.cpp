@@ -92,8 +92,17 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
   // A stream needs only its ring.
   if (staged < features.weights)
     staged = std::min<int64_t>(staged, 120 * 1024);
-  return tile::ScheduleAttr::get(context, width, warps, /*blocks=*/1,
-                                 unrollBudget, features.scatters,
+  // The assembler takes all the registers that it may, so say how many a thread
+  // should do with.
+  int64_t registers = 64;
+  if (features.largestSum || features.widestProduct > 256)
+    registers = 256;
+  else if (features.widestProduct > 128 ||
+           (features.widestProduct && (features.spreads || features.loops)))
+    registers = 128;
+  int64_t blocks = std::clamp<int64_t>(2048 / (registers * warps), 1, 16);
+  return tile::ScheduleAttr::get(context, width, warps, blocks, unrollBudget,
+                                 features.scatters,
                                  /*resident=*/128, staged,
                                  /*warpgroups=*/sm == 90 && warps % 4 == 0);
 }

@@ -85,7 +85,13 @@ Result<scene::Picture> Viewer::draw(const scene::Camera &camera,
     colors = convert(*colors, DataType::F32);
   PHASEC_TRY(colors.status());
   scene::Picture picture(camera.lens.width, camera.lens.height);
-  std::ranges::copy(colors->as<scene::Color>(), picture.pixels.begin());
+  // The order of `view_feed.draw`.
+  auto next = colors->as<scene::Color>().begin();
+  size_t width = camera.lens.width, height = camera.lens.height;
+  for (size_t top = 0; top < height; top += 4)
+    for (size_t x = 0; x < width; ++x)
+      for (size_t y = top; y < std::min(top + 4, height); ++y)
+        picture.pixels[y * width + x] = *next++;
   return picture;
 }
 

@@ -137,15 +137,48 @@ Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
     return Fragment(numRows, code.zero(VectorType::get(2, f16)));
   if (auto known = array.halves.find(tile); known != array.halves.end())
     return known->second;
-  Fragment fragment = fragmentOf(array, tile), halves;
+  Fragment halves;
+  if (array.rounded && 8 * tile + 8 <= array.size)
+    halves = array.rounded(tile);
+  if (!halves.empty())
+    return array.halves[tile] = halves;
+  Fragment fragment = fragmentOf(array, tile);
   for (auto [at, value] : llvm::enumerate(fragment))
     if (8 * tile + 8 > array.size)
       value = code.orZero(
           code.less(code.add(columnOf(tile), at % 2), array.size), value);
   for (int64_t row = 0; row < numRows; ++row)
-    halves.push_back(code.pack({toStorage(fragment[2 * row], f16),
-                                toStorage(fragment[2 * row + 1], f16)}));
+    halves.push_back(warp.round(fragment[2 * row], fragment[2 * row + 1]));
   return array.halves[tile] = halves;
+}
+
+/// `max(x, 0)` is part of rounding to `f16`. Its backward pass asks only for
+/// the sign of the result, and the rounded copy has that in half the registers.
+void GpuEmitter::describeRectifier(Operation *op, ArrayRef<Held> operands,
+                                   Array &result) {
+  if (!matchPattern(op->getOperands().back(), m_AnyZeroFloat()))
+    return;
+  auto compare = dyn_cast<arith::CmpFOp>(op);
+  if (compare && compare.getPredicate() == arith::CmpFPredicate::OGT)
+    result.positive = operands[0];
+  if (isa<arith::MaxNumFOp>(op))
+    result.rounded = [this, input = operands[0]](int64_t tile) {
+      Fragment fragment = fragmentOf(*input, tile), halves;
+      for (int64_t row = 0; row < numRows; ++row)
+        halves.push_back(warp.round(fragment[2 * row], fragment[2 * row + 1],
+                                    /*rectified=*/true));
+      return halves;
+    };
+  if (isa<arith::SelectOp>(op) && operands[0]->positive)
+    result.rounded = [this, signs = operands[0]->positive,
+                      input = operands[1]](int64_t tile) {
+      if (!signs->halves.contains(tile) && !signs->isHalf)
+        return Fragment();
+      Fragment halves = halvesOf(*input, tile);
+      for (auto [pair, sign] : llvm::zip_equal(halves, halvesOf(*signs, tile)))
+        pair = warp.wherePositive(sign, pair);
+      return halves;
+    };
 }
 
 void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
@@ -154,24 +187,12 @@ void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
     result.origin = std::max(result.origin, operand->origin);
   if (result.origin == Origin::Lanes)
     return;
-  // The backward pass of a rectifier asks only for the sign of its result. The
-  // f16 copy that the next layer took has it, in half the registers.
-  bool signOnly = isa<arith::CmpFOp>(op) &&
-                  matchPattern(op->getOperand(1), m_AnyZeroFloat());
+  describeRectifier(op, operands, result);
   result.fragment = [=, this,
                      inputs = SmallVector<Held>(operands)](int64_t tile) {
     SmallVector<Fragment, 3> fragments;
-    for (const Held &input : inputs) {
-      if (!signOnly || !input->halves.contains(tile)) {
-        fragments.push_back(fragmentOf(*input, input->size == 1 ? 0 : tile));
-        continue;
-      }
-      Fragment &widened = fragments.emplace_back();
-      for (Value pair : input->halves.at(tile))
-        for (int64_t side : {0, 1})
-          widened.push_back(
-              fromStorage(code.unpack(pair, side), code.builder.getF32Type()));
-    }
+    for (const Held &input : inputs)
+      fragments.push_back(fragmentOf(*input, input->size == 1 ? 0 : tile));
     Fragment computed;
     for (int64_t at = 0; at < 2 * numRows; ++at)
       computed.push_back(
@@ -241,6 +262,7 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
   if (!hasProducts || (size < 8 && !Code::isConstant(place.start)) || size == 1)
     return array;
   array->origin = Origin::Memory;
+  array->isHalf = place.storage.isF16();
   array->fragment = [=, this](int64_t tile) {
     Fragment fragment;
     for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
@@ -256,12 +278,31 @@ void GpuEmitter::storeFragments(const Place &place, Array &array,
   Place running = place;
   running.valid = code.both(mask, place.valid);
   SmallVector<Place> rows = placesOfRows(running);
+  // One branch for each row, rather than for each run.
+  SmallVector<SmallVector<std::pair<Run, Fragment>>> pending(numRows);
+  auto flush = [&] {
+    for (auto [row, runs] : llvm::zip_equal(rows, pending))
+      code.ifThen(row.valid, [&] {
+        for (auto &[run, values] : std::exchange(runs, {}))
+          writeIf(run, values, combine, run.place.valid);
+      });
+  };
+  SmallVector<Place> validRows = rows;
+  for (Place &row : validRows)
+    row.valid = code.boolean(true);
   for (int64_t tile = 0; 8 * tile < array.size; ++tile) {
-    Fragment fragment = fragmentOf(array, tile);
-    for (Value &value : fragment)
-      value = toStorage(value, place.storage);
-    for (auto [each, run] : llvm::enumerate(runsOfTile(rows, array.size, tile)))
-      writeIf(run, ArrayRef(fragment).slice(each * run.length, run.length),
-              combine, run.place.valid);
+    Fragment fragment;
+    if (place.storage.isF16())
+      for (Value pair : halvesOf(array, tile))
+        fragment.append({code.unpack(pair, 0), code.unpack(pair, 1)});
+    else
+      for (Value value : fragmentOf(array, tile))
+        fragment.push_back(toStorage(value, place.storage));
+    for (auto [each, run] :
+         llvm::enumerate(runsOfTile(validRows, array.size, tile)))
+      pending[each * run.length / 2].emplace_back(
+          run, ArrayRef(fragment).slice(each * run.length, run.length));
+    if (tile % 8 == 7 || 8 * tile + 8 >= array.size)
+      flush();
   }
 }

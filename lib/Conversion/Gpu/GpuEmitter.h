@@ -74,6 +74,7 @@ private:
   void describe(Operation *op, ArrayRef<Held> operands, Array &result) override;
   void describeElementwise(Operation *op, ArrayRef<Held> operands,
                            Array &result);
+  void describeRectifier(Operation *op, ArrayRef<Held> operands, Array &result);
   Fragment fragmentOf(Array &array, int64_t tile);
   /// A pair of `f16` for each row, with zeros past the array's end.
   Fragment halvesOf(Array &array, int64_t tile);

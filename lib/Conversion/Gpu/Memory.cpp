@@ -37,7 +37,10 @@ SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
 }
 
 SmallVector<Value> GpuEmitter::load(const Run &run) {
-  return loadIf(run, mask);
+  // Items past the count are too few to be worth a select on every table read.
+  bool anyRow = isTopLevel() && run.place.start.getType().isInteger(32) &&
+                !run.place.capacity;
+  return loadIf(run, anyRow ? code.boolean(true) : mask);
 }
 
 void GpuEmitter::writeIf(const Run &run, ArrayRef<Value> values,

@@ -55,14 +55,20 @@ GpuEmitter::Stash GpuEmitter::stash(Array &array, int64_t offset) {
   stashed.pointer =
       sharedMemory(offset, 2 * stashed.stride * width * schedule.getWarps());
   for (int64_t row = 0; row < numRows; ++row) {
-    Value running = ofRow(mask, row);
     Value item = code.add(code.mul(warp.index, width), itemOfRow(row));
     Value start =
         code.advance(stashed.pointer, f16,
                      code.add(code.mul(item, stashed.stride), columnOf(0)));
     for (int64_t tile = 0; tile < 2 * stashed.blocks; ++tile)
-      code.store(code.orZero(running, halvesOf(array, tile)[row]),
+      code.store(halvesOf(array, tile)[row],
                  code.advance(start, f16, code.i32(8 * tile)));
+    // An item that is not running may hold anything. That is rare, so it is
+    // mended afterwards.
+    code.ifThen(code.negate(ofRow(mask, row)), [&] {
+      code.forRange(2 * stashed.blocks, [&](Value tile) {
+        code.store(code.i32(0), code.advance(start, f16, code.mul(tile, 8)));
+      });
+    });
   }
   return stashed;
 }

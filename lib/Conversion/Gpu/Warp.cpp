@@ -65,6 +65,28 @@ Operation *Warp::assemble(TypeRange results, const Twine &text,
       /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
 }
 
+// LLVM cannot see through the intrinsic, so it will not keep the floats alive
+// to spare a later conversion back.
+Value Warp::round(Value low, Value high, bool rectified) {
+  auto first = low.getDefiningOp<arith::ExtFOp>(),
+       second = high.getDefiningOp<arith::ExtFOp>();
+  if (first && second && !rectified)
+    return code.pack({first.getIn(), second.getIn()});
+  return code.intrinsic(
+      rectified ? "llvm.nvvm.ff2f16x2.rn.relu" : "llvm.nvvm.ff2f16x2.rn",
+      VectorType::get(2, code.builder.getF16Type()), {high, low});
+}
+
+Value Warp::wherePositive(Value signs, Value values) {
+  Type i32 = code.builder.getI32Type();
+  Value bits = assemble(i32, "set.gt.u32.f16x2 $0, $1, $2;", "=r,r,r",
+                        {code.create<LLVM::BitcastOp>(i32, signs), code.i32(0)})
+                   ->getResult(0);
+  return code.create<LLVM::BitcastOp>(
+      values.getType(), code.binary<arith::AndIOp>(
+                            bits, code.create<LLVM::BitcastOp>(i32, values)));
+}
+
 void Warp::copyAsync(Value to, Value from, Value wanted) {
   Type i32 = code.builder.getI32Type();
   assemble({},

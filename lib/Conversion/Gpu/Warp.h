@@ -32,6 +32,11 @@ public:
   void synchronizeBlock();
   Value anyInBlock(Value condition);
 
+  /// Two floats as a pair of `f16`, optionally with negative ones made zero.
+  Value round(Value low, Value high, bool rectified = false);
+  /// `values` where `signs` is above zero, and zero elsewhere, on such pairs.
+  Value wherePositive(Value signs, Value values);
+
   /// Starts to copy 16 bytes from global to shared memory.
   void copyAsync(Value to, Value from, Value wanted);
   void commitCopies();

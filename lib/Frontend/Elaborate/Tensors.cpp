@@ -57,8 +57,10 @@ static mlir::RankedTensorType contentsOf(const TensorView &view) {
 
 mlir::Value Elaborator::tableOf(const TensorView &view) {
   Tensor *source = view.tensor;
-  if (mode.readsServed && source->served)
+  if (mode.readsServed && source->served) {
     source = source->served;
+    source->op->setAttr("served", builder.getUnitAttr());
+  }
   return create<phase::TableOp>(
       phase::TableType::get(builder.getContext(), contentsOf(view)),
       source->op.getSymName());

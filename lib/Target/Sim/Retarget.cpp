@@ -116,6 +116,20 @@ Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   case Intrinsic::nvvm_rsqrt_approx_f:
   case Intrinsic::nvvm_rsqrt_approx_ftz_f:
     return reciprocal(unary(Intrinsic::sqrt));
+  case Intrinsic::nvvm_ff2f16x2_rn:
+  case Intrinsic::nvvm_ff2f16x2_rn_relu: {
+    Value *pair = PoisonValue::get(call.getType());
+    for (unsigned side : {0, 1}) {
+      Value *value = call.getArgOperand(1 - side),
+            *zero = Constant::getNullValue(value->getType());
+      if (call.getIntrinsicID() == Intrinsic::nvvm_ff2f16x2_rn_relu)
+        value = builder.CreateSelect(builder.CreateFCmpOLT(value, zero), zero,
+                                     value);
+      pair = builder.CreateInsertElement(
+          pair, builder.CreateFPTrunc(value, builder.getHalfTy()), side);
+    }
+    return pair;
+  }
   case Intrinsic::nvvm_f2i_rz:
     return builder.CreateIntrinsic(call.getType(), Intrinsic::fptosi_sat,
                                    call.getArgOperand(0));
@@ -300,6 +314,18 @@ private:
     return results ? load(type, offsetof(Thread, words)) : nullptr;
   }
 
+  void emitPairComparison(CallInst &call) {
+    auto pair = [&](Type *element) { return FixedVectorType::get(element, 2); };
+    auto operand = [&](unsigned index) {
+      return builder.CreateBitCast(call.getArgOperand(index),
+                                   pair(builder.getHalfTy()));
+    };
+    Value *bits =
+        builder.CreateSExt(builder.CreateFCmpOGT(operand(0), operand(1)),
+                           pair(builder.getInt16Ty()));
+    call.replaceAllUsesWith(builder.CreateBitCast(bits, call.getType()));
+  }
+
   /// A predicated cp.async: target, source, predicate.
   void emitCopy(CallInst &call) {
     builder.SetInsertPoint(SplitBlockAndInsertIfThen(
@@ -333,6 +359,8 @@ private:
     StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
     if (text.starts_with("wgmma.fence"))
       emitGroupMma(call);
+    else if (text.starts_with("set.gt.u32.f16x2"))
+      emitPairComparison(call);
     else if (text.contains("@p cp.async.cg.shared.global"))
       emitCopy(call);
     else if (!text.starts_with("fence.proxy.async"))
