@@ -14,7 +14,8 @@ def Phase_TensorOp : Phase_Op<"tensor", [Symbol, HasParent<"::mlir::ModuleOp">]>
 
     `gradient` names the tensor that `phase.backward` adds to. `label` is the
     name by which a caller knows an argument or a result. `is_unsigned` tells the
-    host how to read `i32`. A `columnar` tensor is stored with its first index
+    host how to read `i32`. A `served` state is read in place of a parameter.
+    A `columnar` tensor is stored with its first index
     fastest, so that adjacent items touch adjacent memory: in words of 4 bytes, or on
     a GPU of 16 if its rows are multiples of that.
 
@@ -27,10 +28,11 @@ def Phase_TensorOp : Phase_Op<"tensor", [Symbol, HasParent<"::mlir::ModuleOp">]>
                        TypeAttrOf<AnyRankedTensor>:$type,
                        OptionalAttr<FlatSymbolRefAttr>:$gradient,
                        OptionalAttr<StrAttr>:$label,
-                       UnitAttr:$is_unsigned, UnitAttr:$columnar);
+                       UnitAttr:$is_unsigned, UnitAttr:$columnar, UnitAttr:$served);
   let builders = [OpBuilder<(ins "Role":$role, "::llvm::StringRef":$name,
                                  "::mlir::RankedTensorType":$type), [{
-    build($_builder, $_state, role, name, type, nullptr, nullptr, false, false);
+    build($_builder, $_state, role, name, type, nullptr, nullptr, false, false,
+          false);
   }]>];
   let assemblyFormat = "$role $sym_name `:` $type attr-dict";
   let hasVerifier = 1;

@@ -57,8 +57,7 @@ static Features measure(tile::KernelOp kernel) {
       features.scatters |= write.getCombine() == phase::Combine::Add;
     features.loops |= isa<phase::ScanOp>(op);
   });
-  for (auto [op, bytes] : matricesOf(kernel).values())
-    features.weights += bytes;
+  features.weights = Weights::totalBytes(kernel);
   return features;
 }
 
@@ -83,6 +82,9 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
   int64_t width = pairs ? 16 : 32;
   // Small blocks spread a few long loops over all multiprocessors.
   int64_t warps = features.loops && !features.widestProduct ? 2 : 8;
+  // Two small blocks wait for each other less than one large one.
+  if (features.widestProduct && features.weights <= 48 * 1024)
+    warps = 4;
   while (warps > 1 && spareShared(features, width * warps, sm) < 0)
     warps /= 2;
   int64_t staged = std::clamp<int64_t>(
@@ -94,7 +96,9 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
     staged = std::min<int64_t>(staged, 120 * 1024);
   // The assembler takes all the registers that it may, so say how many a thread
   // should do with.
-  int64_t registers = 64;
+  int64_t registers =
+      features.widestProduct || (features.spreads && !features.scatters) ? 80
+                                                                         : 64;
   if (features.largestSum || features.widestProduct > 256)
     registers = 256;
   else if (features.widestProduct > 128 ||

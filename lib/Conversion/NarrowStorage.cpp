@@ -181,8 +181,7 @@ static bool readsLargeTable(GatherOp gather, KernelOp kernel) {
   bool computed = llvm::any_of(gather.getIndices(), [&](Value index) {
     return index != kernel.getItem() && !matchPattern(index, m_Constant());
   });
-  return computed &&
-         (tensor.getRole() == Role::Param || tensor->hasAttr("served")) &&
+  return computed && (tensor.getRole() == Role::Param || tensor.getServed()) &&
          tensor.getType().getElementType().isF32() &&
          sizeOf(tensor.getType()) >= smallestNarrowTable;
 }

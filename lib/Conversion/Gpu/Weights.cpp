@@ -2,6 +2,8 @@
 
 #include "Weights.h"
 
+#include "llvm/ADT/MapVector.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -16,20 +18,22 @@ static StringAttr nameOf(tile::MmaOp op) {
       .getAttr();
 }
 
-llvm::MapVector<StringAttr, std::pair<tile::MmaOp, int64_t>>
-conversion::matricesOf(tile::KernelOp kernel) {
-  llvm::MapVector<StringAttr, std::pair<tile::MmaOp, int64_t>> matrices;
-  kernel.walk([&](tile::MmaOp op) {
-    matrices[nameOf(op)] = {
-        op, 2 * phase::sizeOf(phase::contentsOf(op.getMatrix()))};
-  });
+static int64_t bytesOf(tile::MmaOp op) {
+  return 2 * phase::sizeOf(phase::contentsOf(op.getMatrix()));
+}
+
+/// One product for each matrix.
+static llvm::MapVector<StringAttr, tile::MmaOp>
+matricesOf(tile::KernelOp kernel) {
+  llvm::MapVector<StringAttr, tile::MmaOp> matrices;
+  kernel.walk([&](tile::MmaOp op) { matrices[nameOf(op)] = op; });
   return matrices;
 }
 
-static int64_t totalBytes(tile::KernelOp kernel) {
+int64_t Weights::totalBytes(tile::KernelOp kernel) {
   int64_t total = 0;
-  for (auto [op, bytes] : matricesOf(kernel).values())
-    total += bytes;
+  for (auto [name, op] : matricesOf(kernel))
+    total += bytesOf(op);
   return total;
 }
 
@@ -70,11 +74,11 @@ void Weights::begin(function_ref<Value(Value)> pointerOf) {
   if (!bytesFor(kernel))
     return;
   int64_t offset = 0;
-  for (auto [name, matrix] : matricesOf(kernel)) {
+  for (auto [name, op] : matricesOf(kernel)) {
     residents[name] = offset;
     copy(code.advance(space, code.builder.getI8Type(), code.i32(offset)),
-         pointerOf(matrix.first.getMatrix()), matrix.second);
-    offset += matrix.second;
+         pointerOf(op.getMatrix()), bytesOf(op));
+    offset += bytesOf(op);
   }
   warp.commitCopies();
   warp.awaitCopies(0);

@@ -7,14 +7,7 @@
 
 #include "phasec/Dialect/Tile/Ops.h"
 
-#include "llvm/ADT/MapVector.h"
-
 namespace phasec::conversion {
-
-/// The bytes of each packed matrix that a kernel multiplies by, with one
-/// product that does.
-llvm::MapVector<mlir::StringAttr, std::pair<tile::MmaOp, int64_t>>
-matricesOf(tile::KernelOp kernel);
 
 /// Matrices that all fit in the schedule's `staged` bytes are copied to shared
 /// memory once. Larger ones stream through it, a few rows at a time, in a ring
@@ -24,6 +17,8 @@ public:
   /// `space` is `staged` bytes of shared memory.
   Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space);
 
+  /// The size of all the matrices that a kernel multiplies by.
+  static int64_t totalBytes(tile::KernelOp kernel);
   /// The shared memory that a kernel's schedule sets aside.
   static int64_t bytesFor(tile::KernelOp kernel);
 

@@ -59,7 +59,7 @@ mlir::Value Elaborator::tableOf(const TensorView &view) {
   Tensor *source = view.tensor;
   if (mode.readsServed && source->served) {
     source = source->served;
-    source->op->setAttr("served", builder.getUnitAttr());
+    source->op.setServed(true);
   }
   return create<phase::TableOp>(
       phase::TableType::get(builder.getContext(), contentsOf(view)),
