@@ -107,7 +107,7 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
   int64_t blocks = std::clamp<int64_t>(2048 / (registers * warps), 1, 16);
   return tile::ScheduleAttr::get(context, width, warps, blocks, unrollBudget,
                                  features.scatters,
-                                 /*resident=*/128, staged,
+                                 /*resident=*/168, staged,
                                  /*warpgroups=*/sm == 90 && warps % 4 == 0);
 }
 

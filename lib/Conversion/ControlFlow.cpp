@@ -199,6 +199,39 @@ void Emitter::bindRows(ResultRange results, ArrayRef<SmallVector<Held>> rows) {
   }
 }
 
+/// A loop's only inner loop, if what comes before it can be repeated cheaply.
+///
+/// Threads that branch on their own wait for each other at the end of an inner
+/// loop, so a warp would take the sum of all its threads' long searches. As one
+/// loop, it takes only as long as its slowest thread.
+phase::ScanOp Emitter::coalescible(Operation *loop) {
+  auto inner = loop->getRegion(0).getOps<phase::ScanOp>();
+  if (lockstep != Lockstep::None || loop == coalesced.inner ||
+      !llvm::hasSingleElement(inner))
+    return {};
+  phase::ScanOp scan = *inner.begin();
+  int64_t cost = 0;
+  for (Operation *op = scan->getPrevNode(); op; op = op->getPrevNode()) {
+    if (op->getNumRegions() || isa<phase::ScatterOp>(op))
+      return {};
+    cost += costOf(op);
+  }
+  auto guards = scan.getOps<phase::GuardOp>();
+  if (guards.empty())
+    return {};
+  // The way to its first guard is repeated too.
+  for (Operation *op = *guards.begin(); op; op = op->getPrevNode())
+    cost += costOf(op);
+  return 2 * cost < bodyCost(scan) ? scan : nullptr;
+}
+
+void Emitter::begin(Operation *loop, const Local &local,
+                    ArrayRef<Value> values) {
+  llvm::SaveAndRestore items(
+      mask, loop == coalesced.inner ? coalesced.fresh : code.boolean(true));
+  assign(local, code.i32(0), values);
+}
+
 /// Emits a loop that is not unrolled. `iteration` emits the body, and gives the
 /// next values of `carried` and then a row for each of `stacked`. Returns the
 /// number of iterations that finished.
@@ -212,17 +245,25 @@ Value Emitter::emitRolled(
   SmallVector<Local> stacks;
   for (Type type : stacked.getTypes())
     stacks.push_back(allocate(type));
-  Local trips = zeros(zero.getType());
+  Local trips = allocate(zero.getType());
+  begin(op, trips, zero);
   {
     Nested nested(*this, op);
     nested.enter();
     Value length = reverse ? longest(count) : count;
-    Value counter = code.variable(zero);
+    // With SIMD the count of iterations is shared, and the trips are not.
+    Value counter = code.isSimd() ? code.variable(zero) : trips.pointer;
     Value alive = code.variable(code.broadcast(mask));
     Block *header = code.newBlock(), *exit = code.newBlock();
     llvm::SaveAndRestore outerExit(loopExit, exit);
+    phase::ScanOp inner = coalescible(op);
+    Coalesced outer = coalesced;
+    Value fresh = inner ? code.variable(code.boolean(true)) : nullptr;
     code.jump(header);
     code.resumeAt(header);
+    if (inner)
+      coalesced = {inner, code.load(mask.getType(), fresh), fresh,
+                   code.newBlock()};
 
     if (guarded && lockstep != Lockstep::None)
       mask = code.load(code.perItem(code.builder.getI1Type()), alive);
@@ -251,6 +292,24 @@ Value Emitter::emitRolled(
     assign(trips, zero, next);
     code.store(next, counter);
     code.store(code.broadcast(mask), alive);
+    if (inner) {
+      code.store(code.boolean(true), fresh);
+      code.jump(coalesced.latch);
+      code.resumeAt(coalesced.latch);
+      reconverge();
+      coalesced = outer;
+    }
+    if (op == outer.inner) {
+      // The first guard is the one that ends a search, so it is not left for
+      // the next time round.
+      SmallVector<Held> arguments{Array::of(next)};
+      for (const Local &local : carried)
+        arguments.push_back(view(local));
+      emitBlock(*scan.getBody(), arguments,
+                *scan.getOps<phase::GuardOp>().begin());
+      code.store(code.boolean(false), outer.nextFresh);
+      header = outer.latch;
+    }
     code.jump(header);
     code.resumeAt(exit);
   }
@@ -316,7 +375,7 @@ void Emitter::emitScan(phase::ScanOp op) {
     SmallVector<Local> locals;
     for (auto [source, array] : llvm::zip_equal(op.getInits(), carried)) {
       locals.push_back(allocate(source.getType()));
-      initialize(locals.back(), array->elements());
+      begin(op, locals.back(), array->elements());
     }
     auto views = [&] {
       return llvm::map_to_vector(locals, [&](Local &one) { return view(one); });

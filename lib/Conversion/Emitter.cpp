@@ -38,12 +38,15 @@ void Emitter::emitItem(Value index, Value active) {
   mask = code.boolean(true);
 }
 
-SmallVector<Held> Emitter::emitBlock(Block &block, ArrayRef<Held> arguments) {
+SmallVector<Held> Emitter::emitBlock(Block &block, ArrayRef<Held> arguments,
+                                     Operation *last) {
   for (auto [source, array] : llvm::zip_equal(block.getArguments(), arguments))
     arrays[source] = array;
   for (Operation &op : block.without_terminator()) {
     code.loc = op.getLoc();
     emitOp(&op);
+    if (&op == last)
+      return {};
   }
   return llvm::map_to_vector(block.getTerminator()->getOperands(),
                              [&](Value source) { return held(source); });

@@ -75,6 +75,8 @@ protected:
   virtual Value any(Value condition, Lockstep lockstep) = 0;
   /// Where a loop that counts down starts.
   virtual Value longest(Value count) { return count; }
+  /// Where the items of a warp that have branched apart should meet again.
+  virtual void reconverge() {}
   /// One element of a local, at an offset that varies between SIMD lanes.
   virtual Value gatherLocal(const Local &local, Value offset);
 
@@ -94,8 +96,9 @@ protected:
 
   Value emitCount();
   void emitItem(Value index, Value active);
-  /// Emits a block's ops, and gives what it yields.
-  SmallVector<Held> emitBlock(Block &block, ArrayRef<Held> arguments);
+  /// Emits a block's ops and gives what it yields, or stops after `last`.
+  SmallVector<Held> emitBlock(Block &block, ArrayRef<Held> arguments,
+                              Operation *last = nullptr);
   Held held(Value source) { return arrays.at(source); }
   Value scalar(Value source) { return held(source)->at(0); }
   /// The type that an element of `type` has in registers.
@@ -166,6 +169,9 @@ private:
   Value emitRolled(Operation *op, ArrayRef<Local> carried,
                    mlir::ResultRange stacked,
                    function_ref<SmallVector<Held>(Value index)> iteration);
+  phase::ScanOp coalescible(Operation *loop);
+  /// Gives one of a loop's variables its first value.
+  void begin(Operation *loop, const Local &local, ArrayRef<Value> values);
   void bindRows(mlir::ResultRange results, ArrayRef<SmallVector<Held>> rows);
   int64_t costOf(Operation *op);
   int64_t bodyCost(Operation *op);
@@ -182,6 +188,17 @@ private:
   llvm::DenseMap<Operation *, int64_t> costs;
   Lockstep lockstep = Lockstep::None;
   Block *loopExit = nullptr;
+
+  /// A loop that takes one iteration for each time round the loop that holds
+  /// it.
+  struct Coalesced {
+    Operation *inner = nullptr;
+    /// Whether it has yet to begin, and the variable that will say so next
+    /// time.
+    Value fresh, nextFresh;
+    Block *latch = nullptr;
+  };
+  Coalesced coalesced;
 };
 
 } // namespace phasec::conversion

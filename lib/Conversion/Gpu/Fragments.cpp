@@ -35,23 +35,28 @@ bool GpuEmitter::followsFromItem(Value value, int depth) {
          });
 }
 
+Value GpuEmitter::forItem(Value value, Value other) {
+  if (value == item)
+    return other;
+  if (common.contains(value) || Code::isConstant(value))
+    return value;
+  IRMapping operands;
+  for (Value operand : value.getDefiningOp()->getOperands())
+    operands.map(operand, forItem(operand, other));
+  return code.builder.clone(*value.getDefiningOp(), operands)->getResult(0);
+}
+
 Value GpuEmitter::ofRow(Value value, int64_t row) {
   if (common.contains(value) || Code::isConstant(value))
     return value;
   Value known = rowValues.lookup({value, row});
   if (known && known.getParentBlock() == code.builder.getBlock())
     return known;
-  if (value == item) {
-    known = code.add(firstOfWarp, itemOfRow(row));
-  } else if (followsFromItem(value, 6)) {
-    IRMapping operands;
-    for (Value operand : value.getDefiningOp()->getOperands())
-      operands.map(operand, ofRow(operand, row));
-    known = code.builder.clone(*value.getDefiningOp(), operands)->getResult(0);
-  } else {
+  if (followsFromItem(value))
+    known = forItem(value, code.add(firstOfWarp, itemOfRow(row)));
+  else
     known = warp.shuffle(NVVM::ShflKind::idx, value,
                          code.mul(itemOfRow(row), lanesPerItem));
-  }
   return rowValues[{value, row}] = known;
 }
 
@@ -264,6 +269,8 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
   array->origin = Origin::Memory;
   array->isHalf = place.storage.isF16();
   array->fragment = [=, this](int64_t tile) {
+    if (tile == 0)
+      prefetchNext(place, size);
     Fragment fragment;
     for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
       for (Value value : loadIf(run, ofRow(mask, fragment.size() / 2)))

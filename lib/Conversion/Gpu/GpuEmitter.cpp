@@ -53,11 +53,10 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
   });
 }
 
-int64_t GpuEmitter::emitKernel() {
-  Value count = emitCount();
-  common.insert(count);
+void GpuEmitter::emitBlockItems(Value count, Value block, Value blocks) {
   int64_t blockItems = width * schedule.getWarps();
-  Value begin = code.mul(warp.block, blockItems);
+  Value begin = code.mul(block, blockItems),
+        stride = code.mul(blocks, blockItems);
   code.ifThen(code.less(begin, count), [&] {
     if (hasProducts) {
       int64_t start = stagingBytes * schedule.getWarps();
@@ -66,17 +65,37 @@ int64_t GpuEmitter::emitKernel() {
                       sharedMemory(start, stashStart - start));
       weights->begin([&](Value table) { return pointerOf(table); });
     }
-    code.forRange(
-        begin, count, code.mul(warp.blocks, blockItems), [&](Value first) {
-          firstOfWarp = code.add(first, code.mul(warp.index, width));
-          item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
-          emitItem(item, code.less(item, count));
-        });
+    code.forRange(begin, count, stride, [&](Value first) {
+      firstOfWarp = code.add(first, code.mul(warp.index, width));
+      item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
+      nextItem = code.binary<arith::MinUIOp>(code.add(item, stride),
+                                             code.add(count, -1));
+      emitItem(item, code.less(item, count));
+    });
     if (weights)
       weights->end();
     for (const std::function<void()> &finish : epilogue)
       finish();
   });
+}
+
+int64_t GpuEmitter::emitKernel() {
+  Value count = emitCount();
+  common.insert(count);
+  slices = countSlices();
+  if (slices == 1) {
+    emitBlockItems(count, warp.block, warp.blocks);
+  } else {
+    // Neighbouring blocks take the slices of the same items, and so share their
+    // reads in the cache. A grid of fewer blocks than slices goes round again.
+    Value teams =
+        code.binary<arith::MaxUIOp>(code.div(warp.blocks, slices), code.i32(1));
+    code.forRange(warp.block, code.mul(teams, slices), warp.blocks,
+                  [&](Value each) {
+                    slice = code.rem(each, slices);
+                    emitBlockItems(count, code.div(each, slices), teams);
+                  });
+  }
   code.create<LLVM::ReturnOp>(ValueRange());
   return sharedBytes;
 }

@@ -44,9 +44,11 @@ public:
 private:
   // GpuEmitter.cpp
 
+  void emitBlockItems(Value count, Value block, Value blocks);
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *op) override;
   Value any(Value condition, Lockstep lockstep) override;
+  void reconverge() override { warp.pin(); }
   Value exponential(Value x) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;
   void emitOp(Operation *op) override;
@@ -83,7 +85,10 @@ private:
   Value stagingSlot(Value item, Value column);
   /// A value of each item, for the item that is this lane's `row`-th row.
   Value ofRow(Value value, int64_t row);
-  bool followsFromItem(Value value, int depth);
+  bool followsFromItem(Value value, int depth = 6);
+  /// Such a value, for another item.
+  Value forItem(Value value, Value other);
+  void prefetchNext(const Place &place, int64_t size);
   /// The item that is this lane's `row`-th row, counted within the warp.
   Value itemOfRow(int64_t row);
   /// This lane's first column in a tile.
@@ -104,12 +109,14 @@ private:
 
   // OuterProducts.cpp
 
+  /// Into how many slices of rows this launch divides its weight gradients.
+  int64_t countSlices();
   struct Stash;
   struct Tiles;
   void outerAdd(phase::OuterAddOp op) override;
   /// Adds `rows * columns` over the block's items to the matrix that lies
   /// `offset` elements into `target`. Without columns, adds just the rows.
-  void sumOverBlock(Value target, int64_t offset, Array &rows, Array *columns);
+  void sumOverBlock(Value target, int64_t offset, Held rows, Array *columns);
   Stash stash(Array &array, int64_t offset);
   void accumulate(const Stash &rows, const Stash &columns, const Tiles &tiles,
                   Value firstItem, int64_t items);
@@ -129,6 +136,12 @@ private:
   bool hasProducts = false;
   /// The index of this lane's item, and of its warp's first.
   Value item, firstOfWarp;
+  /// The item that this lane will run next, or the last of all.
+  Value nextItem;
+  /// Blocks take turns at the rows of a weight gradient that is too large for
+  /// one.
+  int64_t slices = 1;
+  Value slice;
   /// Values that are known to be the same for all items.
   llvm::DenseSet<Value> common;
   llvm::DenseMap<std::pair<Value, int64_t>, Value> rowValues;

@@ -7,6 +7,8 @@
 
 #include "GpuEmitter.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -178,15 +180,55 @@ static WarpGrid arrangeWarps(int64_t warps, int64_t rows, int64_t columns) {
   return best;
 }
 
-void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
+/// Whether a value is a row of a tensor that the kernel only reads, as it lies
+/// there.
+static bool isStoredRow(Value value) {
+  while (
+      isa_and_present<arith::ExtFOp, phase::ReshapeOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value.getDefiningOp<phase::GatherOp>();
+}
+
+int64_t GpuEmitter::countSlices() {
+  // Anything else that the launch did would be done once for each slice.
+  int64_t weights = 0, rows = 0;
+  for (Operation &op : *kernel.getBody()) {
+    if (isMemoryEffectFree(&op) && !op.getNumRegions() && !isa<tile::MmaOp>(op))
+      continue;
+    if (!sumsOverBlock(&op))
+      return 1;
+    auto outer = dyn_cast<phase::OuterAddOp>(op);
+    Value vector =
+        outer ? outer.getRows() : cast<phase::ScatterOp>(op).getValue();
+    if (!isStoredRow(vector))
+      return 1;
+    rows = std::gcd(rows, phase::sizeOf(vector.getType()));
+    if (outer)
+      weights += phase::sizeOf(vector.getType()) *
+                 llvm::alignTo(phase::sizeOf(outer.getColumns().getType()), 16);
+  }
+  int64_t count = 1,
+          room = schedule.getResident() * warpSize * schedule.getWarps();
+  while (weights > room * count && rows % (32 * count) == 0)
+    count *= 2;
+  return count;
+}
+
+void GpuEmitter::sumOverBlock(Value target, int64_t offset, Held whole,
                               Array *columns) {
+  Held sliced = whole;
+  if (int64_t size = whole->size / slices; slices > 1)
+    sliced =
+        whole->window(code.mul(slice, size), size, size, code.boolean(true));
+  Array &rows = *sliced;
   Type f32 = code.builder.getF32Type();
   int64_t warps = schedule.getWarps(), items = width * warps;
   int64_t height = rows.size, breadth = columns ? columns->size : 1;
   // Other warps need not wait at the barrier for what this one still computes.
   for (Array *array : {&rows, columns})
-    for (int64_t tile = 0; array && 8 * tile < array->size; ++tile)
-      halvesOf(*array, tile);
+    if (array && array->origin != Array::Origin::Memory)
+      for (int64_t tile = 0; 8 * tile < array->size; ++tile)
+        halvesOf(*array, tile);
   warp.synchronizeBlock();
   int64_t start = stashStart;
   Stash left = stash(rows, start), right;
@@ -194,14 +236,17 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
     right = stash(*columns, start + 2 * left.stride * items);
   warp.synchronizeBlock();
 
-  auto clear = [&](Tiles &tiles) {
+  auto clear = [=, this](Tiles &tiles) {
     int64_t count = 8 * tiles.rows * tiles.columns;
-    tiles.sums = code.allocate(f32, count);
+    if (!tiles.sums)
+      tiles.sums = code.allocate(f32, count);
     for (int64_t at = 0; at < count; ++at)
       code.store(code.f32(0), code.advance(tiles.sums, f32, code.i32(at)));
   };
   auto write = [=, this](const Tiles &tiles) {
-    flush(code.advance(target, f32, code.i32(offset)), height, breadth, tiles);
+    Value first = slices == 1 ? code.i32(0) : code.mul(slice, height * breadth);
+    flush(code.advance(target, f32, code.add(first, offset)), height, breadth,
+          tiles);
   };
 
   WarpGrid grid = arrangeWarps(warps, left.blocks, right.blocks);
@@ -219,7 +264,10 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
     accumulate(left, right, tiles,
                code.mul(code.div(warp.index, grid.down * grid.across), share),
                share);
-    epilogue.push_back([=] { write(tiles); });
+    epilogue.push_back([=]() mutable {
+      write(tiles);
+      clear(tiles);
+    });
     return;
   }
 
@@ -238,6 +286,6 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, Array &rows,
 }
 
 void GpuEmitter::outerAdd(phase::OuterAddOp op) {
-  sumOverBlock(pointerOf(op.getSink()), 0, *held(op.getRows()),
+  sumOverBlock(pointerOf(op.getSink()), 0, held(op.getRows()),
                held(op.getColumns()).get());
 }

@@ -49,6 +49,12 @@ Value Warp::ballot(Value condition) {
                                        condition, NVVM::VoteSyncKind::ballot);
 }
 
+void Warp::pin() { assemble({}, "// latch", "", {}); }
+
+void Warp::prefetch(Value pointer) {
+  assemble({}, "prefetch.global.L2 [$0];", "l", pointer);
+}
+
 void Warp::synchronize() { code.create<NVVM::SyncWarpOp>(code.i32(-1)); }
 
 void Warp::synchronizeBlock() { code.create<NVVM::Barrier0Op>(); }

@@ -28,6 +28,11 @@ public:
   Value shuffle(mlir::NVVM::ShflKind kind, Value value, Value source);
   Value any(Value condition);
   Value ballot(Value condition);
+  /// Keeps LLVM from threading jumps through this block.
+  void pin();
+  /// Asks for a line of global memory to be brought into the second-level
+  /// cache.
+  void prefetch(Value pointer);
   void synchronize();
   void synchronizeBlock();
   Value anyInBlock(Value condition);

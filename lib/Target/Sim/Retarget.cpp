@@ -363,7 +363,8 @@ private:
       emitPairComparison(call);
     else if (text.contains("@p cp.async.cg.shared.global"))
       emitCopy(call);
-    else if (!text.starts_with("fence.proxy.async"))
+    else if (!text.starts_with("fence.proxy.async") &&
+             !text.starts_with("prefetch.") && !text.starts_with("//"))
       return rewriteReduction(call, text);
     call.eraseFromParent();
     return Error::success();
