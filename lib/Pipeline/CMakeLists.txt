@@ -1,6 +1,7 @@
 phasec_compiler_library(PhasecPipeline
   Cache.cpp
   Compiler.cpp
+  Costs.cpp
   Jit.cpp
   Passes.cpp
   Verify.cpp

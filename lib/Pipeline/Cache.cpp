@@ -115,8 +115,8 @@ std::string Cache::key(const frontend::Request &request,
     writer.add(name, file.path, file.text);
   for (const auto &[name, value] : constants)
     writer.add(name, value);
-  for (const auto &[name, kind, feed] : entries)
-    writer.add(name, static_cast<uint64_t>(kind), feed);
+  for (const auto &[name, kind, feed, items, sets] : entries)
+    writer.add(name, static_cast<uint64_t>(kind), feed, items, sets);
   return llvm::toHex(digest(writer.bytes), /*LowerCase=*/true);
 }
 

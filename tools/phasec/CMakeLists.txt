@@ -1,9 +1,11 @@
 add_executable(phasec
+  Bench.cpp
   Check.cpp
   Compile.cpp
   Console.cpp
   Eval.cpp
   Interrupt.cpp
+  LaunchTable.cpp
   Main.cpp
   Model.cpp
   Options.cpp

@@ -42,6 +42,7 @@ Command evalCommand();
 Command renderCommand();
 Command runCommand();
 Command verifyCommand();
+Command benchCommand();
 
 } // namespace phasec::tool
 

@@ -119,6 +119,8 @@ Status parseSize(StringRef value, Options &options) {
 constexpr auto table = std::to_array<Option>({
     {"background", "black|white",
      "What is behind the scene (white, or the model's own)", parseBackground},
+    {"batch", "N", "The items of each run that is timed",
+     integer<&Options::batch, 1, runtime::maxCallItems>},
     {"data", "PATH", "A folder of posed images, or one image",
      text<&Options::data>},
     {"dataset", nullptr, "Write the orbit as a Blender-format data set",
@@ -145,8 +147,7 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::profile>},
     {"resume", nullptr, "Continue from the model in the output file",
      flag<&Options::resume>},
-    {"seconds", "S", "Train for S seconds, not counting set-up (60)",
-     parseSeconds},
+    {"seconds", "S", "Run for S seconds, not counting set-up", parseSeconds},
     {"seed", "N", "The seed of all random numbers (0)",
      integer<&Options::seed, 0, UINT32_MAX>},
     {"size", "WxH", "The size of a frame (that of the training data)",

@@ -31,7 +31,7 @@ struct Options {
   /// The oldest GPU that is supported: its PTX runs on all later ones.
   target::Machine target = {80};
   std::optional<Background> background;
-  std::optional<int> steps, orbit, items;
+  std::optional<int> steps, orbit, items, batch;
   std::optional<double> seconds;
   std::optional<std::array<int, 2>> size;
   int downscale = 1;

@@ -53,6 +53,10 @@ struct Entry {
   /// tuple, whose members are bound to the arguments by name. Without one, a
   /// call's arguments come from the caller.
   std::string feed;
+  /// If positive, every step asks for exactly this many items. Without a feed,
+  /// each argument is then the extern tensor `<name>.<label>`, of shape
+  /// `[sets, items, ...]`, and steps take its sets in turn.
+  int64_t items = 0, sets = 1;
 };
 
 struct Request {

@@ -404,6 +404,10 @@ struct Elaborator::Interface {
   StringRef kernel;
   Numeric item;
   SmallVector<mlir::Attribute> inputs, outputs;
+  /// For a step on stored arguments: `[sets, items]`, and the set that it
+  /// reads.
+  Shape stored;
+  Numeric set;
 };
 
 } // namespace phasec::frontend

@@ -112,11 +112,16 @@ static std::string joinLabel(const std::string &label, const Twine &member) {
 TensorView Elaborator::addRows(Interface &interface, Role role,
                                const std::string &label, const DataType &type) {
   Tensor &tensor = tensors.emplace_back();
-  tensor.role = role;
+  bool isStored = !interface.stored.empty();
+  tensor.role = isStored ? Role::Extern : role;
   tensor.element = type.element;
-  tensor.shape = {mlir::ShapedType::kDynamic};
+  tensor.shape =
+      isStored ? interface.stored : Shape{mlir::ShapedType::kDynamic};
   tensor.shape.append(type.shape);
   createTensorOp(tensor, joinLabel(interface.kernel.str(), label));
+  if (isStored)
+    return {&tensor, tensor.shape, {interface.set, interface.item}};
+
   tensor.op.setLabel(label);
   (role == Role::Argument ? interface.inputs : interface.outputs)
       .push_back(mlir::FlatSymbolRefAttr::get(tensor.op.getSymNameAttr()));
@@ -160,8 +165,12 @@ Value Elaborator::readArgument(Interface &interface, const std::string &label,
                      "' comes from the host, so it needs a type");
   const auto *data = type.get<DataType>();
   if (data && !data->structure) {
-    if (sizeOf(data->shape) > maxTensorSize)
-      return error(Diag::TooLarge, "argument '" + label + "' is too large");
+    int64_t rows = sizeOf(interface.stored);
+    if (sizeOf(data->shape) > maxTensorSize / rows)
+      return error(
+          Diag::TooLarge,
+          "argument '" + label + "' is too large" +
+              (rows > 1 ? " for " + Twine(rows) + " stored rows" : Twine()));
     // A large argument is read element by element, like any tensor.
     return readIfSmall(addRows(interface, Role::Argument, label, *data));
   }

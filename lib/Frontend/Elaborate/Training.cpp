@@ -182,7 +182,8 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
     error(Diag::MissingOptimizer,
           "'" + entry.name +
               "' needs an optimizer to train: add 'with Adam()'");
-  if (feed.is<None>() && !function.parameters.empty()) {
+  bool isFixed = entry.items > 0;
+  if (!isFixed && feed.is<None>() && !function.parameters.empty()) {
     errorAt(function.parameters[0].name.loc, Diag::MissingData,
             "'" + entry.name + "' has arguments, so it needs data");
     return;
@@ -193,6 +194,14 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
 
   phase::KernelOp kernel = emitKernel(entry.name, [&](const Numeric &item) {
     Interface interface{entry.name, item};
+    if (isFixed) {
+      MaybeNumeric set = numeric(
+          callWith(library("_turn"), Value(Numeric::integer(entry.sets))));
+      if (!set)
+        return;
+      interface.stored = {entry.sets, entry.items};
+      interface.set = *set;
+    }
     auto [loss, squaredError] =
         lossAndError(callEntry(closure, feed, interface, nullptr));
     MaybeNumeric value = numeric(loss), scale = numeric(library("scale"));
@@ -204,10 +213,12 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
       callWith(library("_record_error"), squaredError);
     create<phase::BackwardOp>(toIr(*value), scale->ir);
   });
-  emitCount(kernel, training.batch, [&] {
-    return callWith(library("_asked"), Value(Numeric::integer(training.batch)));
+  int64_t most = isFixed ? entry.items : training.batch;
+  emitCount(kernel, most, [&] {
+    Value items = Numeric::integer(most);
+    return isFixed ? items : callWith(library("_asked"), items);
   });
-  kernel.setBatch(training.batch);
+  kernel.setBatch(std::max(most, training.batch));
   kernel.setReport(
       library("report").get<TensorView>()->tensor->op.getSymName());
 
