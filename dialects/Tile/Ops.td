@@ -35,10 +35,16 @@ def Tile_PartitionAttr : AttrDef<Tile_Dialect, "Partition"> {
     | `activations` | Most product inputs, in values an item, between two cuts; 0 for no limit |
     | `half` | A stored value that only feeds products is kept as `f16` |
     | `items` | Most items in flight |
-    | `samples` | Most samples in flight, for each ray loop |
+    | `samples` | Most samples in flight, for each round of each ray loop |
+    | `weights` | Most weights whose gradients one launch adds up, unless one matrix has more; 0 for no limit |
+    | `layered` | A network beyond `activations` or `weights` is not cut, but stores every layer |
+    | `rounds` | The iterations at which a ray loop that stops on its field looks whether it has |
   }];
   let parameters = (ins "bool":$split, "bool":$cut_tables, "int64_t":$activations,
-                        "bool":$half, "int64_t":$items, "int64_t":$samples);
+                        "bool":$half, "int64_t":$items, "int64_t":$samples,
+                        DefaultValuedParameter<"int64_t", "0">:$weights,
+                        DefaultValuedParameter<"bool", "false">:$layered,
+                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$rounds);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -64,10 +64,10 @@ static tile::PartitionAttr choosePartition(KernelOp kernel, bool gpu) {
   int64_t samples = std::max(
       {bound, needed, std::min(wanted, budget.scratchBytes / sampleBytes)});
 
-  return tile::PartitionAttr::get(kernel.getContext(), /*split=*/true,
-                                  /*cut_tables=*/gpu || !rayLoops.empty(),
-                                  budget.activations, /*half=*/gpu, items,
-                                  samples);
+  return tile::PartitionAttr::get(
+      kernel.getContext(), /*split=*/true,
+      /*cut_tables=*/gpu || !rayLoops.empty(), budget.activations, /*half=*/gpu,
+      items, samples, /*weights=*/0, /*layered=*/false, /*rounds=*/{});
 }
 
 namespace {

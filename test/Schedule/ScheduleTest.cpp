@@ -54,7 +54,7 @@ protected:
     findKernel(*module)->setAttr(
         "partition",
         tile::PartitionAttr::get(&context, true, true, limits.activations, true,
-                                 limits.items, limits.samples));
+                                 limits.items, limits.samples, 0, false, {}));
     return module;
   }
 

@@ -39,3 +39,8 @@ phase.kernel @f body {
   %r = tile.mma %t, %v : !phase.table<2x3xf32>, tensor<3xf32> -> tensor<2xf32>
   phase.yield
 }
+
+// -----
+
+// expected-error @+1 {{'rounds' must be positive and increasing}}
+module attributes {tile.p = #tile.partition<split = true, cut_tables = true, activations = 0, half = true, items = 1, samples = 1, rounds = [8, 8]>} {}
