@@ -16,12 +16,16 @@ echo "shellcheck"
 shellcheck "${scripts[@]}" .ci/run
 
 echo "ruff"
-if [[ ! -x build/venv/bin/ruff ]]; then
+if [[ ! -x build/venv/bin/mypy ]]; then
   /usr/bin/python3 -m venv build/venv
-  build/venv/bin/pip install --quiet 'ruff==0.14.*'
+  build/venv/bin/pip install --quiet 'ruff==0.14.*' 'mypy==1.18.*'
 fi
 build/venv/bin/ruff check --no-cache "${python[@]}" test/lit.cfg --config "builtins = ['config']"
 build/venv/bin/ruff format --no-cache --check --line-length 100 "${python[@]}" test/lit.cfg
+
+# Without NumPy and PyTorch installed, their types are Any.
+echo "mypy"
+build/venv/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy tools/bench
 
 echo "clang-tidy"
 printf '%s\n' "${units[@]}" | xargs --max-procs="$(nproc)" --max-args=1 clang-tidy-22 -p build --quiet
