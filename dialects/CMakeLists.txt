@@ -27,6 +27,8 @@ foreach(name Phase Tile Plan)
 endforeach()
 phasec_tablegen_pair(Phase/Base.td Phase/Types typedef -typedefs-dialect=phase)
 phasec_tablegen_pair(Phase/Base.td Phase/Enums enum)
+phasec_tablegen_pair(Phase/Transforms.td Phase/Transforms op)
+phasec_tablegen(Phase/Transforms.td Phase/Transforms.md -gen-op-doc)
 phasec_tablegen_pair(Phase/AutodiffRules.td Phase/AutodiffRules op-interface)
 phasec_tablegen_pair(Tile/Ops.td Tile/Attributes attrdef -attrdefs-dialect=tile)
 

@@ -2,6 +2,20 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ExpandDerivatives : Pass<"phase-expand-derivatives", "::mlir::ModuleOp"> {
+  let summary = "Replaces `phase.jvp` and `phase.grad` by ordinary ops";
+  let description = [{
+    **Expects** `phase` kernels.
+
+    **Guarantees** that neither op is left. Each `phase.custom` and `phase.detach`
+    of the function stays, as does each one in a rule that was applied, so the
+    result can be differentiated again.
+
+    **Rejects** a custom rule that is not linear in its tangents, an op with no
+    tangent rule, and a derivative of more than 2^17 ops.
+  }];
+}
+
 def MakeTangents : Pass<"phase-make-tangents", "::mlir::ModuleOp"> {
   let summary = "Computes tangents beside the values that `phase.backward` needs";
   let description = [{

@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecAutodiff
   Cotangent.cpp
   Dependence.cpp
   EditRegions.cpp
+  ExpandDerivatives.cpp
   MakeTangents.cpp
   Rules.cpp
   SeparateLinear.cpp

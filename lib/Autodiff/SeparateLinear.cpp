@@ -5,8 +5,8 @@
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
-#include "Dependence.h"
 #include "EditRegions.h"
+#include "Linear.h"
 
 #include "mlir/IR/IRMapping.h"
 
@@ -44,7 +44,7 @@ static void replay(ScanOp original, ScanOp copy, const Dependence &linear) {
         ExtractOp::create(builder, copy.getLoc(), rows, copy.getIndex()));
 }
 
-static void separate(Block &block, Dependence &linear) {
+void autodiff::separate(Block &block, Dependence &linear) {
   SmallVector<Operation *> mixed;
   for (Operation &op : block)
     if (op.getNumRegions() && linear.containsAny(op.getResults()))

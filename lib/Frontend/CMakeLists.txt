@@ -8,6 +8,7 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Calls.cpp
   Elaborate/Comprehensions.cpp
   Elaborate/CustomRules.cpp
+  Elaborate/Derivatives.cpp
   Elaborate/Elaborator.cpp
   Elaborate/Expressions.cpp
   Elaborate/Fields.cpp

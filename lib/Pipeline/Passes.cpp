@@ -23,6 +23,7 @@ void pipeline::registerDialects(DialectRegistry &registry) {
 }
 
 void pipeline::addReferencePasses(OpPassManager &passes) {
+  passes.addPass(autodiff::createExpandDerivatives());
   passes.addPass(phase::createSimplifyPass());
   autodiff::addPasses(passes);
   passes.addPass(phase::createSimplifyPass());
@@ -30,6 +31,9 @@ void pipeline::addReferencePasses(OpPassManager &passes) {
 
 void pipeline::addSchedulePasses(OpPassManager &passes,
                                  target::Machine machine) {
+  // First, so that a derivative's products are scheduled like any others.
+  passes.addPass(autodiff::createExpandDerivatives());
+
   // A dead carried value would tie a loop's parts together.
   passes.addPass(phase::createSimplifyPass());
 

@@ -1,4 +1,4 @@
-// The passes that replace `phase.backward` by ordinary ops.
+// The passes that replace derivatives by ordinary ops.
 
 #ifndef PHASEC_AUTODIFF_PASSES_H
 #define PHASEC_AUTODIFF_PASSES_H

@@ -1,6 +1,7 @@
 // Registers the phase dialect, and defines its types.
 
 #include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Dialect/Phase/Transforms.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -18,8 +19,12 @@ using namespace phasec::phase;
 #define GET_OP_CLASSES
 #include "Phase/Ops.cpp.inc"
 
+#define GET_OP_CLASSES
+#include "Phase/Transforms.cpp.inc"
+
 void PhaseDialect::initialize() {
   addTypes<TableType, SinkType>();
+  addOperations<GradOp, JvpOp>();
   addOperations<
 #define GET_OP_LIST
 #include "Phase/Ops.cpp.inc"

@@ -1,6 +1,7 @@
-// Builders and verifiers of loops and custom rules.
+// Builders and verifiers of loops, custom rules and derivatives.
 
 #include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Dialect/Phase/Transforms.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -105,4 +106,35 @@ LogicalResult CustomOp::verifyRegions() {
                             tangent.getArgumentTypes(), arguments)) &&
       succeeded(expectTypes(*this, "tangent results",
                             tangent.back().getOperandTypes(), tangents)));
+}
+
+/// The results are what the region yields, and then `derivatives`.
+static LogicalResult verifyTransform(Operation *op, TypeRange inputs,
+                                     TypeRange derivatives) {
+  if (!llvm::all_of(inputs, isFloat) || !llvm::all_of(derivatives, isFloat))
+    return op->emitOpError("differentiates only floats");
+  Block &body = op->getRegion(0).front();
+  SmallVector<Type> results(body.back().getOperandTypes());
+  llvm::append_range(results, derivatives);
+  return success(
+      succeeded(
+          expectTypes(op, "arguments", body.getArgumentTypes(), inputs)) &&
+      succeeded(expectTypes(op, "results", op->getResultTypes(), results)));
+}
+
+LogicalResult JvpOp::verifyRegions() {
+  if (failed(
+          expectTypes(*this, "directions",
+                      getOperands().drop_front(getInputs().size()).getTypes(),
+                      getInputs().getTypes())))
+    return failure();
+  return verifyTransform(*this, getInputs().getTypes(),
+                         getBody()->back().getOperandTypes());
+}
+
+LogicalResult GradOp::verifyRegions() {
+  Operation &yield = getBody()->back();
+  if (!yield.getNumOperands() || !yield.getOperand(0).getType().isF32())
+    return emitOpError("must yield an f32 first");
+  return verifyTransform(*this, getOperandTypes(), getOperandTypes());
 }

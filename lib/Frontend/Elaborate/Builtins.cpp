@@ -161,6 +161,9 @@ ArrayRef<Builtin> Builtin::all() {
        [](E &e, Values x) {
          return e.withTangent(x[0], x[1], x.drop_front(2));
        }},
+      {"jvp", 3, 3, [](E &e, Values x) { return e.jvp(x[0], x[1], x[2]); }},
+      {"value_and_grad", 2, 2,
+       [](E &e, Values x) { return e.valueAndGrad(x[0], x[1]); }},
       {"shape_of", 1, 1, shapeOf},
       {"size_of", 1, 1, sizeOf},
       {"type_of", 1, 1, [](E &e, Values x) { return e.typeOf(x[0]); }},

@@ -190,6 +190,13 @@ private:
                     ArrayRef<Value> inputs);
   Value detach(const Value &value);
 
+  // Derivatives.cpp
+  Value differentiablePoint(const Value &value);
+  /// Calls `function` on arguments of `block` that have the form of `point`.
+  Value trace(OpenBlock &block, const Value &function, const Value &point);
+  Value jvp(const Value &function, const Value &point, const Value &direction);
+  Value valueAndGrad(const Value &function, const Value &point);
+
   // Statements.cpp
   /// The start of a scan's iteration, where a `break` can still be a guard.
   struct IterationStart {
