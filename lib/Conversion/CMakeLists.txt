@@ -6,6 +6,7 @@ phasec_compiler_library(PhasecConversion
   Cpu/CpuEmitter.cpp
   Cpu/Memory.cpp
   Cpu/Products.cpp
+  Cpu/WideArrays.cpp
   Elementwise.cpp
   Emitter.cpp
   Gpu/Fragments.cpp

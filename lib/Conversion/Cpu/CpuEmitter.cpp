@@ -3,6 +3,7 @@
 #include "CpuEmitter.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -39,6 +40,25 @@ int64_t CpuEmitter::emitKernel() {
   });
   code.create<LLVM::ReturnOp>(ValueRange());
   return code.stackBytes();
+}
+
+bool CpuEmitter::isInline(Operation *op) {
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return Code::asInteger(scalar(branch.getCondition())).has_value();
+  return unrolledCount(op).has_value();
+}
+
+void CpuEmitter::emitOp(Operation *op) {
+  current = op->getBlock();
+  if (op->getNumRegions() && !isInline(op)) {
+    llvm::SaveAndRestore own(adds, {});
+    Emitter::emitOp(op);
+  } else {
+    Emitter::emitOp(op);
+  }
+  if (!adds.empty() && op->getNextNode() == op->getBlock()->getTerminator() &&
+      !isInline(op->getParentOp()))
+    flushAdds();
 }
 
 Value CpuEmitter::tensorPointer(unsigned parameter) {

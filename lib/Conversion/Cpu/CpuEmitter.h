@@ -5,6 +5,9 @@
 
 #include "../Emitter.h"
 
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
+
 namespace phasec::conversion {
 
 class CpuEmitter final : public Emitter {
@@ -21,6 +24,9 @@ public:
 private:
   // CpuEmitter.cpp
 
+  void emitOp(Operation *op) override;
+  /// Whether the op's regions continue the code around it, under its mask.
+  bool isInline(Operation *op);
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *) override { return Lockstep::Warp; }
   Value any(Value condition, Lockstep) override;
@@ -37,20 +43,55 @@ private:
   bool isConsecutive(Value offset);
   Value offsetOf(const Run &run);
   Value pointers(Value base, Type element, Value offsets);
-  void combineInto(Value pointer, ArrayRef<Value> values,
-                   phase::Combine combine, bool exclusive);
+  /// One run for each lane, on the stack, to be combined into a tensor.
+  struct LaneWrite {
+    Place place;
+    phase::Combine combine;
+    Value offsets, runs;
+    Type offsetType;
+    int64_t length;
+  };
+  void combineInto(Value pointer, Value values, phase::Combine combine,
+                   bool exclusive);
+  void writeByLane(ArrayRef<LaneWrite> writes, Value active);
+  void flushAdds();
+
+  // WideArrays.cpp
+
+  using Visitor = function_ref<void(Value first, ArrayRef<Value> elements)>;
+  /// Visits an array's elements, a few at a time, in loops where it is wide.
+  /// Positions count from `start`.
+  void forEachGroup(Value source, int64_t start, Visitor visit);
+  void findExpression(Value source, llvm::SetVector<Operation *> &ops,
+                      llvm::MapVector<Value, Held> &leaves);
+  /// The array on the stack: zero outside the mask, and with room for a whole
+  /// number of `width`s.
+  Local stage(Value source);
+  void scatter(phase::ScatterOp op, const Place &place, Held value) override;
 
   // Products.cpp
 
   Held product(Operation *op, Value matrix, Held input) override;
   void outerAdd(phase::OuterAddOp op) override;
-  /// The array on the stack, padded to `length` and zero outside the mask.
-  Value stage(Array &array, int64_t length);
+
   void transpose(llvm::MutableArrayRef<Value> rows);
 
   mlir::LLVM::LLVMFuncOp function;
   int64_t width;
   Value items;
+  /// The source block of the op that is being emitted.
+  Block *current = nullptr;
+  /// Adds that wait for the end of their region, since their order is free.
+  SmallVector<LaneWrite> adds;
+
+  /// A region sees copies of the arrays that it captures, so an entry is only
+  /// found by code that it dominates.
+  struct Staged {
+    Held array;
+    Local local;
+    Value mask;
+  };
+  llvm::DenseMap<Array *, Staged> staged;
 };
 
 } // namespace phasec::conversion

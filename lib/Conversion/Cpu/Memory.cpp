@@ -5,10 +5,45 @@
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 using phase::Combine;
+
+/// The most adds that share a loop over the lanes. Each is fetched a lane, and
+/// so this many accesses, ahead.
+static constexpr size_t addsInLoop = 32;
+
+/// A gather or a scatter costs by the lane, so it moves up to 8 bytes of a run
+/// as one word. This is the elements in such a word.
+static int64_t elementsInWord(const Run &run) {
+  return std::gcd(run.length, 64 / run.place.storage.getIntOrFloatBitWidth());
+}
+
+/// From a vector for each of 2^k elements to one with the lanes' runs in turn.
+static Value interleave(Code &code, ArrayRef<Value> elements) {
+  SmallVector<Value> parts;
+  for (Value element : elements)
+    parts.push_back(code.broadcast(element));
+  for (size_t half = parts.size() / 2; half; half /= 2)
+    for (size_t i = 0; i < half; ++i)
+      parts[i] = code.create<vector::InterleaveOp>(parts[i], parts[half + i]);
+  return parts[0];
+}
+
+/// The inverse of `interleave`.
+static SmallVector<Value> deinterleave(Code &code, Value runs, size_t length) {
+  SmallVector<Value> parts(length, runs);
+  for (size_t half = 1; half < length; half *= 2)
+    for (size_t i = 0; i < half; ++i) {
+      auto split = code.create<vector::DeinterleaveOp>(parts[i]);
+      parts[i] = split.getRes1();
+      parts[half + i] = split.getRes2();
+    }
+  return parts;
+}
 
 /// Whether lane `i` holds lane 0's value plus `i`.
 bool CpuEmitter::isConsecutive(Value offset) {
@@ -53,6 +88,19 @@ SmallVector<Value> CpuEmitter::load(const Run &run) {
   unsigned bytes = storage.getIntOrFloatBitWidth() / 8;
   Value offset = offsetOf(run);
   SmallVector<Value> values;
+  // LLVM cannot tell that no store changes these. Once they are outside the
+  // loop over items, it moves out what is computed from them.
+  if (std::optional<int64_t> known = Code::asInteger(offset);
+      known && place.readOnly && Code::isTrue(place.valid)) {
+    for (int64_t at = 0; at < run.length; ++at) {
+      Value position = code.i32(*known + at);
+      code.atEntry([&] {
+        values.push_back(
+            code.load(storage, code.advance(place.base, storage, position)));
+      });
+    }
+    return values;
+  }
   if (!code.varies(offset)) {
     Value safe = code.orZero(any(place.valid, Lockstep::Warp), offset);
     for (int64_t at = 0; at < run.length; ++at) {
@@ -68,39 +116,31 @@ SmallVector<Value> CpuEmitter::load(const Run &run) {
         type, pointers(place.base, storage, code.unpack(offset, 0)), active,
         code.zero(type), bytes, false)};
 
-  // A gather costs by the lane, so two words are fetched as one.
-  int64_t step = bytes == 4 && run.length % 2 == 0 ? 2 : 1;
-  Type fetched = step == 1 ? type : code.perItem(code.builder.getI64Type());
+  int64_t step = elementsInWord(run);
+  Type word = code.perItem(code.builder.getIntegerType(8 * bytes * step));
   for (int64_t at = 0; at < run.length; at += step) {
     Value base = code.advance(place.base, storage, code.i32(at));
-    Value value = code.create<LLVM::masked_gather>(
-        fetched, pointers(base, storage, offset), active, code.zero(fetched),
-        bytes);
-    if (step == 1) {
-      values.push_back(value);
-      continue;
-    }
-    llvm::append_range(values,
-                       code.create<vector::DeinterleaveOp>(
-                               code.create<vector::BitCastOp>(
-                                   VectorType::get(2 * width, storage), value))
-                           .getResults());
+    Value words = code.create<LLVM::masked_gather>(
+        word, pointers(base, storage, offset), active, code.zero(word), bytes);
+    Value runs = code.create<LLVM::BitcastOp>(
+        VectorType::get(step * width, storage), words);
+    llvm::append_range(values, deinterleave(code, runs, step));
   }
   return values;
 }
 
-/// Combines scalars into memory that is either this worker's alone or shared.
-void CpuEmitter::combineInto(Value pointer, ArrayRef<Value> values,
-                             Combine combine, bool exclusive) {
-  Type element = values[0].getType();
-  if (exclusive) {
-    Value packed = code.pack(values);
-    Value old = code.load(packed.getType(), pointer, 4);
-    return code.store(code.create<arith::AddFOp>(old, packed), pointer, 4);
-  }
-  for (auto [at, value] : llvm::enumerate(values))
-    combineAtomically(code.advance(pointer, element, code.i32(at)), value,
-                      combine);
+/// Combines a run into memory that is either this worker's alone or shared.
+void CpuEmitter::combineInto(Value pointer, Value values, Combine combine,
+                             bool exclusive) {
+  auto type = cast<VectorType>(values.getType());
+  if (exclusive)
+    return code.store(
+        code.create<arith::AddFOp>(code.load(type, pointer, 4), values),
+        pointer, 4);
+  for (int64_t at = 0; at < type.getNumElements(); ++at)
+    combineAtomically(
+        code.advance(pointer, type.getElementType(), code.i32(at)),
+        code.unpack(values, at), combine);
 }
 
 static vector::CombiningKind reductionFor(Combine combine, Type element) {
@@ -125,9 +165,12 @@ void CpuEmitter::write(const Run &run, ArrayRef<Value> values,
           pointers(place.base, storage, code.unpack(offset, 0)), active, bytes);
       return;
     }
-    for (auto [at, value] : llvm::enumerate(values))
+    int64_t step = elementsInWord(run);
+    Type word = code.perItem(code.builder.getIntegerType(8 * bytes * step));
+    for (int64_t at = 0; at < run.length; at += step)
       code.create<LLVM::masked_scatter>(
-          code.broadcast(value),
+          code.create<LLVM::BitcastOp>(
+              word, interleave(code, values.slice(at, step))),
           pointers(code.advance(place.base, storage, code.i32(at)), storage,
                    code.broadcast(offset)),
           active, bytes);
@@ -143,20 +186,39 @@ void CpuEmitter::write(const Run &run, ArrayRef<Value> values,
           storage.isF32() ? arith::FastMathFlags::reassoc
                           : arith::FastMathFlags::none));
     return code.ifThen(any(active, Lockstep::Warp), [&] {
-      combineInto(code.advance(place.base, storage, offset), totals, combine,
-                  place.addOnly);
+      combineInto(code.advance(place.base, storage, offset), code.pack(totals),
+                  combine, place.addOnly);
     });
   }
 
-  // Lanes may collide, so they go one after another.
-  Type offsetType = getElementTypeOrSelf(offset);
-  Value offsets = code.variable(offset);
-  auto stored = llvm::map_to_vector(values, [&](Value value) {
-    return code.variable(code.broadcast(value));
-  });
-  Type bitsType = code.builder.getIntegerType(width);
-  Value bits = code.create<LLVM::BitcastOp>(bitsType, active);
+  // A lane that is out of range adds zero to the tensor's start.
+  SmallVector<Value> kept;
+  for (Value value : values)
+    kept.push_back(code.orZero(place.valid, value));
+  LaneWrite write{place,
+                  combine,
+                  code.variable(code.orZero(place.valid, offset)),
+                  code.variable(interleave(code, kept)),
+                  getElementTypeOrSelf(offset),
+                  run.length};
+  if (!place.addOnly)
+    return writeByLane(write, active);
+  adds.push_back(write);
+  if (adds.size() == addsInLoop)
+    flushAdds();
+}
+
+void CpuEmitter::flushAdds() {
+  if (!adds.empty())
+    writeByLane(std::exchange(adds, {}), code.broadcast(mask));
+}
+
+/// Lanes may collide, so they go one after another. With several writes in the
+/// loop, one lane's sum is stored by the time that the next lane loads it.
+void CpuEmitter::writeByLane(ArrayRef<LaneWrite> writes, Value active) {
   Type i32 = code.builder.getI32Type();
+  Value bits =
+      code.create<LLVM::BitcastOp>(code.builder.getIntegerType(width), active);
   Value remaining = code.variable(
       width == 32 ? bits : code.convert<arith::ExtUIOp>(bits, i32));
   Block *header = code.newBlock(), *exit = code.newBlock();
@@ -167,13 +229,23 @@ void CpuEmitter::write(const Run &run, ArrayRef<Value> values,
                   exit);
   code.store(code.binary<arith::AndIOp>(left, code.add(left, -1)), remaining);
   Value lane = code.create<math::CountTrailingZerosOp>(left);
-  auto ofLane = [&](Value pointer, Type type) {
-    return code.load(type, code.advance(pointer, type, lane));
-  };
-  combineInto(code.advance(place.base, storage, ofLane(offsets, offsetType)),
-              llvm::map_to_vector(
-                  stored, [&](Value one) { return ofLane(one, storage); }),
-              combine, place.addOnly);
+  Value next = code.rem(code.add(lane, 1), width);
+  for (const LaneWrite &write : writes) {
+    const Place &place = write.place;
+    auto target = [&](Value which) {
+      Value offset =
+          code.load(write.offsetType,
+                    code.advance(write.offsets, write.offsetType, which));
+      return code.advance(place.base, place.storage, offset);
+    };
+    code.create<LLVM::Prefetch>(target(next), /*rw=*/0, /*hint=*/3,
+                                /*cache=*/1);
+    Value run =
+        code.advance(write.runs, place.storage, code.mul(lane, write.length));
+    combineInto(target(lane),
+                code.load(VectorType::get(write.length, place.storage), run, 4),
+                write.combine, place.addOnly);
+  }
   code.jump(header);
   code.resumeAt(exit);
 }

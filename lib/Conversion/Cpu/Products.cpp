@@ -8,56 +8,68 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
+/// The same pointer, in a register of its own. LLVM would otherwise address
+/// with a base and an index, which on Intel's cores splits a multiply-add that
+/// reads memory into two operations.
+static Value inRegister(Code &code, Value pointer) {
+  return code
+      .create<LLVM::InlineAsmOp>(
+          pointer.getType(), pointer, "", "=r,0", /*has_side_effects=*/false,
+          /*is_align_stack=*/false, LLVM::TailCallKind::None,
+          LLVM::AsmDialectAttr(), ArrayAttr())
+      .getResult(0);
+}
+
+/// Covers a range by a loop over blocks of `size`, and then a smaller block.
+static void forBlocks(Code &code, int64_t total, int64_t size,
+                      function_ref<void(Value first, int64_t count)> body) {
+  code.forRange(total / size,
+                [&](Value each) { body(code.mul(each, size), size); });
+  if (int64_t rest = total % size)
+    body(code.i32(total - rest), rest);
+}
+
 Held CpuEmitter::product(Operation *op, Value matrix, Held input) {
   auto linear = cast<phase::LinearOp>(op);
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
   int64_t inputs = input->size, outputs = phase::sizeOf(linear.getType());
   int64_t inputStride = linear.getTransposed() ? outputs : 1;
   int64_t outputStride = linear.getTransposed() ? 1 : inputs;
-  Local x = allocate(linear.getInput().getType());
-  Local y = allocate(linear.getType());
-  for (int64_t at = 0; at < inputs; ++at)
-    code.store(code.broadcast(input->at(at)),
-               code.advance(x.pointer, vector, code.i32(at)));
+  Local x = stage(linear.getInput()), y = allocate(linear.getType());
 
   // Each input is loaded once for a block of sums, and each weight is broadcast
-  // straight from memory.
-  auto emitSums = [&](Value first, int64_t count) {
-    SmallVector<Value> sums;
-    for (int64_t each = 0; each < count; ++each)
-      sums.push_back(code.variable(code.zero(vector)));
-    Value rows =
-        code.advance(pointerOf(matrix), f32, code.mul(first, outputStride));
-    code.forRange(inputs, [&](Value k) {
-      Value value = code.load(vector, code.advance(x.pointer, vector, k));
-      Value column = code.advance(rows, f32, code.mul(k, inputStride));
-      for (auto [each, sum] : llvm::enumerate(sums)) {
-        Value weight = code.load(
-            f32, code.advance(column, f32, code.i32(each * outputStride)));
-        code.store(code.fma(weight, value, code.load(vector, sum)), sum);
-      }
-    });
-    for (auto [each, sum] : llvm::enumerate(sums))
-      code.store(code.load(vector, sum),
-                 code.advance(y.pointer, vector, code.add(first, each)));
-  };
-  // Half of the vector registers: 32 come with 16 lanes, and 16 with fewer.
-  int64_t block = width >= 16 ? 16 : 8, rest = outputs % block;
-  code.forRange(outputs / block,
-                [&](Value each) { emitSums(code.mul(each, block), block); });
-  if (rest)
-    emitSums(code.i32(outputs - rest), rest);
+  // straight from memory. The sums take half of the vector registers, of which
+  // 32 come with 16 lanes, and 16 with fewer.
+  forBlocks(
+      code, outputs, width >= 16 ? 16 : 8, [&](Value first, int64_t count) {
+        SmallVector<Value> slots;
+        for (int64_t each = 0; each < count; ++each)
+          slots.push_back(code.variable(code.zero(vector)));
+        Value rows =
+            code.advance(pointerOf(matrix), f32, code.mul(first, outputStride));
+        forBlocks(
+            code, inputs, inputs % 2 ? 1 : 2, [&](Value k, int64_t steps) {
+              Value weights = inRegister(
+                  code, code.advance(rows, f32, code.mul(k, inputStride)));
+              auto sums = llvm::map_to_vector(
+                  slots, [&](Value slot) { return code.load(vector, slot); });
+              for (int64_t step = 0; step < steps; ++step) {
+                Value value = code.load(
+                    vector, code.advance(x.pointer, vector, code.add(k, step)));
+                for (auto [each, sum] : llvm::enumerate(sums)) {
+                  Value at = code.i32(each * outputStride + step * inputStride);
+                  sum = code.fma(code.load(f32, code.advance(weights, f32, at)),
+                                 value, sum);
+                }
+              }
+              for (auto [sum, slot] : llvm::zip_equal(sums, slots))
+                code.store(sum, slot);
+            });
+        for (auto [each, slot] : llvm::enumerate(slots))
+          code.store(code.load(vector, slot),
+                     code.advance(y.pointer, vector, code.add(first, each)));
+      });
   return view(y);
-}
-
-Value CpuEmitter::stage(Array &array, int64_t length) {
-  Type vector = code.perItem(code.builder.getF32Type());
-  Value staged = code.allocate(vector, length);
-  for (int64_t at = 0; at < length; ++at)
-    code.store(at < array.size ? code.broadcast(code.orZero(mask, array.at(at)))
-                               : code.zero(vector),
-               code.advance(staged, vector, code.i32(at)));
-  return staged;
 }
 
 /// Interleaving the two halves of the rows, once for each bit of the width,
@@ -82,7 +94,8 @@ void CpuEmitter::outerAdd(phase::OuterAddOp op) {
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
   Held rows = held(op.getRows()), columns = held(op.getColumns());
   int64_t padded = llvm::alignTo(columns->size, width);
-  Value left = stage(*rows, rows->size), right = stage(*columns, padded);
+  Value left = stage(op.getRows()).pointer,
+        right = stage(op.getColumns()).pointer;
 
   code.forRange(padded / width, [&](Value block) {
     Value first = code.mul(block, width);
@@ -95,21 +108,28 @@ void CpuEmitter::outerAdd(phase::OuterAddOp op) {
                        ? code.broadcast(code.boolean(true))
                        : code.less(code.add(lanes(), first), columns->size);
 
-    code.forRange(rows->size, [&](Value row) {
-      Value target =
-          code.advance(pointerOf(op.getSink()), f32,
-                       code.add(code.mul(row, columns->size), first));
-      Value factors = code.advance(left, vector, row);
-      // Two chains hide the latency of the multiply-add.
-      Value sums[] = {code.create<LLVM::MaskedLoadOp>(
-                          vector, target, inside, code.zero(vector), 4, false),
-                      code.zero(vector)};
-      for (auto [item, values] : llvm::enumerate(byItem))
-        sums[item % 2] =
-            code.fma(code.load(f32, code.advance(factors, f32, code.i32(item))),
-                     values, sums[item % 2]);
-      code.create<LLVM::MaskedStoreOp>(code.add(sums[0], sums[1]), target,
-                                       inside, 4);
-    });
+    // Several rows at a time hide the latency of the multiply-add.
+    forBlocks(
+        code, rows->size, width >= 16 ? 8 : 4, [&](Value row, int64_t count) {
+          Value factors = inRegister(code, code.advance(left, vector, row));
+          Value corner =
+              code.advance(pointerOf(op.getSink()), f32,
+                           code.add(code.mul(row, columns->size), first));
+          auto target = [&](int64_t each) {
+            return code.advance(corner, f32, code.i32(each * columns->size));
+          };
+          SmallVector<Value> sums;
+          for (int64_t each = 0; each < count; ++each)
+            sums.push_back(code.create<LLVM::MaskedLoadOp>(
+                vector, target(each), inside, code.zero(vector), 4, false));
+          for (auto [item, values] : llvm::enumerate(byItem))
+            for (auto [each, sum] : llvm::enumerate(sums)) {
+              Value at = code.i32(each * width + item);
+              sum = code.fma(code.load(f32, code.advance(factors, f32, at)),
+                             values, sum);
+            }
+          for (auto [each, sum] : llvm::enumerate(sums))
+            code.create<LLVM::MaskedStoreOp>(sum, target(each), inside, 4);
+        });
   });
 }
