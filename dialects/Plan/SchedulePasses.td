@@ -26,7 +26,8 @@ def SplitRayLoops : Pass<"split-ray-loops", "::mlir::ModuleOp"> {
     in a top-level ray loop is then in a top-level map, unless it depends on a result
     of its own from an earlier iteration. A scan before the map finds the samples,
     and a scan after it does the rest; each passes on as few words as it can. A ray
-    loop in a branch without writes counts as top-level.
+    loop in a branch without writes counts as top-level. One that stops on its
+    field is first divided into the `partition`'s `rounds`.
 
     **Rejects** nothing.
   }];
@@ -38,9 +39,40 @@ def CutMaps : Pass<"cut-maps", "::mlir::ModuleOp"> {
     **Expects** the output of `split-ray-loops`.
 
     **Guarantees** the same results and gradients, but for rounding to `f16` where
-    the `partition` has `half`. No sample map holds more than `cut_tables` and
-    `activations` allow, unless one op does. A kernel without sample maps is cut in
-    the same way, into maps of one iteration and a last piece that stays in place.
+    the `partition` has `half`. No sample map holds more than `cut_tables`,
+    `activations` and `weights` allow, unless one op does or the partition is
+    `layered`. A kernel without sample maps is cut in the same way, into maps of one
+    iteration and a last piece that stays in place.
+
+    **Rejects** nothing.
+  }];
+}
+
+def StoreLayers : Pass<"store-layers", "::mlir::ModuleOp"> {
+  let summary = "Makes a wide network's backward pass read what it would recompute";
+  let description = [{
+    **Expects** a module after autodiff. Only kernels whose `partition` is `layered`
+    are changed, and in them only maps whose outer products exceed `activations` or
+    `weights`.
+
+    **Guarantees** the same gradients, but for rounding to `f16` where the
+    `partition` has `half`. Such a map reads each layer's input from the earlier map
+    that computed it, and stacks each layer's cotangent. Its outer products, and the
+    biases' adds, are in later maps of at most `weights` each, or of one matrix.
+
+    **Rejects** nothing.
+  }];
+}
+
+def FuseKernels : Pass<"fuse-kernels", "::mlir::ModuleOp"> {
+  let summary = "Merges the light kernels of each program";
+  let description = [{
+    **Expects** `phase` kernels and programs, after autodiff.
+
+    **Guarantees** the same results. A kernel with a count, and without loops or
+    products, joins an earlier one of as many items if it only overwrites what the
+    item of the same number touched. Small ones that are independent then share a
+    launch, each with a range of the index.
 
     **Rejects** nothing.
   }];

@@ -46,11 +46,16 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   autodiff::addPasses(passes);
   passes.addPass(phase::createSimplifyPass());
 
+  // Only a finished backward pass can be divided by what its writes need.
+  passes.addPass(schedule::createStoreLayers());
+
   // After autodiff, which says which matrices are also needed transposed, and
   // before flattening, since it adds kernels and a program.
   if (machine.isGpu())
     passes.addPass(conversion::createNarrowStoragePass());
 
+  // After the narrow copies, whose writes count too.
+  passes.addPass(schedule::createFuseKernels());
   passes.addPass(schedule::createFlattenKernels());
   passes.addPass(phase::createSimplifyPass());
 

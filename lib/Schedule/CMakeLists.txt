@@ -11,9 +11,14 @@ phasec_compiler_library(PhasecSchedule
   Flatten/Replacement.cpp
   Flatten/Stages.cpp
   Flatten/Tally.cpp
+  Footprint.cpp
+  FuseKernels.cpp
   NarrowestCut.cpp
   PlaceScratch.cpp
   RayLoops.cpp
+  Rounds.cpp
   Searches.cpp
   SplitRayLoops.cpp
+  StoreLayers.cpp
+  Twins.cpp
   LINK PhasecDialect)

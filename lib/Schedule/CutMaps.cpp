@@ -21,23 +21,21 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
+static bool mixesKinds(Work work, tile::PartitionAttr partition) {
+  return partition.getCutTables() && work.table && work.hasProduct();
+}
+
 static bool needsCut(Work work, tile::PartitionAttr partition) {
-  int64_t limit = partition.getActivations();
-  return (partition.getCutTables() && work.table && work.hasProduct()) ||
-         (limit && work.productInputs > limit);
+  return mixesKinds(work, partition) || isTooWide(work, partition);
 }
 
-/// Such an op is repeated rather than stored: its operands are no larger, and
-/// some of them may not need storing at all.
-static bool onlyRearranges(Operation *op) {
-  return isa<ConcatOp, ReshapeOp, SplatOp>(op);
-}
-
-/// Whether all that an op does with its operands is to multiply them by
-/// matrices.
-static bool feedsOnlyProducts(Operation *op) {
-  return isa<LinearOp>(op) || (onlyRearranges(op) &&
-                               llvm::all_of(op->getUsers(), feedsOnlyProducts));
+/// Whether a map's products stay together however many they are, for
+/// store-layers to divide. That cannot reach into loops and branches.
+static bool isLayered(MapOp map, tile::PartitionAttr partition) {
+  return partition.getLayered() && isTooWide(workOf(map), partition) &&
+         llvm::none_of(*map.getBody(), [](Operation &op) {
+           return op.getNumRegions() && workOf(&op).hasProduct();
+         });
 }
 
 namespace {
@@ -45,7 +43,7 @@ namespace {
 class Cutter {
 public:
   Cutter(MapOp map, tile::PartitionAttr partition)
-      : map(map), partition(partition),
+      : map(map), partition(partition), layered(isLayered(map, partition)),
         flat(*map.getBody(),
              [](scf::IfOp branch) { return workOf(branch).isHeavy(); }) {
     for (Operation &op : map.getBody()->without_terminator())
@@ -82,9 +80,9 @@ private:
   /// The first piece from `first` on that can take this work too.
   unsigned findRoom(unsigned first, Work work) {
     for (unsigned piece = first; piece < pieces.size(); ++piece) {
-      Work both{pieces[piece].productInputs + work.productInputs,
-                pieces[piece].table || work.table};
-      if (!needsCut(both, partition)) {
+      Work both = pieces[piece];
+      both += work;
+      if (layered ? !mixesKinds(both, partition) : !needsCut(both, partition)) {
         pieces[piece] = both;
         return piece;
       }
@@ -170,6 +168,7 @@ private:
 
   MapOp map;
   tile::PartitionAttr partition;
+  bool layered;
   FlatBlock flat;
   SmallVector<Work> pieces;
   DenseMap<Operation *, unsigned> pieceOfOp;
@@ -293,7 +292,7 @@ static void cutMaps(KernelOp kernel, tile::PartitionAttr partition) {
       map = Cutter(map, partition).cut();
     // Left among the item's own ops, the last piece runs forward and backward
     // in one launch.
-    if (wraps)
+    if (wraps && !isLayered(map, partition))
       unwrap(map);
   }
   simplify(kernel);

@@ -32,15 +32,26 @@ static bool isTableAccess(Value handle, ValueRange indices) {
                             tensorOf(handle).getRole());
 }
 
+Work &Work::operator+=(const Work &more) {
+  productInputs += more.productInputs;
+  weights += more.weights;
+  table |= more.table;
+  return *this;
+}
+
 Work schedule::workOf(Operation *op) {
   Work work;
+  auto addProduct = [&](Value input, Value output) {
+    work.productInputs += sizeOf(input.getType());
+    work.weights += sizeOf(input.getType()) * sizeOf(output.getType());
+  };
   op->walk([&](Operation *nested) {
     TypeSwitch<Operation *>(nested)
         .Case<LinearOp, tile::MmaOp>([&](auto product) {
-          work.productInputs += sizeOf(product.getInput().getType());
+          addProduct(product.getInput(), product.getResult());
         })
         .Case([&](OuterAddOp product) {
-          work.productInputs += sizeOf(product.getColumns().getType());
+          addProduct(product.getColumns(), product.getRows());
         })
         .Case([&](GatherOp read) {
           work.table |= isTableAccess(read.getTable(), read.getIndices());
@@ -50,6 +61,24 @@ Work schedule::workOf(Operation *op) {
         });
   });
   return work;
+}
+
+bool schedule::isTooWide(Work work, tile::PartitionAttr partition) {
+  auto exceeds = [](int64_t amount, int64_t limit) {
+    return limit && amount > limit;
+  };
+  return exceeds(work.productInputs, partition.getActivations()) ||
+         exceeds(work.weights, partition.getWeights());
+}
+
+bool schedule::onlyRearranges(Operation *op) {
+  return isa<ConcatOp, ReshapeOp, SplatOp>(op);
+}
+
+bool schedule::feedsOnlyProducts(Operation *op) {
+  return isa<LinearOp, OuterAddOp>(op) ||
+         (onlyRearranges(op) &&
+          llvm::all_of(op->getUsers(), feedsOnlyProducts));
 }
 
 int64_t Loop::getBound() const {
@@ -69,6 +98,15 @@ std::optional<int64_t> schedule::constantOf(Value index) {
   if (!matchPattern(index, m_ConstantInt(&value)))
     return std::nullopt;
   return value.getSExtValue();
+}
+
+bool schedule::isAtMost(Value count, Value limit) {
+  if (count == limit)
+    return true;
+  if (constantOf(count) && constantOf(limit))
+    return constantOf(count) <= constantOf(limit);
+  auto scan = count.getDefiningOp<ScanOp>();
+  return scan && scan.getTrips() == count && isAtMost(scan.getCount(), limit);
 }
 
 bool schedule::isRayLoop(Operation *op) {

@@ -20,14 +20,28 @@ constexpr int64_t smallBound = 32;
 struct Work {
   /// The summed input widths of its matrix products.
   int64_t productInputs = 0;
+  /// The summed sizes of their matrices.
+  int64_t weights = 0;
   /// Whether it reads a parameter, or adds to a gradient, at a varying index.
   bool table = false;
 
   bool hasProduct() const { return productInputs > 0; }
   bool isHeavy() const { return hasProduct() || table; }
+  Work &operator+=(const Work &more);
 };
 
 Work workOf(mlir::Operation *op);
+
+/// Whether the products are more than one backward launch can hold.
+bool isTooWide(Work work, tile::PartitionAttr partition);
+
+/// Such an op is repeated rather than stored: its operands are no larger, and
+/// some of them may not need storing at all.
+bool onlyRearranges(mlir::Operation *op);
+
+/// Whether all that an op does with its operands is to multiply them in matrix
+/// products, which may round them.
+bool feedsOnlyProducts(mlir::Operation *op);
 
 /// A map or a scan, seen by what they have in common.
 class Loop {
@@ -55,6 +69,9 @@ private:
 };
 
 std::optional<int64_t> constantOf(mlir::Value index);
+
+/// Whether one count is sure to be at most another.
+bool isAtMost(mlir::Value count, mlir::Value limit);
 
 /// Whether `op` is a loop whose iterations deserve a launch of their own.
 bool isRayLoop(mlir::Operation *op);

@@ -5,6 +5,7 @@
 #include "Continuation.h"
 #include "NarrowestCut.h"
 #include "RayLoops.h"
+#include "Rounds.h"
 #include "Searches.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
@@ -101,8 +102,11 @@ enum class Tier : uint8_t { Generate, Evaluate, Accumulate };
 
 class Splitter {
 public:
-  explicit Splitter(ScanOp scan)
-      : scan(scan), flat(openBranches(scan)), continuation(scan) {
+  /// The carried values that are `transient` matter after the scan only if the
+  /// loop goes on, in another round.
+  Splitter(ScanOp scan, ArrayRef<bool> transient)
+      : scan(scan), transient(transient), flat(openBranches(scan)),
+        continuation(scan) {
     for (GuardOp guard : llvm::to_vector(scan.getOps<GuardOp>()))
       splitGuard(guard);
     findTiers();
@@ -134,6 +138,10 @@ public:
       ScanOp first = createPart(generate, count);
       count = first.getTrips();
       stacks.map(samples, first.getStacked());
+      for (auto [carried, last] :
+           llvm::zip_equal(generate.carried, first.getFinals()))
+        if (transient[positionOf(carried)])
+          scan.getResult(positionOf(carried)).replaceAllUsesWith(last);
     }
     OpBuilder builder(scan);
     MapOp map = createMap(builder, scan.getLoc(), count, scan.getBound(),
@@ -239,15 +247,14 @@ private:
   }
 
   /// It carries what generate does too, since only it knows where the loop
-  /// ends; but it need not update a value that nothing after the loop uses.
+  /// ends; but it need not update a transient value.
   FlatBlock::Part findAccumulate() {
     FlatBlock::Part part;
     llvm::append_range(part.carried, scan.getCarried());
     llvm::append_range(part.yields, scan.getYield()->getOperands());
     for (Value carried : part.carried)
       if (unsigned position = positionOf(carried);
-          tiers.lookup(carried) == Tier::Generate &&
-          scan.getResult(position).use_empty())
+          tiers.lookup(carried) == Tier::Generate && transient[position])
         part.yields[position] = scan.getInits()[position];
     for (Operation &op : scan.getBody()->without_terminator())
       if (!isMemoryEffectFree(&op) && tierOf(&op) != Tier::Generate)
@@ -265,6 +272,7 @@ private:
   }
 
   ScanOp scan;
+  ArrayRef<bool> transient;
   FlatBlock flat;
   Continuation continuation;
   /// A value that is absent is known from the start.
@@ -277,11 +285,11 @@ private:
 
 /// Splits a scan, and then what is left to accumulate: a heavy op there may
 /// wait only for another's results, which are now in an array.
-static void split(ScanOp scan) {
+static void split(ScanOp scan, ArrayRef<bool> transient) {
   // The splitter opens branches, so it is given a copy.
   auto copy = cast<ScanOp>(OpBuilder(scan).clone(*scan));
   scan->replaceAllUsesWith(copy);
-  Splitter splitter(copy);
+  Splitter splitter(copy, transient);
   ScanOp rest = splitter.canSplit() ? splitter.split() : scan;
   copy->replaceAllUsesWith(rest);
   copy.erase();
@@ -289,7 +297,15 @@ static void split(ScanOp scan) {
     return;
   scan.erase();
   if (isRayLoop(rest))
-    split(rest);
+    split(rest, transient);
+}
+
+static void splitInRounds(ScanOp scan, DenseI64ArrayAttr ends) {
+  auto transient = llvm::map_to_vector(
+      scan.getFinals(), [](Value last) { return last.use_empty(); });
+  for (ScanOp round :
+       divideIntoRounds(scan, ends ? ends.asArrayRef() : ArrayRef<int64_t>()))
+    split(round, transient);
 }
 
 namespace {
@@ -312,7 +328,7 @@ struct SplitRayLoopsPass
           continue;
         hoistRayWork(loop);
         if (auto scan = dyn_cast<ScanOp>(loop))
-          split(scan);
+          splitInRounds(scan, partition.getRounds());
       }
       simplify(kernel);
     }

@@ -26,6 +26,8 @@ using Outcome = std::map<std::string, Tensor>;
 
 struct Limits {
   int64_t activations, items, samples;
+  bool layered = false;
+  std::vector<int64_t> rounds = {};
 };
 
 /// The parameter is a train block of ray-loops.phase.
@@ -49,12 +51,14 @@ protected:
     return kernel;
   }
 
-  OwningOpRef<ModuleOp> partitioned(Limits limits) {
+  OwningOpRef<ModuleOp> partitioned(const Limits &limits) {
     OwningOpRef<ModuleOp> module = source->clone();
     findKernel(*module)->setAttr(
         "partition",
-        tile::PartitionAttr::get(&context, true, true, limits.activations, true,
-                                 limits.items, limits.samples, 0, false, {}));
+        tile::PartitionAttr::get(
+            &context, true, true, limits.activations, true, limits.items,
+            limits.samples, /*weights=*/limits.layered ? 64 : 0, limits.layered,
+            DenseI64ArrayAttr::get(&context, limits.rounds)));
     return module;
   }
 
@@ -65,6 +69,7 @@ protected:
     passes.addPass(createCutMaps());
     autodiff::addPasses(passes);
     passes.addPass(createSimplifyPass());
+    passes.addPass(createStoreLayers());
     if (flatten) {
       passes.addPass(createFlattenKernels());
       passes.addPass(createPlaceScratch());
@@ -141,7 +146,7 @@ protected:
   }
 
   /// Calls the flattened kernel, a chunk at a time.
-  void checkCall(Limits limits, int items) {
+  void checkCall(const Limits &limits, int items) {
     OwningOpRef<ModuleOp> module = partitioned(limits);
     runPasses(*module, /*flatten=*/true);
     plan::ProgramOp program = findProgram(*module);
@@ -180,6 +185,10 @@ TEST_P(ScheduleTest, CallsRunInChunks) {
   checkCall({4, 8, 100}, 20);
 }
 
+TEST_P(ScheduleTest, StoredLayersKeepResults) {
+  checkCall({4, 8, 100, /*layered=*/true}, 20);
+}
+
 TEST_P(ScheduleTest, DroppedItemsLeaveNoTrace) {
   constexpr int64_t asked = 120;
   OwningOpRef<ModuleOp> module = partitioned({0, asked, 100});
@@ -195,7 +204,7 @@ TEST_P(ScheduleTest, DroppedItemsLeaveNoTrace) {
   EXPECT_GE(ran, 1);
   EXPECT_LT(ran, asked);
   EXPECT_GE(kept, 1);
-  EXPECT_LE(kept, 100);
+  EXPECT_LE(kept, 2 * 100) << "no kernel has more than two ray loops";
   EXPECT_GT(demand, 1024);
   Outcome expected = reference(ran);
   expected.at("loss").resize(asked);
@@ -215,7 +224,41 @@ TEST_P(ScheduleTest, KernelsThatAreNotElasticRunAllItems) {
 
 namespace {
 class ManyItemsTest : public ScheduleTest {};
+class RoundsTest : public ScheduleTest {};
 } // namespace
+
+TEST_P(RoundsTest, KeepResults) {
+  checkCall({0, 16, 100, /*layered=*/false, {1}}, 20);
+  checkCall({4, 16, 40, /*layered=*/true, {3, 9, 100}}, 30);
+}
+
+TEST_P(RoundsTest, DropWholeItemsAndReportAllTheirSamples) {
+  constexpr int64_t asked = 60;
+  auto step = [&](const Limits &limits, int64_t items, Tensor &report) {
+    OwningOpRef<ModuleOp> module = partitioned(limits);
+    makeCounted(*module, items, /*elastic=*/true);
+    runPasses(*module, /*flatten=*/true);
+    PlanRunner runner(*module);
+    auto tensor = std::bind_front(&PlanRunner::tensor, &runner);
+    fill(tensor, asked);
+    EXPECT_EQ(toString(runner.run(findProgram(*module))), "");
+    report = tensor("report");
+    return collect(tensor);
+  };
+  Tensor divided, whole;
+  Outcome actual =
+      step({0, asked, 150, /*layered=*/false, {4}}, asked, divided);
+  ASSERT_GE(divided[0], 1);
+  ASSERT_LT(divided[0], asked);
+  expectSame(actual, step({0, asked, 4000}, int64_t(divided[0]), whole));
+  EXPECT_EQ(divided[0], whole[0]);
+  EXPECT_EQ(divided[1], whole[1]);
+}
+
+INSTANTIATE_TEST_SUITE_P(RayLoops, RoundsTest,
+                         testing::Values("stops", "stops_midway",
+                                         "evenly_until_opaque", "twice"),
+                         [](const auto &info) { return info.param; });
 
 TEST_P(ManyItemsTest, OffsetsComeFromGroupTotals) {
   checkCall({0, 300, 3000}, 310);

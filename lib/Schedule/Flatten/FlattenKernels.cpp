@@ -54,6 +54,12 @@ static void flattenWhole(Replacement &replacement) {
   }
 }
 
+/// Whether a layout's samples are among those of another that is kept.
+static bool isPartOfKept(const Layout &layout) {
+  return layout.parent &&
+         (layout.parent->isKept || isPartOfKept(*layout.parent));
+}
+
 static void flattenInStages(Replacement &replacement) {
   KernelOp kernel = replacement.getKernel();
   prepareForFlattening(kernel);
@@ -71,9 +77,9 @@ static void flattenInStages(Replacement &replacement) {
     return builder.store(call, builder.index(ItemsDone), items);
   Value kept;
   for (const Layout &layout : layouts.getAll())
-    if (layout.isKept) {
+    if (layout.isKept && !isPartOfKept(layout)) {
       Value slots = tally.createSlots(builder, end, layout);
-      kept = kept ? arith::MaxSIOp::create(builder, kept, slots) : slots;
+      kept = kept ? builder.add(kept, slots) : slots;
     }
   storeReport(builder, kernel,
               {items, kept ? kept : items, tally.createDemand(builder)});

@@ -10,16 +10,6 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Whether one count is sure to be at most another.
-static bool isAtMost(Value count, Value limit) {
-  if (count == limit)
-    return true;
-  if (constantOf(count) && constantOf(limit))
-    return constantOf(count) <= constantOf(limit);
-  auto scan = count.getDefiningOp<ScanOp>();
-  return scan && scan.getTrips() == count && isAtMost(scan.getCount(), limit);
-}
-
 static bool isBelow(Value index, Value limit) {
   Loop loop(index.getParentBlock()->getParentOp());
   return loop && loop.getIndex() == index && isAtMost(loop.getCount(), limit);
@@ -79,12 +69,18 @@ public:
                            : builder.subtract(slot, getOffset(layout));
     sampleLayout = &layout;
     values.map(map.getIndex(), sample);
-    for (Operation &op : map.getBody()->without_terminator())
+    // A row is stored as soon as it is known, which ends its life.
+    auto storeRowsOf = [&](function_ref<bool(Value)> isKnown) {
+      for (auto [array, row] :
+           llvm::zip_equal(map.getResults(), map.getYield()->getOperands()))
+        if (!shared.stored.contains(array) && isKnown(row) && isSpread(array))
+          storeRow(array, slot, get(row));
+    };
+    for (Operation &op : map.getBody()->without_terminator()) {
       copy(&op);
-    for (auto [array, row] :
-         llvm::zip_equal(map.getResults(), map.getYield()->getOperands()))
-      if (isSpread(array))
-        storeRow(array, slot, get(row));
+      storeRowsOf([&](Value row) { return row.getDefiningOp() == &op; });
+    }
+    storeRowsOf([](Value) { return true; });
   }
 
 private:

@@ -8,6 +8,17 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
+bool schedule::canShareLayout(ScanOp scan) {
+  return llvm::any_of(inputsOf(scan), [&](Value input) {
+    return isSpread(input) &&
+           Loop(input.getDefiningOp()).getLength() == scan.getCount();
+  });
+}
+
+/// The most scalars of a short scan's array that an item keeps for itself, to
+/// spare the scan a second run.
+static constexpr int64_t mostKeptWhole = 128;
+
 bool schedule::isSpread(Value array) {
   Operation *op = array.getDefiningOp();
   Loop loop(op);
@@ -16,10 +27,16 @@ bool schedule::isSpread(Value array) {
     return false;
   if (isSampleMap(op))
     return true;
+  bool isLong = loop.getBound() > smallBound;
+  if (!isLong && loop.isGuarded()) {
+    isLong = canShareLayout(cast<ScanOp>(op));
+    if (!isLong && sizeOf(array.getType()) <= mostKeptWhole)
+      return false;
+  }
   return llvm::any_of(array.getUsers(), [&](Operation *user) {
     Operation *reader = op->getBlock()->findAncestorOpInBlock(*user);
     return isa<ExtractOp>(user) && Loop(reader) &&
-           (loop.getBound() > smallBound || isSampleMap(reader));
+           (isLong || isSampleMap(reader));
   });
 }
 

@@ -14,6 +14,10 @@ namespace phasec::schedule {
 /// that stacks it writes each row to scratch, and later launches read them.
 bool isSpread(mlir::Value array);
 
+/// Whether a scan reads a spread array of its count's length, and so can stack
+/// into the same layout.
+bool canShareLayout(phase::ScanOp scan);
+
 /// Whether this top-level op is a sample map or stacks a spread array.
 bool needsLayout(mlir::Operation *op);
 

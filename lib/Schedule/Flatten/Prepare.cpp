@@ -76,13 +76,6 @@ static void combineByRow(Block &body) {
     }
 }
 
-static bool canShareLayout(ScanOp scan) {
-  return llvm::any_of(inputsOf(scan), [&](Value input) {
-    return isSpread(input) &&
-           Loop(input.getDefiningOp()).getLength() == scan.getCount();
-  });
-}
-
 /// Runs a guarded scan once to learn how much room it needs, and again, for
 /// exactly that many iterations, to fill it.
 static void countThenFill(ScanOp scan) {

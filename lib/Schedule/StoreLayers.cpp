@@ -1,0 +1,255 @@
+// store-layers: makes the backward pass of a wide network read each layer's
+// input from the forward pass, and gives its weight gradients maps of their
+// own.
+
+#include "phasec/Schedule/Passes.h"
+
+#include "RayLoops.h"
+#include "Twins.h"
+#include "phasec/Dialect/Phase/Simplify.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/MapVector.h"
+
+namespace phasec::schedule {
+#define GEN_PASS_DEF_STORELAYERS
+#include "Plan/SchedulePasses.h.inc"
+} // namespace phasec::schedule
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::schedule;
+
+/// Whether an op is repeated rather than stored, because its operands are no
+/// larger: it rearranges or widens them, or reads an earlier loop's row.
+static bool isRepeated(Operation *op) {
+  if (auto read = dyn_cast<ExtractOp>(op))
+    return read.getArray().getParentBlock() != op->getBlock() &&
+           read.getIndex() == op->getBlock()->getArgument(0);
+  return onlyRearranges(op) || isa<arith::ExtFOp>(op) || !op->getNumOperands();
+}
+
+/// Finds what a map must stack for another to have `value`, and the ops that
+/// the other repeats, each after its operands.
+static void findParts(Value value, MapOp map, SetVector<Value> &stored,
+                      SetVector<Operation *> &repeated) {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getParentOp() != map)
+    return;
+  if (!isRepeated(op)) {
+    stored.insert(value);
+    return;
+  }
+  for (Value operand : op->getOperands())
+    findParts(operand, map, stored, repeated);
+  repeated.insert(op);
+}
+
+/// Replaces a map by one that also stacks `values`, and returns their arrays.
+static ValueRange stackToo(MapOp &map, ArrayRef<Value> values, bool half) {
+  OpBuilder builder(map.getContext());
+  SmallVector<Value> rows(values);
+  for (Value &row : rows)
+    if (half && getElementTypeOrSelf(row).isF32()) {
+      builder.setInsertionPointAfterValue(row);
+      row = arith::TruncFOp::create(
+          builder, row.getLoc(),
+          valueType(shapeOf(row.getType()), builder.getF16Type()), row);
+    }
+  map.getYield()->insertOperands(0, rows);
+  std::unique_ptr<Block> body(
+      map.getRegion().getBlocks().remove(map.getBody()));
+  builder.setInsertionPoint(map);
+  MapOp wider = createMap(builder, map.getLoc(), map.getCount(), map.getBound(),
+                          rows.size() + map.getNumStacked(), std::move(body));
+  map->replaceAllUsesWith(wider.getResults().drop_front(rows.size()));
+  std::exchange(map, wider).erase();
+  return map.getResults().take_front(rows.size());
+}
+
+/// Reads what was stacked of `original`.
+static Value readRow(OpBuilder &builder, Value array, Value index,
+                     Value original) {
+  Value row = ExtractOp::create(builder, original.getLoc(), array, index);
+  if (row.getType() == original.getType())
+    return row;
+  return arith::ExtFOp::create(builder, original.getLoc(), original.getType(),
+                               row);
+}
+
+/// The earlier map that computes most of `inputs`, and its value for each of
+/// those.
+static MapOp findForward(MapOp backward, ArrayRef<Value> inputs,
+                         llvm::MapVector<Value, Value> &twinOf) {
+  MapOp best;
+  for (MapOp map : backward->getBlock()->getOps<MapOp>()) {
+    if (map == backward)
+      break;
+    if (!isSampleMap(map) || !isAtMost(backward.getCount(), map.getCount()))
+      continue;
+    Twins twins(map, backward);
+    llvm::MapVector<Value, Value> found;
+    for (Value input : inputs)
+      if (Value twin = twins.find(input))
+        found[input] = twin;
+    if (found.size() > twinOf.size()) {
+      best = map;
+      twinOf = std::move(found);
+    }
+  }
+  return best;
+}
+
+/// Replaces the layers' inputs that a backward map computes again by rows that
+/// the forward map stacks.
+static void readInputs(MapOp backward, bool half) {
+  SetVector<Value> inputs;
+  SetVector<Operation *> repeated;
+  for (OuterAddOp outer : backward.getOps<OuterAddOp>())
+    findParts(outer.getColumns(), backward, inputs, repeated);
+  llvm::MapVector<Value, Value> twinOf;
+  MapOp forward = findForward(backward, inputs.getArrayRef(), twinOf);
+  if (!forward)
+    return;
+
+  // A rounded value serves the derivative of the activation that gave it. But a
+  // position, say, that is also encoded would lose too much.
+  DenseSet<Value> roundable;
+  for (auto [input, twin] : twinOf)
+    if (!half || llvm::all_of(twin.getUsers(), feedsOnlyProducts))
+      roundable.insert(input);
+
+  ValueRange arrays =
+      stackToo(forward, llvm::to_vector(llvm::make_second_range(twinOf)), half);
+  auto builder = OpBuilder::atBlockBegin(backward.getBody());
+  for (auto [input, array] :
+       llvm::zip_equal(llvm::make_first_range(twinOf), arrays)) {
+    bool everywhere = roundable.contains(input);
+    Value(input).replaceUsesWithIf(
+        readRow(builder, array, backward.getIndex(), input),
+        [&](OpOperand &use) {
+          return everywhere || feedsOnlyProducts(use.getOwner());
+        });
+  }
+}
+
+namespace {
+
+/// The writes that one launch makes.
+struct Group {
+  SetVector<Operation *> writes;
+  int64_t weights = 0;
+};
+
+} // namespace
+
+/// Deals out the outer products, each with its bias: a write of the same
+/// cotangent to a fixed place.
+static SmallVector<Group> groupGradients(MapOp backward, int64_t limit) {
+  SmallVector<Group> groups;
+  DenseSet<Operation *> biases;
+  for (OuterAddOp outer : backward.getOps<OuterAddOp>()) {
+    int64_t weights = workOf(outer).weights;
+    Group *group = llvm::find_if(groups, [&](const Group &known) {
+      return !limit || known.weights + weights <= limit;
+    });
+    if (group == groups.end())
+      group = &groups.emplace_back();
+    group->weights += weights;
+    group->writes.insert(outer);
+    for (ScatterOp write : backward.getOps<ScatterOp>())
+      if (write.getValue() == outer.getRows() &&
+          write.getCombine() == Combine::Add &&
+          llvm::all_of(write.getIndices(), constantOf) &&
+          biases.insert(write).second)
+        group->writes.insert(write);
+  }
+  return groups;
+}
+
+/// Moves each group to a map that only reads its operands and writes.
+static void moveGradients(MapOp &backward, ArrayRef<Group> groups, bool half) {
+  SetVector<Value> stored;
+  SmallVector<SetVector<Operation *>> bodies;
+  for (const Group &group : groups) {
+    SetVector<Operation *> &ops = bodies.emplace_back();
+    for (Operation *write : group.writes) {
+      for (Value operand : write->getOperands())
+        findParts(operand, backward, stored, ops);
+      ops.insert(write);
+    }
+  }
+  ValueRange arrays = stackToo(backward, stored.getArrayRef(), half);
+
+  Location loc = backward.getLoc();
+  OpBuilder outside(backward->getNextNode());
+  for (const SetVector<Operation *> &ops : bodies) {
+    auto body = std::make_unique<Block>();
+    OpBuilder builder(loc.getContext());
+    builder.setInsertionPointToEnd(body.get());
+    Value index = body->addArgument(builder.getI32Type(), loc);
+    IRMapping mapping;
+    mapping.map(backward.getIndex(), index);
+    for (Operation *op : ops) {
+      for (auto [value, array] : llvm::zip_equal(stored, arrays))
+        if (llvm::is_contained(op->getOperands(), value))
+          mapping.map(value, readRow(builder, array, index, value));
+      builder.clone(*op, mapping);
+    }
+    YieldOp::create(builder, loc);
+    createMap(outside, loc, backward.getCount(), backward.getBound(), 0,
+              std::move(body));
+  }
+  for (const Group &group : groups)
+    for (Operation *write : group.writes)
+      write->erase();
+}
+
+/// Moves each op without writes down to its first use, so that a layer is read
+/// or computed again only when the backward pass gets there.
+static void delayOps(Block &body) {
+  Operation *yield = body.getTerminator();
+  for (Operation *op :
+       llvm::to_vector(llvm::make_pointer_range(llvm::reverse(body)))) {
+    Operation *first = yield;
+    for (Operation *user : op->getUsers()) {
+      user = body.findAncestorOpInBlock(*user);
+      if (user->isBeforeInBlock(first))
+        first = user;
+    }
+    if (first != yield && isMemoryEffectFree(op))
+      op->moveBefore(first);
+  }
+}
+
+static void storeLayers(KernelOp kernel, tile::PartitionAttr partition) {
+  for (MapOp map : llvm::to_vector(kernel.getBody()->getOps<MapOp>())) {
+    Work gradients;
+    for (OuterAddOp outer : map.getOps<OuterAddOp>())
+      gradients += workOf(outer);
+    if (!isTooWide(gradients, partition))
+      continue;
+    readInputs(map, partition.getHalf());
+    moveGradients(map, groupGradients(map, partition.getWeights()),
+                  partition.getHalf());
+  }
+  simplify(kernel);
+  for (MapOp map : kernel.getBody()->getOps<MapOp>())
+    if (llvm::any_of(map.getOps<LinearOp>(),
+                     [](LinearOp linear) { return linear.getTransposed(); }))
+      delayOps(*map.getBody());
+}
+
+namespace {
+
+struct StoreLayersPass : schedule::impl::StoreLayersBase<StoreLayersPass> {
+  void runOnOperation() override {
+    for (KernelOp kernel : getOperation().getOps<KernelOp>())
+      if (tile::PartitionAttr partition = partitionOf(kernel);
+          partition && partition.getLayered())
+        storeLayers(kernel, partition);
+  }
+};
+
+} // namespace

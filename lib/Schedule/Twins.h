@@ -1,0 +1,29 @@
+// Finds the values that two maps both compute.
+
+#ifndef PHASEC_SCHEDULE_TWINS_H
+#define PHASEC_SCHEDULE_TWINS_H
+
+#include "phasec/Dialect/Phase/Ops.h"
+
+namespace phasec::schedule {
+
+/// Two values are twins if equal ops compute them from the maps' indices and
+/// from the same values outside.
+class Twins {
+public:
+  Twins(phase::MapOp first, phase::MapOp second);
+
+  /// The first map's twin of a value of the second; null if it has none.
+  mlir::Value find(mlir::Value value);
+
+private:
+  bool match(mlir::Value first, mlir::Value second);
+
+  mlir::Block *firstBody;
+  llvm::DenseSet<std::pair<mlir::Value, mlir::Value>> arguments;
+  llvm::DenseMap<std::pair<mlir::Operation *, mlir::Operation *>, bool> known;
+};
+
+} // namespace phasec::schedule
+
+#endif // PHASEC_SCHEDULE_TWINS_H
