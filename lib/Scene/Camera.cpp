@@ -1,13 +1,29 @@
-// Pinhole cameras, and paths for them around a scene.
+// Cameras, and paths for them around a scene.
 
 #include "phasec/Scene/Camera.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
 using std::numbers::pi;
 
 namespace phasec::scene {
+
+const char *Optics::name() const {
+  if (projection != Projection::Perspective)
+    return projection == Projection::Fisheye ? "fisheye" : "equirectangular";
+  if (tangential != Optics().tangential)
+    return "OpenCV";
+  return *this == Optics() ? "pinhole" : "radial";
+}
+
+PackedOptics pack(const Optics &optics) {
+  PackedOptics packed = {float(optics.projection)};
+  std::ranges::copy(optics.radial, &packed[1]);
+  std::ranges::copy(optics.tangential, &packed[5]);
+  return packed;
+}
 
 Lens Lens::withAngle(int width, int height, double angle) {
   double focal = width / (2 * std::tan(angle / 2));
@@ -20,7 +36,8 @@ Lens Lens::downscaled(int factor) const {
   return {width / factor,
           height / factor,
           {focal[0] / factor, focal[1] / factor},
-          {center[0] / factor, center[1] / factor}};
+          {center[0] / factor, center[1] / factor},
+          optics};
 }
 
 PackedCamera pack(const Camera &camera, const Transform &transform) {

@@ -11,7 +11,12 @@ namespace phasec::scene {
 
 runtime::Result<Image> decodePng(std::string_view bytes);
 runtime::Result<Image> decodeJpeg(std::string_view bytes);
+runtime::Result<Image> decodeWebp(std::string_view bytes);
+runtime::Result<Image> decodeExr(std::string_view bytes);
 runtime::Result<std::string> encodePng(const Image &image);
+
+/// Rounds a value from 0 to 1. NaN becomes 0.
+uint8_t toByte(float value);
 
 } // namespace phasec::scene
 

@@ -1,29 +1,17 @@
-// Finding a data set's files, choosing a split, and loading its images.
+// Loading the images of one split of a data set.
 
 #include "phasec/Scene/Dataset.h"
 
-#include "Transforms.h"
+#include "Formats.h"
 #include "phasec/Scene/Parallel.h"
 
 #include <algorithm>
 #include <filesystem>
-#include <tuple>
-
-#include <strings.h>
 
 using namespace phasec::runtime;
 namespace fs = std::filesystem;
 
 namespace phasec::scene {
-
-static bool present(const fs::path &path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
-static bool isJson(const fs::path &path) {
-  return strcasecmp(path.extension().c_str(), ".json") == 0;
-}
 
 Result<DataKind> dataKind(const std::string &path) {
   std::error_code problem;
@@ -31,62 +19,6 @@ Result<DataKind> dataKind(const std::string &path) {
   if (problem)
     return error(path, ": ", problem.message());
   return folder || isJson(path) ? DataKind::Posed : DataKind::Image;
-}
-
-namespace {
-
-struct PoseFile {
-  std::string path;
-  /// Whether it holds the frames of both splits.
-  bool mixed;
-};
-
-} // namespace
-
-static Result<PoseFile> findPoseFile(const fs::path &path, Split split) {
-  constexpr const char *train = "transforms_train.json";
-  constexpr const char *test = "transforms_test.json";
-  bool isFile = isJson(path);
-  if (isFile && path.filename() != train && path.filename() != test)
-    return PoseFile{path, true};
-  fs::path folder = isFile ? path.parent_path() : path;
-  if (present(folder / test))
-    return PoseFile{folder / (split == Split::Train ? train : test), false};
-  for (const char *name : {train, "transforms.json"})
-    if (present(folder / name))
-      return PoseFile{folder / name, true};
-  return error(path.string(), ": there is no ", train,
-               " or transforms.json in this folder");
-}
-
-/// People delete the blurred images of a capture and leave its pose file alone,
-/// so there a missing image is a warning, unless all are missing.
-static Status chooseSplit(const std::string &path, Split split,
-                          std::vector<Frame> &frames,
-                          std::vector<std::string> &warnings) {
-  auto lost = [](const Frame &frame) { return !present(frame.imagePath); };
-  size_t missing = std::ranges::count_if(frames, lost);
-  if (missing > 0 && missing < frames.size()) {
-    const Frame &first = *std::ranges::find_if(frames, lost);
-    warnings.push_back(error(path, ": skipping ", missing, " of ",
-                             frames.size(),
-                             " frames whose images are missing, such as frame ",
-                             first.index, ": ", first.imagePath)
-                           .message());
-    std::erase_if(frames, lost);
-  }
-  std::ranges::sort(frames, {}, [](const Frame &frame) {
-    return std::tie(frame.imagePath, frame.index);
-  });
-  std::vector<Frame> chosen;
-  for (size_t i = 0; i < frames.size(); ++i)
-    if ((i % holdOutEvery == 0) == (split == Split::HeldOut))
-      chosen.push_back(std::move(frames[i]));
-  if (chosen.empty())
-    return error(path, ": its only frame is held out, so none is left to train "
-                       "on");
-  frames = std::move(chosen);
-  return {};
 }
 
 static Status shrink(View &view, int factor) {
@@ -109,56 +41,88 @@ static Status readView(const std::string &path, View &view) {
   return {};
 }
 
-static Status readFrame(const Frame &frame, View &view) {
-  PHASEC_TRY(readView(frame.imagePath, view));
-  Result<Lens> lens = frame.lens.resolve(view.image.width, view.image.height);
-  PHASEC_TRY(lens.status());
-  view.camera = {*lens, frame.pose};
+/// A pixel of the view counts only if all of the mask that covers it does.
+static Status readMask(const Frame &frame, const Lens &full, int factor,
+                       View &view) {
+  Result<Image> image = readImage(frame.maskPath);
+  PHASEC_TRY(image.status());
+  if (!StatedLens{image->width, image->height, {1}}
+           .resolve(full.width, full.height)
+           .ok())
+    return error("the mask ", frame.maskPath, " is ", image->width, "x",
+                 image->height, ", and its image ", full.width, "x",
+                 full.height);
+  auto span = [&](int64_t at, int64_t size, int64_t maskSize) {
+    return std::pair(at * factor * maskSize / size,
+                     ((at + 1) * factor * maskSize + size - 1) / size);
+  };
+  view.mask = Mask(view.image.width, view.image.height);
+  for (int y = 0; y < view.mask.height; ++y) {
+    auto [top, bottom] = span(y, full.height, image->height);
+    for (int x = 0; x < view.mask.width; ++x) {
+      auto [left, right] = span(x, full.width, image->width);
+      bool counts = true;
+      for (int j = top; j < bottom; ++j)
+        for (int i = left; i < right; ++i)
+          counts &= (image->at(i, j)[0] != 0) == frame.blackIgnores;
+      view.mask.at(x, y) = counts;
+    }
+  }
   return {};
 }
 
-static Result<Dataset> loadPosed(const std::string &path, Split split,
-                                 int factor) {
-  Result<PoseFile> file = findPoseFile(path, split);
-  PHASEC_TRY(file.status());
-  Result<Transforms> transforms = readTransforms(file->path);
-  PHASEC_TRY(transforms.status());
-  Dataset data = {DataKind::Posed, transforms->transform};
-  std::vector<Frame> &frames = transforms->frames;
-  if (file->mixed)
-    PHASEC_TRY(chooseSplit(file->path, split, frames, data.warnings));
+/// Gives the lens before downscaling.
+static Result<Lens> readFrame(const Frame &frame, int factor, View &view) {
+  PHASEC_TRY(readView(frame.imagePath, view));
+  Result<Lens> lens = frame.lens.resolve(view.image.width, view.image.height);
+  if (!lens.ok())
+    return error(frame.imagePath, ": ", lens.message());
+  view.camera = {*lens, frame.pose, frame.time};
+  PHASEC_TRY(shrink(view, factor));
+  if (!frame.maskPath.empty())
+    PHASEC_TRY(readMask(frame, *lens, factor, view));
+  return lens;
+}
 
-  auto inFrame = [&](size_t i, const auto &...cause) {
-    return error(file->path, ": frame ", frames[i].index, ": ", cause...);
-  };
+static Result<Dataset> loadPosed(const std::string &path, Split split,
+                                 int factor, const std::string &format) {
+  Result<Capture> capture = readCapture(path, format);
+  PHASEC_TRY(capture.status());
+  Dataset data = {DataKind::Posed, *capture->transform};
+  data.format = capture->format;
+  data.warnings = capture->warnings;
+  std::vector<Frame> frames = capture->frames;
+  if (capture->placed) {
+    std::ranges::sort(capture->frames, {}, &Frame::imagePath);
+    for (const Frame &frame : capture->frames)
+      data.path.push_back(frame.pose);
+  }
+  std::erase_if(frames,
+                [&](const Frame &frame) { return frame.split != split; });
+  if (frames.empty())
+    return error(capture->source,
+                 split == Split::Train
+                     ? ": every frame is held out, so none is left to train on"
+                     : ": no frame is held out");
+
   data.views.resize(frames.size());
   PHASEC_TRY(parallelFor(frames.size(), [&](size_t i) {
-    Status status = readFrame(frames[i], data.views[i]);
+    Result<Lens> lens = readFrame(frames[i], factor, data.views[i]);
+    if (!lens.ok())
+      return error(frames[i].origin, ": ", lens.message());
     if (i == 0)
-      data.fullLens = data.views[i].camera.lens;
-    if (status.ok())
-      status = shrink(data.views[i], factor);
-    return status.ok() ? status : inFrame(i, status.message());
+      data.fullLens = *lens;
+    return Status();
   }));
-
-  const Image &first = data.views[0].image;
-  for (size_t i = 1; i < frames.size(); ++i) {
-    const Image &image = data.views[i].image;
-    if (image.width != first.width || image.height != first.height)
-      return inFrame(i, frames[i].imagePath, " is ", image.width, "x",
-                     image.height, factor > 1 ? " when downscaled" : "",
-                     ", but ", frames[0].imagePath, " is ", first.width, "x",
-                     first.height, "; all images must have one size");
-  }
   return data;
 }
 
-Result<Dataset> loadDataset(const std::string &path, Split split,
-                            int downscale) {
+Result<Dataset> loadDataset(const std::string &path, Split split, int downscale,
+                            const std::string &format) {
   Result<DataKind> kind = dataKind(path);
   PHASEC_TRY(kind.status());
   if (*kind == DataKind::Posed)
-    return loadPosed(path, split, downscale);
+    return loadPosed(path, split, downscale, format);
 
   Dataset data = {DataKind::Image};
   View &view = data.views.emplace_back();

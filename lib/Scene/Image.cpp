@@ -27,7 +27,12 @@ static Result<Image> decode(std::string_view bytes) {
     return decodePng(bytes);
   if (bytes.starts_with("\xff\xd8"))
     return decodeJpeg(bytes);
-  return error(bytes.empty() ? "the file is empty" : "not a PNG or JPEG image");
+  if (bytes.starts_with("RIFF"))
+    return decodeWebp(bytes);
+  if (bytes.starts_with("v/1\x01"))
+    return decodeExr(bytes);
+  return error(bytes.empty() ? "the file is empty"
+                             : "not a PNG, JPEG, WebP or EXR image");
 }
 
 Result<Image> readImage(const std::string &path) {
@@ -81,7 +86,7 @@ Picture composite(const Image &image, Color background) {
   return picture;
 }
 
-static uint8_t toByte(float value) {
+uint8_t toByte(float value) {
   return value > 0 ? std::lround(std::min(value, 1.f) * 255) : 0;
 }
 

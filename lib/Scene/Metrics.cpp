@@ -16,15 +16,20 @@ double psnr(double meanSquaredError) {
   return -10 * std::log10(std::max(meanSquaredError, 1e-10));
 }
 
-double psnr(const Picture &picture, const Picture &truth) {
+static bool ignored(const Mask &mask, size_t index) {
+  return !mask.pixels.empty() && !mask.pixels[index];
+}
+
+double psnr(const Picture &picture, const Picture &truth, const Mask &mask) {
   double sum = 0;
+  size_t kept = truth.pixels.size() - std::ranges::count(mask.pixels, 0);
   for (size_t i = 0; i < truth.pixels.size(); ++i) {
-    for (int c = 0; c < 3; ++c) {
+    for (int c = 0; c < 3 && !ignored(mask, i); ++c) {
       double miss = shown(picture.pixels[i][c]) - shown(truth.pixels[i][c]);
       sum += miss * miss;
     }
   }
-  return psnr(sum / (3.0 * truth.pixels.size()));
+  return psnr(sum / (3.0 * kept));
 }
 
 namespace {
@@ -63,7 +68,7 @@ Raster<Moments> blur(const Raster<Moments> &in,
 
 } // namespace
 
-double ssim(const Picture &picture, const Picture &truth) {
+double ssim(const Picture &picture, const Picture &truth, const Mask &mask) {
   constexpr double c1 = 0.01 * 0.01, c2 = 0.03 * 0.03;
   auto window = gaussianWindow(std::min({11, truth.width, truth.height}));
   double total = 0;
@@ -71,9 +76,13 @@ double ssim(const Picture &picture, const Picture &truth) {
     Raster<Moments> moments(truth.width, truth.height);
     for (size_t i = 0; i < truth.pixels.size(); ++i) {
       double x = shown(picture.pixels[i][c]), y = shown(truth.pixels[i][c]);
+      // NaN spreads to every window that holds the pixel.
+      if (ignored(mask, i))
+        x = NAN;
       moments.pixels[i] = {x, y, x * x + y * y, x * y};
     }
     moments = blur(blur(moments, window, 1, 0), window, 0, 1);
+    std::erase_if(moments.pixels, [](Moments m) { return std::isnan(m[0]); });
     double sum = 0;
     for (auto [x, y, squares, product] : moments.pixels) {
       double means = x * x + y * y;

@@ -1,8 +1,9 @@
-// Reading and writing Blender-format pose files.
+// `transforms.json` as Blender's exporter, instant-ngp and nerfstudio write it.
 
-#include "Transforms.h"
+#include "Formats.h"
 
 #include "phasec/Runtime/File.h"
+#include "phasec/Scene/Dataset.h"
 
 #include <nlohmann/json.hpp>
 
@@ -10,6 +11,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numbers>
+#include <set>
 
 using namespace phasec::runtime;
 using nlohmann::json;
@@ -40,7 +42,8 @@ static std::string withoutNonFinite(std::string_view text) {
 
 static Result<json> parse(std::string_view text) {
   try {
-    return json::parse(withoutNonFinite(text));
+    return json::parse(withoutNonFinite(text), nullptr, true,
+                       /*ignore_comments=*/true);
   } catch (const json::exception &problem) {
     // The message begins "[json.exception.parse_error.101] ".
     std::string_view message = problem.what();
@@ -76,33 +79,59 @@ static Status readNumber(const json &object, const char *key,
   return {};
 }
 
-static Status checkPinhole(const json &object) {
+static bool isSet(const json &object, const char *key) {
+  auto found = object.find(key);
+  return found != object.end() && *found != false && *found != 0 &&
+         !found->is_null();
+}
+
+static Status readOptics(const json &object, Optics &optics) {
   constexpr const char *advice =
-      ", and only pinhole cameras are supported; undistort the images first";
-  for (const char *key : {"k1", "k2", "k3", "k4", "p1", "p2"}) {
-    std::optional<double> term;
-    PHASEC_TRY(readNumber(object, key, term));
-    if (term.value_or(0) != 0)
-      return error("the lens has distortion ('", key, "' is ", *term, ")",
-                   advice);
+      " is not supported; undistort the images first";
+  // instant-ngp's "equirectangular" is an equal-area projection.
+  for (const char *key : {"ftheta_p0", "equirectangular", "orthographic",
+                          "halflatlong", "k5", "k6"})
+    if (isSet(object, key))
+      return error("a lens with '", key, "'", advice);
+  if (isSet(object, "is_fisheye"))
+    optics.projection = Projection::Fisheye;
+  if (isSet(object, "latlong"))
+    optics.projection = Projection::Equirectangular;
+  if (auto model = object.find("camera_model"); model != object.end()) {
+    if (!model->is_string())
+      return error("'camera_model' is not a name");
+    auto among = [&](std::initializer_list<std::string_view> names) {
+      return std::ranges::count(names, model->get<std::string>()) > 0;
+    };
+    if (among({"OPENCV_FISHEYE", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE"}))
+      optics.projection = Projection::Fisheye;
+    else if (among({"EQUIRECTANGULAR"}))
+      optics.projection = Projection::Equirectangular;
+    else if (among({"SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL",
+                    "OPENCV"}))
+      optics.projection = Projection::Perspective;
+    else
+      return error("the camera model ", *model, advice);
   }
-  if (auto found = object.find("is_fisheye");
-      found != object.end() && *found == true)
-    return error("the lens is a fisheye", advice);
-  // The others here are pinholes when their terms are zero.
-  constexpr std::array pinholes = {"PINHOLE", "SIMPLE_PINHOLE", "OPENCV",
-                                   "RADIAL", "SIMPLE_RADIAL"};
-  if (auto found = object.find("camera_model");
-      found != object.end() && found->is_string() &&
-      !std::ranges::count(pinholes, found->get<std::string>()))
-    return error("'camera_model' is ", *found, advice);
+  auto &[k1, k2, k3, k4] = optics.radial;
+  auto &[p1, p2] = optics.tangential;
+  for (auto [key, term] : {std::pair("k1", &k1),
+                           {"k2", &k2},
+                           {"k3", &k3},
+                           {"k4", &k4},
+                           {"p1", &p1},
+                           {"p2", &p2}}) {
+    std::optional<double> value;
+    PHASEC_TRY(readNumber(object, key, value));
+    *term = value.value_or(*term);
+  }
   return {};
 }
 
 /// Overrides whichever terms the object has.
 static Status readLens(const json &object, StatedLens &lens) {
   constexpr double pi = std::numbers::pi, pixels = 1e7;
-  PHASEC_TRY(checkPinhole(object));
+  PHASEC_TRY(readOptics(object, lens.optics));
   if (object.contains("camera_angle_x"))
     lens.focal = lens.angle = {};
   PHASEC_TRY(readNumber(object, "w", lens.width, 0, pixels));
@@ -113,29 +142,6 @@ static Status readLens(const json &object, StatedLens &lens) {
   PHASEC_TRY(readNumber(object, "camera_angle_y", lens.angle[1], 0, pi));
   PHASEC_TRY(readNumber(object, "cx", lens.center[0], -pixels, pixels));
   return readNumber(object, "cy", lens.center[1], -pixels, pixels);
-}
-
-Result<Lens> StatedLens::resolve(int imageWidth, int imageHeight) const {
-  double scale = width ? imageWidth / *width : 1;
-  if (height && std::abs(*height * scale - imageHeight) > 1)
-    return error("the image is ", imageWidth, "x", imageHeight,
-                 ", but 'w' and 'h' say ", width.value_or(imageWidth), "x",
-                 *height);
-  Lens lens = {imageWidth, imageHeight};
-  std::array<int, 2> size = {imageWidth, imageHeight};
-  for (int axis = 0; axis < 2; ++axis) {
-    if (focal[axis])
-      lens.focal[axis] = *focal[axis] * scale;
-    else if (angle[axis])
-      lens.focal[axis] = size[axis] / (2 * std::tan(*angle[axis] / 2));
-    lens.center[axis] = center[axis] ? *center[axis] * scale : size[axis] / 2.0;
-  }
-  for (int axis = 0; axis < 2; ++axis)
-    if (lens.focal[axis] == 0)
-      lens.focal[axis] = lens.focal[1 - axis];
-  if (lens.focal[0] == 0)
-    return error("there is no 'camera_angle_x' or 'fl_x'");
-  return lens;
 }
 
 static Result<Pose> readPose(const json &frame) {
@@ -153,59 +159,103 @@ static Result<Pose> readPose(const json &frame) {
       if (std::abs((*matrix)[3][column].get<double>()) > 1e-4)
         return error("the last row of 'transform_matrix' is not 0 0 0 1; is "
                      "the matrix transposed?");
-
-  auto p = matrix->get<Pose>();
-  double determinant = p[0][0] * (p[1][1] * p[2][2] - p[1][2] * p[2][1]) -
-                       p[0][1] * (p[1][0] * p[2][2] - p[1][2] * p[2][0]) +
-                       p[0][2] * (p[1][0] * p[2][1] - p[1][1] * p[2][0]);
-  if (std::abs(determinant) < 1e-12)
-    return error("the rotation in 'transform_matrix' is singular");
-  return p;
+  return matrix->get<Pose>();
 }
 
-static std::string findImage(const fs::path &folder, std::string name) {
-  std::ranges::replace(name, '\\', '/');
-  std::string path = (folder / name).lexically_normal();
-  std::error_code ignored;
-  for (const char *extension :
-       {"", ".png", ".jpg", ".jpeg", ".PNG", ".JPG", ".JPEG"})
-    if (fs::is_regular_file(path + extension, ignored))
-      return path + extension;
-  return fs::path(path).has_extension() ? path : path + ".png";
+static bool isNerfstudio(const json &root) {
+  return root.contains("camera_model") || root.contains("applied_transform");
 }
 
-static Status readFrame(const json &object, const fs::path &folder,
-                        Frame &frame) {
+static Status readFrame(const json &object, const json &root,
+                        ImageFinder &finder, Frame &frame) {
   auto name = object.find("file_path");
   if (name == object.end() || !name->is_string())
     return error("there is no 'file_path'");
-  frame.imagePath = findImage(folder, *name);
+  finder.assign(*name, frame);
   Result<Pose> pose = readPose(object);
   PHASEC_TRY(pose.status());
   frame.pose = *pose;
-  return readLens(object, frame.lens);
+  std::optional<double> time;
+  PHASEC_TRY(readNumber(object, "time", time));
+  frame.time = time.value_or(0);
+
+  Path image = frame.imagePath;
+  if (auto mask = object.find("mask_path");
+      mask != object.end() && mask->is_string()) {
+    frame.maskPath = finder.find(*mask).value_or(finder.expected(*mask));
+  } else if (auto moving =
+                 existing(image.parent_path() /
+                          ("dynamic_mask_" + image.stem().string() + ".png"))) {
+    frame.maskPath = *moving;
+    frame.blackIgnores = false;
+  }
+
+  PHASEC_TRY(readLens(object, frame.lens));
+  // In nerfstudio the top of the file wins, and elsewhere the frame.
+  return isNerfstudio(root) ? readLens(root, frame.lens) : Status();
 }
 
-/// instant-ngp's keys move the box. Ignoring them would train on the wrong part
-/// of the scene.
-static Status readBox(const json &root, Transform &transform) {
+/// The box is known where the file says that the scene fits it, or has nothing
+/// that Blender's exporter would not write.
+static Status readBox(const json &root, Capture &capture) {
   std::optional<double> scale, boxes;
   PHASEC_TRY(readNumber(root, "scale", scale, 0, 1e9));
   PHASEC_TRY(readNumber(root, "aabb_scale", boxes));
-  if (boxes.value_or(1) != 1)
-    return error("'aabb_scale' is ", *boxes,
-                 ", and only scenes that fit in the unit box are supported");
+  Transform transform;
   transform.scale = scale.value_or(transform.scale);
-  if (auto offset = root.find("offset"); offset != root.end()) {
+  auto offset = root.find("offset");
+  if (offset != root.end()) {
     if (!isRow(*offset, 3))
       return error("'offset' is not 3 finite numbers");
     transform.offset = offset->get<Point>();
   }
+  bool calibrated =
+      boxes || std::ranges::any_of(capture.frames, [](const Frame &frame) {
+        return frame.lens.focal[0].has_value();
+      });
+  capture.format = isNerfstudio(root) ? "nerfstudio"
+                   : calibrated       ? "instant-ngp"
+                                      : "Blender";
+  if (boxes ? *boxes <= 1
+            : scale || offset != root.end() || capture.format == "Blender")
+    capture.transform = transform;
   return {};
 }
 
-static Result<Transforms> readText(std::string_view text,
-                                   const fs::path &folder) {
+/// nerfstudio's lists of file names. Its validation frames stand in for test
+/// frames, and a frame that a list of training frames leaves out is not used.
+static Status readSplits(const json &root, ImageFinder &finder,
+                         Capture &capture) {
+  auto read = [&](const char *key) {
+    std::set<std::string> paths;
+    if (auto list = root.find(key); list != root.end()) {
+      for (const json &name : *list) {
+        Frame frame;
+        finder.assign(name.is_string() ? name.get<std::string>() : "", frame);
+        paths.insert(frame.imagePath);
+      }
+    }
+    return paths;
+  };
+  std::set<std::string> train = read("train_filenames"),
+                        test = read("test_filenames");
+  if (test.empty())
+    test = read("val_filenames");
+  capture.namesSplits = !test.empty();
+  for (Frame &frame : capture.frames)
+    if (test.erase(frame.imagePath))
+      frame.split = Split::HeldOut;
+  if (!test.empty())
+    return error(*test.begin(), " is named as held out, but has no frame");
+  std::erase_if(capture.frames, [&](const Frame &frame) {
+    return frame.split == Split::Train && !train.empty() &&
+           !train.contains(frame.imagePath);
+  });
+  return {};
+}
+
+static Status readText(std::string_view text, const Path &folder,
+                       Capture &capture) {
   Result<json> root = parse(text);
   PHASEC_TRY(root.status());
   auto frames = root->find("frames");
@@ -214,26 +264,51 @@ static Result<Transforms> readText(std::string_view text,
   if (frames->empty())
     return error("the list of 'frames' is empty");
 
-  Transforms result;
   StatedLens shared;
   PHASEC_TRY(readLens(*root, shared));
-  PHASEC_TRY(readBox(*root, result.transform));
+  ImageFinder finder(folder);
   for (const json &object : *frames) {
-    Frame frame = {.index = result.frames.size(), .lens = shared};
-    if (Status status = readFrame(object, folder, frame); !status.ok())
-      return error("frame ", frame.index, ": ", status.message());
-    result.frames.push_back(std::move(frame));
+    std::string place = "frame " + std::to_string(capture.frames.size());
+    Frame frame = {.origin = capture.source + ": " + place, .lens = shared};
+    if (Status status = readFrame(object, *root, finder, frame); !status.ok())
+      return error(place, ": ", status.message());
+    capture.frames.push_back(std::move(frame));
   }
-  return result;
+  PHASEC_TRY(readBox(*root, capture));
+  return readSplits(*root, finder, capture);
 }
 
-Result<Transforms> readTransforms(const std::string &path) {
-  Result<std::string> text = readFile(path);
+static Result<Capture> readOne(const Path &file, const Path &folder) {
+  Result<std::string> text = readFile(file);
   PHASEC_TRY(text.status());
-  Result<Transforms> result = readText(*text, fs::path(path).parent_path());
-  if (!result.ok())
-    return error(path, ": ", result.message());
-  return result;
+  Capture capture = {.source = file};
+  if (Status status = readText(*text, folder, capture); !status.ok())
+    return error(capture.source, ": ", status.message());
+  return capture;
+}
+
+constexpr const char *trainFile = "transforms_train.json";
+constexpr const char *testFile = "transforms_test.json";
+
+std::optional<Path> locateTransforms(const Path &folder) {
+  std::optional<Path> file = existing(folder / trainFile);
+  return file ? file : existing(folder / "transforms.json");
+}
+
+Result<Capture> readTransforms(const Path &file, const Path &folder) {
+  if ((file.filename() != trainFile && file.filename() != testFile) ||
+      !existing(folder / trainFile) || !existing(folder / testFile))
+    return readOne(file, folder);
+  Result<Capture> capture = readOne(folder / trainFile, folder);
+  PHASEC_TRY(capture.status());
+  Result<Capture> test = readOne(folder / testFile, folder);
+  PHASEC_TRY(test.status());
+  capture->namesSplits = true;
+  for (Frame &frame : test->frames) {
+    frame.split = Split::HeldOut;
+    capture->frames.push_back(std::move(frame));
+  }
+  return capture;
 }
 
 static std::string splitOf(size_t index) {

@@ -71,8 +71,9 @@ TEST_F(DatasetTest, EveryEighthExistingFrameByNameIsHeldOut) {
   describe(R"("camera_angle_x": 1)", frames);
   EXPECT_EQ(names(Split::HeldOut), "ai");
   EXPECT_EQ(names(Split::Train), "bcdefghj");
-  EXPECT_TRUE(contains(loadDataset(folder, Split::Train)->warnings.at(0),
-                       "skipping 1 of 11 frames"));
+  EXPECT_TRUE(contains(
+      loadDataset(folder, Split::Train)->warnings.at(0),
+      "skipping 1 of 11 frames whose images are missing: 0-deleted.png"));
 }
 
 TEST_F(DatasetTest, AFramesLensWinsAndFollowsAReducedImage) {
@@ -99,20 +100,18 @@ TEST_F(DatasetTest, AnImageIsBothOfItsSplits) {
 }
 
 TEST_F(DatasetTest, ABadFrameIsNamedWithItsCause) {
-  addImage("tall.png", 8, 9);
   write("text.png", "hello");
   const std::vector<std::array<std::string, 2>> cases = {
-      {frame("gone"), "gone.png"},
-      {frame("text"), "text.png: not a PNG or JPEG image"},
-      {frame("tall"), "tall.png is 8x9, but"},
+      {frame("text"), "text.png: not a PNG, JPEG, WebP or EXR image"},
       {frame("a", "[[1,0,0,0],[0,NaN,0,0],[0,0,1,-Infinity]]"),
        "row 1 of 'transform_matrix' is not 4 finite numbers"},
       {frame("a", "[[1,0,0,1e300],[0,1,0,0],[0,0,1,0]]"), "row 0 of"},
       {frame("a", "[[1,0,0,0],[0,1,0,0],[0,0,1,0],[0,0,4,1]]"), "transposed?"},
       {frame("a", "[[0,0,0,0],[0,0,0,0],[0,0,0,0]]"), "singular"},
       {frame("a", "7"), "not a list of 4 rows"},
-      {frame("a", identity, R"(, "p2": 0.01)"), "distortion ('p2' is 0.01)"},
-      {frame("a", identity, R"(, "w": 8, "h": 8)"), "'w' and 'h' say 8x8"},
+      {frame("a", identity, R"(, "k1": NaN)"), "'k1' is not a finite number"},
+      {frame("a", identity, R"(, "w": 8, "h": 8)"), "calibrated at 8x8"},
+      {frame("a", identity, R"(, "w": 40, "h": 80)"), "has been rotated"},
       {"null", "there is no 'file_path'"}};
   for (const auto &[second, cause] : cases) {
     std::string message = problem(R"("camera_angle_x": 1)", second);
@@ -131,8 +130,8 @@ TEST_F(DatasetTest, ABadFileIsNamedWithItsCause) {
       {R"("camera_angle_x": NaN)", "is not a finite number"},
       {R"("w": 1e12)", "'w' is 1e+12"},
       {R"("note": 1)", "no 'camera_angle_x' or 'fl_x'"},
-      {R"("camera_model": "OPENCV_FISHEYE")", "only pinhole cameras"},
-      {R"("aabb_scale": 16)", "'aabb_scale' is 16"}};
+      {R"("camera_model": "FISHEYE624")", R"("FISHEYE624" is not supported)"},
+      {R"("ftheta_p0": 2)", "a lens with 'ftheta_p0' is not supported"}};
   for (const auto &[top, cause] : cases) {
     std::string message = problem(top, frame("a"));
     EXPECT_TRUE(contains(message, "transforms_train.json: "));

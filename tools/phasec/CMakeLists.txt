@@ -1,15 +1,19 @@
 add_executable(phasec
   Bench.cpp
+  Cameras.cpp
   Check.cpp
   Compile.cpp
   Console.cpp
   Eval.cpp
+  Feed.cpp
   Interrupt.cpp
+  Journal.cpp
   LaunchTable.cpp
   Main.cpp
   Model.cpp
   Options.cpp
   Progress.cpp
+  Recorder.cpp
   Render.cpp
   Run.cpp
   Session.cpp
@@ -17,6 +21,7 @@ add_executable(phasec
   Train.cpp
   Trainer.cpp
   Verify.cpp
+  Video.cpp
   Viewer.cpp)
 target_compile_definitions(phasec PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(phasec PRIVATE PhasecPipeline PhasecScene)

@@ -40,6 +40,7 @@ Command checkCommand();
 Command trainCommand();
 Command evalCommand();
 Command renderCommand();
+Command camerasCommand();
 Command runCommand();
 Command verifyCommand();
 Command benchCommand();

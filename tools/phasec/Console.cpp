@@ -40,6 +40,11 @@ Report &Report::number(std::string_view key, double value) {
   return add(key, std::isfinite(value) ? text.str() : "null");
 }
 
+Report &Report::numbers(std::string_view key, std::span<const double> values) {
+  return add(
+      key, formatv("{0}", llvm::json::Value(llvm::json::Array(values))).str());
+}
+
 Report &Report::text(std::string_view key, std::string_view value) {
   llvm::StringRef bytes = value;
   llvm::json::Value json =

@@ -27,6 +27,7 @@ class Report {
 public:
   /// Null unless it is finite.
   Report &number(std::string_view key, double value);
+  Report &numbers(std::string_view key, std::span<const double> values);
   Report &text(std::string_view key, std::string_view value);
   Report &flag(std::string_view key, bool value);
   Report &list(std::string_view key, std::span<const Report> objects);

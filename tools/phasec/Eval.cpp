@@ -7,6 +7,7 @@
 #include "phasec/Scene/Metrics.h"
 #include "phasec/Scene/Parallel.h"
 
+#include <algorithm>
 #include <numeric>
 
 using namespace phasec::scene;
@@ -27,9 +28,13 @@ static Outcome eval(const Options &options) {
   Result<Dataset> data = loadHeldOut(options, *model, *kernel);
   PHASEC_TRY(data.status());
   const std::vector<View> &views = data->views;
+  for (const View &view : views)
+    if (!view.mask.pixels.empty() && !std::ranges::count(view.mask.pixels, 1))
+      return error(view.path,
+                   " is held out, but its mask leaves no pixel to score");
   Background background = options.background.value_or(model->scene.background);
   Viewer viewer;
-  PHASEC_TRY(viewer.start(options, *model, *kernel, views[0].camera.lens));
+  PHASEC_TRY(viewer.start(options, *model, *kernel));
 
   // The device draws a few views, and then all cores score them.
   std::vector<double> psnrs(views.size()), ssims(views.size());
@@ -43,8 +48,9 @@ static Outcome eval(const Options &options) {
     }
     PHASEC_TRY(parallelFor(pictures.size(), [&](size_t i) {
       Picture truth = composite(views[first + i].image, colorOf(background));
-      psnrs[first + i] = psnr(pictures[i], truth);
-      ssims[first + i] = ssim(pictures[i], truth);
+      const Mask &mask = views[first + i].mask;
+      psnrs[first + i] = psnr(pictures[i], truth, mask);
+      ssims[first + i] = ssim(pictures[i], truth, mask);
       return Status();
     }));
   }
@@ -66,13 +72,13 @@ static Outcome eval(const Options &options) {
 }
 
 Command evalCommand() {
-  return {
-      "eval",
-      "eval MODEL --data PATH [options]",
-      "Scores a model on the held-out views of a data set.",
-      {"the model file"},
-      {"data", "downscale", "background", "kernel", "define", "device", "json"},
-      eval};
+  return {"eval",
+          "eval MODEL --data PATH [options]",
+          "Scores a model on the held-out views of a data set.",
+          {"the model file"},
+          {"data", "format", "downscale", "background", "kernel", "define",
+           "device", "json"},
+          eval};
 }
 
 } // namespace phasec::tool

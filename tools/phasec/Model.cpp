@@ -40,7 +40,7 @@ void describe(Archive &archive, Model &model) {
                  {{"gpu", true}, {"cpu", false}});
   archive.numbers("phasec.seconds", model.seconds);
 
-  auto &[kind, transform, lens, orbit, background] = model.scene;
+  auto &[kind, transform, lens, orbit, background, path] = model.scene;
   archive.choice("phasec.data", kind,
                  {{"posed", DataKind::Posed},
                   {"image", DataKind::Image},
@@ -53,6 +53,7 @@ void describe(Archive &archive, Model &model) {
   archive.numbers("phasec.lens", lens.focal[0], lens.focal[1], lens.center[0],
                   lens.center[1]);
   archive.numbers("phasec.orbit", orbit.radius, orbit.elevation);
+  archive.poses("phasec.flight", path);
 }
 
 struct Writer {
@@ -85,6 +86,12 @@ struct Writer {
       line.append(digits.begin(),
                   std::to_chars(digits.begin(), digits.end(), value).ptr);
     }
+  }
+
+  void poses(const std::string &key, const std::vector<scene::Pose> &poses) {
+    for (const scene::Pose &pose : poses)
+      for (const auto &row : pose)
+        numbers(key, row[0], row[1], row[2], row[3]);
   }
 
   Metadata &metadata;
@@ -135,6 +142,19 @@ struct Reader {
     if (!(stream >> ... >> values) || !stream.eof())
       fail(key, "'", given, "', and not ",
            counted(sizeof...(values), "number"));
+  }
+
+  /// The key may be absent.
+  void poses(const std::string &key, std::vector<scene::Pose> &poses) {
+    auto found = metadata.find(key);
+    if (found == metadata.end())
+      return;
+    for (std::istringstream stream(found->second); !stream.eof();) {
+      for (auto &row : poses.emplace_back())
+        stream >> row[0] >> row[1] >> row[2] >> row[3];
+      if (!stream)
+        return fail(key, "not 12 numbers for each camera");
+    }
   }
 
   const Metadata &metadata;

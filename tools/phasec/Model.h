@@ -18,6 +18,8 @@ struct SceneFacts {
   scene::Lens lens = scene::Lens::withAngle(800, 800, 0.7);
   scene::Orbit orbit;
   Background background = Background::White;
+  /// What a flight follows instead of the orbit, unless it is empty.
+  std::vector<scene::Pose> path;
 };
 
 struct Model {

@@ -3,7 +3,10 @@
 
 #include "Options.h"
 
+#include "Console.h"
+
 #include "phasec/Runtime/Instance.h"
+#include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Image.h"
 
 #include "llvm/ADT/StringRef.h"
@@ -92,6 +95,14 @@ Status parseDevice(StringRef value, Options &options) {
   return {};
 }
 
+Status parseFormat(StringRef value, Options &options) {
+  std::vector<std::string> names = scene::formatNames();
+  options.format = value;
+  if (!std::ranges::count(names, options.format))
+    return error("one of ", listed(names));
+  return {};
+}
+
 Status parseBackground(StringRef value, Options &options) {
   if (value != "black" && value != "white")
     return error("black or white");
@@ -99,11 +110,12 @@ Status parseBackground(StringRef value, Options &options) {
   return {};
 }
 
+template <std::optional<double> Options::*Member>
 Status parseSeconds(StringRef value, Options &options) {
   double seconds;
   if (value.getAsDouble(seconds) || !(seconds > 0 && seconds < 1e9))
     return error("a positive number");
-  options.seconds = seconds;
+  options.*Member = seconds;
   return {};
 }
 
@@ -121,18 +133,25 @@ constexpr auto table = std::to_array<Option>({
      "What is behind the scene (white, or the model's own)", parseBackground},
     {"batch", "N", "The items of each run that is timed",
      integer<&Options::batch, 1, runtime::maxCallItems>},
+    {"checkpoint", "S", "Save every S seconds, with a preview and a log (30)",
+     parseSeconds<&Options::checkpoint>},
     {"data", "PATH", "A folder of posed images, or one image",
      text<&Options::data>},
+    {"data-memory", "MIB", "The most device memory for images (half of it)",
+     integer<&Options::dataMemory, 1, 1 << 30>},
     {"dataset", nullptr, "Write the orbit as a Blender-format data set",
      flag<&Options::dataset>},
     {"define", "NAME=VALUE", "Replace a const; MODULE.NAME for a module's",
      parseConstant, 'D'},
+    {"depth", nullptr, "Also write each frame's depth", flag<&Options::depth>},
     {"device", "DEVICE", "cuda, cpu or cuda-sim (cuda if there is a GPU)",
      parseDevice},
     {"downscale", "K", "Divide the images' width and height by K",
      integer<&Options::downscale, 1, 65536>},
     {"emit", "STAGE", "phase, tile, llvm or ptx (the target's last)",
      parseStage},
+    {"format", "FORMAT", "transforms, colmap, colmap-text, llff or nsvf",
+     parseFormat},
     {"help", nullptr, "Show this help", flag<&Options::help>, 'h'},
     {"items", "N", "How many items to run, where no array says",
      integer<&Options::items, 0, runtime::maxCallItems>},
@@ -147,7 +166,8 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::profile>},
     {"resume", nullptr, "Continue from the model in the output file",
      flag<&Options::resume>},
-    {"seconds", "S", "Run for S seconds, not counting set-up", parseSeconds},
+    {"seconds", "S", "Run for S seconds, not counting set-up",
+     parseSeconds<&Options::seconds>},
     {"seed", "N", "The seed of all random numbers (0)",
      integer<&Options::seed, 0, UINT32_MAX>},
     {"size", "WxH", "The size of a frame (that of the training data)",
@@ -155,6 +175,8 @@ constexpr auto table = std::to_array<Option>({
     {"steps", "N", "Train for N steps",
      integer<&Options::steps, 0, 1'000'000'000>},
     {"target", "TARGET", "cpu, or a GPU such as sm_90 (sm_80)", parseTarget},
+    {"video", "FILE", "Also encode the orbit as a video, with ffmpeg",
+     text<&Options::video>},
 });
 
 const Option &lookUp(std::string_view name) {

@@ -27,6 +27,12 @@ struct Options {
   /// Each is empty unless it is given.
   std::string output, data, device, kernel;
 
+  std::string format, video;
+  std::optional<double> checkpoint;
+  /// In MiB.
+  std::optional<int> dataMemory;
+  bool depth = false;
+
   std::optional<pipeline::Stage> stage;
   /// The oldest GPU that is supported: its PTX runs on all later ones.
   target::Machine target = {80};

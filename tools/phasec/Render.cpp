@@ -3,10 +3,13 @@
 #include "Command.h"
 #include "Console.h"
 #include "Source.h"
+#include "Video.h"
 #include "Viewer.h"
 
+#include "phasec/Runtime/Npy.h"
 #include "phasec/Scene/Parallel.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -59,6 +62,10 @@ static Result<Lens> chooseLens(const Options &options, const Model &model) {
                          known.angle());
 }
 
+static size_t digitsFor(size_t frames) {
+  return std::max<size_t>(4, std::to_string(frames).size());
+}
+
 static Result<Shots> ownShots(const Options &options, const Model &model,
                               const frontend::Signature &kernel) {
   Result<Lens> lens = chooseLens(options, model);
@@ -67,16 +74,20 @@ static Result<Shots> ownShots(const Options &options, const Model &model,
     return Shots{{"image.png", {*lens}}};
   PHASEC_TRY(checkData(kernel, DataKind::Posed, "an orbit"));
 
-  std::vector<Pose> poses = (options.dataset ? dome : circle)(
-      model.scene.orbit, model.scene.transform, *options.orbit);
-  size_t digits = std::max<size_t>(4, std::to_string(poses.size()).size());
+  const SceneFacts &scene = model.scene;
+  std::vector<Pose> poses =
+      options.dataset ? dome(scene.orbit, scene.transform, *options.orbit)
+      : scene.path.empty()
+          ? circle(scene.orbit, scene.transform, *options.orbit)
+          : follow(scene.path, scene.transform, *options.orbit);
+  size_t digits = digitsFor(poses.size());
   Shots shots;
   for (size_t i = 0; i < poses.size(); ++i) {
     std::string number = std::to_string(i);
     number.insert(0, digits - number.size(), '0');
     shots.push_back(
         {options.dataset ? framePath(i) : "frame_" + number + ".png",
-         {*lens, poses[i]}});
+         {*lens, poses[i], options.dataset ? 0 : double(i) / poses.size()}});
   }
   return shots;
 }
@@ -93,18 +104,44 @@ static Result<Image> shoot(Viewer &viewer, const Camera &camera,
   return matte(*picture, *onWhite);
 }
 
+/// The numbers, and a picture that is white at the median depth's half and
+/// darkens with distance.
+static Status writeDepth(fs::path frame, const Raster<float> &depths) {
+  PHASEC_TRY(runtime::writeNpy(frame.replace_extension(".depth.npy"),
+                               runtime::Array::of(runtime::DataType::F32,
+                                                  {depths.height, depths.width},
+                                                  depths.pixels)));
+  std::vector<float> hits = depths.pixels;
+  std::erase_if(hits, [](float depth) { return !(depth > 0); });
+  auto median = hits.begin() + hits.size() / 2;
+  std::ranges::nth_element(hits, median);
+  Picture picture(depths.width, depths.height);
+  for (size_t i = 0; i < depths.pixels.size(); ++i)
+    if (depths.pixels[i] > 0)
+      picture.pixels[i].fill(*median / 2 / depths.pixels[i]);
+  return writePng(frame.replace_extension(".png"), quantize(picture));
+}
+
 /// The device draws a few frames, and then all cores encode them.
 static Status shootAll(Viewer &viewer, std::span<const Shot> shots,
                        const fs::path &folder,
-                       std::optional<Background> background) {
+                       std::optional<Background> background, bool withDepth) {
   while (!shots.empty()) {
     std::vector<Image> images(std::min(threadCount(), shots.size()));
+    std::vector<Raster<float>> depths;
     for (size_t i = 0; i < images.size(); ++i) {
       Result<Image> image = shoot(viewer, shots[i].camera, background);
       PHASEC_TRY(image.status());
       images[i] = std::move(*image);
+      if (withDepth) {
+        Result<Raster<float>> depth = viewer.depth();
+        PHASEC_TRY(depth.status());
+        depths.push_back(std::move(*depth));
+      }
     }
     PHASEC_TRY(parallelFor(images.size(), [&](size_t i) {
+      if (withDepth)
+        PHASEC_TRY(writeDepth(folder / shots[i].file, depths[i]));
       return writePng(folder / shots[i].file, images[i]);
     }));
     shots = shots.subspan(images.size());
@@ -128,6 +165,8 @@ static Outcome checkUsage(const Options &options) {
                   options.orbit ? "--orbit" : "--size");
   if (options.dataset && options.orbit.value_or(0) < 2)
     return misuse("--dataset needs an --orbit of at least 2 views");
+  if (!options.video.empty() && (!options.orbit || options.dataset))
+    return misuse("--video needs --orbit, without --dataset");
   if (options.dataset && options.background)
     return misuse("--dataset writes alpha, so it excludes --background");
   return {};
@@ -136,6 +175,10 @@ static Outcome checkUsage(const Options &options) {
 static Outcome render(const Options &options) {
   if (Outcome usage = checkUsage(options); !usage.status.ok())
     return usage;
+  if (!options.video.empty()) {
+    PHASEC_TRY(findFfmpeg().status());
+    PHASEC_TRY(prepareOutput(options.video));
+  }
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
   auto kernel = findViewKernel(options, *model);
@@ -152,12 +195,16 @@ static Outcome render(const Options &options) {
     PHASEC_TRY(prepareOutput(fs::path(options.output) / shot.file));
   const Lens &lens = shots->front().camera.lens;
   Viewer viewer;
-  PHASEC_TRY(viewer.start(options, *model, *kernel, lens));
+  PHASEC_TRY(viewer.start(options, *model, *kernel));
 
   std::optional<Background> background;
   if (!options.dataset)
     background = options.background.value_or(model->scene.background);
-  PHASEC_TRY(shootAll(viewer, *shots, options.output, background));
+  PHASEC_TRY(
+      shootAll(viewer, *shots, options.output, background, options.depth));
+  if (!options.video.empty())
+    PHASEC_TRY(writeVideo(options.video, options.output, shots->size(),
+                          digitsFor(shots->size())));
   if (options.dataset)
     PHASEC_TRY(describeDataset(options.output, *shots, model->scene.transform));
 
@@ -182,8 +229,9 @@ Command renderCommand() {
           "render (MODEL | FILE) (--data PATH | --orbit N) -o DIR [options]",
           "Draws a data set's held-out views, or a flight around the scene.",
           {"the model or source file"},
-          {"output", "data", "orbit", "dataset", "size", "downscale",
-           "background", "kernel", "define", "device", "profile", "json"},
+          {"output", "data", "format", "orbit", "depth", "video", "dataset",
+           "size", "downscale", "background", "kernel", "define", "device",
+           "profile", "json"},
           render};
 }
 

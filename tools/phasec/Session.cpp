@@ -83,20 +83,29 @@ Status Session::setBackground(Background background) {
 }
 
 Result<scene::Dataset> loadData(const Options &options, scene::Split split) {
-  auto data = scene::loadDataset(options.data, split, options.downscale);
+  auto data = scene::loadDataset(options.data, split, options.downscale,
+                                 options.format);
   PHASEC_TRY(data.status());
   for (const std::string &warning : data->warnings)
     say("phasec: warning: ", warning);
   const scene::Image &image = data->views[0].image;
+  bool alike = std::ranges::all_of(data->views, [&](const scene::View &view) {
+    return view.image.width == image.width && view.image.height == image.height;
+  });
   say("data: ", counted(data->views.size(), "image"), " of ", image.width, "x",
-      image.height);
+      image.height, alike ? "" : " and other sizes",
+      data->format.empty()
+          ? ""
+          : " (" + data->format + ", " +
+                data->views[0].camera.lens.optics.name() + " lens)");
   return data;
 }
 
 Status prepareOutput(const std::string &path) {
   std::filesystem::path folder = std::filesystem::path(path).parent_path();
   std::error_code problem;
-  std::filesystem::create_directories(folder, problem);
+  if (!folder.empty())
+    std::filesystem::create_directories(folder, problem);
   if (problem)
     return error("cannot make the folder ", folder.string(), ": ",
                  problem.message());

@@ -13,6 +13,8 @@ class Session {
 public:
   /// Opens the device and prints its name. Source gets that device's defaults.
   Status open(const Options &options, Model &model);
+  /// Instead of `open`: works on the device of another session.
+  void join(const Session &other) { opened = other.opened; }
   /// Compiles, and gives the tensors the model's values or their initial ones.
   /// The model keeps no copy.
   Status start(Model &model, const frontend::Entry &entry,
@@ -32,7 +34,7 @@ public:
   Status setBackground(Background background);
 
 private:
-  std::unique_ptr<runtime::Device> opened;
+  std::shared_ptr<runtime::Device> opened;
   std::optional<runtime::Instance> running;
   uint32_t seed = 0;
   double compiling = 0;

@@ -49,7 +49,7 @@ Result<Signature> findEntry(const frontend::Sources &sources, Wanted wanted,
 static std::vector<std::string> offered(DataKind kind, bool training) {
   std::vector<std::string> names = {"uv"};
   if (kind == DataKind::Posed)
-    names = {"ray", "spread"};
+    names = {"ray", "spread", "time"};
   if (training)
     names.emplace_back("pixel");
   if (training && kind == DataKind::Posed)

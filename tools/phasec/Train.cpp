@@ -2,7 +2,9 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "Feed.h"
 #include "Interrupt.h"
+#include "Recorder.h"
 #include "Session.h"
 #include "Source.h"
 #include "Trainer.h"
@@ -41,6 +43,7 @@ static void noteScene(const Dataset &data, SceneFacts &facts) {
   if (data.kind != DataKind::Posed)
     return;
   facts.lens = data.fullLens;
+  facts.path = data.path;
   std::vector<Camera> cameras;
   cameras.reserve(data.views.size());
   for (const View &view : data.views)
@@ -48,42 +51,25 @@ static void noteScene(const Dataset &data, SceneFacts &facts) {
   facts.orbit = fitOrbit(cameras, facts.transform);
 }
 
-static std::map<std::string, std::string> feedSizes(const Dataset &data) {
-  std::string prefix = feedModule(data.kind) + ".";
-  const Image &image = data.views[0].image;
-  std::map<std::string, std::string> sizes = {
-      {prefix + "width", std::to_string(image.width)},
-      {prefix + "height", std::to_string(image.height)}};
-  if (data.kind == DataKind::Posed)
-    sizes[prefix + "views"] = std::to_string(data.views.size());
-  return sizes;
-}
+namespace {
 
-/// Frees the host's images as it goes.
-static Status fillFeed(Instance &instance, Dataset &data,
-                       const Transform &transform) {
-  std::vector<Pixel> pixels;
-  pixels.reserve(data.views.size() * data.views[0].image.pixels.size());
-  std::vector<PackedCamera> cameras;
-  for (View &view : data.views) {
-    Image image = std::move(view.image);
-    pixels.insert(pixels.end(), image.pixels.begin(), image.pixels.end());
-    cameras.push_back(pack(view.camera, transform));
-  }
-  std::string prefix = feedModule(data.kind) + ".";
-  if (data.kind == DataKind::Posed)
-    PHASEC_TRY(
-        instance.write(prefix + "cameras", std::as_bytes(std::span(cameras))));
-  return instance.write(prefix + "pixels", std::as_bytes(std::span(pixels)));
-}
+struct Supply {
+  double loadSeconds = 0;
+  std::optional<Feed> feed;
+  /// The first training view's.
+  std::optional<Camera> camera;
+};
 
-/// Compiles the step and gives it its data. Returns the seconds of loading.
-static Result<double> setUp(const Options &options, Session &session,
+} // namespace
+
+/// Compiles the step and gives it its data.
+static Result<Supply> setUp(const Options &options, Session &session,
                             Model &model, const frontend::Signature &block) {
+  Supply supply;
   if (options.data.empty()) {
     PHASEC_TRY(session.open(options, model));
     PHASEC_TRY(session.start(model, stepEntry(block, std::nullopt)));
-    return 0.0;
+    return supply;
   }
   Result<DataKind> kind = dataKind(options.data);
   PHASEC_TRY(kind.status());
@@ -94,19 +80,16 @@ static Result<double> setUp(const Options &options, Session &session,
   Result<Dataset> data = loadData(options, Split::Train);
   PHASEC_TRY(data.status());
   noteScene(*data, model.scene);
-  PHASEC_TRY(session.start(model, stepEntry(block, *kind), feedSizes(*data)));
-  PHASEC_TRY(fillFeed(session.instance(), *data, model.scene.transform));
-  return stopwatch.seconds() - session.compileSeconds();
-}
-
-static Status save(Instance &instance, Model model, const std::string &path) {
-  Result<Arrays> tensors = instance.save();
-  PHASEC_TRY(tensors.status());
-  if (auto name = findNonFinite(instance.plan(), *tensors))
-    return error("training left NaN or infinity in '", *name,
-                 "', so nothing was saved; lower the rate");
-  model.tensors = std::move(*tensors);
-  return writeModel(path, std::move(model));
+  supply.camera = data->views[0].camera;
+  Feed &feed = supply.feed.emplace(std::move(*data),
+                                   options.dataMemory
+                                       ? uint64_t(*options.dataMemory) << 20
+                                       : session.device().availableBytes() / 2,
+                                   options.seed);
+  PHASEC_TRY(session.start(model, stepEntry(block, *kind), feed.constants()));
+  PHASEC_TRY(feed.fill(session.instance(), model.scene.transform));
+  supply.loadSeconds = stopwatch.seconds() - session.compileSeconds();
+  return supply;
 }
 
 static Outcome train(const Options &options) {
@@ -132,21 +115,27 @@ static Outcome train(const Options &options) {
     return misuse("'", block->name, "' takes nothing, so leave out --data");
 
   Session session;
-  Result<double> loadSeconds = setUp(options, session, *model, *block);
-  PHASEC_TRY(loadSeconds.status());
+  Result<Supply> supply = setUp(options, session, *model, *block);
+  PHASEC_TRY(supply.status());
   say("compiled in ", fixed(session.compileSeconds(), 2), " s");
   Instance &instance = session.instance();
   Result<int32_t> earlierSteps = instance.get<int32_t>("training.step");
   PHASEC_TRY(earlierSteps.status());
 
+  Recorder recorder(options, session, *model, *earlierSteps, supply->camera);
+  Observers observers = {
+      [&](double items) {
+        return supply->feed ? supply->feed->refresh(instance, items) : Status();
+      },
+      [&](const Reading &reading) { recorder.note(reading); }};
   deferInterrupt();
   Result<TrainingSummary> run =
       runSteps(instance, block->name,
                {options.steps, options.seconds.value_or(defaultSeconds),
-                options.steps ? *earlierSteps : model->seconds});
+                options.steps ? *earlierSteps : model->seconds},
+               observers);
   PHASEC_TRY(run.status());
-  model->seconds += run->seconds;
-  PHASEC_TRY(save(instance, std::move(*model), options.output));
+  PHASEC_TRY(recorder.finish(run->steps, run->seconds));
   say(interrupted() ? "interrupted after " : "trained ",
       counted(run->steps, "step"), " in ", fixed(run->seconds, 1), " s; saved ",
       options.output);
@@ -164,7 +153,7 @@ static Outcome train(const Options &options) {
         .number("total_steps", *earlierSteps + run->steps)
         .number("train_seconds", run->seconds)
         .number("compile_seconds", session.compileSeconds())
-        .number("load_seconds", *loadSeconds)
+        .number("load_seconds", supply->loadSeconds)
         .number("loss", run->loss)
         .number("train_psnr", run->psnr)
         .number("ms_per_step", 1000 * run->seconds / run->steps)
@@ -182,8 +171,9 @@ Command trainCommand() {
       "train FILE [--data PATH] -o MODEL [--steps N | --seconds S] [options]",
       "Compiles a program, trains it, and saves the model.",
       {"the source file"},
-      {"output", "data", "steps", "seconds", "downscale", "background", "seed",
-       "resume", "kernel", "define", "device", "profile", "json"},
+      {"output", "data", "format", "steps", "seconds", "downscale",
+       "background", "seed", "resume", "checkpoint", "data-memory", "kernel",
+       "define", "device", "profile", "json"},
       train};
 }
 

@@ -4,7 +4,6 @@
 
 #include "Console.h"
 #include "Interrupt.h"
-#include "Progress.h"
 
 #include "phasec/Scene/Metrics.h"
 
@@ -37,16 +36,19 @@ static Status readDevice(Instance &instance, Reading &reading) {
 }
 
 Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
-                                 const Budget &budget) {
+                                 const Budget &budget,
+                                 const Observers &observers) {
   if (budget.steps == 0)
     return TrainingSummary();
   PHASEC_TRY(instance.synchronize());
   Progress progress;
   Stopwatch stopwatch;
+  double paused = 0;
+  auto elapsed = [&] { return stopwatch.seconds() - paused; };
   Reading reading;
   double total = budget.steps ? *budget.steps : budget.seconds;
   auto used = [&] {
-    return std::min(budget.steps ? reading.steps : stopwatch.seconds(), total);
+    return std::min(budget.steps ? reading.steps : elapsed(), total);
   };
 
   // Each reading stands for the steps since the one before it.
@@ -61,11 +63,11 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
     ++reading.steps;
     bool stopping = used() == total || interrupted();
     if (!stopping && !badSteps &&
-        stopwatch.seconds() < reading.seconds + secondsBetweenReadings)
+        elapsed() < reading.seconds + secondsBetweenReadings)
       continue;
 
     PHASEC_TRY(readDevice(instance, reading));
-    reading.seconds = stopwatch.seconds();
+    reading.seconds = elapsed();
     reading.spent = used() / total;
     items += double(reading.items) * (reading.steps - stepsRead);
     samples += double(reading.samples) * (reading.steps - stepsRead);
@@ -81,8 +83,16 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
           " steps in a row, so nothing was saved; lower "
           "the rate, or look for a log, sqrt or division out of range");
     last = stopping && !badSteps;
-    if (!badSteps)
-      progress.show(reading, last);
+    if (badSteps)
+      continue;
+    progress.show(reading, last);
+    if (observers.record) {
+      Stopwatch recording;
+      observers.record(reading);
+      paused += recording.seconds();
+    }
+    if (observers.feed && !last)
+      PHASEC_TRY(observers.feed(items));
   }
   return TrainingSummary{reading.steps,
                          reading.seconds,

@@ -3,6 +3,8 @@
 #ifndef PHASEC_TOOL_TRAINER_H
 #define PHASEC_TOOL_TRAINER_H
 
+#include "Progress.h"
+
 #include "phasec/Runtime/Instance.h"
 
 #include <cmath>
@@ -29,11 +31,20 @@ struct TrainingSummary {
   double itemsPerStep = NAN, samplesPerStep = NAN;
 };
 
+/// What happens at each reading of the device, a few times a second.
+struct Observers {
+  /// Is given the items that have been drawn so far.
+  std::function<runtime::Status(double)> feed;
+  /// Its time is not charged to the budget.
+  std::function<void(const Reading &)> record;
+};
+
 /// Runs a step program until the budget is spent or the user interrupts, and
 /// shows its progress. It fails if the loss stays NaN or infinite.
 runtime::Result<TrainingSummary> runSteps(runtime::Instance &instance,
                                           const std::string &program,
-                                          const Budget &budget);
+                                          const Budget &budget,
+                                          const Observers &observers = {});
 
 } // namespace phasec::tool
 

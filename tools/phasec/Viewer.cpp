@@ -49,28 +49,68 @@ static Result<std::string> findColor(const Instance &instance,
 }
 
 Status Viewer::start(const Options &options, Model &model,
-                     const frontend::Signature &kernel,
-                     const scene::Lens &lens) {
-  transform = model.scene.transform;
+                     const frontend::Signature &kernel) {
   PHASEC_TRY(session.open(options, model));
+  return compile(model, kernel);
+}
+
+Status Viewer::startBeside(const Session &other, Model &model,
+                           const frontend::Signature &kernel) {
+  session.join(other);
+  return compile(model, kernel);
+}
+
+Status Viewer::compile(Model &model, const frontend::Signature &kernel) {
+  transform = model.scene.transform;
+  program = kernel.name;
   PHASEC_TRY(session.start(
       model, {kernel.name, frontend::Entry::Kind::Call, "view_feed.draw"}));
   Result<std::string> color = findColor(session.instance(), kernel.name);
   PHASEC_TRY(color.status());
   label = *color;
+  return {};
+}
 
+Status Viewer::resize(const scene::Lens &lens) {
+  if (lens.width == width && lens.height == height)
+    return {};
+  width = lens.width;
+  height = lens.height;
   PHASEC_TRY(session.supply("view_feed.width", lens.width));
   PHASEC_TRY(session.supply("view_feed.height", lens.height));
-  Result<Call> prepared = session.instance().prepare(
-      kernel.name, int64_t(lens.width) * lens.height);
+  Result<Call> prepared =
+      session.instance().prepare(program, int64_t(lens.width) * lens.height);
   PHASEC_TRY(prepared.status());
   call.emplace(std::move(*prepared));
   return {};
 }
 
+template <typename T>
+Result<scene::Raster<T>> Viewer::read(const std::string &result) {
+  Result<Array> values = call->read(result);
+  if (values.ok() && values->type != DataType::F32)
+    values = convert(*values, DataType::F32);
+  PHASEC_TRY(values.status());
+  scene::Raster<T> raster(width, height);
+  if (values->bytes.size() != raster.pixels.size() * sizeof(T))
+    return error("the '", result, "' of kernel '", program,
+                 "' is not one number");
+  // The order of `view_feed.draw`.
+  auto next = values->as<T>().begin();
+  for (int top = 0; top < height; top += 4)
+    for (int x = 0; x < width; ++x)
+      for (int y = top; y < std::min(top + 4, height); ++y)
+        raster.at(x, y) = *next++;
+  return raster;
+}
+
 Result<scene::Picture> Viewer::draw(const scene::Camera &camera,
                                     Background background) {
+  PHASEC_TRY(resize(camera.lens));
   PHASEC_TRY(session.setBackground(background));
+  PHASEC_TRY(session.supply("view_feed.packed_optics",
+                            scene::pack(camera.lens.optics)));
+  PHASEC_TRY(session.supply("view_feed.time", float(camera.time)));
   PHASEC_TRY(session.supply("view_feed.packed_camera",
                             scene::pack(camera, transform)));
   PHASEC_TRY(session.instance().synchronize());
@@ -79,20 +119,15 @@ Result<scene::Picture> Viewer::draw(const scene::Camera &camera,
   PHASEC_TRY(session.instance().synchronize());
   seconds += stopwatch.seconds();
   ++pictures;
+  return read<scene::Color>(label);
+}
 
-  Result<Array> colors = call->read(label);
-  if (colors.ok() && colors->type != DataType::F32)
-    colors = convert(*colors, DataType::F32);
-  PHASEC_TRY(colors.status());
-  scene::Picture picture(camera.lens.width, camera.lens.height);
-  // The order of `view_feed.draw`.
-  auto next = colors->as<scene::Color>().begin();
-  size_t width = camera.lens.width, height = camera.lens.height;
-  for (size_t top = 0; top < height; top += 4)
-    for (size_t x = 0; x < width; ++x)
-      for (size_t y = top; y < std::min(top + 4, height); ++y)
-        picture.pixels[y * width + x] = *next++;
-  return picture;
+Result<scene::Raster<float>> Viewer::depth() {
+  Result<scene::Raster<float>> depths = read<float>("depth");
+  PHASEC_TRY(depths.status());
+  for (float &depth : depths->pixels)
+    depth /= transform.scale;
+  return depths;
 }
 
 Status Viewer::profile() {

@@ -17,12 +17,16 @@ Result<scene::Dataset> loadHeldOut(const Options &options, Model &model,
 
 class Viewer {
 public:
-  /// Every camera will have the size of this lens.
   Status start(const Options &options, Model &model,
-               const frontend::Signature &kernel, const scene::Lens &lens);
+               const frontend::Signature &kernel);
+  /// The same, on the device of a session that is open.
+  Status startBeside(const Session &other, Model &model,
+                     const frontend::Signature &kernel);
 
   Result<scene::Picture> draw(const scene::Camera &camera,
                               Background background);
+  /// The last picture's result `depth`, in the data's own units.
+  Result<scene::Raster<float>> depth();
 
   /// The mean time that the device took to draw a picture.
   double millisecondsPerPicture() const { return 1000 * seconds / pictures; }
@@ -31,10 +35,16 @@ public:
   const std::string &deviceName() { return session.device().info().name; }
 
 private:
+  Status compile(Model &model, const frontend::Signature &kernel);
+  Status resize(const scene::Lens &lens);
+  template <typename T>
+  Result<scene::Raster<T>> read(const std::string &result);
+
   Session session;
   std::optional<runtime::Call> call;
   scene::Transform transform;
-  std::string label;
+  std::string program, label;
+  int width = 0, height = 0;
   double seconds = 0;
   int pictures = 0;
 };

@@ -3,13 +3,12 @@
 #ifndef PHASEC_SCENE_DATASET_H
 #define PHASEC_SCENE_DATASET_H
 
-#include "phasec/Scene/Camera.h"
+#include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Image.h"
 
 namespace phasec::scene {
 
 enum class DataKind : uint8_t { Posed, Image };
-enum class Split : uint8_t { Train, HeldOut };
 
 struct View {
   std::string path;
@@ -18,6 +17,8 @@ struct View {
   /// A single image has only the size of its lens.
   Camera camera;
   Image image;
+  /// Of the image's size, or empty if all pixels count.
+  Mask mask;
 };
 
 struct Dataset {
@@ -25,22 +26,24 @@ struct Dataset {
   Transform transform;
   /// The first view's, before downscaling.
   Lens fullLens;
-  /// At least one; their images have one size.
+  /// What was found, such as "LLFF"; empty for an image.
+  std::string format;
+  /// All cameras in the order of their images' names, where the scene was
+  /// placed from them. An orbit about z would then mean nothing.
+  std::vector<Pose> path;
+  /// At least one.
   std::vector<View> views;
   std::vector<std::string> warnings;
 };
 
-/// Where there is no test split, every this many frames one is held out.
-inline constexpr int holdOutEvery = 8;
-
 /// Tells from the path alone, without reading any file.
 runtime::Result<DataKind> dataKind(const std::string &path);
 
-/// Loads one split. The path is a folder with `transforms_train.json` and
-/// `transforms_test.json` or with `transforms.json`, one of those files, or an
-/// image, which is both of its own splits.
+/// Loads one split. The path and the format are what `readCapture` takes, or
+/// the path is an image, which is both of its own splits.
 runtime::Result<Dataset> loadDataset(const std::string &path, Split split,
-                                     int downscale = 1);
+                                     int downscale = 1,
+                                     const std::string &format = "");
 
 /// Where `writeTransforms` expects a view's PNG, relative to the folder.
 std::string framePath(size_t index);

@@ -32,11 +32,14 @@ struct Raster {
 
 using Image = Raster<Pixel>;
 using Picture = Raster<Color>;
+/// Zero where a pixel is to be ignored.
+using Mask = Raster<uint8_t>;
 
 /// Refuses a size that is empty, or too large to be meant.
 runtime::Status checkSize(int64_t width, int64_t height);
 
-/// A PNG of any colour type and depth, or a JPEG. The values are taken as they
+/// A PNG of any colour type and depth, a JPEG, a WebP or an EXR. An EXR's
+/// linear values are clamped and encoded as sRGB. The others are taken as they
 /// are stored: gamma, colour profiles and EXIF orientation are ignored.
 runtime::Result<Image> readImage(const std::string &path);
 

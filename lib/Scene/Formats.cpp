@@ -1,0 +1,144 @@
+// What the readers of posed images share: finding images, and reading text.
+
+#include "Formats.h"
+
+#include "phasec/Runtime/File.h"
+
+#include <algorithm>
+#include <charconv>
+
+using namespace phasec::runtime;
+namespace fs = std::filesystem;
+
+namespace phasec::scene {
+
+static std::string lowered(std::string text) {
+  for (char &c : text)
+    if (c >= 'A' && c <= 'Z')
+      c += 'a' - 'A';
+  return text;
+}
+
+static bool isImage(const Path &path) {
+  constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp", ".exr"};
+  return std::ranges::count(known, lowered(path.extension()));
+}
+
+bool isJson(const Path &path) { return lowered(path.extension()) == ".json"; }
+
+std::optional<Path> existing(const Path &path) {
+  std::error_code absent;
+  if (fs::exists(path.empty() ? "." : path, absent))
+    return path;
+  return std::nullopt;
+}
+
+std::optional<Path> findImageFolder(const Path &folder) {
+  constexpr int mostReduced = 64;
+  std::optional<Path> found = existing(folder);
+  for (int factor = 2; factor <= mostReduced && !found; ++factor)
+    found = existing(folder.string() + "_" + std::to_string(factor));
+  return found;
+}
+
+std::vector<Path> listImages(const Path &folder) {
+  std::vector<Path> images;
+  std::error_code problem;
+  for (fs::directory_iterator entry(folder.empty() ? "." : folder, problem);
+       entry != fs::directory_iterator(); entry.increment(problem)) {
+    Path name = entry->path().filename();
+    if (isImage(name) && !name.string().starts_with('.'))
+      images.push_back(folder / name);
+  }
+  std::ranges::sort(images);
+  return images;
+}
+
+Path ImageFinder::expected(std::string name) const {
+  std::ranges::replace(name, '\\', '/');
+  return (root / name).lexically_normal();
+}
+
+std::optional<Path> ImageFinder::find(const std::string &name) {
+  Path path = expected(name), parent = path.parent_path();
+  std::error_code absent;
+  if (fs::is_regular_file(path, absent))
+    return path;
+
+  auto [listing, fresh] = listings.try_emplace(parent);
+  if (fresh) {
+    // The name may be from another working folder, or another machine.
+    std::optional<Path> folder = findImageFolder(parent);
+    if (!folder)
+      folder = findImageFolder(root / parent.filename());
+    for (const Path &image : listImages(folder.value_or(parent))) {
+      listing->second[lowered(image.filename())] = image;
+      // Of images with one stem, Blender's format means the PNG.
+      Path &byStem = listing->second[lowered(image.stem())];
+      if (byStem.empty() || image.extension() == ".png")
+        byStem = image;
+    }
+  }
+  auto found = listing->second.find(lowered(path.filename()));
+  if (found == listing->second.end() && isImage(path))
+    found = listing->second.find(lowered(path.stem()));
+  if (found == listing->second.end())
+    return std::nullopt;
+  return found->second;
+}
+
+void ImageFinder::assign(const std::string &name, Frame &frame) {
+  std::optional<Path> found = find(name);
+  frame.imageExists = found.has_value();
+  frame.imagePath = found.value_or(expected(name));
+  if (!found && !Path(frame.imagePath).has_extension())
+    frame.imagePath += ".png";
+}
+
+constexpr std::string_view spaces = " \t\r";
+
+Result<std::vector<std::string>> readLines(const Path &file) {
+  Result<std::string> text = readFile(file);
+  PHASEC_TRY(text.status());
+  if (text->find('\0') != std::string::npos)
+    return error(file.string(), ": it is not UTF-8 text");
+  std::istringstream stream(text->substr(text->starts_with("\ufeff") ? 3 : 0));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(stream, line);) {
+    line.erase(line.find_last_not_of(spaces) + 1);
+    lines.push_back(line.erase(0, line.find_first_not_of(spaces)));
+  }
+  return lines;
+}
+
+std::string_view takeWord(std::string_view &line) {
+  std::string_view word = line.substr(0, line.find_first_of(spaces));
+  line.remove_prefix(
+      std::min(line.find_first_not_of(spaces, word.size()), line.size()));
+  return word;
+}
+
+Result<std::vector<double>> takeNumbers(std::string_view &line, size_t count) {
+  std::vector<double> numbers;
+  while (numbers.size() < count) {
+    std::string_view word = takeWord(line);
+    if (word.empty())
+      return error("it ends too soon");
+    const char *end = word.data() + word.size();
+    auto [stop, code] = std::from_chars(word.data() + word.starts_with('+'),
+                                        end, numbers.emplace_back());
+    if (code != std::errc() || stop != end)
+      return error("'", word.substr(0, 40), "' is not a number");
+  }
+  return numbers;
+}
+
+Pose flipped(Pose pose) {
+  for (auto &row : pose) {
+    row[1] = -row[1];
+    row[2] = -row[2];
+  }
+  return pose;
+}
+
+} // namespace phasec::scene

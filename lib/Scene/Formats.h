@@ -1,0 +1,70 @@
+// The formats of posed images, and what their readers share.
+
+#ifndef PHASEC_LIB_SCENE_FORMATS_H
+#define PHASEC_LIB_SCENE_FORMATS_H
+
+#include "phasec/Scene/Capture.h"
+
+#include <filesystem>
+#include <map>
+
+namespace phasec::scene {
+
+using Path = std::filesystem::path;
+
+// Each `locate` gives what its `read` takes, if the folder holds that format.
+
+std::optional<Path> locateTransforms(const Path &folder);
+runtime::Result<Capture> readTransforms(const Path &file, const Path &folder);
+
+std::optional<Path> locateColmapBinary(const Path &folder);
+std::optional<Path> locateColmapText(const Path &folder);
+runtime::Result<Capture> readColmap(const Path &cameras, const Path &folder);
+
+std::optional<Path> locateLlff(const Path &folder);
+runtime::Result<Capture> readLlff(const Path &file, const Path &folder);
+
+std::optional<Path> locateNsvf(const Path &folder);
+runtime::Result<Capture> readNsvf(const Path &intrinsics, const Path &folder);
+
+/// The path, if something is there.
+std::optional<Path> existing(const Path &path);
+bool isJson(const Path &path);
+
+/// The folder, or else the largest of its reduced copies, such as `images_4`.
+std::optional<Path> findImageFolder(const Path &folder);
+/// In the order of their names, without hidden files.
+std::vector<Path> listImages(const Path &folder);
+
+/// Finds images by the names that pose files give them.
+class ImageFinder {
+public:
+  explicit ImageFinder(Path root) : root(std::move(root)) {}
+
+  /// Either slash will do, and the case and the extension need not match.
+  std::optional<Path> find(const std::string &name);
+  /// Where the image would be, if it is not found.
+  Path expected(std::string name) const;
+  /// Sets the frame's image.
+  void assign(const std::string &name, Frame &frame);
+
+private:
+  Path root;
+  /// By folder, and then by file name and by stem in lower case.
+  std::map<Path, std::map<std::string, Path>> listings;
+};
+
+/// Without a byte-order mark, and without the lines' ends.
+runtime::Result<std::vector<std::string>> readLines(const Path &file);
+/// Removes the line's first word, and the spaces after it.
+std::string_view takeWord(std::string_view &line);
+/// Removes the line's first words. They may be NaN or infinite.
+runtime::Result<std::vector<double>> takeNumbers(std::string_view &line,
+                                                 size_t count);
+
+/// Between y down and the view along +z, and the axes of a `Pose`.
+Pose flipped(Pose pose);
+
+} // namespace phasec::scene
+
+#endif // PHASEC_LIB_SCENE_FORMATS_H

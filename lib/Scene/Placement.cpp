@@ -1,0 +1,139 @@
+// Where a capture's scene is, and a flight along its cameras.
+
+#include "phasec/Scene/Camera.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace phasec::scene {
+
+static Point operator+(Point a, Point b) {
+  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
+}
+static Point operator*(double s, Point a) {
+  return {s * a[0], s * a[1], s * a[2]};
+}
+static Point operator-(Point a, Point b) { return a + -1 * b; }
+static double dot(Point a, Point b) {
+  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}
+static Point cross(Point a, Point b) {
+  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2],
+          a[0] * b[1] - a[1] * b[0]};
+}
+static double length(Point a) { return std::sqrt(dot(a, a)); }
+static Point unit(Point a) { return 1 / std::max(length(a), 1e-100) * a; }
+
+static Point column(const Pose &pose, int index) {
+  return {pose[0][index], pose[1][index], pose[2][index]};
+}
+static Point position(const Pose &pose) { return column(pose, 3); }
+static Point forward(const Pose &pose) { return -1 * unit(column(pose, 2)); }
+
+template <typename Function>
+static auto mean(std::span<const Pose> poses, Function of) {
+  decltype(of(poses[0])) total = {};
+  for (const Pose &pose : poses)
+    total = total + 1.0 / poses.size() * of(pose);
+  return total;
+}
+
+/// The point nearest to all the optical axes, if they cross at a clear angle in
+/// front of the cameras.
+static std::optional<Point> findFocus(std::span<const Pose> poses) {
+  // The least squares of the distances to the axes: M x = b.
+  auto meanAcross = [&](auto pointOf) {
+    return mean(poses, [&](const Pose &pose) {
+      Point point = pointOf(pose);
+      return point - dot(point, forward(pose)) * forward(pose);
+    });
+  };
+  std::array<Point, 3> m = {};
+  for (int axis = 0; axis < 3; ++axis) {
+    m[axis][axis] = 1;
+    m[axis] = meanAcross([&](const Pose &) { return m[axis]; });
+  }
+  Point b = meanAcross(position);
+  // For axes that are nearly parallel, this is the mean square of their angles.
+  double determinant = dot(m[0], cross(m[1], m[2]));
+  if (determinant < 0.04)
+    return std::nullopt;
+  Point focus = 1 / determinant *
+                Point{dot(b, cross(m[1], m[2])), dot(b, cross(m[2], m[0])),
+                      dot(b, cross(m[0], m[1]))};
+  double facing = mean(poses, [&](const Pose &pose) {
+    Point toFocus = focus - position(pose);
+    bool apart = length(toFocus) > 1e-6 * length(focus);
+    return apart ? dot(unit(toFocus), forward(pose)) : 0;
+  });
+  return facing > 0.7 ? std::optional(focus) : std::nullopt;
+}
+
+Transform place(std::span<const Pose> poses, std::optional<double> depth) {
+  auto distanceTo = [&](Point point) {
+    return mean(poses, [&](const Pose &pose) {
+      return length(position(pose) - point);
+    });
+  };
+  Point center;
+  double reach;
+  if (std::optional<Point> focus = findFocus(poses)) {
+    center = *focus;
+    reach = distanceTo(center);
+  } else {
+    Point middle = mean(poses, position);
+    // A scene is usually a few times as far away as the camera has moved.
+    double moved = distanceTo(middle);
+    double ahead =
+        depth.value_or(moved > 1e-9 * (1 + length(middle)) ? 6 * moved : 1);
+    center = middle + ahead * mean(poses, forward);
+    reach = std::max(distanceTo(center), ahead);
+  }
+  return {1 / reach, Point{0.5, 0.5, 0.5} - 1 / reach * center};
+}
+
+/// A uniform cubic B-spline, which smooths the shaking of a hand.
+static Pose interpolate(std::span<const Pose> poses, double at) {
+  double t = at - std::floor(at), u = 1 - t;
+  std::array weights = {u * u * u, 4 - 3 * t * t * (1 + u),
+                        4 - 3 * u * u * (1 + t), t * t * t};
+  Point up = {}, back = {}, eye = {};
+  for (int i = 0; i < 4; ++i) {
+    const Pose &pose =
+        poses[std::clamp<int>(int(at) + i - 1, 0, int(poses.size()) - 1)];
+    up = up + weights[i] * unit(column(pose, 1));
+    back = back - weights[i] * forward(pose);
+    eye = eye + weights[i] / 6 * position(pose);
+  }
+  back = unit(back);
+  Point right = unit(cross(up, back));
+  up = cross(back, right);
+  Pose pose;
+  for (int row = 0; row < 3; ++row)
+    pose[row] = {right[row], up[row], back[row], eye[row]};
+  return pose;
+}
+
+std::vector<Pose> follow(std::span<const Pose> poses,
+                         const Transform &transform, int count) {
+  // The pace is even in movement and turning together.
+  std::vector<double> travelled = {0};
+  for (size_t i = 1; i < poses.size(); ++i)
+    travelled.push_back(
+        travelled.back() + 1e-9 +
+        transform.scale * length(position(poses[i]) - position(poses[i - 1])) +
+        length(forward(poses[i]) - forward(poses[i - 1])));
+  std::vector<Pose> flight(count, poses[0]);
+  for (int i = 0; i < count && poses.size() > 1; ++i) {
+    double wanted = travelled.back() * (i + 0.5) / count;
+    size_t from =
+        std::upper_bound(travelled.begin() + 1, travelled.end() - 1, wanted) -
+        travelled.begin() - 1;
+    flight[i] =
+        interpolate(poses, from + (wanted - travelled[from]) /
+                                      (travelled[from + 1] - travelled[from]));
+  }
+  return flight;
+}
+
+} // namespace phasec::scene

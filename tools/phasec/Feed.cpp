@@ -1,0 +1,141 @@
+// Training images on their way to the device.
+
+#include "Feed.h"
+
+#include "Console.h"
+#include "Source.h"
+
+#include "phasec/Scene/Parallel.h"
+
+#include <algorithm>
+#include <random>
+
+using namespace phasec::runtime;
+using namespace phasec::scene;
+
+namespace phasec::tool {
+namespace {
+
+struct PoolEntry {
+  Pixel pixel;
+  uint32_t view;
+  uint16_t x, y;
+};
+
+constexpr uint64_t maxTensorElements = (1ULL << 31) - 1;
+/// Seconds of training on a GPU, and a fraction of one to draw again.
+constexpr uint64_t maxPartialPool = 1 << 24;
+
+} // namespace
+
+template <typename T>
+static Status write(Instance &instance, const std::string &name,
+                    const std::vector<T> &values) {
+  return instance.write(name, std::as_bytes(std::span(values)));
+}
+
+Feed::Feed(Dataset dataset, uint64_t bytes, uint32_t seed)
+    : data(std::move(dataset)), seed(seed) {
+  bool regular = true;
+  for (const View &view : data.views) {
+    const Image &image = view.image, &first = data.views[0].image;
+    size_t ignored = std::ranges::count(view.mask.pixels, 0);
+    before.push_back(before.back() + image.pixels.size() - ignored);
+    regular &=
+        !ignored && image.width == first.width && image.height == first.height;
+  }
+  uint64_t total = before.back();
+  auto fits = [&](uint64_t size) {
+    return total * size <= std::min(bytes, 4 * maxTensorElements);
+  };
+  if (data.kind != DataKind::Posed || (regular && fits(sizeof(Pixel))))
+    return;
+  pooled =
+      fits(sizeof(PoolEntry))
+          ? total
+          : std::clamp<uint64_t>(bytes / sizeof(PoolEntry), 1, maxPartialPool);
+  if (pooled < total)
+    say("data: the device holds ", pooled, " of the ", total,
+        " pixels at a time");
+}
+
+std::map<std::string, std::string> Feed::constants() const {
+  std::string prefix = feedModule(data.kind) + ".";
+  std::map<std::string, std::string> values;
+  if (!pooled) {
+    values[prefix + "width"] = std::to_string(data.views[0].image.width);
+    values[prefix + "height"] = std::to_string(data.views[0].image.height);
+  }
+  if (data.kind != DataKind::Posed)
+    return values;
+  bool pinholes = std::ranges::all_of(data.views, [](const View &view) {
+    return view.camera.lens.optics == Optics();
+  });
+  values[prefix + "views"] = std::to_string(data.views.size());
+  values[prefix + "pooled"] = std::to_string(pooled);
+  values[prefix + "pinholes"] = pinholes ? "true" : "false";
+  return values;
+}
+
+/// Each view has its share of the pool: all its pixels, or a random draw.
+Status Feed::fillPool(Instance &instance) {
+  std::vector<PoolEntry> pool(pooled);
+  bool whole = pooled == before.back();
+  PHASEC_TRY(parallelFor(data.views.size(), [&](size_t i) {
+    const View &view = data.views[i];
+    std::mt19937_64 random(seed + (uint64_t(i) << 32));
+    auto start = [&](size_t index) {
+      return whole ? before[index] : before[index] * pooled / before.back();
+    };
+    for (uint64_t slot = start(i), next = 0; slot < start(i + 1); ++next) {
+      size_t at = whole ? next : random() % view.image.pixels.size();
+      if (view.mask.pixels.empty() || view.mask.pixels[at])
+        pool[slot++] = {view.image.pixels[at], uint32_t(i),
+                        uint16_t(at % view.image.width),
+                        uint16_t(at / view.image.width)};
+    }
+    return Status();
+  }));
+  ++seed;
+  return write(instance, "posed_feed.pool", pool);
+}
+
+Status Feed::fill(Instance &instance, const Transform &transform) {
+  if (!before.back())
+    return error("the masks leave no pixel to train on");
+  if (data.kind == DataKind::Posed) {
+    std::vector<PackedCamera> cameras;
+    std::vector<PackedOptics> optics;
+    std::vector<float> times;
+    for (const View &view : data.views) {
+      cameras.push_back(pack(view.camera, transform));
+      optics.push_back(pack(view.camera.lens.optics));
+      times.push_back(view.camera.time);
+    }
+    PHASEC_TRY(write(instance, "posed_feed.cameras", cameras));
+    PHASEC_TRY(write(instance, "posed_feed.optics", optics));
+    PHASEC_TRY(write(instance, "posed_feed.times", times));
+  }
+  if (pooled) {
+    PHASEC_TRY(fillPool(instance));
+    if (pooled == before.back())
+      data.views.clear();
+    return {};
+  }
+  std::vector<Pixel> pixels;
+  pixels.reserve(before.back());
+  for (View &view : data.views) {
+    Image image = std::move(view.image);
+    pixels.insert(pixels.end(), image.pixels.begin(), image.pixels.end());
+  }
+  return write(instance, feedModule(data.kind) + ".pixels", pixels);
+}
+
+Status Feed::refresh(Instance &instance, double itemsDrawn) {
+  if (!pooled || pooled == before.back() || itemsDrawn < drawnAtFill + pooled)
+    return {};
+  drawnAtFill = itemsDrawn;
+  return fillPool(instance);
+}
+
+} // namespace phasec::tool

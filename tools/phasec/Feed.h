@@ -1,0 +1,41 @@
+// Training images on their way to the device.
+
+#ifndef PHASEC_TOOL_FEED_H
+#define PHASEC_TOOL_FEED_H
+
+#include "Options.h"
+
+#include "phasec/Runtime/Instance.h"
+#include "phasec/Scene/Dataset.h"
+
+namespace phasec::tool {
+
+/// The host's side of `posed_feed` and `image_feed`.
+class Feed {
+public:
+  /// The pixels may take `bytes` of the device's memory.
+  Feed(scene::Dataset data, uint64_t bytes, uint32_t seed);
+
+  /// The consts that the feed's module is to be compiled with.
+  std::map<std::string, std::string> constants() const;
+  /// Fills the module's tensors, and frees the images if the device has all.
+  Status fill(runtime::Instance &instance, const scene::Transform &transform);
+  /// Replaces a pool that holds only some of the pixels, once the items that
+  /// have been drawn in all have used it up.
+  Status refresh(runtime::Instance &instance, double itemsDrawn);
+
+private:
+  Status fillPool(runtime::Instance &instance);
+
+  scene::Dataset data;
+  /// For each view, the pixels that count in the views before it; then in all.
+  std::vector<uint64_t> before = {0};
+  /// The pool's entries; zero if the device holds the images whole.
+  uint64_t pooled = 0;
+  uint64_t seed;
+  double drawnAtFill = 0;
+};
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_FEED_H

@@ -1,0 +1,43 @@
+// What training leaves on disk: checkpoints, their previews, and the model.
+
+#ifndef PHASEC_TOOL_RECORDER_H
+#define PHASEC_TOOL_RECORDER_H
+
+#include "Journal.h"
+#include "Progress.h"
+#include "Session.h"
+
+namespace phasec::tool {
+
+class Recorder {
+public:
+  /// The model has been started in the session, after `earlierSteps`. Previews
+  /// are from the camera, if there is one.
+  Recorder(const Options &options, Session &session, const Model &model,
+           int64_t earlierSteps, std::optional<scene::Camera> camera);
+
+  /// Logs the reading, and writes a checkpoint if one is due. Training outlives
+  /// a failure, which is a warning.
+  void note(const Reading &reading);
+  /// Saves the model at the end of a run of this length.
+  Status finish(int64_t steps, double seconds);
+
+private:
+  Result<Model> snapshot(double seconds);
+  Status illustrate(int64_t steps, double seconds);
+  Status preview(const std::string &path, double seconds);
+
+  const Options &options;
+  Session &session;
+  const Model &model;
+  int64_t earlierSteps;
+  std::optional<scene::Camera> camera;
+  std::string folder;
+  Journal journal;
+  /// Seconds between checkpoints, and into this run of the last one.
+  double interval, savedAt = 0;
+};
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_RECORDER_H
