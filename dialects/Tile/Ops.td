@@ -55,7 +55,7 @@ def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
   let description = [{
     | Parameter | Meaning |
     |---|---|
-    | `width` | Items that run in step: 32 or 16 in a warp (one or two lanes each), or the SIMD width |
+    | `width` | Items that run in step: from 2 to 32 in a warp, and at least 16 with products, or the SIMD width |
     | `warps` | Such groups in a block |
     | `blocks` | GPU blocks that must fit on a multiprocessor, which limits their registers |
     | `unroll` | A loop of known length is unrolled if it then has at most this many operations |
@@ -63,10 +63,12 @@ def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
     | `resident` | Registers a thread for weight gradients that stay there until the block ends |
     | `staged` | Bytes of shared memory for weights; what does not fit streams through it |
     | `warpgroups` | Products outside loops and branches use `wgmma` |
+    | `passes` | Passes over the items, each with a part of the one loop that writes, so that what it touches stays in the cache |
   }];
   let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$blocks,
                         "int64_t":$unroll, "bool":$merge, "int64_t":$resident,
-                        "int64_t":$staged, "bool":$warpgroups);
+                        "int64_t":$staged, "bool":$warpgroups,
+                        DefaultValuedParameter<"int64_t", "1">:$passes);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -166,6 +166,11 @@ Held Emitter::view(const Local &local) {
   return view(local, code.i32(0), local.size, code.i32(local.size));
 }
 
+SmallVector<Held> Emitter::views(ArrayRef<Local> locals) {
+  return llvm::map_to_vector(locals,
+                             [&](const Local &one) { return view(one); });
+}
+
 Held Emitter::spill(const Held &array) {
   SmallVector<Value> elements = array->elements();
   Local local = allocate(

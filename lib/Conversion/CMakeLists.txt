@@ -11,6 +11,7 @@ phasec_compiler_library(PhasecConversion
   Emitter.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
+  Gpu/LaneLoops.cpp
   Gpu/Memory.cpp
   Gpu/OuterProducts.cpp
   Gpu/Products.cpp

@@ -25,7 +25,11 @@ struct Features {
   /// item.
   Operation *largestSum = nullptr;
   int64_t stash = 0;
-  bool spreads = false, scatters = false, loops = false;
+  /// The elements of all weight gradients.
+  int64_t summed = 0;
+  /// The bytes of the largest tensor that it adds to.
+  int64_t scattered = 0;
+  bool divisible = false, sieves = false, spreads = false, loops = false;
 };
 
 struct ChooseSchedules
@@ -47,16 +51,25 @@ static Features measure(tile::KernelOp kernel) {
           std::max(features.widestProduct,
                    phase::sizeOf(op->getOperand(1).getType()) +
                        phase::sizeOf(op->getResult(0).getType()));
+    if (auto outer = dyn_cast<phase::OuterAddOp>(op))
+      features.summed += phase::sizeOf(phase::contentsOf(outer.getSink()));
     if (sumsOverBlock(op) && stashBytes(op) > features.stash) {
       features.largestSum = op;
       features.stash = stashBytes(op);
     }
     if (auto map = dyn_cast<phase::MapOp>(op))
       features.spreads |= spreadsOverLanes(map);
-    if (auto write = dyn_cast<phase::ScatterOp>(op))
-      features.scatters |= write.getCombine() == phase::Combine::Add;
+    if (auto write = dyn_cast<phase::ScatterOp>(op);
+        write && write.getCombine() == phase::Combine::Add) {
+      RankedTensorType contents = phase::contentsOf(write.getSink());
+      if (contents.hasStaticShape())
+        features.scattered =
+            std::max(features.scattered, 4 * phase::sizeOf(contents));
+    }
+    features.sieves |= Sieve::match(op).has_value();
     features.loops |= isa<phase::ScanOp>(op);
   });
+  features.divisible = divisibleLoop(kernel) != nullptr;
   features.weights = Weights::totalBytes(kernel);
   return features;
 }
@@ -80,8 +93,11 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
   bool pairs =
       features.widestProduct || features.largestSum || features.spreads;
   int64_t width = pairs ? 16 : 32;
+  if (features.sieves && !features.widestProduct && !features.largestSum)
+    width = 4;
   // Small blocks spread a few long loops over all multiprocessors.
-  int64_t warps = features.loops && !features.widestProduct ? 2 : 8;
+  int64_t warps =
+      features.loops && !features.widestProduct && !features.sieves ? 2 : 8;
   // Two small blocks wait for each other less than one large one.
   if (features.widestProduct && features.weights <= 48 * 1024)
     warps = 4;
@@ -93,22 +109,31 @@ static tile::ScheduleAttr chooseForGpu(MLIRContext *context,
       0, features.weights);
   // A stream needs only its ring.
   if (staged < features.weights)
-    staged = std::min<int64_t>(staged, 120 * 1024);
+    staged = std::min<int64_t>(staged, 192 * 1024);
+  // Atomics are slow once their targets outgrow the second-level cache.
+  int64_t passes =
+      features.divisible
+          ? std::clamp<int64_t>(
+                llvm::bit_ceil<uint64_t>(features.scattered >> 24), 1, 8)
+          : 1;
   // The assembler takes all the registers that it may, so say how many a thread
   // should do with.
   int64_t registers =
-      features.widestProduct || (features.spreads && !features.scatters) ? 80
-                                                                         : 64;
+      features.widestProduct || (features.spreads && !features.scattered) ? 80
+                                                                          : 64;
   if (features.largestSum || features.widestProduct > 256)
-    registers = 256;
+    registers = features.largestSum && features.summed <= 8192 &&
+                        features.widestProduct <= 128
+                    ? 168
+                    : 256;
   else if (features.widestProduct > 128 ||
            (features.widestProduct && (features.spreads || features.loops)))
     registers = 128;
   int64_t blocks = std::clamp<int64_t>(2048 / (registers * warps), 1, 16);
-  return tile::ScheduleAttr::get(context, width, warps, blocks, unrollBudget,
-                                 features.scatters,
-                                 /*resident=*/168, staged,
-                                 /*warpgroups=*/sm == 90 && warps % 4 == 0);
+  return tile::ScheduleAttr::get(
+      context, width, warps, blocks, unrollBudget, features.scattered > 0,
+      /*resident=*/168, staged,
+      /*warpgroups=*/sm == 90 && warps % 4 == 0, passes);
 }
 
 static tile::ScheduleAttr chooseForCpu(MLIRContext *context,
@@ -117,7 +142,8 @@ static tile::ScheduleAttr chooseForCpu(MLIRContext *context,
   bool heavy = features.widestProduct || features.spreads || features.loops;
   return tile::ScheduleAttr::get(context, simd, heavy ? 4 : 32, /*blocks=*/1,
                                  unrollBudget, /*merge=*/false, /*resident=*/0,
-                                 /*staged=*/0, /*warpgroups=*/false);
+                                 /*staged=*/0, /*warpgroups=*/false,
+                                 /*passes=*/1);
 }
 
 static LogicalResult check(tile::KernelOp kernel, const Features &features,
@@ -127,8 +153,13 @@ static LogicalResult check(tile::KernelOp kernel, const Features &features,
     return emitError(kernel.getLoc())
            << "the schedule of '" << kernel.getSymName() << "' ";
   };
-  if (schedule.getWidth() < (sm ? 16 : 2))
-    return reject() << "needs a width of at least " << (sm ? 16 : 2)
+  int64_t narrowest =
+      sm && (features.widestProduct || features.summed) ? 16 : 2;
+  if (schedule.getPasses() > 1 && !(sm && features.divisible))
+    return reject() << "has passes, which need a GPU and one short loop that "
+                       "holds all writes";
+  if (schedule.getWidth() < narrowest)
+    return reject() << "needs a width of at least " << narrowest
                     << " on this machine";
   if (schedule.getWarpgroups() && sm != 90)
     return reject() << "has warpgroups, which only sm_90 has";

@@ -17,7 +17,7 @@ using namespace phasec::conversion;
 /// The scope of an op whose regions become basic blocks of their own.
 class Emitter::Nested {
 public:
-  Nested(Emitter &emitter, Operation *op)
+  Nested(Emitter &emitter, Operation *op, Lockstep needed)
       : emitter(emitter), mask(emitter.mask), converged(emitter.converged),
         lockstep(emitter.lockstep) {
     // An element first made inside would not dominate its uses after the op.
@@ -42,7 +42,7 @@ public:
       }
       captures.push_back({source, array, inside});
     }
-    emitter.lockstep = emitter.lockstepOf(op);
+    emitter.lockstep = needed;
     if (emitter.lockstep == Lockstep::None) {
       after = emitter.code.newBlock();
       emitter.code.exitUnless(emitter.mask, after);
@@ -85,6 +85,13 @@ private:
   SmallVector<Capture> captures;
 };
 
+void Emitter::within(Operation *op, Lockstep needed,
+                     function_ref<void()> body) {
+  Nested nested(*this, op, needed);
+  nested.enter();
+  body();
+}
+
 /// Narrows the running items to those for which `condition` holds, and leaves
 /// to `exit` when none remains.
 void Emitter::require(Value condition, Block *exit) {
@@ -113,7 +120,7 @@ void Emitter::emitIf(scf::IfOp op) {
   for (Type type : op.getResultTypes())
     results.push_back(zeros(type));
   {
-    Nested nested(*this, op);
+    Nested nested(*this, op, lockstepOf(op));
     for (Region &region : op->getRegions()) {
       if (region.empty())
         continue;
@@ -248,7 +255,7 @@ Value Emitter::emitRolled(
   Local trips = allocate(zero.getType());
   begin(op, trips, zero);
   {
-    Nested nested(*this, op);
+    Nested nested(*this, op, lockstepOf(op));
     nested.enter();
     Value length = reverse ? longest(count) : count;
     // With SIMD the count of iterations is shared, and the trips are not.
@@ -303,8 +310,7 @@ Value Emitter::emitRolled(
       // The first guard is the one that ends a search, so it is not left for
       // the next time round.
       SmallVector<Held> arguments{Array::of(next)};
-      for (const Local &local : carried)
-        arguments.push_back(view(local));
+      llvm::append_range(arguments, views(carried));
       emitBlock(*scan.getBody(), arguments,
                 *scan.getOps<phase::GuardOp>().begin());
       code.store(code.boolean(false), outer.nextFresh);
@@ -336,17 +342,15 @@ void Emitter::emitMap(phase::MapOp op) {
     SmallVector<Local> totals;
     for (Type type : op.getSummed().getTypes())
       totals.push_back(zeros(type));
-    auto views = [&] {
-      return llvm::map_to_vector(totals, [&](Local &sum) { return view(sum); });
-    };
+
     emitRolled(op, totals, op.getStacked(), [&](Value index) {
       SmallVector<Held> yielded = emitBlock(*op.getBody(), {Array::of(index)});
-      SmallVector<Held> next = views();
+      SmallVector<Held> next = views(totals);
       addInto(next, ArrayRef(yielded).drop_front(numStacked));
       llvm::append_range(next, ArrayRef(yielded).take_front(numStacked));
       return next;
     });
-    sums = views();
+    sums = views(totals);
   }
   for (auto [source, sum] : llvm::zip_equal(op.getSummed(), sums))
     bind(source, sum);
@@ -377,12 +381,11 @@ void Emitter::emitScan(phase::ScanOp op) {
       locals.push_back(allocate(source.getType()));
       begin(op, locals.back(), array->elements());
     }
-    auto views = [&] {
-      return llvm::map_to_vector(locals, [&](Local &one) { return view(one); });
-    };
-    trips = emitRolled(op, locals, op.getStacked(),
-                       [&](Value index) { return iterate(index, views()); });
-    carried = views();
+
+    trips = emitRolled(op, locals, op.getStacked(), [&](Value index) {
+      return iterate(index, views(locals));
+    });
+    carried = views(locals);
   }
   for (auto [source, array] : llvm::zip_equal(op.getFinals(), carried))
     bind(source, array);

@@ -130,6 +130,7 @@ protected:
   /// Elements from `end` on read as zero.
   Held view(const Local &local, Value first, int64_t size, Value end);
   Held view(const Local &local);
+  SmallVector<Held> views(ArrayRef<Local> locals);
   Held spill(const Held &array);
 
   // Tensors.cpp
@@ -145,6 +146,8 @@ protected:
 
   // ControlFlow.cpp
 
+  /// Calls `body` to emit an op's region into basic blocks of its own.
+  void within(Operation *op, Lockstep needed, function_ref<void()> body);
   void emitIf(mlir::scf::IfOp op);
   void emitMap(phase::MapOp op);
   void emitScan(phase::ScanOp op);

@@ -1,8 +1,8 @@
 // RUN: phasec-opt %s --choose-schedules=sm=86 --split-input-file --verify-diagnostics
 
-// expected-error @below {{a schedule needs a width of at least 16}}
+// expected-error @below {{a schedule needs a width of at least 2}}
 tile.kernel @narrow attributes {
-  schedule = #tile.schedule<width = 8, warps = 1, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>
+  schedule = #tile.schedule<width = 1, warps = 1, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>
 } count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32

@@ -3,7 +3,6 @@
 #include "GpuEmitter.h"
 
 #include "llvm/ADT/TypeSwitch.h"
-#include "llvm/Support/SaveAndRestore.h"
 
 #include <numbers>
 
@@ -65,13 +64,14 @@ void GpuEmitter::emitBlockItems(Value count, Value block, Value blocks) {
                       sharedMemory(start, stashStart - start));
       weights->begin([&](Value table) { return pointerOf(table); });
     }
-    code.forRange(begin, count, stride, [&](Value first) {
-      firstOfWarp = code.add(first, code.mul(warp.index, width));
-      item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
-      nextItem = code.binary<arith::MinUIOp>(code.add(item, stride),
-                                             code.add(count, -1));
-      emitItem(item, code.less(item, count));
-    });
+    for (pass = 0; pass < schedule.getPasses(); ++pass)
+      code.forRange(begin, count, stride, [&](Value first) {
+        firstOfWarp = code.add(first, code.mul(warp.index, width));
+        item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
+        nextItem = code.binary<arith::MinUIOp>(code.add(item, stride),
+                                               code.add(count, -1));
+        emitItem(item, code.less(item, count));
+      });
     if (weights)
       weights->end();
     for (const std::function<void()> &finish : epilogue)
@@ -113,11 +113,9 @@ Value GpuEmitter::sharedMemory(int64_t offset, int64_t bytes) {
 Lockstep GpuEmitter::lockstepOf(Operation *op) {
   Lockstep needed = Lockstep::None;
   op->walk([&](Operation *inner) {
-    auto map = dyn_cast<phase::MapOp>(inner);
     if (hasProducts && sumsOverBlock(inner))
       needed = Lockstep::Block;
-    else if (isa<tile::MmaOp>(inner) ||
-             (lanesPerItem == 2 && map && spreadsOverLanes(map)))
+    else if (isa<tile::MmaOp>(inner) || (!spread && sharesIterations(inner)))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;
@@ -126,52 +124,6 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
 Value GpuEmitter::any(Value condition, Lockstep lockstep) {
   return lockstep == Lockstep::Block ? warp.anyInBlock(condition)
                                      : warp.any(condition);
-}
-
-bool conversion::spreadsOverLanes(phase::MapOp map) {
-  std::optional<int64_t> count = Code::asInteger(map.getCount());
-  if (!count || *count % 2 || *count == 0 || *count > 64 || map.getNumStacked())
-    return false;
-  // Only the innermost loop around an access, and nothing that needs the warp.
-  bool accesses = false, plain = true;
-  map.getBody()->walk([&](Operation *op) {
-    if (isa<tile::MmaOp, phase::OuterAddOp>(op) || sumsOverBlock(op))
-      plain = false;
-    if (!isa<phase::GatherOp, phase::ScatterOp>(op) ||
-        phase::contentsOf(op->getOperand(0)).getRank() == 0)
-      return;
-    accesses = true;
-    plain &= op->getParentOfType<phase::MapOp>() == map;
-  });
-  return accesses && plain;
-}
-
-void GpuEmitter::emitOp(Operation *op) {
-  if (auto map = dyn_cast<phase::MapOp>(op);
-      map && lanesPerItem == 2 && converged && spreadsOverLanes(map))
-    if (std::optional<int64_t> count = unrolledCount(map))
-      return emitSpread(map, *count);
-  Emitter::emitOp(op);
-}
-
-void GpuEmitter::emitSpread(phase::MapOp map, int64_t count) {
-  llvm::SaveAndRestore outerSpread(spread, true);
-  SmallVector<Held> sums;
-  for (int64_t first = 0; first < count; first += 2) {
-    Value index =
-        code.binary<arith::OrIOp>(code.rem(warp.lane, 2), code.i32(first));
-    addInto(sums, emitBlock(*map.getBody(), {Array::of(index)}));
-  }
-  for (auto [source, sum] : llvm::zip_equal(map.getSummed(), sums)) {
-    SmallVector<Value> totals = sum->elements();
-    // Not fused, so that both lanes get the same bits.
-    for (Value &total : totals) {
-      Value other = warp.shuffle(NVVM::ShflKind::bfly, total, code.i32(1));
-      total = total.getType().isF32() ? code.binary<arith::AddFOp>(total, other)
-                                      : code.add(total, other);
-    }
-    bind(source, Array::of(totals));
-  }
 }
 
 Value GpuEmitter::exponential(Value x) {

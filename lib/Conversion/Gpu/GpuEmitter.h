@@ -1,7 +1,7 @@
 // The GPU's half of the emitter.
 //
-// A warp runs 32 items, one a lane, or 16, each on a pair of lanes. An array is
-// in one of two layouts. In *lanes*, each lane has all of its own item's
+// A warp runs 32 items, one a lane, or fewer, each on several lanes. An array
+// is in one of two layouts. In *lanes*, each lane has all of its own item's
 // elements. In *fragments*, items are the rows of a matrix that `mma.sync`
 // spreads over the warp. Products ask their operands for fragments, elementwise
 // ops pass the request on, and what is only in the other layout goes through
@@ -25,6 +25,23 @@ int64_t stashBytes(Operation *op);
 /// Whether a pair of lanes can share this map's iterations. With neighbouring
 /// table rows on neighbouring lanes, one memory request serves both.
 bool spreadsOverLanes(phase::MapOp map);
+
+/// The loop that holds all of a kernel's writes, if its iterations can be done
+/// in several passes over the items.
+phase::MapOp divisibleLoop(tile::KernelOp kernel);
+
+/// A loop over those of a range of positions that pass a test, which is what a
+/// generator with `for` and a conditional `yield` becomes. The tests do not
+/// depend on each other, so many lanes can make them at once.
+struct Sieve {
+  static std::optional<Sieve> match(Operation *op);
+
+  /// Takes one position that passes, which `search` finds, on each iteration.
+  phase::ScanOp outer, search;
+  Value end;
+  /// Which of the search's carried values are these.
+  unsigned counter, found;
+};
 
 class GpuEmitter final : public Emitter {
 public:
@@ -51,10 +68,18 @@ private:
   void reconverge() override { warp.pin(); }
   Value exponential(Value x) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;
-  void emitOp(Operation *op) override;
-  void emitSpread(phase::MapOp map, int64_t count);
+
   /// Shared memory from `offset` bytes on, of which `bytes` will be used.
   Value sharedMemory(int64_t offset, int64_t bytes);
+
+  // LaneLoops.cpp
+
+  bool sharesIterations(Operation *op);
+  void emitOp(Operation *op) override;
+  Held sumOverLanes(Array &array);
+  void emitShared(phase::MapOp map);
+  void emitSieve(Sieve sieve);
+  void emitPass(phase::MapOp map);
 
   // Memory.cpp
 
@@ -145,7 +170,9 @@ private:
   /// Values that are known to be the same for all items.
   llvm::DenseSet<Value> common;
   llvm::DenseMap<std::pair<Value, int64_t>, Value> rowValues;
-  /// True while the lanes of a pair run different iterations.
+  /// Which of the schedule's passes over the items is being emitted.
+  int64_t pass = 0;
+  /// True while the lanes of an item run different iterations.
   bool spread = false;
   /// What to emit once the block has run all of its items.
   SmallVector<std::function<void()>> epilogue;

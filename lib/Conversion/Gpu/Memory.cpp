@@ -37,6 +37,9 @@ SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
 }
 
 SmallVector<Value> GpuEmitter::load(const Run &run) {
+  if (!hasProducts && !run.place.capacity && run.place.start == item &&
+      Code::asInteger(run.column) == 0)
+    prefetchNext(run.place, 1);
   // Items past the count are too few to be worth a select on every table read.
   bool anyRow = isTopLevel() && run.place.start.getType().isInteger(32) &&
                 !run.place.capacity;
@@ -93,10 +96,10 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
   auto sums = llvm::map_to_vector(
       values, [&](Value value) { return code.variable(value); });
   code.ifThen(worthwhile, [&] {
-    // The lanes of the same side of a pair, past this one, that start a run.
+    // The like lanes of later items that start a run.
     Value later = code.binary<arith::AndIOp>(
         code.binary<arith::ShRUIOp>(firsts, warp.lane),
-        code.i32(lanesPerItem == 1 ? 0xfffffffe : 0x55555554));
+        code.i32(UINT32_MAX / ((1 << lanesPerItem) - 1) - 1));
     Value length = code.binary<arith::MinUIOp>(
         code.create<math::CountTrailingZerosOp>(later),
         code.sub(code.i32(warpSize), warp.lane));

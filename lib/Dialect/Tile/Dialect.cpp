@@ -39,7 +39,10 @@ LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
 LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
                                    int64_t width, int64_t warps, int64_t blocks,
                                    int64_t unroll, bool, int64_t resident,
-                                   int64_t staged, bool warpgroups) {
+                                   int64_t staged, bool warpgroups,
+                                   int64_t passes) {
+  if (passes < 1 || passes > 64)
+    return error() << "'passes' must be from 1 to 64";
   if (!llvm::isPowerOf2_64(width) || width > 32)
     return error() << "'width' must be a power of two up to 32";
   if (warps < 1 || warps > 32)

@@ -83,8 +83,15 @@ static void countThenFill(ScanOp scan) {
   builder.setInsertionPointAfter(scan);
   auto fill = cast<ScanOp>(builder.clone(*scan));
   fill.getCountMutable().assign(scan.getTrips());
-  for (auto guard : llvm::make_early_inc_range(fill.getOps<GuardOp>()))
+  for (auto guard : llvm::make_early_inc_range(fill.getOps<GuardOp>())) {
+    // What the guard said of a search is still true, and the back end can use
+    // it.
+    auto flag = dyn_cast<OpResult>(guard.getCondition());
+    if (auto search = guard.getCondition().getDefiningOp<ScanOp>();
+        search && !search.getCarried()[flag.getResultNumber()].use_empty())
+      search->setAttr("always_finds", builder.getUnitAttr());
     guard.erase();
+  }
   scan.getStacked().replaceAllUsesWith(fill.getStacked());
   eraseAll<ScatterOp, OuterAddOp>(scan);
 }
