@@ -1,4 +1,4 @@
-// The frame of a CPU kernel: each worker takes every n-th block of items.
+// The frame of a CPU kernel: which items a worker takes, and where adds land.
 
 #include "CpuEmitter.h"
 
@@ -29,15 +29,27 @@ int64_t CpuEmitter::emitKernel() {
   if (code.varies(count))
     count = code.unpack(count, 0);
   int64_t blockItems = width * schedule.getWarps();
-  Value begin = code.mul(function.getArgument(1), blockItems);
-  Value stride = code.mul(function.getArgument(2), blockItems);
-  code.forRange(begin, count, stride, [&](Value block) {
-    Value end = code.binary<arith::MinUIOp>(code.add(block, blockItems), count);
-    code.forRange(block, end, code.i32(width), [&](Value first) {
-      items = code.add(lanes(), first);
-      emitItem(items, code.less(items, count));
-    });
-  });
+  Value worker = function.getArgument(1), workers = function.getArgument(2);
+  Value share = code.i32(blockItems);
+  // Where all items cost the same, each worker takes one stretch of them, so
+  // its cache lines and its prefetches stay its own. Otherwise it takes every
+  // n-th block.
+  if (!kernel.walk([](phase::ScanOp) { return WalkResult::interrupt(); })
+           .wasInterrupted()) {
+    Value blocks = code.div(code.add(count, blockItems - 1), blockItems);
+    share = code.mul(code.binary<arith::DivUIOp>(
+                         code.add(blocks, code.add(workers, -1)), workers),
+                     blockItems);
+  }
+  code.forRange(code.mul(worker, share), count, code.mul(workers, share),
+                [&](Value block) {
+                  Value end = code.binary<arith::MinUIOp>(
+                      code.add(block, share), count);
+                  code.forRange(block, end, code.i32(width), [&](Value first) {
+                    items = code.add(lanes(), first);
+                    emitItem(items, code.less(items, count));
+                  });
+                });
   code.create<LLVM::ReturnOp>(ValueRange());
   return code.stackBytes();
 }

@@ -1,0 +1,63 @@
+# phasec bench times whole runs, counts their work, and refuses a step that does less.
+# RUN: %python %s %t
+
+import shutil
+import subprocess
+import sys
+
+from harness import EXAMPLES, fails, phasec, source
+
+QUICK = "--seconds=0.01"
+
+
+def total(report, key):
+    return sum(launch[key] for launch in report)
+
+
+program = source("""
+import nn, optim
+param table: f32[1000, 2] = uniform(-1, 1)
+let net = Mlp([2, 16, 3])
+kernel infer(x: f32) -> vec3 { return net(sum(table[i32(990 * x) + c] for c in 0..4)) }
+train fit(x: f32, y: vec3) batch 10 with Sgd() { return mean(square(infer(x) - y)) }
+""")
+for device in "cpu", "cuda-sim":
+    report = phasec("bench", program, "--batch=50", QUICK, f"--device={device}")
+    assert report["inference_us"] > 0 and report["step_us"] > 0
+    forward, step = report["inference_launches"], report["step_launches"]
+    assert total(forward, "flops") == 50 * 2 * (2 * 16 + 16 * 3)
+    assert total(forward, "streamed_bytes") == 50 * (4 + 12)
+    assert total(step, "flops") == 3 * total(forward, "flops")
+    assert total(step, "table_reads") == total(step, "table_writes") == 50 * 4
+
+assert "step_us" not in phasec("bench", program, "--batch=1", "--kernel=infer", QUICK)
+fails(
+    "too large for",
+    "bench",
+    source("train f(x: vec3) with Sgd() { return x.x }\nimport optim"),
+    "--batch=100000000",
+)
+fails("choose with --kernel", "bench", source("kernel a() { return 1 }\nkernel b() { return 2 }"))
+
+overflows = source("""
+import optim
+param p: f32 = 1
+train fit(x: f32) with Sgd() { return p * sqrt(-1 - x) }
+""")
+fails("keep overflowing", "bench", overflows, "--batch=4", QUICK)
+
+rays = source("""
+import nn, optim
+let net = Linear(1, 1)
+train fit(x: f32) batch 64 with Sgd() {
+    return sum(net([x + f32(i)])[0] for i in 0..50 + i32(x) limit 64)
+}
+""")
+fails("of the 1000 items", "bench", rays, "--batch=1000", QUICK)
+
+for case in (EXAMPLES / "bench").glob("*.phase"):
+    subprocess.run(["phasec", "check", case], check=True)
+
+suite = [sys.executable, EXAMPLES.parent / "tools/bench/suite.py", "mlp64", "--device=cpu", QUICK]
+suite += ["--skip=eager", "--skip=compile", "--phasec", shutil.which("phasec")]
+assert "| `mlp64` | step, 2^18 |" in subprocess.check_output(suite, text=True)
