@@ -41,7 +41,7 @@ static constexpr int64_t evaluatedPerKept = 6;
 /// A guess at the scratch of a sample whose products are not cut apart.
 static constexpr int64_t leastSampleBytes = 256;
 
-/// Most rays that meet a surface stop within this many samples of it.
+/// Most rays that meet a surface stop within this many samples.
 static constexpr int64_t firstRound = 24;
 
 /// Whether a ray loop searches for each sample. Its first samples are then at a

@@ -200,7 +200,7 @@ static KernelOp createFused(const Launch &launch, SymbolTable &symbols) {
       total = arith::MaxSIOp::create(counter, total, last);
     }
     OpBuilder::InsertionGuard guard(builder);
-    Value item = builder.subtract(fused.getItem(), builder.index(begin));
+    Value item = builder.add(fused.getItem(), builder.index(-begin));
     if (launch.chains.size() > 1)
       builder.enterIf(builder.less(item, builder.index(items)));
     createChain(builder, always, chain, item);

@@ -17,7 +17,7 @@ phase.tensor state @asked : tensor<i32>
 // CHECK:         phase.scatter set %{{.*}}[%[[ITEM]]], %[[OLD]]
 // CHECK:         scf.if %[[DIRTY]]
 // CHECK-NEXT:      phase.scatter set %[[SINK]][%[[ITEM]]]
-// CHECK:         %[[OWN:.*]] = arith.subi %[[ITEM]], %c64
+// CHECK:         %[[OWN:.*]] = arith.addi %[[ITEM]], %c-64
 // CHECK:         phase.scatter set %{{.*}}[%[[OWN]]]
 phase.kernel @copy attributes {max_items = 40} count {
   %asked = phase.table @asked : !phase.table<i32>
