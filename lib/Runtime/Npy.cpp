@@ -59,7 +59,9 @@ void copyFromFortranOrder(const char *from, Array &to) {
   }
 }
 
-Result<Array> parse(std::string_view file) {
+} // namespace
+
+Result<Array> parseNpy(std::string_view file) {
   if (!file.starts_with(magic))
     return error("it is not a .npy file");
   if (file.size() < 12)
@@ -110,12 +112,10 @@ Result<Array> parse(std::string_view file) {
   return array;
 }
 
-} // namespace
-
 Result<Array> readNpy(const std::string &path) {
   Result<std::string> file = readFile(path);
   PHASEC_TRY(file.status());
-  Result<Array> array = parse(*file);
+  Result<Array> array = parseNpy(*file);
   if (!array.ok())
     return error("cannot read '", path, "': ", array.message());
   return array;

@@ -4,6 +4,7 @@ find_package(ZLIB REQUIRED)
 find_library(PHASEC_PNG_ARCHIVE libpng16.a REQUIRED)
 find_library(PHASEC_JPEG_ARCHIVE libjpeg.a REQUIRED)
 find_library(PHASEC_WEBP_ARCHIVE libwebp.a REQUIRED)
+find_library(PHASEC_ZIP_ARCHIVE libminizip.a REQUIRED)
 
 add_library(PhasecScene STATIC
   Camera.cpp
@@ -16,6 +17,7 @@ add_library(PhasecScene STATIC
   Jpeg.cpp
   Llff.cpp
   Metrics.cpp
+  NamedArrays.cpp
   Nsvf.cpp
   Parallel.cpp
   Placement.cpp
@@ -24,5 +26,5 @@ add_library(PhasecScene STATIC
   Webp.cpp)
 target_link_libraries(PhasecScene
   PUBLIC PhasecRuntime
-  PRIVATE ${PHASEC_PNG_ARCHIVE} ${PHASEC_JPEG_ARCHIVE} ${PHASEC_WEBP_ARCHIVE} ZLIB::ZLIB
-          nlohmann_json::nlohmann_json Threads::Threads)
+  PRIVATE ${PHASEC_PNG_ARCHIVE} ${PHASEC_JPEG_ARCHIVE} ${PHASEC_WEBP_ARCHIVE} ${PHASEC_ZIP_ARCHIVE}
+          ZLIB::ZLIB nlohmann_json::nlohmann_json Threads::Threads)

@@ -41,6 +41,12 @@ std::vector<std::string> formatNames() {
   return names;
 }
 
+bool holdsPoses(const Path &folder) {
+  return std::ranges::any_of(formats, [&](const Format &format) {
+    return format.locate(folder).has_value();
+  });
+}
+
 /// Whether rounding each side to whole pixels explains the difference in shape.
 static bool isReduction(double width, double height, int toWidth,
                         int toHeight) {

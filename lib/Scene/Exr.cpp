@@ -8,6 +8,8 @@
 #include <memory>
 #include <span>
 
+// It asserts on damaged files, which it otherwise reports.
+#define NDEBUG
 #define TINYEXR_IMPLEMENTATION
 #include <tinyexr.h>
 

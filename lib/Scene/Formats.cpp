@@ -19,12 +19,14 @@ static std::string lowered(std::string text) {
   return text;
 }
 
+std::string extensionOf(const Path &path) { return lowered(path.extension()); }
+
 static bool isImage(const Path &path) {
   constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp", ".exr"};
-  return std::ranges::count(known, lowered(path.extension()));
+  return std::ranges::count(known, extensionOf(path));
 }
 
-bool isJson(const Path &path) { return lowered(path.extension()) == ".json"; }
+bool isJson(const Path &path) { return extensionOf(path) == ".json"; }
 
 std::optional<Path> existing(const Path &path) {
   std::error_code absent;

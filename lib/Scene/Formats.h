@@ -27,8 +27,13 @@ runtime::Result<Capture> readLlff(const Path &file, const Path &folder);
 std::optional<Path> locateNsvf(const Path &folder);
 runtime::Result<Capture> readNsvf(const Path &intrinsics, const Path &folder);
 
+/// Whether any `locate` finds its format.
+bool holdsPoses(const Path &folder);
+
 /// The path, if something is there.
 std::optional<Path> existing(const Path &path);
+/// In lower case, with its dot.
+std::string extensionOf(const Path &path);
 bool isJson(const Path &path);
 
 /// The folder, or else the largest of its reduced copies, such as `images_4`.

@@ -92,25 +92,28 @@ Transform place(std::span<const Pose> poses, std::optional<double> depth) {
   return {1 / reach, Point{0.5, 0.5, 0.5} - 1 / reach * center};
 }
 
-/// A uniform cubic B-spline, which smooths the shaking of a hand.
-static Pose interpolate(std::span<const Pose> poses, double at) {
+/// A uniform cubic B-spline, which smooths the shaking of a hand. It runs
+/// through the points `reach` ahead of the cameras, so that between two that
+/// are far apart the flight goes around their subject and not through it.
+static Pose interpolate(std::span<const Pose> poses, double reach, double at) {
   double t = at - std::floor(at), u = 1 - t;
   std::array weights = {u * u * u, 4 - 3 * t * t * (1 + u),
                         4 - 3 * u * u * (1 + t), t * t * t};
-  Point up = {}, back = {}, eye = {};
+  Point up = {}, back = {}, target = {};
   for (int i = 0; i < 4; ++i) {
     const Pose &pose =
         poses[std::clamp<int>(int(at) + i - 1, 0, int(poses.size()) - 1)];
     up = up + weights[i] * unit(column(pose, 1));
     back = back - weights[i] * forward(pose);
-    eye = eye + weights[i] / 6 * position(pose);
+    target = target + weights[i] / 6 * (position(pose) + reach * forward(pose));
   }
   back = unit(back);
   Point right = unit(cross(up, back));
   up = cross(back, right);
   Pose pose;
   for (int row = 0; row < 3; ++row)
-    pose[row] = {right[row], up[row], back[row], eye[row]};
+    pose[row] = {right[row], up[row], back[row],
+                 target[row] + reach * back[row]};
   return pose;
 }
 
@@ -129,9 +132,9 @@ std::vector<Pose> follow(std::span<const Pose> poses,
     size_t from =
         std::upper_bound(travelled.begin() + 1, travelled.end() - 1, wanted) -
         travelled.begin() - 1;
-    flight[i] =
-        interpolate(poses, from + (wanted - travelled[from]) /
-                                      (travelled[from + 1] - travelled[from]));
+    flight[i] = interpolate(poses, 1 / transform.scale,
+                            from + (wanted - travelled[from]) /
+                                       (travelled[from + 1] - travelled[from]));
   }
   return flight;
 }

@@ -41,6 +41,9 @@ static std::string withoutNonFinite(std::string_view text) {
 }
 
 static Result<json> parse(std::string_view text) {
+  json strict = json::parse(text, nullptr, false, /*ignore_comments=*/true);
+  if (!strict.is_discarded())
+    return strict;
   try {
     return json::parse(withoutNonFinite(text), nullptr, true,
                        /*ignore_comments=*/true);

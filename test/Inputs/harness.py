@@ -20,7 +20,7 @@ os.chdir(sys.argv[1])
 
 def _spawn(words, status):
     words = ["phasec", *map(str, words)]
-    if not any(word.startswith("--device") for word in words):
+    if words[1] != "cameras" and not any(word.startswith("--device") for word in words):
         words.append("--device=cpu")
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == status, f"{words} exited with {done.returncode}:\n{done.stderr}"

@@ -1,1 +1,2 @@
-phasec_unit_test(SceneTests CameraTest.cpp DatasetTest.cpp ImageTest.cpp LINK PhasecScene)
+phasec_unit_test(SceneTests CameraTest.cpp CaptureTest.cpp DatasetTest.cpp ImageTest.cpp
+                 LINK PhasecScene)

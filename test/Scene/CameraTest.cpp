@@ -47,4 +47,45 @@ TEST(Camera, AnOrbitIsFittedBackAndLooksAtTheMiddle) {
   }
 }
 
+std::vector<Pose> lookingDown(std::initializer_list<Point> positions) {
+  std::vector<Pose> poses;
+  for (auto [x, y, z] : positions)
+    poses.push_back({{{1, 0, 0, x}, {0, 1, 0, y}, {0, 0, 1, z}}});
+  return poses;
+}
+
+TEST(Placement, FindsWhatARingLooksAt) {
+  Transform truth = {0.1, {7, -2, 0.25}};
+  Transform found = place(circle({10, 0.3}, truth, 5), 99);
+  EXPECT_NEAR(found.scale, truth.scale, 1e-9);
+  for (int axis = 0; axis < 3; ++axis)
+    EXPECT_NEAR(found.offset[axis], truth.offset[axis], 1e-9);
+}
+
+TEST(Placement, PutsTheSceneAheadOfParallelCameras) {
+  Transform known = place(lookingDown({{-3, 0, 1}, {3, 0, 1}}), 4);
+  EXPECT_NEAR(known.scale, 0.2, 1e-9);
+  EXPECT_NEAR(known.offset[2] - 3 * known.scale, 0.5, 1e-9);
+  // Sideways, along the view, and standing still.
+  for (const auto &poses :
+       {lookingDown({{-1, 0, 0}, {1, 0, 0}}),
+        lookingDown({{0, 0, 0}, {0, 0, -1}}), lookingDown({{5, 5, 5}})}) {
+    PackedCamera last = pack({{}, poses.back()}, place(poses, std::nullopt));
+    EXPECT_NEAR(last[11], 1.4, 0.15);
+  }
+}
+
+TEST(Placement, AFlightKeepsCloseToTheCameras) {
+  std::vector<Pose> ring = circle({3, 0}, {}, 24);
+  std::vector<Pose> flight = follow(ring, {}, 50);
+  for (const Pose &pose : flight) {
+    EXPECT_NEAR(std::hypot(pose[0][3], pose[1][3]), 3, 1e-9);
+    EXPECT_NEAR(pose[0][2], pose[0][3] / 3, 0.02);
+    EXPECT_NEAR(pose[2][1], 1, 1e-9);
+  }
+  EXPECT_GT(flight.front()[1][3], 0);
+  EXPECT_LT(flight.back()[1][3], 0);
+  EXPECT_EQ(follow(std::span(ring).first(1), {}, 2)[1], ring[0]);
+}
+
 } // namespace

@@ -10,6 +10,8 @@
 
 #include <jpeglib.h>
 #include <png.h>
+#include <tinyexr.h>
+#include <webp/encode.h>
 
 using namespace phasec;
 using namespace phasec::scene;
@@ -108,6 +110,37 @@ TEST_F(ImageTest, ReadsJpeg) {
   EXPECT_EQ(image->at(40, 63)[3], 255);
 }
 
+TEST_F(ImageTest, ReadsWebp) {
+  Pixels pixels = {{200, 100, 50, 128}, {1, 2, 3, 255}};
+  uint8_t *bytes = nullptr;
+  size_t size = WebPEncodeLosslessRGBA(pixels[0].data(), 2, 1, 8, &bytes);
+  std::string file(bytes, bytes + size);
+  WebPFree(bytes);
+  EXPECT_EQ(readImage(write("a.webp", file))->pixels, pixels);
+  EXPECT_TRUE(contains(
+      readImage(write("cut", file.substr(0, size - 9))).message(), "WebP"));
+}
+
+TEST_F(ImageTest, ReadsExrAsStraightSrgb) {
+  // Half of full scale in sRGB is 0.214 in linear light.
+  const std::array<float, 8> values = {0.108, 0, 0.5, 0.5, 7, NAN, -1, 1};
+  ASSERT_EQ(
+      SaveEXR(values.data(), 2, 1, 4, false, path("a.exr").c_str(), nullptr),
+      TINYEXR_SUCCESS);
+  EXPECT_EQ(readImage(path("a.exr"))->pixels,
+            (Pixels{{128, 0, 255, 128}, {255, 0, 0, 255}}));
+  std::string bytes = *runtime::readFile(path("a.exr"));
+  for (size_t size = 4; size < bytes.size(); ++size)
+    EXPECT_TRUE(contains(
+        readImage(write("cut", bytes.substr(0, size))).message(), "EXR"))
+        << size;
+
+  ASSERT_EQ(
+      SaveEXR(values.data(), 1, 1, 1, false, path("a.exr").c_str(), nullptr),
+      TINYEXR_SUCCESS);
+  EXPECT_EQ(readImage(path("a.exr"))->pixels, (Pixels{{92, 92, 92, 255}}));
+}
+
 TEST_F(ImageTest, EveryTruncationIsAnError) {
   ASSERT_TRUE(writePng(path("a.png"), Image(9, 9)).ok());
   for (const std::string &file : {path("a.png"), writeJpeg({1, 2, 3, 255})}) {
@@ -154,6 +187,16 @@ TEST(Metrics, FlatPicturesHaveClosedForms) {
   for (int size : {1, 16})
     EXPECT_NEAR(ssim(flat(0.25, size), flat(0.5, size)),
                 (0.25 + 1e-4) / (0.3125 + 1e-4), 1e-9);
+}
+
+TEST(Metrics, MaskedPixelsDoNotCount) {
+  Picture spoiled = flat(0.6, 16);
+  spoiled.at(1, 1) = {};
+  Mask mask(16, 16);
+  std::ranges::fill(mask.pixels, 1);
+  mask.at(1, 1) = 0;
+  EXPECT_NEAR(psnr(spoiled, flat(0.5, 16), mask), 20, 1e-4);
+  EXPECT_NEAR(ssim(spoiled, flat(0.6, 16), mask), 1, 1e-9);
 }
 
 TEST(Metrics, SsimSeesStructure) {

@@ -15,6 +15,7 @@ add_executable(phasec
   Progress.cpp
   Recorder.cpp
   Render.cpp
+  Rows.cpp
   Run.cpp
   Session.cpp
   Source.cpp

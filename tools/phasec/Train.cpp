@@ -5,11 +5,13 @@
 #include "Feed.h"
 #include "Interrupt.h"
 #include "Recorder.h"
+#include "Rows.h"
 #include "Session.h"
 #include "Source.h"
 #include "Trainer.h"
 
 #include "phasec/Runtime/File.h"
+#include "phasec/Scene/NamedArrays.h"
 
 using namespace phasec::runtime;
 using namespace phasec::scene;
@@ -71,6 +73,14 @@ static Result<Supply> setUp(const Options &options, Session &session,
     PHASEC_TRY(session.start(model, stepEntry(block, std::nullopt)));
     return supply;
   }
+  if (holdsNamedArrays(options.data)) {
+    Result<double> seconds = setUpOnRows(options, session, model, block);
+    PHASEC_TRY(seconds.status());
+    return Supply{*seconds};
+  }
+  if (options.items)
+    return error(
+        "--items is for named arrays; elsewhere `batch` sets a step's size");
   Result<DataKind> kind = dataKind(options.data);
   PHASEC_TRY(kind.status());
   PHASEC_TRY(checkData(block, *kind, options.data));
@@ -172,8 +182,8 @@ Command trainCommand() {
       "Compiles a program, trains it, and saves the model.",
       {"the source file"},
       {"output", "data", "format", "steps", "seconds", "downscale",
-       "background", "seed", "resume", "checkpoint", "data-memory", "kernel",
-       "define", "device", "profile", "json"},
+       "background", "seed", "resume", "checkpoint", "data-memory", "items",
+       "kernel", "define", "device", "profile", "json"},
       train};
 }
 

@@ -1,0 +1,91 @@
+// Arrays by name: .npy files, their zip archives through minizip, and
+// safetensors.
+
+#include "phasec/Scene/NamedArrays.h"
+
+#include "Formats.h"
+#include "phasec/Runtime/Npy.h"
+#include "phasec/Runtime/Safetensors.h"
+
+#include <memory>
+
+#include <minizip/unzip.h>
+
+using namespace phasec::runtime;
+namespace fs = std::filesystem;
+
+namespace phasec::scene {
+
+/// The file itself, or those of the folder.
+static std::vector<Path> listNpy(const Path &path) {
+  if (extensionOf(path) == ".npy")
+    return {path};
+  std::vector<Path> files;
+  std::error_code problem;
+  for (fs::directory_iterator entry(path, problem);
+       entry != fs::directory_iterator(); entry.increment(problem))
+    if (extensionOf(*entry) == ".npy" &&
+        !entry->path().filename().string().starts_with('.'))
+      files.push_back(*entry);
+  return files;
+}
+
+bool holdsNamedArrays(const std::string &path) {
+  return extensionOf(path) == ".npz" || extensionOf(path) == ".safetensors" ||
+         (!listNpy(path).empty() && !holdsPoses(path));
+}
+
+/// The bytes grow as they are read, since the size that is stated may be a lie.
+static Result<Array> readMember(unzFile archive) {
+  if (unzOpenCurrentFile(archive) != UNZ_OK)
+    return error("it is damaged, or compressed in an unknown way");
+  std::string bytes;
+  std::vector<char> block(1 << 16);
+  int count;
+  while ((count = unzReadCurrentFile(archive, block.data(), block.size())) > 0)
+    bytes.append(block.data(), count);
+  if (unzCloseCurrentFile(archive) != UNZ_OK || count < 0)
+    return error("it is damaged");
+  return parseNpy(bytes);
+}
+
+static Result<Arrays> readNpz(const std::string &path) {
+  std::unique_ptr<void, decltype(&unzClose)> archive(unzOpen64(path.c_str()),
+                                                     unzClose);
+  if (!archive)
+    return error(path, existing(path) ? ": it is truncated, or not an .npz file"
+                                      : ": there is no such file");
+  Arrays arrays;
+  int code = unzGoToFirstFile(archive.get());
+  for (; code == UNZ_OK; code = unzGoToNextFile(archive.get())) {
+    std::array<char, 256> name = {};
+    unzGetCurrentFileInfo64(archive.get(), nullptr, name.data(),
+                            name.size() - 1, nullptr, 0, nullptr, 0);
+    Result<Array> array = readMember(archive.get());
+    if (!array.ok())
+      return error(path, ": '", name.data(), "': ", array.message());
+    arrays[Path(name.data()).stem()] = std::move(*array);
+  }
+  if (code != UNZ_END_OF_LIST_OF_FILE)
+    return error(path, ": its list of arrays is damaged");
+  return arrays;
+}
+
+Result<Arrays> readNamedArrays(const std::string &path) {
+  if (extensionOf(path) == ".npz")
+    return readNpz(path);
+  if (extensionOf(path) == ".safetensors") {
+    Result<Safetensors> file = readSafetensors(path);
+    PHASEC_TRY(file.status());
+    return std::move(file->tensors);
+  }
+  Arrays arrays;
+  for (const Path &file : listNpy(path)) {
+    Result<Array> array = readNpy(file);
+    PHASEC_TRY(array.status());
+    arrays[file.stem()] = std::move(*array);
+  }
+  return arrays;
+}
+
+} // namespace phasec::scene

@@ -1,0 +1,114 @@
+// Training on named arrays, which have a row for each item.
+
+#include "Rows.h"
+
+#include "Console.h"
+
+#include "phasec/Scene/NamedArrays.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+using namespace phasec::runtime;
+
+namespace phasec::tool {
+
+/// An array's name is an argument's, or that and a member's.
+static bool belongsTo(const std::string &name, const std::string &argument) {
+  return name == argument || name.starts_with(argument + ".");
+}
+
+static Status lacks(const std::string &name, const Arrays &arrays) {
+  std::vector<std::string> names;
+  for (const auto &entry : arrays)
+    names.push_back(entry.first);
+  return error("there is no array '", name, "'; there is ", listed(names));
+}
+
+static Result<int64_t> countRows(const Arrays &arrays,
+                                 const frontend::Signature &block) {
+  int64_t rows = 0;
+  std::string first;
+  for (const std::string &argument : block.arguments) {
+    bool found = false;
+    for (const auto &[name, array] : arrays) {
+      if (!belongsTo(name, argument))
+        continue;
+      if (array.shape.empty() || array.bytes.empty())
+        return error("'", name, "' has no rows");
+      if (rows && array.shape[0] != rows)
+        return error("'", name, "' has ", counted(array.shape[0], "row"),
+                     ", but '", first, "' has ", rows);
+      rows = array.shape[0];
+      first = name;
+      found = true;
+    }
+    if (!found)
+      return lacks(argument, arrays);
+  }
+  return rows;
+}
+
+/// The buffer is `[sets, items, row...]`. The order repeats to fill it.
+static Status store(Instance &instance, const Buffer &buffer,
+                    const std::string &name, const Arrays &arrays,
+                    std::span<const int64_t> order) {
+  auto given = arrays.find(name);
+  if (given == arrays.end())
+    return lacks(name, arrays);
+  DataType type = dataType(buffer.type);
+  std::vector<int64_t> shape(buffer.shape.begin() + 1, buffer.shape.end());
+  shape[0] = order.size();
+  if (given->second.shape != shape)
+    return error("'", name, "' is ",
+                 describe(given->second.type, given->second.shape),
+                 ", but must be ", describe(type, shape));
+  Result<Array> array = convert(given->second, type);
+  if (!array.ok())
+    return error("'", name, "': ", array.message());
+
+  size_t size = array->bytes.size() / order.size();
+  std::vector<std::byte> rows(buffer.bytes);
+  for (size_t i = 0; i < rows.size() / size; ++i)
+    std::copy_n(&array->bytes[order[i % order.size()] * size], size,
+                &rows[i * size]);
+  return instance.write(buffer.name, rows);
+}
+
+Result<double> setUpOnRows(const Options &options, Session &session,
+                           Model &model, const frontend::Signature &block) {
+  PHASEC_TRY(session.open(options, model));
+  Stopwatch stopwatch;
+  Result<Arrays> arrays = scene::readNamedArrays(options.data);
+  PHASEC_TRY(arrays.status());
+  Result<int64_t> rows = countRows(*arrays, block);
+  if (!rows.ok())
+    return error(options.data, ": ", rows.message());
+  say("data: ", counted(*rows, "row"));
+
+  // Sets of equal size leave few rows to repeat.
+  int64_t most = std::max(
+      options.items.value_or(model.program.gpuDefaults ? 1 << 18 : 1 << 14), 1);
+  frontend::Entry entry = {block.name, frontend::Entry::Kind::Step};
+  entry.sets = (*rows + most - 1) / most;
+  entry.items = (*rows + entry.sets - 1) / entry.sets;
+  PHASEC_TRY(session.start(model, entry));
+
+  std::vector<int64_t> order(*rows);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937_64(options.seed));
+  for (const Buffer &buffer : session.instance().plan().buffers) {
+    if (buffer.role != Role::Extern ||
+        !buffer.name.starts_with(block.name + "."))
+      continue;
+    Status status =
+        store(session.instance(), buffer,
+              buffer.name.substr(block.name.size() + 1), *arrays, order);
+    if (!status.ok())
+      return error(options.data, ": ", status.message());
+  }
+  return stopwatch.seconds() - session.compileSeconds();
+}
+
+} // namespace phasec::tool
