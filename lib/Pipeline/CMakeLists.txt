@@ -2,7 +2,9 @@ phasec_compiler_library(PhasecPipeline
   Cache.cpp
   Compiler.cpp
   Costs.cpp
+  Header.cpp
   Jit.cpp
+  Object.cpp
   Passes.cpp
   Verify.cpp
   LINK
@@ -19,3 +21,6 @@ phasec_compiler_library(PhasecPipeline
 
 # The kernel cache tells one compiler from another by its build id.
 target_link_options(PhasecPipeline INTERFACE LINKER:--build-id)
+
+phasec_shared_library(PhasecJit phasec_jit Api.cpp)
+target_link_libraries(PhasecJit PRIVATE PhasecPipeline)

@@ -62,7 +62,7 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // These look at each launch as it will run, so nothing may be left to remove.
   passes.addPass(schedule::createPlaceScratch());
   passes.addPass(conversion::createChooseSchedulesPass(
-      {.sm = machine.sm, .simd = target::hostVectorWidth()}));
+      {.sm = machine.sm, .simd = target::vectorWidth(machine)}));
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

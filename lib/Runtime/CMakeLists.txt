@@ -1,7 +1,10 @@
 find_package(nlohmann_json REQUIRED)
 
 add_library(PhasecRuntime STATIC
+  Api/Devices.cpp
+  Api/Models.cpp
   Array.cpp
+  Binding.cpp
   Call.cpp
   CpuDevice.cpp
   CudaCode.cpp
@@ -15,8 +18,26 @@ add_library(PhasecRuntime STATIC
   HostLimits.cpp
   Instance.cpp
   Npy.cpp
+  Object.cpp
   PlanFormat.cpp
   Safetensors.cpp
   ThreadPool.cpp)
+target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE
-  nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(PhasecRuntime PROPERTIES OUTPUT_NAME phasec_runtime)
+
+# phasec_shared_library(NAME FILE sources...): exports the C interface, all of
+# the runtime's included, and nothing else.
+function(phasec_shared_library name file)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Api/exports.map)
+  add_library(${name} SHARED ${ARGN} $<TARGET_OBJECTS:PhasecRuntime>)
+  add_dependencies(${name} PhasecRuntime)
+  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+  target_link_options(${name} PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+  set_target_properties(${name} PROPERTIES
+    OUTPUT_NAME ${file} LINKER_LANGUAGE CXX LINK_DEPENDS ${exports}
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()
+
+phasec_shared_library(PhasecRuntimeShared phasec_runtime)

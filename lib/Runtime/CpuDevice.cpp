@@ -130,13 +130,8 @@ unsigned CpuDevice::reserveCopies(unsigned workers, uint64_t bytes) {
 
 void CpuDevice::launch(const Kernel &kernel, CpuFunction function,
                        const Command &command) {
-  struct Accumulator {
-    size_t parameter;
-    /// Within a worker's copies.
-    uint64_t offset;
-  };
   const std::vector<Region> &regions = command.regions;
-  std::vector<Accumulator> accumulators;
+  accumulators.clear();
   uint64_t stride = 0;
   for (size_t i = 0; i < regions.size(); ++i) {
     if (kernel.parameters[i].access == Access::Accumulate) {
@@ -150,8 +145,7 @@ void CpuDevice::launch(const Kernel &kernel, CpuFunction function,
     return copies.region().address + (worker - 1) * stride + accumulator.offset;
   };
 
-  std::vector<void *> pointers;
-  pointers.reserve(workers * regions.size());
+  pointers.clear();
   for (unsigned worker = 0; worker < workers; ++worker)
     for (Region region : regions)
       pointers.push_back(region.address);

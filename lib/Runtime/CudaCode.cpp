@@ -12,7 +12,9 @@ namespace {
 
 /// The driver takes a pointer to each of a kernel's arguments.
 struct Arguments {
-  explicit Arguments(const Command &command) {
+  void assign(const Command &command) {
+    values.clear();
+    pointers.clear();
     for (Region region : command.regions)
       values.push_back(addressOf(region.address));
     for (Address &value : values)
@@ -28,23 +30,24 @@ public:
 
   ~CudaCode() override {
     gpu.cuStreamSynchronize(gpu.stream);
-    for (Executable executable : executables)
-      gpu.cuGraphExecDestroy(executable);
     for (Module module : modules)
       gpu.cuModuleUnload(module);
   }
 
   Status add(const Kernel &kernel, const Binary &binary) {
-    if (kernel.localBytes > static_cast<uint32_t>(gpu.maxSharedBytes))
-      return error("kernel '", kernel.symbol, "' needs ",
-                   formatBytes(kernel.localBytes),
-                   " of shared memory, but this GPU gives a block ",
-                   formatBytes(gpu.maxSharedBytes));
     auto check = [&](Outcome outcome) {
       return gpu.check(outcome, "load kernel '" + kernel.symbol + "'");
     };
     Module module = nullptr;
-    PHASEC_TRY(check(gpu.cuModuleLoadData(&module, binary.image.data())));
+    char log[1024] = {};
+    JitOption options[] = {ErrorLog, ErrorLogBytes};
+    void *values[] = {log, reinterpret_cast<void *>(sizeof(log) - 1)};
+    Outcome outcome = gpu.cuModuleLoadDataEx(&module, binary.image.c_str(), 2,
+                                             options, values);
+    if (outcome == UnsupportedPtxVersion)
+      return error("the NVIDIA driver is too old for its PTX");
+    if (outcome != Success)
+      return error(check(outcome).message(), *log ? "\n" : "", log);
     modules.push_back(module);
 
     Function function = nullptr;
@@ -74,13 +77,14 @@ public:
   KernelUsage usage(uint32_t kernel) const override { return usages[kernel]; }
 
   Status launch(const Command &command) override {
-    Arguments arguments(command);
-    KernelNode node = describeLaunch(command, arguments);
-    return gpu.check(gpu.cuLaunchKernel(node.function, node.grid[0], 1, 1,
-                                        node.block[0], 1, 1, node.sharedBytes,
-                                        gpu.stream, node.parameters, nullptr),
-                     "launch kernel '" + kernels[command.step.index].symbol +
-                         "'");
+    KernelNode node = describeLaunch(command);
+    Outcome outcome = gpu.cuLaunchKernel(node.function, node.grid[0], 1, 1,
+                                         node.block[0], 1, 1, node.sharedBytes,
+                                         gpu.stream, node.parameters, nullptr);
+    if (outcome == Success)
+      return {};
+    return gpu.check(outcome, "launch kernel '" +
+                                  kernels[command.step.index].symbol + "'");
   }
 
   Result<Replay> record(std::span<const Command> all) override {
@@ -109,17 +113,18 @@ public:
     Executable executable = nullptr;
     PHASEC_TRY(gpu.check(gpu.cuGraphInstantiateWithFlags(&executable, graph, 0),
                          action));
-    executables.push_back(executable);
-    return Replay([this, executable] {
-      return gpu.check(gpu.cuGraphLaunch(executable, gpu.stream),
+    // The driver frees a graph that is running when it has finished.
+    std::shared_ptr<OpaqueExecutable> kept(executable, gpu.cuGraphExecDestroy);
+    return Replay([this, kept] {
+      return gpu.check(gpu.cuGraphLaunch(kept.get(), gpu.stream),
                        "launch a graph");
     });
   }
 
 private:
   /// Kernels stride, so blocks beyond those that fit at once would only queue.
-  KernelNode describeLaunch(const Command &command,
-                            Arguments &arguments) const {
+  KernelNode describeLaunch(const Command &command) {
+    arguments.assign(command);
     uint32_t index = command.step.index;
     const Kernel &kernel = kernels[index];
     uint32_t blocks =
@@ -134,10 +139,9 @@ private:
   }
 
   Outcome addNode(Node &node, Graph graph, const std::vector<Node> &earlier,
-                  const Command &command) const {
+                  const Command &command) {
     if (command.step.kind == Step::Kind::Launch) {
-      Arguments arguments(command);
-      KernelNode launch = describeLaunch(command, arguments);
+      KernelNode launch = describeLaunch(command);
       return gpu.cuGraphAddKernelNode(&node, graph, earlier.data(),
                                       earlier.size(), &launch);
     }
@@ -154,7 +158,8 @@ private:
   }
 
   const Session &gpu;
-  std::vector<Executable> executables;
+  /// Of the latest launch, which the driver copies.
+  Arguments arguments;
   // By kernel.
   std::vector<Kernel> kernels;
   std::vector<Module> modules;
@@ -190,9 +195,20 @@ Result<std::string> CudaDevice::assemble(std::string ptx) const {
   return std::string(static_cast<const char *>(cubin), bytes);
 }
 
+Status CudaDevice::checkShared(const Kernel &kernel) const {
+  if (kernel.localBytes <= static_cast<uint32_t>(session->maxSharedBytes))
+    return {};
+  return error("kernel '", kernel.symbol, "' needs ",
+               formatBytes(kernel.localBytes),
+               " of shared memory, but this GPU gives a block ",
+               formatBytes(session->maxSharedBytes));
+}
+
 Result<std::unique_ptr<Code>>
 CudaDevice::load(const Plan &plan, std::span<const Binary> binaries) {
   assert(binaries.size() == plan.kernels.size());
+  for (const Kernel &kernel : plan.kernels)
+    PHASEC_TRY(checkShared(kernel));
   auto code = std::make_unique<CudaCode>(*session);
   for (size_t i = 0; i < binaries.size(); ++i)
     PHASEC_TRY(code->add(plan.kernels[i], binaries[i]));

@@ -15,6 +15,8 @@ constexpr int oldestSm = 80;
 
 /// A kernel's fault surfaces at whichever call next waits for the stream.
 constexpr std::string_view runKernels = "run the queued kernels";
+constexpr std::string_view openGpu = "open the GPU";
+constexpr std::string_view useContext = "use the context";
 
 Result<Device::Info> inspect(Session &gpu) {
   auto check = [&](Outcome outcome) {
@@ -26,7 +28,6 @@ Result<Device::Info> inspect(Session &gpu) {
   char name[256] = {};
   int major = 0, minor = 0, version = 0;
   size_t bytes = 0;
-  PHASEC_TRY(check(gpu.cuDeviceGet(&gpu.device, 0)));
   PHASEC_TRY(check(gpu.cuDeviceGetName(name, sizeof(name) - 1, gpu.device)));
   PHASEC_TRY(check(gpu.cuDeviceTotalMem_v2(&bytes, gpu.device)));
   PHASEC_TRY(check(gpu.cuDriverGetVersion(&version)));
@@ -34,6 +35,7 @@ Result<Device::Info> inspect(Session &gpu) {
   PHASEC_TRY(query(minor, CapabilityMinor));
   PHASEC_TRY(query(gpu.multiprocessors, MultiprocessorCount));
   PHASEC_TRY(query(gpu.maxSharedBytes, MaxSharedBytes));
+  PHASEC_TRY(query(gpu.reachesHost, PageableMemoryAccess));
 
   int sm = major * 10 + minor;
   if (sm < oldestSm)
@@ -45,10 +47,8 @@ Result<Device::Info> inspect(Session &gpu) {
                       sm, version};
 }
 
-} // namespace
-
-Result<std::unique_ptr<CudaDevice>>
-CudaDevice::open(const std::string &library) {
+/// A session for the first GPU, as yet without a context.
+Result<std::unique_ptr<Session>> start(const std::string &library) {
   Result<Driver> driver = Driver::load(library);
   PHASEC_TRY(driver.status());
   auto session = std::make_unique<Session>(*driver);
@@ -61,21 +61,102 @@ CudaDevice::open(const std::string &library) {
   }
   if (count == 0)
     return error("the NVIDIA driver finds no GPU");
+  PHASEC_TRY(gpu.check(gpu.cuDeviceGet(&gpu.device, 0), openGpu));
+  return session;
+}
+
+Status retainPrimaryContext(Session &gpu) {
+  PHASEC_TRY(gpu.check(gpu.cuDevicePrimaryCtxRetain(&gpu.context, gpu.device),
+                       openGpu));
+  gpu.retainsContext = true;
+  return {};
+}
+
+/// False for the host's ordinary, pageable memory.
+bool isKnown(const Session &gpu, const void *address) {
+  unsigned type = 0;
+  return gpu.cuPointerGetAttribute(&type, pointerMemoryType,
+                                   reinterpret_cast<Address>(address)) ==
+         Success;
+}
+
+} // namespace
+
+Result<std::unique_ptr<CudaDevice>>
+CudaDevice::open(const std::string &library) {
+  Result<std::unique_ptr<Session>> session = start(library);
+  PHASEC_TRY(session.status());
+  Session &gpu = **session;
   Result<Info> info = inspect(gpu);
   PHASEC_TRY(info.status());
 
-  PHASEC_TRY(gpu.check(gpu.cuDevicePrimaryCtxRetain(&gpu.context, gpu.device),
-                       "open the GPU"));
-  PHASEC_TRY(gpu.check(gpu.cuCtxSetCurrent(gpu.context), "open the GPU"));
-  PHASEC_TRY(gpu.check(gpu.cuStreamCreate(&gpu.stream, streamNonBlocking),
+  PHASEC_TRY(retainPrimaryContext(gpu));
+  PHASEC_TRY(gpu.check(gpu.cuCtxSetCurrent(gpu.context), openGpu));
+  PHASEC_TRY(gpu.check(gpu.cuStreamCreate(&gpu.ownStream, streamNonBlocking),
                        "create a stream"));
-  return std::make_unique<CudaDevice>(std::move(*info), std::move(session));
+  gpu.stream = gpu.ownStream;
+  return std::make_unique<CudaDevice>(std::move(*info), std::move(*session));
+}
+
+Result<std::unique_ptr<CudaDevice>>
+CudaDevice::attach(void *context, void *stream, const std::string &library) {
+  Result<std::unique_ptr<Session>> session = start(library);
+  PHASEC_TRY(session.status());
+  Session &gpu = **session;
+  gpu.context = static_cast<Context>(context);
+  gpu.stream = static_cast<Stream>(stream);
+  if (!gpu.context)
+    PHASEC_TRY(gpu.check(gpu.cuCtxGetCurrent(&gpu.context), openGpu));
+  if (gpu.context) {
+    PHASEC_TRY(gpu.check(gpu.cuCtxPushCurrent_v2(gpu.context), useContext));
+    Outcome outcome = gpu.cuCtxGetDevice(&gpu.device);
+    Context popped = nullptr;
+    gpu.cuCtxPopCurrent_v2(&popped);
+    PHASEC_TRY(gpu.check(outcome, useContext));
+  }
+  Result<Info> info = inspect(gpu);
+  PHASEC_TRY(info.status());
+  if (!gpu.context)
+    PHASEC_TRY(retainPrimaryContext(gpu));
+  return std::make_unique<CudaDevice>(std::move(*info), std::move(*session));
 }
 
 CudaDevice::CudaDevice(Info info, std::unique_ptr<Session> session)
     : Device(std::move(info)), session(std::move(session)) {}
 
-CudaDevice::~CudaDevice() { trim(); }
+CudaDevice::~CudaDevice() {
+  // A context that is gone has taken its memory with it.
+  if (!enter().ok())
+    return;
+  trim();
+  leave();
+}
+
+void CudaDevice::setStream(void *stream) {
+  session->stream = static_cast<Stream>(stream);
+}
+
+Status CudaDevice::enter() {
+  return session->check(session->cuCtxPushCurrent_v2(session->context),
+                        useContext);
+}
+
+void CudaDevice::leave() {
+  Context popped = nullptr;
+  session->cuCtxPopCurrent_v2(&popped);
+}
+
+bool CudaDevice::isCapturing() {
+  int status = captureNone;
+  // The default stream is of no use while a blocking stream is being captured.
+  return session->cuStreamIsCapturing(session->stream, &status) ==
+             CaptureImplicit ||
+         status != captureNone;
+}
+
+bool CudaDevice::canReach(const void *address) {
+  return session->reachesHost || isKnown(*session, address);
+}
 
 Result<std::byte *> CudaDevice::acquire(uint64_t bytes) {
   Address address = 0;
@@ -105,11 +186,12 @@ uint64_t CudaDevice::freeBytes() {
 Status CudaDevice::upload(Region to, const void *from) {
   if (to.bytes == 0)
     return {};
-  // The driver has staged pageable memory by the time that this returns.
-  return session->check(session->cuMemcpyHtoDAsync_v2(addressOf(to.address),
-                                                      from, to.bytes,
-                                                      session->stream),
-                        "copy to the GPU");
+  PHASEC_TRY(
+      session->check(session->cuMemcpyHtoDAsync_v2(addressOf(to.address), from,
+                                                   to.bytes, session->stream),
+                     "copy to the GPU"));
+  // The driver has staged pageable memory by now, but not pinned memory.
+  return isKnown(*session, from) ? synchronize() : Status();
 }
 
 Status CudaDevice::download(void *to, Region from) {

@@ -30,6 +30,8 @@ Result<Driver> Driver::load(const std::string &library) {
 Status Driver::check(Outcome outcome, std::string_view action) const {
   if (outcome == Success)
     return {};
+  if (outcome == OutOfMemory)
+    return error("not enough memory on cuda to ", action);
   const char *reason = nullptr;
   cuGetErrorString(outcome, &reason);
   return error("CUDA failed to ", action, ": ", reason ? reason : "unknown",
@@ -37,9 +39,9 @@ Status Driver::check(Outcome outcome, std::string_view action) const {
 }
 
 Session::~Session() {
-  if (stream)
-    cuStreamDestroy_v2(stream);
-  if (context)
+  if (ownStream)
+    cuStreamDestroy_v2(ownStream);
+  if (retainsContext)
     cuDevicePrimaryCtxRelease_v2(device);
 }
 

@@ -27,11 +27,18 @@ inline Address addressOf(const std::byte *pointer) {
 }
 
 // The values are those of cuda.h.
-enum Outcome : int { Success = 0, OutOfMemory = 2, NoDevice = 100 };
+enum Outcome : int {
+  Success = 0,
+  OutOfMemory = 2,
+  NoDevice = 100,
+  UnsupportedPtxVersion = 222,
+  CaptureImplicit = 906
+};
 enum DeviceAttribute : int {
   MultiprocessorCount = 16,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  PageableMemoryAccess = 88,
   MaxSharedBytes = 97
 };
 enum FunctionAttribute : int {
@@ -40,7 +47,7 @@ enum FunctionAttribute : int {
   MaxDynamicSharedBytes = 8
 };
 enum JitOption : int { ErrorLog = 5, ErrorLogBytes = 6 };
-inline constexpr int inputPtx = 1;
+inline constexpr int inputPtx = 1, pointerMemoryType = 2, captureNone = 0;
 inline constexpr unsigned streamNonBlocking = 1, eventDisableTiming = 2;
 
 /// CUDA_KERNEL_NODE_PARAMS_v1
@@ -72,6 +79,12 @@ struct MemsetNode {
   F(cuDevicePrimaryCtxRetain, Context *, int)                                  \
   F(cuDevicePrimaryCtxRelease_v2, int)                                         \
   F(cuCtxSetCurrent, Context)                                                  \
+  F(cuCtxGetCurrent, Context *)                                                \
+  F(cuCtxPushCurrent_v2, Context)                                              \
+  F(cuCtxPopCurrent_v2, Context *)                                             \
+  F(cuCtxGetDevice, int *)                                                     \
+  F(cuPointerGetAttribute, void *, int, Address)                               \
+  F(cuStreamIsCapturing, Stream, int *)                                        \
   F(cuStreamCreate, Stream *, unsigned)                                        \
   F(cuStreamSynchronize, Stream)                                               \
   F(cuStreamDestroy_v2, Stream)                                                \
@@ -92,7 +105,7 @@ struct MemsetNode {
     JitOption *, void **)                                                      \
   F(cuLinkComplete, Linker, void **, size_t *)                                 \
   F(cuLinkDestroy, Linker)                                                     \
-  F(cuModuleLoadData, Module *, const void *)                                  \
+  F(cuModuleLoadDataEx, Module *, const void *, unsigned, JitOption *, void **)\
   F(cuModuleGetFunction, Function *, Module, const char *)                     \
   F(cuModuleUnload, Module)                                                    \
   F(cuFuncGetAttribute, int *, FunctionAttribute, Function)                    \
@@ -131,8 +144,13 @@ struct Session : Driver {
   int device = 0;
   int multiprocessors = 0;
   int maxSharedBytes = 0;
+  /// Whether kernels can use memory from `malloc`.
+  int reachesHost = 0;
   Context context = nullptr;
   Stream stream = nullptr;
+  /// What is the session's own, and not the caller's.
+  bool retainsContext = false;
+  Stream ownStream = nullptr;
 };
 
 } // namespace phasec::runtime::cuda

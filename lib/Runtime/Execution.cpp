@@ -21,7 +21,7 @@ Instance::programWithoutItems(std::string_view name) const {
   const Program *program = findProgram(name);
   if (!program)
     return error("there is no program '", name, "'");
-  if (program->call)
+  if (program->call || !program->arguments.empty())
     return error("'", name, "' must be called with a number of items");
   return program;
 }
@@ -43,7 +43,7 @@ std::vector<Command> Instance::bind(const Program &program,
       continue;
     }
     const Kernel &kernel = layout.kernels[step.index];
-    command.items = kernel.maxItems ? *kernel.maxItems : call->items();
+    command.items = kernel.maxItems.value_or(call ? call->items() : 0);
     for (Parameter parameter : kernel.parameters)
       command.regions.push_back(regionOf(parameter.buffer));
   }
@@ -56,6 +56,12 @@ Status Instance::refreshBefore(const Program &program) {
       !findProgram(refreshProgram))
     return {};
   return run(refreshProgram);
+}
+
+Status Instance::refresh() {
+  stale = false;
+  const Program *program = findProgram(refreshProgram);
+  return program ? run(*program, 0, {}) : Status();
 }
 
 Status Instance::execute(const Command &command) {
@@ -83,16 +89,21 @@ Status Instance::run(std::string_view name) {
   return {};
 }
 
-Status Instance::forEachChunk(const Call &call,
+Status Instance::forEachChunk(const Program &program, int64_t items,
                               const std::function<Status()> &steps) {
-  const Program &program = *call.program;
   assert(findProgram(program.name) == &program && "another instance's call");
   PHASEC_TRY(refreshBefore(program));
   std::byte *words = regions[*program.call].address;
-  for (int64_t first = 0; first < call.items();) {
-    int64_t remaining = call.items() - first;
-    PHASEC_TRY(owner->store(words, first));
-    PHASEC_TRY(owner->store(words + sizeof(int32_t), remaining));
+  int64_t &stored = callers[&program - layout.programs.data()].stored;
+  for (int64_t first = 0; first < items;) {
+    int64_t remaining = items - first;
+    // On a GPU, each store takes the host as long as a launch does.
+    if (program.chunked || captured || stored != items) {
+      stored = 0;
+      PHASEC_TRY(owner->store(words, first));
+      PHASEC_TRY(owner->store(words + sizeof(int32_t), remaining));
+      stored = items;
+    }
     PHASEC_TRY(steps());
     if (!program.chunked)
       break;
@@ -109,7 +120,7 @@ Status Instance::forEachChunk(const Call &call,
 
 Status Instance::run(const Call &call) {
   std::vector<Command> commands = bind(*call.program, &call);
-  return forEachChunk(call, [&]() -> Status {
+  return forEachChunk(*call.program, call.items(), [&]() -> Status {
     for (const Command &command : commands)
       PHASEC_TRY(execute(command));
     return {};
@@ -151,7 +162,8 @@ Result<std::vector<StepProfile>> Instance::profile(std::string_view name) {
 Result<std::vector<StepProfile>> Instance::profile(const Call &call) {
   std::vector<Command> commands = bind(*call.program, &call);
   std::vector<StepProfile> profiles = nameSteps(*call.program);
-  PHASEC_TRY(forEachChunk(call, [&] { return timeSteps(commands, profiles); }));
+  PHASEC_TRY(forEachChunk(*call.program, call.items(),
+                          [&] { return timeSteps(commands, profiles); }));
   return profiles;
 }
 

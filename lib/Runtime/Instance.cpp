@@ -65,6 +65,7 @@ Result<Instance> Instance::create(Device &device, Plan plan,
   instance.owner = &device;
   instance.code = std::move(code);
   instance.replays.resize(plan.programs.size());
+  instance.callers.resize(plan.programs.size());
 
   Result<Memory> arena = device.allocate(plan.arenaBytes);
   PHASEC_TRY(arena.status());

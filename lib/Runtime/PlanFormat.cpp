@@ -1,8 +1,9 @@
-// A plan as bytes, and the rules that every plan obeys.
+// Plans, and an object's bundle of them, as bytes; and the rules they obey.
 
 #include "phasec/Runtime/PlanFormat.h"
 
 #include "phasec/Runtime/Array.h"
+#include "phasec/Runtime/Object.h"
 
 #include <algorithm>
 #include <bit>
@@ -32,6 +33,10 @@ void transferFields(Archive &archive, Record &r) {
     fields(r.kind, r.index);
   else if constexpr (std::is_same_v<Type, Program>)
     fields(r.name, r.steps, r.arguments, r.results, r.call, r.chunked);
+  else if constexpr (std::is_same_v<Type, Binary>)
+    fields(r.entry, r.image);
+  else if constexpr (std::is_same_v<Type, Variant>)
+    fields(r.target, r.sm, r.level, r.plan, r.binaries);
   else
     fields(r.buffers, r.kernels, r.programs, r.arenaBytes);
 }
@@ -80,6 +85,11 @@ struct Reader {
         return;
       std::memcpy(&value, rest.data(), sizeof(T));
       rest.remove_prefix(sizeof(T));
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      auto size = next<uint32_t>();
+      truncated |= rest.size() < size;
+      value = rest.substr(0, size);
+      rest.remove_prefix(value.size());
     } else if constexpr (Optional<T>) {
       if (next<bool>())
         value = next<typename T::value_type>();
@@ -119,8 +129,8 @@ bool isValid(const Plan &plan, const Kernel &kernel) {
 bool isValid(const Plan &plan, const Program &program) {
   auto allHaveRole = [&](const std::vector<uint32_t> &buffers, Role role) {
     return std::ranges::all_of(buffers, [&](uint32_t index) {
-      return program.call && index < plan.buffers.size() &&
-             plan.buffers[index].role == role;
+      return (program.call || role == Role::Argument) &&
+             index < plan.buffers.size() && plan.buffers[index].role == role;
     });
   };
   auto isBound = [&](uint32_t index) {
@@ -184,6 +194,31 @@ Result<Plan> deserializePlan(std::string_view bytes) {
     return error("the plan is followed by other data");
   PHASEC_TRY(validate(plan));
   return plan;
+}
+
+std::string serialize(const Bundle &bundle) {
+  Writer writer;
+  writer.transfer(planVersion);
+  writer.transfer(bundle.variants);
+  return std::move(writer.bytes);
+}
+
+Result<Bundle> deserializeBundle(std::string_view bytes) {
+  Reader reader{bytes};
+  auto version = reader.next<uint32_t>();
+  if (!reader.truncated && version != planVersion)
+    return error("its plans have version ", version,
+                 ", but this runtime reads version ", planVersion);
+  Bundle bundle{reader.next<std::vector<Variant>>()};
+  if (reader.truncated || !reader.rest.empty())
+    return error("its plans do not have their stated length");
+  for (const Variant &variant : bundle.variants) {
+    PHASEC_TRY(validate(variant.plan));
+    if (variant.binaries.size() !=
+        (variant.sm ? variant.plan.kernels.size() : 0))
+      return error("its code for ", variant.target, " does not suit its plan");
+  }
+  return bundle;
 }
 
 } // namespace phasec::runtime

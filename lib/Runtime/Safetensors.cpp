@@ -35,7 +35,8 @@ std::optional<std::vector<int64_t>> parseSizes(const Json &entry,
   return sizes;
 }
 
-Result<Array> parseTensor(const Json &entry, std::string_view data) {
+Result<SafetensorsView::Tensor> parseTensor(const Json &entry,
+                                            std::string_view data) {
   auto type = entry.find("dtype");
   auto shape = parseSizes(entry, "shape");
   auto range = parseSizes(entry, "data_offsets");
@@ -47,19 +48,21 @@ Result<Array> parseTensor(const Json &entry, std::string_view data) {
   if (known == std::end(typeNames))
     return error("has the unsupported type ", typeName);
 
-  Array array{static_cast<DataType>(known - typeNames), std::move(*shape), {}};
+  SafetensorsView::Tensor array{
+      static_cast<DataType>(known - typeNames), std::move(*shape), {}};
   uint64_t begin = range->front(), end = range->back();
   if (byteSize(array.type, array.shape) != end - begin)
     return error("has ", end - begin, " bytes, which do not make ",
                  describe(array.type, array.shape));
   if (end > data.size())
     return error("lies past the end: the file is truncated");
-  auto bytes = std::as_bytes(std::span(data)).subspan(begin, end - begin);
-  array.bytes.assign(bytes.begin(), bytes.end());
+  array.bytes = std::as_bytes(std::span(data)).subspan(begin, end - begin);
   return array;
 }
 
-Result<Safetensors> parse(std::string_view file) {
+} // namespace
+
+Result<SafetensorsView> viewSafetensors(std::string_view file) {
   uint64_t length = 0;
   if (file.size() <= sizeof(length) || file[sizeof(length)] != '{')
     return error("it is not a safetensors file");
@@ -72,7 +75,7 @@ Result<Safetensors> parse(std::string_view file) {
     return error("its header is damaged");
   std::string_view data = file.substr(length);
 
-  Safetensors contents;
+  SafetensorsView contents;
   uint64_t total = 0;
   for (const auto &[name, entry] : header.items()) {
     if (name == metadataKey) {
@@ -81,7 +84,7 @@ Result<Safetensors> parse(std::string_view file) {
       entry.get_to(contents.metadata);
       continue;
     }
-    Result<Array> tensor = parseTensor(entry, data);
+    auto tensor = parseTensor(entry, data);
     if (!tensor.ok())
       return error("tensor '", name, "' ", tensor.message());
     total += tensor->bytes.size();
@@ -94,21 +97,24 @@ Result<Safetensors> parse(std::string_view file) {
   return contents;
 }
 
-} // namespace
-
 Result<Safetensors> readSafetensors(const std::string &path) {
   Result<std::string> file = readFile(path);
   PHASEC_TRY(file.status());
-  Result<Safetensors> contents = parse(*file);
-  if (!contents.ok())
-    return error("cannot read '", path, "': ", contents.message());
+  Result<SafetensorsView> view = viewSafetensors(*file);
+  if (!view.ok())
+    return error("cannot read '", path, "': ", view.message());
+  Safetensors contents{{}, std::move(view->metadata)};
+  for (const auto &[name, tensor] : view->tensors)
+    contents.tensors.emplace(
+        name, Array::of(tensor.type, tensor.shape, tensor.bytes));
   return contents;
 }
 
-Status writeSafetensors(const std::string &path, const Safetensors &contents) {
+/// Calls `use` with the pieces of the file.
+template <typename Use>
+static Status layOut(const Safetensors &contents, Use use) {
   if (contents.tensors.contains(metadataKey))
-    return error("cannot write '", path, "': a tensor cannot be named ",
-                 metadataKey);
+    return error("a tensor cannot be named ", metadataKey);
   Json header = Json::object();
   if (!contents.metadata.empty())
     header[metadataKey] = contents.metadata;
@@ -135,7 +141,23 @@ Status writeSafetensors(const std::string &path, const Safetensors &contents) {
   text.resize(length, ' ');
   pieces[0] = {reinterpret_cast<const char *>(&length), sizeof(length)};
   pieces[1] = text;
-  return writeFile(path, pieces);
+  return use(pieces);
+}
+
+Result<std::string> serialize(const Safetensors &contents) {
+  std::string file;
+  PHASEC_TRY(layOut(contents, [&](std::span<const std::string_view> pieces) {
+    for (std::string_view piece : pieces)
+      file += piece;
+    return Status();
+  }));
+  return file;
+}
+
+Status writeSafetensors(const std::string &path, const Safetensors &contents) {
+  return layOut(contents, [&](std::span<const std::string_view> pieces) {
+    return writeFile(path, pieces);
+  });
 }
 
 } // namespace phasec::runtime

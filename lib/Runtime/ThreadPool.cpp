@@ -101,8 +101,8 @@ void ThreadPool::serve(Thread &thread) {
   }
 }
 
-void ThreadPool::run(unsigned workers,
-                     const std::function<void(unsigned)> &work) {
+void ThreadPool::dispatch(unsigned workers,
+                          const std::function<void(unsigned)> &work) {
   assert(workers >= 1 && workers <= size());
   unsigned helpers = workers - callerWorks;
   job = &work;

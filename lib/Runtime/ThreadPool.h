@@ -24,7 +24,11 @@ public:
   uint64_t localBytes() const { return stackBytes; }
 
   /// Calls `work` with each number below `workers`, and waits for them all.
-  void run(unsigned workers, const std::function<void(unsigned)> &work);
+  template <typename Work>
+  void run(unsigned workers, const Work &work) {
+    // A function that holds only a reference allocates nothing.
+    dispatch(workers, std::cref(work));
+  }
 
 private:
   struct alignas(64) Thread {
@@ -34,6 +38,7 @@ private:
     std::atomic<bool> called = false;
   };
 
+  void dispatch(unsigned workers, const std::function<void(unsigned)> &work);
   void serve(Thread &thread);
   template <typename Condition>
   void await(std::condition_variable &signal, Condition condition);

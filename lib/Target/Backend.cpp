@@ -4,6 +4,7 @@
 
 #include "phasec/Target/CodeGen.h"
 #include "phasec/Target/Host.h"
+#include "phasec/Target/Object.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -85,7 +86,7 @@ bool isIdentifierCharacter(char c) { return isAlnum(c) || c == '_'; }
 } // namespace
 
 Backend::Backend(Machine machine, CodeGenOptLevel level)
-    : gpu(machine.isGpu()) {
+    : machine(machine), gpu(machine.isGpu()) {
   registerTargets();
   Architecture architecture = nearestArchitecture(machine.sm);
   Triple triple(gpu ? "nvptx64-nvidia-cuda" : sys::getProcessTriple());
@@ -93,6 +94,10 @@ Backend::Backend(Machine machine, CodeGenOptLevel level)
       gpu ? "sm_" + itostr(architecture.sm) : sys::getHostCPUName().str();
   std::string features =
       gpu ? "+ptx" + itostr(architecture.ptx) : hostFeatures();
+  if (machine.level) {
+    cpu = triple.isX86() ? nameOf(machine) : "generic";
+    features = "";
+  }
   // wgmma is in the instructions that sm_90 alone has.
   if (machine.sm == 90)
     cpu += 'a';
@@ -120,7 +125,7 @@ Error Backend::optimize(Module &module) {
   if (verifyModule(module, &stream))
     return createStringError("internal error: invalid LLVM IR\n" + problems);
 
-  std::string vectorBits = gpu ? "" : itostr(32 * hostVectorWidth());
+  std::string vectorBits = gpu ? "" : itostr(32 * vectorWidth(machine));
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
@@ -133,6 +138,9 @@ Error Backend::optimize(Module &module) {
       function.addFnAttr("min-legal-vector-width", vectorBits);
       function.addFnAttr("prefer-vector-width", vectorBits);
     }
+    // An object holds the code of several levels.
+    if (machine.level)
+      function.addFnAttr("target-cpu", target->getTargetCPU());
   }
 
   LoopAnalysisManager loops;

@@ -17,6 +17,9 @@ class TargetMachine;
 
 namespace phasec::target {
 
+/// LLVM recurses along chains of instructions, and unrolled ones are long.
+inline constexpr unsigned compilerStackBytes = 128 << 20;
+
 class Backend {
 public:
   explicit Backend(Machine machine, llvm::CodeGenOptLevel level =
@@ -30,6 +33,7 @@ public:
   llvm::Expected<std::string> emit(llvm::Module &module);
 
 private:
+  Machine machine;
   bool gpu;
   std::unique_ptr<llvm::TargetMachine> target;
 };

@@ -7,8 +7,10 @@ add_library(PhasecTarget STATIC
   Host.cpp
   Kernels.cpp
   Loader.cpp
+  Object.cpp
   Sim/Block.cpp
   Sim/Retarget.cpp
   Sim/SimDevice.cpp
   Sim/Warp.cpp)
+target_compile_definitions(PhasecTarget PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecTarget PUBLIC PhasecLLVM PhasecRuntime PRIVATE Boost::context)

@@ -11,7 +11,9 @@
 
 namespace phasec::target {
 
-int hostVectorWidth() {
+int vectorWidth(Machine machine) {
+  if (machine.level)
+    return machine.level == 4 ? 16 : machine.level == 3 ? 8 : 4;
   llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   if (features.lookup("avx512f"))
     return 16;

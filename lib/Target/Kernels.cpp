@@ -26,8 +26,15 @@ namespace {
 using runtime::Binary;
 using Kind = runtime::Device::Kind;
 
-/// LLVM recurses along chains of instructions, and unrolled ones are long.
-constexpr unsigned compilerStackBytes = 128 << 20;
+/// Makes an optimised kernel's image.
+using Finish = function_ref<Expected<std::string>(Backend &, Function &)>;
+
+std::string toBitcode(const Module &module) {
+  std::string bitcode;
+  raw_string_ostream stream(bitcode);
+  WriteBitcodeToFile(module, stream);
+  return bitcode;
+}
 
 /// Reads one kernel, and what it may use, from the whole module's bitcode.
 std::unique_ptr<Module> extract(StringRef bitcode, LLVMContext &context,
@@ -48,7 +55,7 @@ std::unique_ptr<Module> extract(StringRef bitcode, LLVMContext &context,
 
 /// A context serves one thread, so each kernel gets its own.
 Expected<Binary> compileKernel(StringRef bitcode, const runtime::Plan &plan,
-                               size_t index, const runtime::Device &device) {
+                               size_t index, Machine machine, Finish finish) {
   LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<Module> module = extract(bitcode, context, plan, index);
@@ -56,35 +63,23 @@ Expected<Binary> compileKernel(StringRef bitcode, const runtime::Plan &plan,
   kernel->setName(entryName(kernel->getName(), index));
   std::string entry = kernel->getName().str();
 
-  Backend backend(Machine{device.info().sm});
+  Backend backend(machine);
   if (Error error = backend.optimize(*module))
     return error;
-  Kind kind = device.info().kind;
-  Expected<std::string> image =
-      kind == Kind::CudaSim ? sim::emitForHost(*kernel) : backend.emit(*module);
-  if (image && kind == Kind::Cuda)
-    image =
-        toExpected(static_cast<const runtime::CudaDevice &>(device).assemble(
-            std::move(*image)));
+  Expected<std::string> image = finish(backend, *kernel);
   if (!image)
     return image.takeError();
   return Binary{std::move(entry), std::move(*image)};
 }
 
-} // namespace
-
-std::unique_ptr<runtime::Device> openSimulator() {
-  return std::make_unique<sim::SimDevice>();
-}
-
-Expected<std::vector<Binary>> compileKernels(const Module &module,
-                                             const runtime::Plan &plan,
-                                             const runtime::Device &device) {
+Expected<std::vector<Binary>> compileAll(const Module &module,
+                                         const runtime::Plan &plan,
+                                         Machine machine, Finish finish) {
   // The largest kernels start first, so that the threads end together.
   std::vector<std::pair<unsigned, size_t>> queue;
   for (auto [index, kernel] : enumerate(plan.kernels)) {
     const Function *function = module.getFunction(kernel.symbol);
-    size_t parameters = device.info().sm ? kernel.parameters.size() : 3;
+    size_t parameters = machine.isGpu() ? kernel.parameters.size() : 3;
     if (!function || function->isDeclaration() ||
         function->arg_size() != parameters)
       return createStringError("internal error: no function matches kernel '" +
@@ -93,17 +88,14 @@ Expected<std::vector<Binary>> compileKernels(const Module &module,
   }
   sort(queue, std::greater());
 
-  std::string bitcode;
-  raw_string_ostream stream(bitcode);
-  WriteBitcodeToFile(module, stream);
-
+  std::string bitcode = toBitcode(module);
   std::vector<Binary> binaries(queue.size());
   std::vector<std::string> errors(queue.size());
   std::atomic<size_t> next = 0;
   auto work = [&] {
     for (size_t place = next++; place < queue.size(); place = next++) {
       size_t index = queue[place].second;
-      if (Error error = compileKernel(bitcode, plan, index, device)
+      if (Error error = compileKernel(bitcode, plan, index, machine, finish)
                             .moveInto(binaries[index]))
         errors[index] = toString(std::move(error));
     }
@@ -119,6 +111,40 @@ Expected<std::vector<Binary>> compileKernels(const Module &module,
     if (!error.empty())
       return createStringError("kernel '" + kernel.symbol + "': " + error);
   return binaries;
+}
+
+} // namespace
+
+std::unique_ptr<runtime::Device> openSimulator() {
+  return std::make_unique<sim::SimDevice>();
+}
+
+Expected<std::vector<Binary>> compileKernels(const Module &module,
+                                             const runtime::Plan &plan,
+                                             const runtime::Device &device) {
+  auto finish = [&](Backend &backend, Function &kernel) {
+    Kind kind = device.info().kind;
+    if (kind == Kind::CudaSim)
+      return sim::emitForHost(kernel);
+    Expected<std::string> image = backend.emit(*kernel.getParent());
+    if (!image || kind != Kind::Cuda)
+      return image;
+    return toExpected(static_cast<const runtime::CudaDevice &>(device).assemble(
+        std::move(*image)));
+  };
+  return compileAll(module, plan, Machine{device.info().sm}, finish);
+}
+
+Expected<std::vector<Binary>> compileKernels(const Module &module,
+                                             const runtime::Plan &plan,
+                                             Machine machine) {
+  auto finish = [&](Backend &backend,
+                    Function &kernel) -> Expected<std::string> {
+    if (machine.isGpu())
+      return backend.emit(*kernel.getParent());
+    return toBitcode(*kernel.getParent());
+  };
+  return compileAll(module, plan, machine, finish);
 }
 
 Expected<std::unique_ptr<runtime::Code>> loadKernels(ArrayRef<Binary> binaries,

@@ -72,6 +72,7 @@ TEST(Request, AFeedBindsArgumentsByName) {
   EXPECT_ERROR(
       request,
       "test.phase:1:10: error: the data has no 'uv'; it offers 'ray', ");
+  EXPECT_ERROR(request, "[missing-data]");
 }
 
 TEST(Request, ACalledTrainBlockGivesItsLossAndUpdatesNothing) {
@@ -90,8 +91,8 @@ TEST(Request, EntriesAreChecked) {
                "no kernel 'f'; the file has 'render' [unknown-entry]");
   EXPECT_ERROR(stepOf("train fit() = 0"),
                "add 'with Adam()' [missing-optimizer]");
-  EXPECT_ERROR(stepOf("import optim\ntrain fit(x: f32) with Adam() = x"),
-               "so it needs data [missing-data]");
+  EXPECT_ERROR(stepOf("import optim\ntrain fit(x) with Adam() = x"),
+               "comes from the host, so it needs a type");
 }
 
 TEST(Request, Signatures) {

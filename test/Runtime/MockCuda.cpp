@@ -13,9 +13,31 @@ MockCuda &mockCuda() {
   return state;
 }
 
+int &mockContexts() {
+  static thread_local int depth = 0;
+  return depth;
+}
+
 namespace {
 
 constexpr int invalidValue = 1;
+
+void needContext() { mockCuda().misuses += mockContexts() == 0; }
+
+void forbidCapture() {
+  needContext();
+  mockCuda().misuses += mockCuda().capturing;
+}
+
+template <typename Work>
+int queue(Work work) {
+  needContext();
+  if (mockCuda().capturing)
+    mockCuda().captured.emplace_back(work);
+  else
+    work();
+  return 0;
+}
 
 struct Object {
   Object() { ++mockCuda().live; }
@@ -51,9 +73,11 @@ int destroy(Object *object) {
   return 0;
 }
 
-std::function<void()> kernel(const KernelNode &node, const std::string &after) {
+auto kernel(const KernelNode &node, const std::string &after) {
   return [node, after, word = *static_cast<uint32_t **>(node.parameters[0])] {
     ++*word;
+    if (mockCuda().quiet)
+      return;
     mockCuda().log.push_back(node.function->text + " " +
                              std::to_string(node.gridX) + "x" +
                              std::to_string(node.blockX) + after);
@@ -88,6 +112,8 @@ int cuDeviceGetAttribute(int *out, int attribute, int) {
     return give(out, mockCuda().sm / 10);
   case 76:
     return give(out, mockCuda().sm % 10);
+  case 88:
+    return give(out, 0);
   case 97:
     return give(out, 100 << 10);
   default:
@@ -103,10 +129,41 @@ int cuDevicePrimaryCtxRelease_v2(int) {
   --mockCuda().live;
   return 0;
 }
-int cuCtxSetCurrent(void *context) { return context != &mockCuda(); }
+int cuCtxSetCurrent(void *context) {
+  mockContexts() = std::max(mockContexts(), 1);
+  return context != &mockCuda();
+}
+int cuCtxGetCurrent(void **out) {
+  return give(out, mockContexts() ? &mockCuda() : nullptr);
+}
+int cuCtxPushCurrent_v2(void *context) {
+  if (context != &mockCuda())
+    return 201;
+  ++mockContexts();
+  return 0;
+}
+int cuCtxPopCurrent_v2(void **out) {
+  needContext();
+  --mockContexts();
+  return give(out, &mockCuda());
+}
+int cuCtxGetDevice(int *out) {
+  needContext();
+  return give(out, 0);
+}
+int cuPointerGetAttribute(unsigned *out, int, const char *address) {
+  for (auto [start, bytes] : mockCuda().allocations)
+    if (uintptr_t(address) - uintptr_t(start) < bytes)
+      return give(out, 2);
+  return invalidValue;
+}
+int cuStreamIsCapturing(Object *, int *out) {
+  return give(out, mockCuda().capturing);
+}
 
 int cuStreamCreate(Object **out, unsigned) { return give(out, new Object); }
 int cuStreamSynchronize(Object *) {
+  forbidCapture();
   ++mockCuda().streamWaits;
   return mockCuda().fault;
 }
@@ -124,29 +181,34 @@ int cuMemGetInfo_v2(size_t *free, size_t *) {
   return give(free, mockCuda().freeBytes);
 }
 int cuMemAlloc_v2(char **out, size_t bytes) {
+  forbidCapture();
   if (bytes > mockCuda().freeBytes)
     return 2;
   ++mockCuda().live;
   *out = new char[bytes];
   std::fill_n(*out, bytes, 0x55);
+  mockCuda().allocations[*out] = bytes;
   return 0;
 }
 int cuMemFree_v2(char *address) {
   --mockCuda().live;
+  forbidCapture();
+  mockCuda().allocations.erase(address);
   delete[] address;
   return 0;
 }
 int cuMemcpyHtoDAsync_v2(void *to, const void *from, size_t bytes, Object *) {
+  forbidCapture();
   return !std::memcpy(to, from, bytes);
 }
 int cuMemcpyDtoHAsync_v2(void *to, const void *from, size_t bytes, Object *) {
   return !std::memcpy(to, from, bytes);
 }
 int cuMemsetD8Async(char *to, unsigned char value, size_t count, Object *) {
-  return !std::fill_n(to, count, value);
+  return queue([=] { std::fill_n(to, count, value); });
 }
 int cuMemsetD32Async(unsigned *to, unsigned value, size_t count, Object *) {
-  return !std::fill_n(to, count, value);
+  return queue([=] { std::fill_n(to, count, value); });
 }
 
 int cuLinkCreate_v2(unsigned count, int *options, void **values, Object **out) {
@@ -172,7 +234,11 @@ int cuLinkComplete(Object *linker, void **cubin, size_t *bytes) {
 }
 int cuLinkDestroy(Object *linker) { return destroy(linker); }
 
-int cuModuleLoadData(Object **out, const char *image) {
+int cuModuleLoadDataEx(Object **out, const char *image, unsigned, int *,
+                       void **) {
+  forbidCapture();
+  if (std::strstr(image, ".version 99"))
+    return 222;
   *out = new Object;
   return give(&(*out)->text, image);
 }
@@ -182,7 +248,10 @@ int cuModuleGetFunction(Object **out, Object *module, const char *name) {
   module->text = name;
   return give(out, module);
 }
-int cuModuleUnload(Object *module) { return destroy(module); }
+int cuModuleUnload(Object *module) {
+  forbidCapture();
+  return destroy(module);
+}
 int cuFuncGetAttribute(int *out, int attribute, Object *) {
   return give(out, attribute == 4 ? 40 : 16);
 }
@@ -196,18 +265,19 @@ int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *out, Object *function, int,
 }
 int cuLaunchKernel(Object *function, unsigned x, unsigned y, unsigned z,
                    unsigned threadsX, unsigned threadsY, unsigned threadsZ,
-                   unsigned shared, Object *, void **parameters, void **extra) {
-  kernel({function, x, y, z, threadsX, threadsY, threadsZ, shared, parameters,
-          extra},
-         "")();
-  return 0;
+                   unsigned shared, Object *stream, void **parameters,
+                   void **extra) {
+  mockCuda().stream = stream;
+  return queue(kernel({function, x, y, z, threadsX, threadsY, threadsZ, shared,
+                       parameters, extra},
+                      ""));
 }
 
 // A node's handle is its position.
 int cuGraphCreate(Object **out, unsigned) { return give(out, new Object); }
 int cuGraphAddKernelNode(size_t *out, Object *graph, const size_t *earlier,
                          size_t count, const KernelNode *node) {
-  graph->nodes.push_back(kernel(*node, describe(earlier, count)));
+  graph->nodes.emplace_back(kernel(*node, describe(earlier, count)));
   return give(out, graph->nodes.size() - 1);
 }
 int cuGraphAddMemsetNode(size_t *out, Object *graph, const size_t *earlier,
@@ -222,11 +292,13 @@ int cuGraphAddMemsetNode(size_t *out, Object *graph, const size_t *earlier,
 }
 int cuGraphInstantiateWithFlags(Object **out, Object *graph,
                                 unsigned long long) {
+  forbidCapture();
   ++mockCuda().graphsBuilt;
   *out = new Object;
   return give(&(*out)->nodes, graph->nodes);
 }
 int cuGraphLaunch(Object *executable, Object *) {
+  forbidCapture();
   for (const auto &node : executable->nodes)
     node();
   return 0;

@@ -4,12 +4,18 @@
 #define PHASEC_TEST_RUNTIME_MOCKCUDA_H
 
 #include <cstddef>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 struct MockCuda {
   int gpus = 1, sm = 90, residentBlocks = 2;
   size_t freeBytes = 1 << 30;
+  /// Whether the stream is being captured; launches then go to `captured`.
+  bool capturing = false;
+  /// Whether launches are left out of `log`, so that they allocate nothing.
+  bool quiet = false;
   /// What waiting for the stream returns.
   int fault = 0;
 
@@ -18,8 +24,16 @@ struct MockCuda {
   int graphsBuilt = 0, eventWaits = 0, streamWaits = 0;
   /// A line for each launch, and each node of a graph as it is launched.
   std::vector<std::string> log;
+  std::vector<std::function<void()>> captured;
+  /// Of the last launch.
+  void *stream = nullptr;
+  /// Calls without a current context, and those that a capture forbids.
+  int misuses = 0;
+  std::map<const char *, size_t> allocations;
 };
 
 MockCuda &mockCuda();
+/// How many contexts are on this thread's stack.
+int &mockContexts();
 
 #endif // PHASEC_TEST_RUNTIME_MOCKCUDA_H

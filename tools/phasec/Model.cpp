@@ -14,7 +14,7 @@ using phasec::scene::DataKind;
 namespace phasec::tool {
 namespace {
 
-constexpr int formatVersion = 1;
+constexpr int formatVersion = runtime::modelVersion;
 
 using Metadata = std::map<std::string, std::string>;
 
@@ -202,12 +202,16 @@ Result<Model> readModelOrSource(const Options &options) {
   return model;
 }
 
-Status writeModel(const std::string &path, Model model) {
+runtime::Safetensors toFile(Model model) {
   runtime::Safetensors file = {std::move(*model.tensors)};
   Writer writer = {file.metadata};
   writer.numbers("phasec.version", formatVersion);
   describe(writer, model);
-  return runtime::writeSafetensors(path, file);
+  return file;
+}
+
+Status writeModel(const std::string &path, Model model) {
+  return runtime::writeSafetensors(path, toFile(std::move(model)));
 }
 
 } // namespace phasec::tool

@@ -5,7 +5,7 @@
 
 #include "Options.h"
 
-#include "phasec/Runtime/Array.h"
+#include "phasec/Runtime/Safetensors.h"
 #include "phasec/Scene/Dataset.h"
 
 namespace phasec::tool {
@@ -39,6 +39,9 @@ Result<Model> readModel(const std::string &path);
 /// The first operand, with `-D`'s consts: source if its name ends in ".phase",
 /// and else a model file.
 Result<Model> readModelOrSource(const Options &options);
+
+/// What the model's file holds.
+runtime::Safetensors toFile(Model model);
 
 /// Writes atomically.
 Status writeModel(const std::string &path, Model model);

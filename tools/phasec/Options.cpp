@@ -8,8 +8,9 @@
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Image.h"
+#include "phasec/Target/Object.h"
 
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -63,6 +64,9 @@ Status parseConstant(StringRef value, Options &options) {
 }
 
 Status parseStage(StringRef value, Options &options) {
+  options.object = value == "object";
+  if (options.object)
+    return {};
   using enum pipeline::Stage;
   for (auto [name, stage] : {std::pair("phase", Phase),
                              {"tile", Tile},
@@ -73,18 +77,31 @@ Status parseStage(StringRef value, Options &options) {
       return {};
     }
   }
-  return error("phase, tile, llvm or ptx",
-               value == "object" ? " (object files are not supported yet)"
-                                 : "");
+  return error("phase, tile, llvm, ptx or object");
+}
+
+std::optional<target::Machine> findMachine(StringRef name) {
+  for (int level = 0; level <= 4; ++level)
+    if (name == target::nameOf({.level = level}))
+      return target::Machine{.level = level};
+  int sm = 0;
+  if (!name.consume_front("sm_") || name.getAsInteger(10, sm) || sm < 80 ||
+      sm > 999)
+    return std::nullopt;
+  return target::Machine{sm};
 }
 
 Status parseTarget(StringRef value, Options &options) {
-  int &sm = options.target.sm;
-  if (value == "cpu")
-    sm = 0;
-  else if (!value.consume_front("sm_") || value.getAsInteger(10, sm) ||
-           sm < 80 || sm > 999)
-    return error("cpu, or sm_80 or later");
+  options.targets.clear();
+  for (StringRef name : llvm::split(value, ',')) {
+    std::optional<target::Machine> machine = findMachine(name);
+    if (!machine)
+      return error("cpu, or sm_80 or later, or a level such as x86-64-v3");
+    options.targets.push_back(*machine);
+  }
+  if (options.targets.empty())
+    return error("a target");
+  options.target = options.targets.front();
   return {};
 }
 
@@ -143,12 +160,14 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::dataset>},
     {"define", "NAME=VALUE", "Replace a const; MODULE.NAME for a module's",
      parseConstant, 'D'},
+    {"depfile", "PATH", "List the object's inputs there, for make",
+     text<&Options::depfile>},
     {"depth", nullptr, "Also write each frame's depth", flag<&Options::depth>},
     {"device", "DEVICE", "cuda, cpu or cuda-sim (cuda if there is a GPU)",
      parseDevice},
     {"downscale", "K", "Divide the images' width and height by K",
      integer<&Options::downscale, 1, 65536>},
-    {"emit", "STAGE", "phase, tile, llvm or ptx (the target's last)",
+    {"emit", "STAGE", "phase, tile, llvm, ptx or object (ptx, or llvm)",
      parseStage},
     {"format", "FORMAT", "transforms, colmap, colmap-text, llff or nsvf",
      parseFormat},
@@ -159,6 +178,10 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::json>},
     {"kernel", "NAME", "The train block or kernel to use",
      text<&Options::kernel>},
+    {"name", "NAME", "What the object's C names begin with (its file's name)",
+     text<&Options::name>},
+    {"no-weights", nullptr, "Leave a model's weights out of the object",
+     flag<&Options::noWeights>},
     {"orbit", "N", "Draw N views around the scene",
      integer<&Options::orbit, 1, 1'000'000>},
     {"output", "PATH", "Where to write", text<&Options::output>, 'o'},
@@ -174,7 +197,8 @@ constexpr auto table = std::to_array<Option>({
      parseSize},
     {"steps", "N", "Train for N steps",
      integer<&Options::steps, 0, 1'000'000'000>},
-    {"target", "TARGET", "cpu, or a GPU such as sm_90 (sm_80)", parseTarget},
+    {"target", "TARGET",
+     "cpu, or a GPU such as sm_90 (sm_80); a list for an object", parseTarget},
     {"video", "FILE", "Also encode the orbit as a video, with ffmpeg",
      text<&Options::video>},
 });

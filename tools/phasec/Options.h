@@ -36,6 +36,11 @@ struct Options {
   std::optional<pipeline::Stage> stage;
   /// The oldest GPU that is supported: its PTX runs on all later ones.
   target::Machine target = {80};
+  /// All that `--target` lists; `target` is the first.
+  std::vector<target::Machine> targets;
+  /// For `--emit=object`.
+  bool object = false, noWeights = false;
+  std::string name, depfile;
   std::optional<Background> background;
   std::optional<int> steps, orbit, items, batch;
   std::optional<double> seconds;

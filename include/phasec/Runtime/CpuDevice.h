@@ -27,6 +27,11 @@ public:
 
 private:
   class CpuCode;
+  struct Accumulator {
+    size_t parameter;
+    /// Within a worker's copies.
+    uint64_t offset;
+  };
 
   void launch(const Kernel &kernel, CpuFunction function,
               const Command &command);
@@ -35,6 +40,9 @@ private:
   std::unique_ptr<ThreadPool> pool;
   /// The workers' own accumulators; all zero between launches.
   Memory copies;
+  /// A launch's lists, which are kept so that the next allocates nothing.
+  std::vector<Accumulator> accumulators;
+  std::vector<void *> pointers;
 };
 
 } // namespace phasec::runtime

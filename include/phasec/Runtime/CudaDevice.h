@@ -19,16 +19,28 @@ public:
   /// Opens the first GPU that the driver lists.
   static Result<std::unique_ptr<CudaDevice>>
   open(const std::string &library = "libcuda.so.1");
+  /// Works in the caller's `CUcontext` and `CUstream`, between `enter` and
+  /// `leave`. A null context is the current one, or else the first GPU's.
+  static Result<std::unique_ptr<CudaDevice>>
+  attach(void *context, void *stream,
+         const std::string &library = "libcuda.so.1");
 
   CudaDevice(Info info, std::unique_ptr<cuda::Session> session);
   ~CudaDevice() override;
 
   /// Turns PTX into a cubin for this GPU. Any thread may call this.
   Result<std::string> assemble(std::string ptx) const;
-  /// Takes a cubin for each kernel.
+  /// Takes a cubin, or PTX, for each kernel.
   Result<std::unique_ptr<Code>> load(const Plan &plan,
                                      std::span<const Binary> binaries);
+  /// Whether a block gets the shared memory that the kernel needs.
+  Status checkShared(const Kernel &kernel) const;
+  void setStream(void *stream);
 
+  Status enter() override;
+  void leave() override;
+  bool isCapturing() override;
+  bool canReach(const void *address) override;
   Status upload(Region to, const void *from) override;
   Status download(void *to, Region from) override;
   Status clear(Region region) override;

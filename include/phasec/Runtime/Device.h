@@ -57,7 +57,7 @@ struct KernelUsage {
   int residentBlocks = 0;
 };
 
-/// One kernel's machine code: a cubin, or an object file.
+/// One kernel's machine code: a cubin, PTX, or an object file.
 struct Binary {
   /// The kernel's name in the image.
   std::string entry;
@@ -81,7 +81,7 @@ public:
 };
 
 /// A device outlives its memory, its code and its instances, and is used from
-/// one thread: the one that opened it.
+/// one thread: the one that opened it, or any between `enter` and `leave`.
 class Device {
 public:
   enum class Kind : uint8_t { Cpu, Cuda, CudaSim };
@@ -103,12 +103,22 @@ public:
 
   const Info &info() const { return facts; }
 
+  /// Lets this thread use the device, until `leave` restores what it had.
+  virtual Status enter() { return {}; }
+  virtual void leave() {}
+  /// Whether work is going into the caller's graph instead of being done.
+  virtual bool isCapturing() { return false; }
+  /// Whether kernels can use memory that the caller allocated.
+  virtual bool canReach(const void *address) { return true; }
+
   /// Zeroed, aligned to 64 bytes, and followed by 64 that may be read.
   Result<Memory> allocate(uint64_t bytes);
   /// What could still be allocated.
   uint64_t availableBytes();
   /// The most that the pool has held.
   uint64_t peakBytes() const { return peak; }
+  /// Releases the pool's idle blocks. A subclass's destructor calls this.
+  void trim();
 
   /// The host's bytes may be reused as soon as this returns.
   virtual Status upload(Region to, const void *from) = 0;
@@ -133,8 +143,6 @@ protected:
   virtual uint64_t freeBytes() = 0;
 
   uint64_t heldBytes() const { return held; }
-  /// Releases the pool's idle blocks. A subclass's destructor calls this.
-  void trim();
 
 private:
   friend class Memory;
@@ -145,6 +153,11 @@ private:
 
 /// The blocks or workers that a kernel has work for: from 1 to `limit`.
 uint32_t countBlocks(const Kernel &kernel, int64_t items, uint32_t limit);
+
+/// Every such message begins with the same words.
+inline bool isOutOfMemory(const Status &status) {
+  return status.message().starts_with("not enough memory");
+}
 
 /// Such as "1.5 GiB".
 std::string formatBytes(uint64_t bytes);

@@ -13,6 +13,9 @@ namespace phasec::runtime {
 /// Leaves room for a kernel's 32-bit index to stride past the end.
 inline constexpr int64_t maxCallItems = (1LL << 31) - (1 << 24);
 
+/// The most items that a call, or a step on the caller's arrays, takes.
+int64_t maxItemsOf(const Plan &plan, const Program &program);
+
 /// A program's arguments and results for a number of items, on the device.
 /// It can be run any number of times. Rows are zero until they are written.
 class Call {
@@ -62,6 +65,11 @@ public:
   const Buffer *findTensor(std::string_view name) const;
   const Program *findProgram(std::string_view name) const;
 
+  /// Takes one of the plan's own buffers.
+  Region regionOf(const Buffer &buffer) const {
+    return regions[&buffer - layout.buffers.data()];
+  }
+
   /// A whole tensor; the sizes must agree.
   Status write(std::string_view name, std::span<const std::byte> bytes);
   Status read(std::string_view name, std::span<std::byte> bytes);
@@ -98,6 +106,17 @@ public:
   Result<Arrays> call(std::string_view program, int64_t items,
                       const Arrays &arguments);
 
+  /// `arrays` are the rows of each argument and then each result, in the
+  /// device's memory.
+  Status checkArrays(const Program &program, int64_t items,
+                     std::span<const void *const> arrays) const;
+  /// Queues one of the plan's programs on arrays that `checkArrays` accepts. It
+  /// allocates nothing for arrays that it has run on a few times.
+  Status run(const Program &program, int64_t items,
+             std::span<const void *const> arrays);
+  /// Queues "@refresh" now, if there is one.
+  Status refresh();
+
   Status synchronize() { return owner->synchronize(); }
 
   /// Runs a program once, a step at a time, and times each.
@@ -105,14 +124,34 @@ public:
   Result<std::vector<StepProfile>> profile(const Call &call);
 
 private:
+  /// A program's commands for some of the caller's arrays.
+  struct Binding {
+    std::vector<const void *> arrays;
+    std::vector<Command> commands;
+    int64_t items = -1;
+    unsigned uses = 0;
+    Code::Replay replay;
+  };
+  /// What is remembered of a program's calls.
+  struct Caller {
+    static constexpr size_t maxBindings = 4;
+    std::vector<Binding> bindings;
+    size_t next = 0;
+    /// The items that its `call` tensor holds, or zero.
+    int64_t stored = 0;
+  };
+
   Instance() = default;
+  Binding &bindArrays(const Program &program, int64_t items,
+                      std::span<const void *const> arrays);
   Status setWord(std::string_view name, uint32_t word);
   Result<uint32_t> tensorIndex(std::string_view name) const;
   Result<const Program *> programWithoutItems(std::string_view name) const;
   std::vector<Command> bind(const Program &program, const Call *call) const;
   Status refreshBefore(const Program &program);
   Status execute(const Command &command);
-  Status forEachChunk(const Call &call, const std::function<Status()> &steps);
+  Status forEachChunk(const Program &program, int64_t items,
+                      const std::function<Status()> &steps);
   std::vector<StepProfile> nameSteps(const Program &program) const;
   Status timeSteps(std::span<const Command> commands,
                    std::span<StepProfile> profiles);
@@ -125,7 +164,11 @@ private:
   std::unique_ptr<Code> code;
   /// By program; recorded when it is first run.
   std::vector<Code::Replay> replays;
+  /// By program.
+  std::vector<Caller> callers;
   bool stale = false;
+  /// Whether the caller has a graph that may write tensors at any time.
+  bool captured = false;
 };
 
 } // namespace phasec::runtime

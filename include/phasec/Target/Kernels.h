@@ -4,6 +4,7 @@
 #define PHASEC_TARGET_KERNELS_H
 
 #include "phasec/Runtime/Device.h"
+#include "phasec/Target/Machine.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -21,6 +22,11 @@ std::unique_ptr<runtime::Device> openSimulator();
 llvm::Expected<std::vector<runtime::Binary>>
 compileKernels(const llvm::Module &module, const runtime::Plan &plan,
                const runtime::Device &device);
+
+/// The same with no device at hand: PTX for a GPU, and bitcode for a CPU.
+llvm::Expected<std::vector<runtime::Binary>>
+compileKernels(const llvm::Module &module, const runtime::Plan &plan,
+               Machine machine);
 
 /// Takes what `compileKernels` gave for a device like this one.
 llvm::Expected<std::unique_ptr<runtime::Code>>

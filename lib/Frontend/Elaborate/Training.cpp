@@ -183,17 +183,15 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
           "'" + entry.name +
               "' needs an optimizer to train: add 'with Adam()'");
   bool isFixed = entry.items > 0;
-  if (!isFixed && feed.is<None>() && !function.parameters.empty()) {
-    errorAt(function.parameters[0].name.loc, Diag::MissingData,
-            "'" + entry.name + "' has arguments, so it needs data");
-    return;
-  }
   auto library = [&](StringRef name) {
     return libraryMember("training", name);
   };
 
+  // With no feed and nothing stored, the arguments are the caller's rows, and
+  // the caller says how many in `training.items`.
+  Interface interface{entry.name};
   phase::KernelOp kernel = emitKernel(entry.name, [&](const Numeric &item) {
-    Interface interface{entry.name, item};
+    interface.item = item;
     if (isFixed) {
       MaybeNumeric set = numeric(
           callWith(library("_turn"), Value(Numeric::integer(entry.sets))));
@@ -224,5 +222,5 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
 
   std::vector<phase::KernelOp> kernels = emitUpdates(&training);
   kernels.insert(kernels.begin(), kernel);
-  emitProgram(entry.name, kernels);
+  emitProgram(entry.name, kernels, interface.inputs);
 }

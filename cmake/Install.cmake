@@ -1,0 +1,46 @@
+# What `cmake --install` and CPack lay out. Nothing in it names its own prefix.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+set(package ${CMAKE_INSTALL_LIBDIR}/cmake/phasec)
+set(staged ${PROJECT_BINARY_DIR}/package)
+
+set_target_properties(PhasecRuntime PROPERTIES EXPORT_NAME runtime)
+set_target_properties(PhasecRuntimeShared PROPERTIES EXPORT_NAME runtime_shared)
+set_target_properties(PhasecJit PROPERTIES EXPORT_NAME jit)
+# A C program's link has no C++ library unless it is named, and a CPU kernel may call libm.
+target_link_libraries(PhasecRuntime INTERFACE $<INSTALL_INTERFACE:stdc++> m)
+target_link_libraries(PhasecRuntimeShared INTERFACE m)
+target_link_libraries(PhasecJit INTERFACE m)
+
+install(TARGETS phasec PhasecRuntime PhasecRuntimeShared PhasecJit EXPORT phasec
+  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES include/phasec/phasec.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/phasec)
+install(DIRECTORY examples DESTINATION ${CMAKE_INSTALL_DATADIR}/phasec)
+install(DIRECTORY docs/ DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+install(EXPORT phasec NAMESPACE phasec:: FILE phasecTargets.cmake DESTINATION ${package})
+write_basic_package_version_file(${staged}/phasecConfigVersion.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES cmake/phasecConfig.cmake ${staged}/phasecConfigVersion.cmake DESTINATION ${package})
+
+foreach(folder BIN INCLUDE)
+  file(RELATIVE_PATH ${folder}_FROM_LIB
+    ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_${folder}DIR})
+endforeach()
+foreach(LIBRARY runtime jit)
+  configure_file(cmake/phasec.pc.in ${staged}/phasec-${LIBRARY}.pc @ONLY)
+  install(FILES ${staged}/phasec-${LIBRARY}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_CONTACT "The phasec maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "A compiler and a runtime for neural fields")
+set(CPACK_PACKAGE_DESCRIPTION "Trains and renders neural fields, and compiles them for C programs.")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+include(CPack)

@@ -1,0 +1,55 @@
+# What find_package(phasec) gives: the targets phasec::runtime,
+# phasec::runtime_shared, phasec::jit and phasec::phasec, and phasec_add_model.
+
+if(CMAKE_VERSION VERSION_LESS 3.20)
+  set(phasec_FOUND FALSE)
+  set(phasec_NOT_FOUND_MESSAGE "phasec needs CMake 3.20 or later")
+  return()
+endif()
+cmake_policy(VERSION 3.20)
+
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+include(${CMAKE_CURRENT_LIST_DIR}/phasecTargets.cmake)
+
+# phasec_add_model(NAME FILE [NO_WEIGHTS] [TARGETS targets...] [KERNELS names...]
+#                  [DEFINES name=value...])
+#
+# Makes a static library NAME, with the header NAME.h, from source or a trained
+# model. Link it together with one of the three libraries above.
+function(phasec_add_model name file)
+  cmake_parse_arguments(PARSE_ARGV 2 ARG "NO_WEIGHTS" "" "TARGETS;KERNELS;DEFINES")
+  if(ARG_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "phasec_add_model: unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
+  endif()
+  cmake_path(ABSOLUTE_PATH file NORMALIZE)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.phasec)
+  set(stem ${folder}/${name})
+  file(MAKE_DIRECTORY ${folder})
+
+  list(TRANSFORM ARG_DEFINES PREPEND -D OUTPUT_VARIABLE options)
+  if(ARG_NO_WEIGHTS)
+    list(APPEND options --no-weights)
+  endif()
+  if(ARG_TARGETS)
+    list(JOIN ARG_TARGETS , targets)
+    list(APPEND options --target=${targets})
+  endif()
+  if(ARG_KERNELS)
+    list(JOIN ARG_KERNELS , kernels)
+    list(APPEND options --kernel=${kernels})
+  endif()
+
+  add_custom_command(OUTPUT ${stem}.o ${stem}.h
+    COMMAND phasec::phasec ${file} --emit=object -o ${stem}.o --depfile ${stem}.d ${options}
+    DEPENDS ${file} phasec::phasec
+    DEPFILE ${stem}.d
+    COMMENT "Compiling the model ${name}"
+    VERBATIM)
+  add_library(${name} STATIC ${stem}.o ${stem}.h)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  if(NOT CMAKE_C_COMPILER_LOADED)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
+  target_include_directories(${name} INTERFACE ${folder})
+endfunction()

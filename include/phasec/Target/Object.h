@@ -1,0 +1,30 @@
+// Object files that hold a whole program, for libphasec_runtime to run.
+
+#ifndef PHASEC_TARGET_OBJECT_H
+#define PHASEC_TARGET_OBJECT_H
+
+#include "phasec/Runtime/Object.h"
+#include "phasec/Target/Machine.h"
+
+#include "llvm/Support/Error.h"
+
+namespace phasec::target {
+
+/// As `--target` spells it.
+std::string nameOf(Machine machine);
+
+/// The CPUs that an object for "cpu" has code for.
+std::vector<Machine> commonCpus();
+
+/// What an object that is named `name` exports.
+std::string objectSymbol(llvm::StringRef name);
+
+/// A relocatable object that defines one `phasec_object`. Each variant has what
+/// `compileKernels` gave for its machine, and `weights` is a safetensors file.
+llvm::Expected<std::string> writeObject(llvm::StringRef name,
+                                        runtime::Bundle bundle,
+                                        llvm::StringRef weights);
+
+} // namespace phasec::target
+
+#endif // PHASEC_TARGET_OBJECT_H

@@ -1,0 +1,69 @@
+// The part of the C interface that needs the compiler.
+
+#include "../Runtime/Api/Handles.h"
+#include "phasec/Pipeline/Jit.h"
+#include "phasec/Pipeline/Object.h"
+#include "phasec/Target/Object.h"
+
+using namespace phasec;
+using namespace phasec::api;
+
+static Result<std::map<std::string, std::string>>
+readTexts(const char *member, const phasec_text *texts, size_t count) {
+  std::map<std::string, std::string> read;
+  for (size_t i = 0; i < count; ++i) {
+    if (!texts || !texts[i].name || !texts[i].text)
+      return error("'", member, "' has a null pointer");
+    read[texts[i].name] = texts[i].text;
+  }
+  return read;
+}
+
+static Result<frontend::Request>
+makeRequest(const char *source, const phasec_compile_options &options) {
+  auto modules = readTexts("modules", options.modules, options.module_count);
+  PHASEC_TRY(modules.status());
+  auto constants =
+      readTexts("constants", options.constants, options.constant_count);
+  PHASEC_TRY(constants.status());
+  frontend::Request request{{{"source.phase", source}}, std::move(*constants)};
+  for (const auto &[name, text] : *modules)
+    request.sources.modules[name] = {name + ".phase", text};
+  return request;
+}
+
+static Status toStatus(llvm::Error problem) {
+  return Status(llvm::StringRef(toString(std::move(problem))).rtrim().str());
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): a C name
+phasec_status phasec_model_compile(phasec_device *device, const char *source,
+                                   const phasec_compile_options *options,
+                                   phasec_model **model) {
+  if (model)
+    *model = nullptr;
+  auto compile = [&]() -> Outcome {
+    Result<frontend::Request> request =
+        makeRequest(source, options ? *options : phasec_compile_options());
+    if (!request.ok())
+      return misuse(request.status());
+    request->gpuDefaults = phasec_device_is_gpu(device);
+    if (llvm::Error problem =
+            pipeline::listEntries(request->sources).moveInto(request->entries))
+      return toStatus(std::move(problem));
+
+    Turn turn(*device->shared);
+    PHASEC_TRY(turn.outsideCapture());
+    auto instance = pipeline::jit(*request, turn.device);
+    if (!instance)
+      return toStatus(instance.takeError());
+    auto made = makeModel(*device, std::move(*instance),
+                          target::nameOf({turn.device.info().sm}), "");
+    PHASEC_TRY(made.status());
+    *model = made->release();
+    return {};
+  };
+  return guard(__func__,
+               {{"device", device}, {"source", source}, {"model", model}},
+               compile);
+}

@@ -1,0 +1,149 @@
+// Running a program on memory that the caller owns.
+
+#include "phasec/Runtime/Instance.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace phasec::runtime {
+namespace {
+
+/// Recording costs as much as many calls, so it waits for arrays to come back.
+constexpr unsigned usesBeforeRecording = 3;
+
+/// The count that a training step asks for; see the library module `training`.
+constexpr std::string_view stepItems = "training.items";
+
+uint32_t bufferAt(const Program &program, size_t position) {
+  size_t arguments = program.arguments.size();
+  return position < arguments ? program.arguments[position]
+                              : program.results[position - arguments];
+}
+
+} // namespace
+
+int64_t maxItemsOf(const Plan &plan, const Program &program) {
+  if (program.call)
+    return maxCallItems;
+  for (Step step : program.steps) {
+    if (step.kind != Step::Kind::Launch)
+      continue;
+    const Kernel &kernel = plan.kernels[step.index];
+    for (Parameter parameter : kernel.parameters)
+      if (plan.buffers[parameter.buffer].role == Role::Argument)
+        return *kernel.maxItems;
+  }
+  return maxCallItems;
+}
+
+Status Instance::checkArrays(const Program &program, int64_t items,
+                             std::span<const void *const> arrays) const {
+  size_t wanted = program.arguments.size() + program.results.size();
+  if (arrays.size() != wanted)
+    return error("'", program.name, "' takes ", wanted, " arrays, not ",
+                 arrays.size());
+  int64_t least = !program.call && wanted, most = maxItemsOf(layout, program);
+  if (items < least || items > most)
+    return error("'", program.name, "' takes from ", least, " to ", most,
+                 " items, not ", items);
+
+  bool known = std::ranges::any_of(
+      callers[&program - layout.programs.data()].bindings,
+      [&](const Binding &each) {
+        return each.items >= 0 && std::ranges::equal(each.arrays, arrays);
+      });
+  for (size_t i = 0; i < wanted && items && !known; ++i) {
+    const Buffer &buffer = layout.buffers[bufferAt(program, i)];
+    // A GPU reads a row in the widest words that divide it.
+    uint64_t alignment = owner->info().sm ? std::gcd(buffer.bytes, 16)
+                                          : sizeOf(dataType(buffer.type));
+    auto reject = [&](const auto &...reason) {
+      return error("'", buffer.name, "' of '", program.name, "' ", reason...);
+    };
+    if (!arrays[i])
+      return reject("is null");
+    if (reinterpret_cast<uintptr_t>(arrays[i]) % alignment)
+      return reject("must be aligned to ", alignment, " bytes");
+    if (!owner->canReach(arrays[i]))
+      return reject("is not in memory that the GPU can reach");
+  }
+  return {};
+}
+
+Instance::Binding &Instance::bindArrays(const Program &program, int64_t items,
+                                        std::span<const void *const> arrays) {
+  Caller &caller = callers[&program - layout.programs.data()];
+  if (caller.bindings.empty())
+    caller.bindings.resize(
+        Caller::maxBindings,
+        {std::vector<const void *>(arrays.size()), bind(program, nullptr)});
+  // A step's launches are the same for any number of items.
+  if (!program.call)
+    items = maxItemsOf(layout, program);
+  for (Binding &binding : caller.bindings)
+    if (binding.items == items && std::ranges::equal(binding.arrays, arrays))
+      return binding;
+
+  Binding &binding = caller.bindings[caller.next++ % Caller::maxBindings];
+  std::ranges::copy(arrays, binding.arrays.begin());
+  binding.items = items;
+  binding.uses = 0;
+  binding.replay = nullptr;
+  auto patch = [&](Region &region, uint32_t buffer) {
+    for (size_t i = 0; i < arrays.size(); ++i)
+      if (bufferAt(program, i) == buffer)
+        region = {static_cast<std::byte *>(const_cast<void *>(arrays[i])),
+                  layout.buffers[buffer].bytes * items};
+  };
+  for (Command &command : binding.commands) {
+    if (command.step.kind == Step::Kind::Clear) {
+      patch(command.regions[0], command.step.index);
+      continue;
+    }
+    const Kernel &kernel = layout.kernels[command.step.index];
+    command.items = kernel.maxItems.value_or(items);
+    for (size_t i = 0; i < kernel.parameters.size(); ++i)
+      patch(command.regions[i], kernel.parameters[i].buffer);
+  }
+  return binding;
+}
+
+Status Instance::run(const Program &program, int64_t items,
+                     std::span<const void *const> arrays) {
+  if (program.call && items == 0)
+    return {};
+  bool capturing = owner->isCapturing();
+  if (capturing && program.chunked)
+    return error("'", program.name,
+                 "' cannot be captured, since it waits for each chunk of its "
+                 "items");
+  captured |= capturing;
+
+  Binding &binding = bindArrays(program, items, arrays);
+  // A graph cannot be launched into a capture.
+  if (!capturing && !binding.replay && binding.commands.size() > 1 &&
+      ++binding.uses == usesBeforeRecording) {
+    Result<Code::Replay> recorded = code->record(binding.commands);
+    PHASEC_TRY(recorded.status());
+    binding.replay = std::move(*recorded);
+  }
+  auto steps = [&]() -> Status {
+    if (binding.replay && !capturing)
+      return binding.replay();
+    for (const Command &command : binding.commands)
+      PHASEC_TRY(execute(command));
+    return {};
+  };
+  if (program.call)
+    return forEachChunk(program, items, std::ref(steps));
+
+  PHASEC_TRY(refreshBefore(program));
+  if (!arrays.empty()) {
+    Result<uint32_t> count = tensorIndex(stepItems);
+    PHASEC_TRY(count.status());
+    PHASEC_TRY(owner->store(regions[*count].address, items));
+  }
+  return steps();
+}
+
+} // namespace phasec::runtime

@@ -1,0 +1,32 @@
+// Gives libFuzzer's bytes to the readers of plans, objects and model files.
+
+#include "phasec/Runtime/Instance.h"
+#include "phasec/Runtime/Object.h"
+#include "phasec/Runtime/PlanFormat.h"
+#include "phasec/Runtime/Safetensors.h"
+
+using namespace phasec::runtime;
+
+/// Follows the indices of a plan that a reader has accepted.
+static void use(const Plan &plan) {
+  for (const Program &program : plan.programs) {
+    signatureOf(plan, program);
+    maxItemsOf(plan, program);
+  }
+  if (!deserializePlan(serialize(plan)).ok())
+    std::abort();
+}
+
+// NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.
+extern "C" int LLVMFuzzerTestOneInput(const char *data, size_t size) {
+  std::string_view bytes(data, size);
+  if (Result<Plan> plan = deserializePlan(bytes); plan.ok())
+    use(*plan);
+  if (Result<Bundle> bundle = deserializeBundle(bytes); bundle.ok())
+    for (const Variant &variant : bundle->variants)
+      use(variant.plan);
+  if (Result<SafetensorsView> file = viewSafetensors(bytes); file.ok())
+    for (const auto &[name, tensor] : file->tensors)
+      Array::of(tensor.type, tensor.shape, tensor.bytes);
+  return 0;
+}
