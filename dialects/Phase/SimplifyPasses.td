@@ -12,9 +12,10 @@ def Simplify : Pass<"phase-simplify", "::mlir::ModuleOp"> {
     carried value is constant; and that no op repeats one that dominates it.
     Nothing is moved into or out of a loop, but that a `gather` whose only use is
     an `extract` becomes a narrower `gather` there. So a recomputation in another
-    region stays one. The only kinds of op that it adds are constants, `select`,
-    `gather` and the array ops. `x + 0` and `x * 1` are `x`; `x * 0` and a value
-    rounded through `f16` are left alone.
+    region stays one. A short `scan` that only adds up terms which read a
+    parameter becomes a `map`. The only other kinds of op that it adds are
+    constants, `addf`, `select`, `gather` and the array ops. `x + 0` and `x * 1` are
+    `x`; `x * 0` and a value rounded through `f16` are left alone.
 
     **Rejects** nothing.
   }];

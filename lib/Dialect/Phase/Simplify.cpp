@@ -33,6 +33,59 @@ static bool inlineTakenSide(scf::IfOp branch) {
   return true;
 }
 
+/// A longer loop may be a ray's, whose form the schedule depends on.
+static constexpr int64_t longestBlend = 32;
+
+/// Whether a scan only blends rows of a parameter, as `total += w * table[i]`
+/// in a short loop does.
+static bool blendsRows(ScanOp scan) {
+  if (scan.getBound() > longestBlend || scan.getInits().empty() ||
+      !scan.getStacked().empty() ||
+      !matchPattern(scan.getCount(), m_Constant()) ||
+      !scan.getOps<GuardOp>().empty())
+    return false;
+  for (auto [carried, next] :
+       llvm::zip_equal(scan.getCarried(), scan.getYield()->getOperands())) {
+    auto sum = next.getDefiningOp<arith::AddFOp>();
+    if (!sum || !next.hasOneUse() || !carried.hasOneUse() ||
+        *carried.user_begin() != sum)
+      return false;
+  }
+  bool readsRows = false, multiplies = false;
+  scan.walk([&](Operation *op) {
+    multiplies |= isa<LinearOp>(op);
+    // A kernel that is in no module has no tensors to look up.
+    if (auto gather = dyn_cast<GatherOp>(op); gather && !readsRows)
+      if (TensorOp tensor = tensorOf(gather.getTable()))
+        readsRows = tensor.getRole() == Role::Param;
+  });
+  return readsRows && !multiplies && isMemoryEffectFree(scan);
+}
+
+/// Makes such a scan a map, whose iterations a GPU can spread over lanes.
+static void replaceByMap(ScanOp scan) {
+  Block *body = scan.getBody();
+  for (auto [carried, next] :
+       llvm::zip_equal(scan.getCarried(), scan.getYield()->getOpOperands())) {
+    Operation *sum = next.get().getDefiningOp();
+    next.set(sum->getOperand(sum->getOperand(0) == carried));
+    sum->erase();
+  }
+  body->eraseArguments(1, scan.getInits().size());
+  scan.getRegion().getBlocks().remove(body);
+
+  OpBuilder builder(scan);
+  MapOp map =
+      createMap(builder, scan.getLoc(), scan.getCount(), scan.getBound(),
+                /*numStacked=*/0, std::unique_ptr<Block>(body));
+  for (auto [last, first, total] :
+       llvm::zip_equal(scan.getFinals(), scan.getInits(), map.getSummed()))
+    last.replaceAllUsesWith(
+        arith::AddFOp::create(builder, scan.getLoc(), first, total));
+  scan.getTrips().replaceAllUsesWith(scan.getCount());
+  scan.erase();
+}
+
 namespace {
 
 /// Hashes and compares ops by what they compute.
@@ -98,6 +151,10 @@ private:
       return ForwardSweep().run(op);
     if (op->getNumRegions()) {
       bool changed = run(op);
+      if (auto scan = dyn_cast<ScanOp>(op); scan && blendsRows(scan)) {
+        replaceByMap(scan);
+        return true;
+      }
       return forwardResults(op) || changed;
     }
     Value folded = foldValue(op);

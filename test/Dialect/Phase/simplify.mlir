@@ -179,3 +179,38 @@ phase.kernel @results body {
   }
   phase.yield
 }
+
+phase.tensor param @rows : tensor<8xf32>
+
+// Nested sums become maps. A loop that uses its total so far stays a scan.
+// CHECK-LABEL: @blends
+// CHECK: phase.map
+// CHECK: phase.map
+// CHECK: phase.scan
+phase.kernel @blends body {
+^bb0(%item: i32):
+  %t = phase.table @rows : !phase.table<8xf32>
+  %two = arith.constant 2 : i32
+  %one = arith.constant 1.0 : f32
+  %outer:2 = phase.scan %two bound 2 from(%one : f32) -> (f32, i32) {
+  ^bb0(%i: i32, %a: f32):
+    %inner:2 = phase.scan %two bound 2 from(%a : f32) -> (f32, i32) {
+    ^bb0(%j: i32, %b: f32):
+      %at = arith.addi %i, %j : i32
+      %row = phase.gather %t[%at] : !phase.table<8xf32> -> f32
+      %next = arith.addf %row, %b : f32
+      phase.yield %next : f32
+    }
+    phase.yield %inner#0 : f32
+  }
+  %grown:2 = phase.scan %two bound 2 from(%outer#0 : f32) -> (f32, i32) {
+  ^bb0(%i: i32, %a: f32):
+    %row = phase.gather %t[%i] : !phase.table<8xf32> -> f32
+    %term = arith.mulf %a, %row : f32
+    %next = arith.addf %a, %term : f32
+    phase.yield %next : f32
+  }
+  %s = phase.sink @out : !phase.sink<8xf32>
+  phase.scatter set %s[%item], %grown#0 : !phase.sink<8xf32>, f32
+  phase.yield
+}
