@@ -2,7 +2,9 @@
 
 #include "Diagnostics.h"
 
+#include "Locations.h"
 #include "Sources.h"
+#include "phasec/Frontend/Lower.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -55,9 +57,10 @@ static void show(llvm::raw_ostream &out, SourceLoc loc, const Twine &text) {
     quote(out, loc);
 }
 
-std::string frontend::renderError(const Trace &trace, StringRef message) {
+static std::string renderAs(StringRef severity, const Trace &trace,
+                            StringRef message) {
   if (trace.empty())
-    return ("error: " + message + "\n").str();
+    return (severity + ": " + message + "\n").str();
   auto isUsers = [](SourceLoc loc) { return !isLibraryFile(*loc.file); };
   auto primary = llvm::find_if(trace, isUsers);
   if (primary == trace.end())
@@ -65,7 +68,7 @@ std::string frontend::renderError(const Trace &trace, StringRef message) {
 
   std::string text;
   llvm::raw_string_ostream out(text);
-  show(out, *primary, "error: " + message);
+  show(out, *primary, severity + ": " + message);
   if (primary != trace.begin())
     show(out, trace.front(), "note: found here, in the library");
   Trace shown{*primary};
@@ -77,6 +80,18 @@ std::string frontend::renderError(const Trace &trace, StringRef message) {
     shown.push_back(caller);
   }
   return text;
+}
+
+std::string frontend::renderError(const Trace &trace, StringRef message) {
+  return renderAs("error", trace, message);
+}
+
+std::string frontend::render(const Sources &sources, mlir::Location location,
+                             StringRef message, StringRef severity) {
+  Trace trace = toTrace(location, sources);
+  if (trace.empty())
+    trace.push_back({&sources.main});
+  return renderAs(severity, trace, message);
 }
 
 llvm::Error frontend::toError(const Diagnostics &diagnostics) {

@@ -25,11 +25,3 @@ frontend::lower(const Request &request, mlir::MLIRContext &context) {
     return toError(elaborator.diagnostics);
   return module;
 }
-
-std::string frontend::render(const Sources &sources, mlir::Location location,
-                             StringRef message) {
-  Trace trace = toTrace(location, sources);
-  if (trace.empty())
-    trace.push_back({&sources.main});
-  return renderError(trace, message);
-}

@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecPipeline
   Cache.cpp
   Compiler.cpp
   Costs.cpp
+  Gradients.cpp
   Header.cpp
   Jit.cpp
   Object.cpp

@@ -18,7 +18,7 @@ lower(const Request &request, mlir::MLIRContext &context);
 /// An error about an op that `lower` made, in the style of its own diagnostics:
 /// at the user's line, with the source quoted. The text ends with a newline.
 std::string render(const Sources &sources, mlir::Location location,
-                   llvm::StringRef message);
+                   llvm::StringRef message, llvm::StringRef severity = "error");
 
 } // namespace phasec::frontend
 

@@ -1,0 +1,381 @@
+// Checks a program's derivatives, in the f64 interpreter.
+
+#include "phasec/Pipeline/Gradients.h"
+
+#include "phasec/Autodiff/Passes.h"
+#include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Frontend/Lower.h"
+#include "phasec/Interpreter/Interpreter.h"
+#include "phasec/Pipeline/Passes.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringSet.h"
+#include "llvm/Support/FormatVariadic.h"
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+using namespace phasec::pipeline;
+using interpreter::Interpreter;
+using interpreter::Tensor;
+using llvm::Error;
+
+static constexpr double tolerance = 1e-3;
+/// Near the root of f64's precision, as suits a difference on one side.
+static constexpr double ruleStep = 0x1p-24;
+
+static llvm::Expected<OwningOpRef<ModuleOp>> lowerAll(frontend::Request request,
+                                                      MLIRContext &context) {
+  auto signatures = frontend::listSignatures(request.sources);
+  if (!signatures)
+    return signatures.takeError();
+  request.entries.clear();
+  for (const frontend::Signature &signature : *signatures)
+    request.entries.push_back({signature.name});
+  return frontend::lower(request, context);
+}
+
+std::string pipeline::warnOfUntrained(const frontend::Request &request) {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  OwningOpRef<ModuleOp> module;
+  if (errorToBool(lowerAll(request, context).moveInto(module)) ||
+      errorToBool(runPasses(*module, request.sources, addReferencePasses)))
+    return "";
+  DenseSet<StringRef> written;
+  module->walk([&](SinkOp sink) { written.insert(sink.getTensor()); });
+  std::string text;
+  for (TensorOp tensor : module->getOps<TensorOp>())
+    if (tensor.getGradient() && !written.contains(*tensor.getGradient()))
+      text += frontend::render(request.sources, tensor.getLoc(),
+                               ("no loss depends on '" + tensor.getSymName() +
+                                "', so it will not be trained")
+                                   .str(),
+                               "warning");
+  return text;
+}
+
+namespace {
+
+/// A tensor in which a kernel records how one argument of a rule fared.
+struct Probe {
+  /// Whether it ran, and whether it was ever wrong. Then one wrong case: the
+  /// rule's tangent and the finite difference, each summed over its elements.
+  enum Slot : uint8_t { Ran, Wrong, Claimed, Measured, NumSlots };
+
+  TensorOp tensor;
+  Location rule;
+  unsigned argument;
+};
+
+/// Adds ops before a `phase.custom` that fill a probe.
+class Prober {
+public:
+  explicit Prober(CustomOp custom)
+      : custom(custom), builder(custom.getLoc(), custom) {}
+
+  void run(const Probe &probe) {
+    SmallVector<Value> arguments(custom.getInputs());
+    for (auto [number, input] : llvm::enumerate(custom.getInputs()))
+      if (isFloat(input.getType()))
+        arguments.push_back(direction(input, number == probe.argument));
+    SmallVector<Value> claimed = call(custom.getTangent(), arguments);
+    SmallVector<Value> here = moved(probe.argument, 0),
+                       above = moved(probe.argument, ruleStep),
+                       below = moved(probe.argument, -ruleStep);
+
+    Value sink = SinkOp::create(builder, probe.tensor);
+    auto record = [&](Probe::Slot slot, Value value) {
+      ScatterOp::create(builder, Combine::Set, sink,
+                        createIndex(builder, custom.getLoc(), slot),
+                        isa<ShapedType>(value.getType())
+                            ? SumOp::create(builder, value)
+                            : value);
+    };
+    Value yes = arith::ConstantOp::create(builder, builder.getF32FloatAttr(1));
+    record(Probe::Ran, yes);
+    for (auto [tangent, y, up, down] : llvm::zip(claimed, here, above, below)) {
+      // At a kink, the slope of either side will do.
+      Value right = scaled(minus(up, y), 1 / ruleStep);
+      Value left = scaled(minus(y, down), 1 / ruleStep);
+      Value wrong = arith::AndIOp::create(builder, differs(tangent, right, y),
+                                          differs(tangent, left, y));
+      Value count = arith::UIToFPOp::create(builder, y.getType(), wrong);
+      if (isa<ShapedType>(count.getType()))
+        count = SumOp::create(builder, count);
+      auto branch = scf::IfOp::create(
+          builder,
+          arith::CmpFOp::create(builder, arith::CmpFPredicate::OGE, count, yes),
+          /*withElseRegion=*/false);
+      OpBuilder::InsertionGuard guard(builder);
+      builder.setInsertionPointToStart(branch.thenBlock());
+      record(Probe::Wrong, yes);
+      record(Probe::Claimed, tangent);
+      record(Probe::Measured, right);
+    }
+  }
+
+private:
+  Value constant(Value like, function_ref<float(int64_t)> element) {
+    auto array = dyn_cast<ShapedType>(like.getType());
+    if (!array)
+      return arith::ConstantOp::create(builder,
+                                       builder.getF32FloatAttr(element(0)));
+    auto elements = llvm::map_to_vector(llvm::seq(sizeOf(array)), element);
+    return arith::ConstantOp::create(
+        builder, DenseElementsAttr::get(array, ArrayRef<float>(elements)));
+  }
+
+  /// Its elements differ, so that a rule that swaps two is found.
+  Value direction(Value input, double length) {
+    return constant(input, [&](int64_t i) {
+      return length * (1 + std::fmod(0.618034 * i, 1));
+    });
+  }
+
+  Value minus(Value a, Value b) { return arith::SubFOp::create(builder, a, b); }
+  Value plus(Value a, Value b) { return arith::AddFOp::create(builder, a, b); }
+  Value size(Value a) { return math::AbsFOp::create(builder, a); }
+  Value scaled(Value a, double factor) {
+    return arith::MulFOp::create(builder, a,
+                                 constant(a, [&](int64_t) { return factor; }));
+  }
+
+  /// A tangent that is NaN differs from a finite slope.
+  Value differs(Value tangent, Value slope, Value y) {
+    Value noise =
+        plus(scaled(size(y), 1e-6), constant(y, [](int64_t) { return 1e-6f; }));
+    Value allowed = plus(scaled(size(slope), tolerance), noise);
+    return arith::AndIOp::create(
+        builder,
+        arith::CmpFOp::create(builder, arith::CmpFPredicate::ORD, slope, slope),
+        arith::CmpFOp::create(builder, arith::CmpFPredicate::UGT,
+                              size(minus(tangent, slope)), allowed));
+  }
+
+  SmallVector<Value> call(Region &region, ValueRange arguments) {
+    IRMapping mapping;
+    mapping.map(region.getArguments(), arguments);
+    for (Operation &op : region.front().without_terminator())
+      builder.clone(op, mapping);
+    return llvm::map_to_vector(
+        region.front().back().getOperands(),
+        [&](Value result) { return mapping.lookup(result); });
+  }
+
+  SmallVector<Value> moved(unsigned argument, double step) {
+    SmallVector<Value> inputs(custom.getInputs());
+    inputs[argument] =
+        plus(inputs[argument], direction(inputs[argument], step));
+    return call(custom.getPrimal(), inputs);
+  }
+
+  CustomOp custom;
+  ImplicitLocOpBuilder builder;
+};
+
+class Checker {
+public:
+  Checker(const frontend::Sources &sources, int64_t items, uint32_t seed)
+      : sources(sources), items(items), random(seed) {}
+
+  /// Both change the module.
+  Error checkRules(ModuleOp module);
+  Error checkLosses(ModuleOp module);
+
+  GradientSummary summary;
+
+private:
+  double uniform() { return std::ldexp(random() >> 11, -53); }
+  Error fill(Interpreter &machine, ModuleOp module);
+  Error checkLoss(Interpreter &machine, ProgramOp program, TensorOp param,
+                  const Tensor &gradient);
+  void report(Location place, const std::string &message) {
+    // A function's mistake shows once, however often it is called.
+    std::string text = frontend::render(sources, place, message);
+    if (places.insert(text.substr(0, text.find(": error: "))).second)
+      faults += text;
+  }
+  Error takeFaults() {
+    return faults.empty() ? Error::success()
+                          : llvm::createStringError(Twine(faults));
+  }
+
+  const frontend::Sources &sources;
+  int64_t items;
+  std::mt19937_64 random;
+  llvm::StringSet<> places;
+  std::string faults;
+};
+
+} // namespace
+
+static auto entriesOf(ModuleOp module) {
+  return llvm::make_filter_range(module.getOps<ProgramOp>(), [](ProgramOp op) {
+    return op.getName() != frontend::initProgram;
+  });
+}
+
+/// Draws the inputs. Params move a little, since a first value of zero would
+/// hide terms and sit on kinks.
+Error Checker::fill(Interpreter &machine, ModuleOp module) {
+  if (Error error = machine.run(frontend::initProgram))
+    return error;
+  for (TensorOp tensor : module.getOps<TensorOp>()) {
+    Role role = tensor.getRole();
+    if (role != Role::Param && role != Role::Extern && role != Role::Argument)
+      continue;
+    llvm::Expected<Tensor &> values = machine.tensor(tensor.getSymName());
+    if (!values)
+      return values.takeError();
+    if (role == Role::Argument)
+      values->resize(items * sizeOf(rowType(tensor.getType())));
+    Type element = tensor.getType().getElementType();
+    for (double &value : *values)
+      value += role == Role::Param ? 0.02 * uniform() - 0.01
+               : isFloat(element)  ? uniform()
+                                   : random() % (element.isInteger(1) ? 2 : 16);
+  }
+  return Error::success();
+}
+
+Error Checker::checkRules(ModuleOp module) {
+  if (Error error = runPasses(module, sources, [](OpPassManager &passes) {
+        passes.addPass(autodiff::createExpandDerivatives());
+      }))
+    return error;
+  SmallVector<CustomOp> calls;
+  module.walk<WalkOrder::PreOrder>([&](CustomOp custom) {
+    calls.push_back(custom);
+    return WalkResult::skip();
+  });
+  SymbolTable symbols(module);
+  OpBuilder builder(module.getContext());
+  std::vector<Probe> probes;
+  for (CustomOp custom : calls)
+    for (auto [number, input] : llvm::enumerate(custom.getInputs())) {
+      if (!isFloat(input.getType()))
+        continue;
+      auto tensor = TensorOp::create(
+          builder, custom.getLoc(), Role::Derived, "probe",
+          RankedTensorType::get({Probe::NumSlots}, builder.getF32Type()));
+      symbols.insert(tensor);
+      probes.push_back({tensor, custom.getLoc(), unsigned(number)});
+      Prober(custom).run(probes.back());
+    }
+
+  Interpreter machine(module, {.ignoreBackward = true});
+  if (Error error = fill(machine, module))
+    return error;
+  for (ProgramOp program : entriesOf(module))
+    if (Error error = machine.run(program.getName(), items))
+      return error;
+  for (Probe &probe : probes) {
+    const Tensor &found = cantFail(machine.tensor(probe.tensor.getSymName()));
+    summary.rules += found[Probe::Ran] != 0;
+    if (found[Probe::Wrong] != 0)
+      report(probe.rule,
+             llvm::formatv("this derivative rule is wrong in argument {0}: it "
+                           "gives {1:e3} where finite differences give {2:e3}",
+                           probe.argument + 1, found[Probe::Claimed],
+                           found[Probe::Measured]));
+  }
+  return takeFaults();
+}
+
+/// Compares along one random direction. A step may cross a jump or drown in
+/// rounding, so several are tried.
+Error Checker::checkLoss(Interpreter &machine, ProgramOp program,
+                         TensorOp param, const Tensor &gradient) {
+  Tensor &values = cantFail(machine.tensor(param.getSymName()));
+  const Tensor &losses = cantFail(machine.tensor(
+      cast<FlatSymbolRefAttr>(program.getOutputs()[0]).getValue()));
+  Tensor start = values, direction(values.size());
+  for (double &element : direction)
+    element = 2 * uniform() - 1;
+  double claimed = std::inner_product(gradient.begin(), gradient.end(),
+                                      direction.begin(), 0.0);
+  double measured = 0;
+  ++summary.params;
+  for (double step : {1e-7, 1e-9, 1e-5}) {
+    double size = measured = 0;
+    for (double side : {step, -step}) {
+      for (auto [value, from, way] : llvm::zip(values, start, direction))
+        value = from + side * way;
+      if (Error error = machine.run(program.getName(), items))
+        return error;
+      for (double loss : losses) {
+        measured += loss / (2 * side);
+        size += std::abs(loss);
+      }
+    }
+    llvm::copy(start, values.begin());
+    if (std::abs(claimed - measured) <=
+        tolerance * std::abs(measured) + 1e-8 * size)
+      return Error::success();
+  }
+  report(param.getLoc(),
+         llvm::formatv("'{0}' has a slope of {1:e3} in '{2}', where finite "
+                       "differences give {3:e3}",
+                       program.getName(), claimed, param.getSymName(),
+                       measured));
+  return Error::success();
+}
+
+Error Checker::checkLosses(ModuleOp module) {
+  // Finite differences see through `detach`, so the gradients must too.
+  module.walk([](DetachOp detach) {
+    if (!detach->getParentOfType<CustomOp>())
+      detach.replaceAllUsesWith(detach.getInput());
+  });
+  auto trained = llvm::filter_to_vector(entriesOf(module), [&](ProgramOp op) {
+    auto kernel = module.lookupSymbol<KernelOp>(
+        cast<FlatSymbolRefAttr>(op.getKernels()[0]));
+    return !kernel.getBody()->getOps<BackwardOp>().empty();
+  });
+  if (Error error = runPasses(module, sources, addReferencePasses))
+    return error;
+  Interpreter machine(module);
+  if (Error error = fill(machine, module))
+    return error;
+  auto params =
+      llvm::filter_to_vector(module.getOps<TensorOp>(), [](TensorOp tensor) {
+        return tensor.getGradient().has_value();
+      });
+  for (ProgramOp program : trained) {
+    for (TensorOp param : params) {
+      llvm::Expected<Tensor &> gradient = machine.tensor(*param.getGradient());
+      if (!gradient)
+        return gradient.takeError();
+      llvm::fill(*gradient, 0);
+    }
+    if (Error error = machine.run(program.getName(), items))
+      return error;
+    auto gradients = llvm::map_to_vector(params, [&](TensorOp param) -> Tensor {
+      return cantFail(machine.tensor(*param.getGradient()));
+    });
+    for (auto [param, gradient] : llvm::zip(params, gradients))
+      if (Error error = checkLoss(machine, program, param, gradient))
+        return error;
+  }
+  return takeFaults();
+}
+
+llvm::Expected<GradientSummary>
+pipeline::checkGradients(const frontend::Request &request, int64_t items,
+                         uint32_t seed) {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  auto module = lowerAll(request, context);
+  if (!module)
+    return module.takeError();
+  Checker checker(request.sources, items, seed);
+  OwningOpRef<ModuleOp> probed = (*module)->clone();
+  if (Error error = checker.checkRules(*probed))
+    return error;
+  if (Error error = checker.checkLosses(**module))
+    return error;
+  return checker.summary;
+}
