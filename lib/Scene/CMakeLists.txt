@@ -16,12 +16,14 @@ add_library(PhasecScene STATIC
   Image.cpp
   Jpeg.cpp
   Llff.cpp
+  Mesh.cpp
   Metrics.cpp
   NamedArrays.cpp
   Nsvf.cpp
   Parallel.cpp
   Placement.cpp
   Png.cpp
+  Solid.cpp
   Transforms.cpp
   Webp.cpp)
 target_link_libraries(PhasecScene

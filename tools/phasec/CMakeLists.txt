@@ -19,6 +19,7 @@ add_executable(phasec
   Run.cpp
   Session.cpp
   Source.cpp
+  Surface.cpp
   Train.cpp
   Trainer.cpp
   Verify.cpp

@@ -41,6 +41,7 @@ Command trainCommand();
 Command evalCommand();
 Command renderCommand();
 Command camerasCommand();
+Command meshCommand();
 Command runCommand();
 Command verifyCommand();
 Command benchCommand();

@@ -2,6 +2,7 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "Surface.h"
 #include "Viewer.h"
 
 #include "phasec/Scene/Metrics.h"
@@ -23,6 +24,8 @@ static Outcome eval(const Options &options) {
     return misuse("--data is missing");
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
+  if (isMeshData(options))
+    return evalOnMesh(options, *model);
   auto kernel = findViewKernel(options, *model);
   PHASEC_TRY(kernel.status());
   Result<Dataset> data = loadHeldOut(options, *model, *kernel);

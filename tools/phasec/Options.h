@@ -42,13 +42,13 @@ struct Options {
   bool object = false, noWeights = false;
   std::string name, depfile;
   std::optional<Background> background;
-  std::optional<int> steps, orbit, items, batch;
+  std::optional<int> resolution, steps, orbit, items, batch;
   std::optional<double> seconds;
   std::optional<std::array<int, 2>> size;
   int downscale = 1;
   uint32_t seed = 0;
   bool resume = false, dataset = false, profile = false, json = false;
-  bool help = false;
+  bool gradients = false, help = false;
 };
 
 /// Parses all but the first word, and accepts only the options that are named.

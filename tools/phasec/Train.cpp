@@ -8,8 +8,10 @@
 #include "Rows.h"
 #include "Session.h"
 #include "Source.h"
+#include "Surface.h"
 #include "Trainer.h"
 
+#include "phasec/Pipeline/Gradients.h"
 #include "phasec/Runtime/File.h"
 #include "phasec/Scene/NamedArrays.h"
 
@@ -81,6 +83,11 @@ static Result<Supply> setUp(const Options &options, Session &session,
   if (options.items)
     return error(
         "--items is for named arrays; elsewhere `batch` sets a step's size");
+  if (isMeshData(options)) {
+    Result<double> seconds = setUpOnMesh(options, session, model, block);
+    PHASEC_TRY(seconds.status());
+    return Supply{*seconds};
+  }
   Result<DataKind> kind = dataKind(options.data);
   PHASEC_TRY(kind.status());
   PHASEC_TRY(checkData(block, *kind, options.data));
@@ -127,6 +134,7 @@ static Outcome train(const Options &options) {
   Session session;
   Result<Supply> supply = setUp(options, session, *model, *block);
   PHASEC_TRY(supply.status());
+  std::cerr << pipeline::warnOfUntrained(model->program);
   say("compiled in ", fixed(session.compileSeconds(), 2), " s");
   Instance &instance = session.instance();
   Result<int32_t> earlierSteps = instance.get<int32_t>("training.step");
