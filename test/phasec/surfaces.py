@@ -55,7 +55,7 @@ for text, message in [
 ]:
     fails(message, "eval", box, "--data", source(text, "bad.obj"))
 
-phasec("train", EXAMPLES / "sdf.phase", "--data=cube.obj", "--steps=100", "-o", "sdf.safetensors")
+phasec("train", EXAMPLES / "sdf.phase", "--data=cube.obj", "--steps=300", "-Dpoints=512", "-o", "sdf.safetensors")
 assert phasec("eval", "sdf.safetensors", "--data=cube.obj")["iou"] > 0.95
 
 phasec("train", EXAMPLES / "poisson.phase", "--steps=1000", "-o", "poisson.safetensors")
