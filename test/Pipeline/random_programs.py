@@ -190,7 +190,8 @@ class Function:
                 lambda: f"{self.program.tensor(width, 4)} @ ({self.lookup(4)})",
             )
             return Statement(f"{name} += 0.2 * tanh({work}) * cos({self.scalar()})")
-        return Statement(f"{name} = 0.5 * {name} + 0.5 * tanh({self.array(width, 2)})")
+        # A long loop that kept less of the old value would take gradients below f16's range.
+        return Statement(f"{name} = 0.9 * {name} + 0.2 * tanh({self.array(width, 2)})")
 
     def block(self, size, depth):
         return [self.statement(depth) for _ in range(size)]
@@ -242,7 +243,8 @@ class Program:
             "import optim",
             *(line for name, line in self.tensors.items() if name in used),
             code + "kernel run(x: vec4, n: i32) { return main(x.xyz, x, n) }",
-            "train fit(x: vec4, n: i32) with Sgd() { return sum(square(main(x.xyz, x, n) - 0.7)) }\n",
+            "// `verify` has no loss scale of its own.",
+            "train fit(x: vec4, n: i32) with Sgd() { return 64 * sum(square(main(x.xyz, x, n) - 0.7)) }\n",
         ])  # fmt: skip
 
 
