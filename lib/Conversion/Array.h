@@ -65,6 +65,8 @@ struct Array {
   std::function<Fragment(int64_t tile)> fragment;
   /// If set, a shorter way to a fragment's pairs of `f16`.
   std::function<Fragment(int64_t tile)> rounded;
+  /// For an array in global memory: says that it will be read soon.
+  std::function<void()> announce;
   /// Whether rounding to `f16` loses nothing.
   bool isHalf = false;
   /// For the condition `x > 0`, `x`.

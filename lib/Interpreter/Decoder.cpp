@@ -92,7 +92,8 @@ Steps Decoder::decode(Block &block) {
 }
 
 void Decoder::decode(Operation *op, Steps &steps) {
-  if (isa<TableOp, SinkOp>(op) || (ignoreBackward && isa<BackwardOp>(op)))
+  if (isa<TableOp, SinkOp>(op) ||
+      (options.ignoreBackward && isa<BackwardOp>(op)))
     return;
   if (isa<ReshapeOp, DetachOp, arith::TruncFOp, arith::ExtFOp>(op))
     return bind(op->getResult(0), (*this)[op->getOperand(0)]);
@@ -209,6 +210,13 @@ Step Decoder::step(ScatterOp op) {
   };
 }
 
+double phasec::interpreter::roundToHalf(double value) {
+  if (!std::isnormal(value))
+    return value;
+  double unit = std::ldexp(1, std::max(std::ilogb(value), -14) - 10);
+  return std::nearbyint(value / unit) * unit;
+}
+
 Step Decoder::step(LinearOp op) {
   Storage matrix = (*this)[op.getMatrix()], input = (*this)[op.getInput()],
           result = (*this)[op];
@@ -218,9 +226,12 @@ Step Decoder::step(LinearOp op) {
       for (size_t row = 0; row < input.size(); ++row)
         addScaled(result, &matrix[row * result.size()], input[row]);
     };
-  return [=] {
+  return [=, rounds = options.roundsProducts] {
+    SmallVector<double, 256> vector(input);
+    if (rounds)
+      llvm::transform(vector, vector.begin(), roundToHalf);
     for (size_t row = 0; row < result.size(); ++row)
-      result[row] = std::transform_reduce(input.begin(), input.end(),
+      result[row] = std::transform_reduce(vector.begin(), vector.end(),
                                           &matrix[row * input.size()], 0.0);
   };
 }

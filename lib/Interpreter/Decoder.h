@@ -5,6 +5,7 @@
 #define PHASEC_LIB_INTERPRETER_DECODER_H
 
 #include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Interpreter/Interpreter.h"
 
 #include "llvm/Support/Allocator.h"
 #include "llvm/Support/Error.h"
@@ -33,7 +34,7 @@ inline int32_t toInteger(double value) { return static_cast<int32_t>(value); }
 
 class Decoder {
 public:
-  explicit Decoder(bool ignoreBackward) : ignoreBackward(ignoreBackward) {}
+  explicit Decoder(Options options) : options(options) {}
 
   /// Every table and sink must be bound before its block is decoded.
   void bind(mlir::Value value, Storage elements) { storage[value] = elements; }
@@ -78,7 +79,7 @@ private:
   Step step(phase::ScanOp op);
   Step join(mlir::Operation *op);
 
-  bool ignoreBackward;
+  Options options;
   llvm::BumpPtrAllocator arena;
   llvm::DenseMap<mlir::Value, Storage> storage;
   std::string problem;

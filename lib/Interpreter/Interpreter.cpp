@@ -90,7 +90,7 @@ Error Interpreter::launch(Operation *op, int64_t items, Choice chosen) {
     written.insert(sink.getTensor());
   });
 
-  Decoder decoder(options.ignoreBackward);
+  Decoder decoder(options);
   llvm::StringMap<Tensor> before;
   for (auto [handle, name] : handles) {
     llvm::Expected<Tensor &> elements = tensor(name);

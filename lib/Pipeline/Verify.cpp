@@ -61,6 +61,13 @@ static bool usesHalf(const Plan &plan, const Program &program) {
   return false;
 }
 
+static bool hasHalfCopy(const Plan &plan, const Buffer &master) {
+  return llvm::any_of(plan.buffers, [&](const Buffer &copy) {
+    return copy.role == Role::Derived && copy.type == ElementType::F16 &&
+           llvm::StringRef(copy.name).rsplit('.').first == master.name;
+  });
+}
+
 static void keepRows(Tensor &elements, int64_t items, ArrayRef<int64_t> rows) {
   Tensor kept;
   for (int64_t row : rows) {
@@ -75,7 +82,9 @@ namespace {
 class Verifier {
 public:
   Verifier(mlir::ModuleOp module, Instance &instance, uint32_t seed)
-      : module(module), reference(module), instance(instance), seed(seed) {}
+      : module(module),
+        reference(module, {.roundsProducts = instance.device().info().sm != 0}),
+        instance(instance), seed(seed) {}
 
   /// Initialises the device's tensors, and copies them to the interpreter.
   Status start() {
@@ -91,8 +100,11 @@ public:
     PHASEC_TRY(instance.run(frontend::initProgram));
     for (const Buffer &buffer : instance.plan().buffers)
       if (llvm::is_contained({Role::Param, Role::State, Role::Extern},
-                             buffer.role))
+                             buffer.role)) {
+        if (hasHalfCopy(instance.plan(), buffer))
+          PHASEC_TRY(roundOnDevice(buffer.name));
         PHASEC_TRY(give(buffer.name, instance.read(buffer.name)));
+      }
     return {};
   }
 
@@ -220,6 +232,15 @@ private:
     PHASEC_TRY(values.status());
     **tensor = std::move(*values);
     return {};
+  }
+
+  /// Makes a tensor equal to its `f16` copies.
+  Status roundOnDevice(llvm::StringRef name) {
+    Result<Array> array = instance.read(name);
+    PHASEC_TRY(array.status());
+    for (float &value : array->as<float>())
+      value = interpreter::roundToHalf(value);
+    return instance.write(name, array->bytes);
   }
 
   Status clear(llvm::StringRef name) {

@@ -31,7 +31,7 @@ struct Budget {
 
 } // namespace
 
-static constexpr Budget gpuBudget{320, 1 << 15, 1 << 18, int64_t(2) << 30};
+static constexpr Budget gpuBudget{320, 3 << 13, 1 << 18, int64_t(2) << 30};
 static constexpr Budget cpuBudget{1024, 0, 1 << 14, int64_t(256) << 20};
 
 /// Rays evaluate several times the samples that they keep, since the rest lie
@@ -52,14 +52,14 @@ static bool skipsSpace(Operation *loop) {
   });
 }
 
-/// A cut moves as many bytes as a stored layer does. So cuts are better while a
-/// piece holds two layers, and beyond that they only add recomputation.
+/// Cuts move fewer bytes than stored layers do, while a piece can keep its
+/// weight gradients in registers.
 static bool shouldStoreLayers(KernelOp kernel, const Budget &budget) {
   int64_t largest = 0;
   kernel.walk([&](LinearOp product) {
     largest = std::max(largest, workOf(product).weights);
   });
-  return budget.weights && 2 * largest > budget.weights;
+  return budget.weights && largest > budget.weights;
 }
 
 static tile::PartitionAttr choosePartition(KernelOp kernel, bool gpu) {
@@ -76,7 +76,8 @@ static tile::PartitionAttr choosePartition(KernelOp kernel, bool gpu) {
       inRounds &= skipsSpace(op) && loop.getBound() > 2 * firstRound;
     }
   }
-  inRounds &= wastes;
+  // On a GPU the further launches cost more than the samples that they save.
+  inRounds &= wastes && !gpu;
 
   // Each stored activation has a cotangent. All are live at once only if every
   // layer is stored.

@@ -14,7 +14,7 @@ phase.kernel @forward body {
 // Rays of any length need little more room than their batch, if they keep all.
 
 // CHECK-LABEL: phase.kernel @rays
-// GPU-SAME: <split = true, cut_tables = true, activations = 320, half = true, items = 500, samples = 1250, weights = 32768>
+// GPU-SAME: <split = true, cut_tables = true, activations = 320, half = true, items = 500, samples = 1250, weights = 24576>
 // CPU-SAME: <split = true, cut_tables = true, activations = 1024, half = false, items = 500, samples = 1250>
 phase.kernel @rays attributes {max_items = 500, batch = 1000, report = @report} count {
   %n = arith.constant 500 : i32
@@ -35,7 +35,7 @@ phase.kernel @rays attributes {max_items = 500, batch = 1000, report = @report} 
 // they also search for their samples, two rounds share that room.
 
 // CHECK-LABEL: phase.kernel @stops
-// GPU-SAME: samples = 3000, weights = 32768, rounds = [24]>
+// GPU-SAME: samples = 6000, weights = 24576>
 // CPU-SAME: samples = 3000, rounds = [24]>
 phase.kernel @stops attributes {max_items = 500, batch = 1000, report = @report} count {
   %n = arith.constant 500 : i32
@@ -65,7 +65,7 @@ phase.kernel @stops attributes {max_items = 500, batch = 1000, report = @report}
 // A call with wide products takes smaller chunks, and on a GPU stores its layers.
 
 // CHECK-LABEL: phase.kernel @wide
-// GPU-SAME: cut_tables = true, {{.*}} items = 262144, samples = 129055, weights = 32768, layered = true>
+// GPU-SAME: cut_tables = true, {{.*}} items = 262144, samples = 129055, weights = 24576, layered = true>
 // CPU-SAME: cut_tables = false, {{.*}} items = 16384, samples = 10810>
 phase.kernel @wide body {
 ^bb0(%item: i32):

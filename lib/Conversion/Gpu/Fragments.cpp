@@ -179,6 +179,8 @@ void GpuEmitter::describeRectifier(Operation *op, ArrayRef<Held> operands,
                       input = operands[1]](int64_t tile) {
       if (!signs->halves.contains(tile) && !signs->isHalf)
         return Fragment();
+      if (tile == 0 && signs->announce && weights->streams())
+        signs->announce();
       Fragment halves = halvesOf(*input, tile);
       for (auto [pair, sign] : llvm::zip_equal(halves, halvesOf(*signs, tile)))
         pair = warp.wherePositive(sign, pair);
@@ -268,9 +270,14 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
     return array;
   array->origin = Origin::Memory;
   array->isHalf = place.storage.isF16();
+  array->announce = [=, this] {
+    prefetch(place, size, code.binary<arith::MinUIOp>(item, nextItem));
+  };
   array->fragment = [=, this](int64_t tile) {
-    if (tile == 0)
-      prefetchNext(place, size);
+    // The items of a kernel that streams its weights read so much that the next
+    // ones' rows would not stay in the cache.
+    if (tile == 0 && !weights->streams())
+      prefetch(place, size, nextItem);
     Fragment fragment;
     for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
       for (Value value : loadIf(run, ofRow(mask, fragment.size() / 2)))

@@ -113,7 +113,7 @@ private:
   bool followsFromItem(Value value, int depth = 6);
   /// Such a value, for another item.
   Value forItem(Value value, Value other);
-  void prefetchNext(const Place &place, int64_t size);
+  void prefetch(const Place &place, int64_t size, Value reader);
   /// The item that is this lane's `row`-th row, counted within the warp.
   Value itemOfRow(int64_t row);
   /// This lane's first column in a tile.

@@ -37,9 +37,7 @@ SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
 }
 
 SmallVector<Value> GpuEmitter::load(const Run &run) {
-  if (!hasProducts && !run.place.capacity && run.place.start == item &&
-      Code::asInteger(run.column) == 0)
-    prefetchNext(run.place, 1);
+
   // Items past the count are too few to be worth a select on every table read.
   bool anyRow = isTopLevel() && run.place.start.getType().isInteger(32) &&
                 !run.place.capacity;
@@ -47,16 +45,16 @@ SmallVector<Value> GpuEmitter::load(const Run &run) {
 }
 
 // Few warps fit beside a large product, too few to hide the latency of memory.
-// So each lane asks for a share of the lines that its next item will read.
-void GpuEmitter::prefetchNext(const Place &place, int64_t size) {
+// So each lane asks early for a share of the lines that an item will read.
+void GpuEmitter::prefetch(const Place &place, int64_t size, Value reader) {
   if (!isTopLevel() || Code::isConstant(place.start) ||
       !followsFromItem(place.start) || !followsFromItem(place.valid))
     return;
   int64_t line = 8 * 128 / place.storage.getIntOrFloatBitWidth();
   int64_t step = place.capacity ? place.word : line;
   int64_t sharers = std::min(warpSize, lanesPerItem * line / step);
-  Value start = code.orZero(forItem(place.valid, nextItem),
-                            forItem(place.start, nextItem));
+  Value start =
+      code.orZero(forItem(place.valid, reader), forItem(place.start, reader));
   for (int64_t first = 0; first < size; first += sharers * step) {
     Value position = code.binary<arith::MinUIOp>(
         code.add(code.mul(code.rem(warp.lane, sharers), step), first),

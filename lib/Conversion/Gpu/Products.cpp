@@ -88,7 +88,7 @@ Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
   int64_t tiles = llvm::divideCeil(outputs, 8);
   int64_t room = weights->mostBytes(top) / (blockBytes * inputTiles);
   int64_t group = 2;
-  if (grouped || weights->mostBytes(top) != INT32_MAX)
+  if (grouped || (top && weights->streams()))
     group =
         std::clamp<int64_t>(llvm::bit_floor<uint64_t>(room), 2, 32 / numRows);
 

@@ -27,6 +27,7 @@ public:
   /// After the last item, when the order of the stream is known.
   void end();
 
+  bool streams() const { return slotBytes; }
   /// The most bytes that one `fetch` can give. Only code that the whole block
   /// runs, once for each item, can stream.
   int64_t mostBytes(bool topLevel) const;
