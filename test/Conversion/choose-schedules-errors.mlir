@@ -1,6 +1,6 @@
 // RUN: phasec-opt %s --choose-schedules=sm=86 --split-input-file --verify-diagnostics
 
-// expected-error @below {{a schedule needs a width of at least 2}}
+// expected-error @below {{the schedule of 'narrow' needs a width of at least 2}}
 tile.kernel @narrow attributes {
   schedule = #tile.schedule<width = 1, warps = 1, blocks = 1, unroll = 0, merge = false, resident = 0, staged = 0, warpgroups = false>
 } count {

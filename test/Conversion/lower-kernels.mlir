@@ -14,7 +14,7 @@ phase.tensor result @y : tensor<?x16xf32> {label = "y"}
 // GPU-LABEL: llvm.func @k0_two_layers
 // GPU: nvvm.mma.sync
 // GPU-NOT: llvm.store
-// GPU: arith.maxnumf
+// GPU: ff2f16x2.rn.relu
 // GPU-NOT: llvm.store
 // GPU: nvvm.mma.sync
 
