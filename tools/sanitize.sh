@@ -20,7 +20,8 @@ check() {
     sort >runtime.cpp
   printf '#include "%s"\n' "$root"/test/Runtime/{Api,Cuda}Test.cpp >tests.cpp
   "${compile[@]}" -c runtime.cpp
-  "${compile[@]}" -shared "$root/test/Runtime/MockCuda.cpp" -o mock.so
+  # The mock has its own names for the driver's types.
+  "${compile[@]}" -fno-sanitize=function -shared "$root/test/Runtime/MockCuda.cpp" -o mock.so
   "${compile[@]}" tests.cpp runtime.o "$PWD/mock.so" -lgtest -lgtest_main -o tests
   ./tests --gtest_brief=1
 }
