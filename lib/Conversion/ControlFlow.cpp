@@ -258,8 +258,9 @@ Value Emitter::emitRolled(
     Nested nested(*this, op, lockstepOf(op));
     nested.enter();
     Value length = reverse ? longest(count) : count;
-    // With SIMD the count of iterations is shared, and the trips are not.
-    Value counter = code.isSimd() ? code.variable(zero) : trips.pointer;
+    // Items that run in step go on counting after their own last trip.
+    Value counter =
+        lockstep == Lockstep::None ? trips.pointer : code.variable(zero);
     Value alive = code.variable(code.broadcast(mask));
     Block *header = code.newBlock(), *exit = code.newBlock();
     llvm::SaveAndRestore outerExit(loopExit, exit);
