@@ -28,4 +28,4 @@ echo "mypy"
 build/venv/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy tools/bench
 
 echo "clang-tidy"
-printf '%s\n' "${units[@]}" | xargs --max-procs="$(nproc)" --max-args=1 clang-tidy-22 -p build --quiet
+run-clang-tidy-22 -p build -quiet -hide-progress -j "$(nproc)"

@@ -294,7 +294,7 @@ static LogicalResult makeTangents(CustomOp custom, Tangents &tangents) {
 
 namespace {
 template <typename Op>
-struct Model : TangentRule::ExternalModel<Model<Op>, Op> {
+struct TangentModel : TangentRule::ExternalModel<TangentModel<Op>, Op> {
   LogicalResult makeTangents(Operation *op, Tangents &tangents) const {
     return ::makeTangents(cast<Op>(op), tangents);
   }
@@ -302,18 +302,18 @@ struct Model : TangentRule::ExternalModel<Model<Op>, Op> {
 } // namespace
 
 template <typename... Ops>
-static void attach(MLIRContext &context) {
-  (Ops::template attachInterface<Model<Ops>>(context), ...);
+static void attachTangents(MLIRContext &context) {
+  (Ops::template attachInterface<TangentModel<Ops>>(context), ...);
 }
 
 void autodiff::attachTangentRules(MLIRContext &context) {
-  attach<TableOp, LinearOp, arith::AddFOp, arith::SubFOp, arith::MulFOp,
-         arith::DivFOp, arith::MaxNumFOp, arith::MinNumFOp, math::ExpOp,
-         math::LogOp, math::SqrtOp, math::TanhOp, math::SinOp, math::CosOp,
-         math::AbsFOp, math::Atan2Op>(context);
+  attachTangents<TableOp, LinearOp, arith::AddFOp, arith::SubFOp, arith::MulFOp,
+                 arith::DivFOp, arith::MaxNumFOp, arith::MinNumFOp, math::ExpOp,
+                 math::LogOp, math::SqrtOp, math::TanhOp, math::SinOp,
+                 math::CosOp, math::AbsFOp, math::Atan2Op>(context);
   // Their own tangents.
-  attach<GatherOp, SplatOp, SumOp, StackOp, ConcatOp, SliceOp, ReshapeOp,
-         ExtractOp, InsertOp, arith::NegFOp, arith::SelectOp, arith::TruncFOp,
-         arith::ExtFOp>(context);
-  attach<scf::IfOp, MapOp, ScanOp, CustomOp>(context);
+  attachTangents<GatherOp, SplatOp, SumOp, StackOp, ConcatOp, SliceOp,
+                 ReshapeOp, ExtractOp, InsertOp, arith::NegFOp, arith::SelectOp,
+                 arith::TruncFOp, arith::ExtFOp>(context);
+  attachTangents<scf::IfOp, MapOp, ScanOp, CustomOp>(context);
 }

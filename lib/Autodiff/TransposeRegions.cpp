@@ -231,7 +231,7 @@ static void transpose(ScanOp scan, Transposer &t) {
 
 namespace {
 template <typename Op>
-struct Model : TransposeRule::ExternalModel<Model<Op>, Op> {
+struct RegionModel : TransposeRule::ExternalModel<RegionModel<Op>, Op> {
   /// The ops inside answer for themselves.
   bool isLinearIn(Operation *, const Dependence &) const { return true; }
 
@@ -256,7 +256,7 @@ struct Model : TransposeRule::ExternalModel<Model<Op>, Op> {
 } // namespace
 
 void autodiff::attachRegionTransposeRules(MLIRContext &context) {
-  scf::IfOp::attachInterface<Model<scf::IfOp>>(context);
-  MapOp::attachInterface<Model<MapOp>>(context);
-  ScanOp::attachInterface<Model<ScanOp>>(context);
+  scf::IfOp::attachInterface<RegionModel<scf::IfOp>>(context);
+  MapOp::attachInterface<RegionModel<MapOp>>(context);
+  ScanOp::attachInterface<RegionModel<ScanOp>>(context);
 }

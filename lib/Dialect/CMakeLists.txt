@@ -11,3 +11,7 @@ phasec_compiler_library(PhasecDialect
   Plan/Dialect.cpp
   Tile/Dialect.cpp
   LINK MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRPass MLIRTransforms)
+
+# The code that TableGen writes for two dialects cannot share a file.
+set_source_files_properties(Plan/Dialect.cpp Tile/Dialect.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -20,6 +20,10 @@ phasec_compiler_library(PhasecPipeline
   PhasecSchedule
   PhasecTarget)
 
+# These use the runtime's names unqualified, and the others the compiler's.
+set_source_files_properties(Header.cpp Object.cpp Verify.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 # The kernel cache tells one compiler from another by its build id.
 target_link_options(PhasecPipeline INTERFACE LINKER:--build-id)
 

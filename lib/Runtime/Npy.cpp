@@ -11,7 +11,7 @@
 namespace phasec::runtime {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+constexpr std::string_view npyMagic = "\x93NUMPY";
 
 /// In the order of DataType.
 constexpr std::string_view typeCodes[] = {"f2", "f4", "f8", "i4",
@@ -62,7 +62,7 @@ void copyFromFortranOrder(const char *from, Array &to) {
 } // namespace
 
 Result<Array> parseNpy(std::string_view file) {
-  if (!file.starts_with(magic))
+  if (!file.starts_with(npyMagic))
     return error("it is not a .npy file");
   if (file.size() < 12)
     return error("it is truncated");
@@ -136,7 +136,7 @@ Status writeNpy(const std::string &path, const Array &array) {
                                    static_cast<char>(header.size() >> 8)};
   std::span<const char> data = array.as<char>();
   const std::string_view pieces[] = {
-      magic, {versionAndLength, 4}, header, {data.data(), data.size()}};
+      npyMagic, {versionAndLength, 4}, header, {data.data(), data.size()}};
   return writeFile(path, pieces);
 }
 

@@ -16,16 +16,16 @@ namespace phasec::scene {
 namespace {
 
 /// libjpeg reports errors by `longjmp`: all that needs destroying is a member.
-class Decoder {
+class JpegDecoder {
 public:
-  Decoder() {
+  JpegDecoder() {
     jpeg.err = jpeg_std_error(&errors);
     jpeg.client_data = this;
     errors.error_exit = fail;
     errors.emit_message = warn;
   }
-  Decoder(const Decoder &) = delete;
-  ~Decoder() { jpeg_destroy_decompress(&jpeg); }
+  JpegDecoder(const JpegDecoder &) = delete;
+  ~JpegDecoder() { jpeg_destroy_decompress(&jpeg); }
 
   Result<Image> decode(std::string_view bytes) {
     if (setjmp(escape))
@@ -48,7 +48,7 @@ public:
 
 private:
   static void fail(j_common_ptr jpeg) {
-    auto *decoder = static_cast<Decoder *>(jpeg->client_data);
+    auto *decoder = static_cast<JpegDecoder *>(jpeg->client_data);
     jpeg->err->format_message(jpeg, decoder->problem.data());
     std::longjmp(decoder->escape, 1);
   }
@@ -76,7 +76,7 @@ private:
 } // namespace
 
 Result<Image> decodeJpeg(std::string_view bytes) {
-  return Decoder().decode(bytes);
+  return JpegDecoder().decode(bytes);
 }
 
 } // namespace phasec::scene

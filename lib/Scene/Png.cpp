@@ -15,11 +15,11 @@ namespace {
 /// libpng's simplified reader converts gamma, and data sets mean the stored
 /// values, so this is the classic one. That reports errors by `longjmp`: all
 /// that needs destroying is a member.
-class Decoder {
+class PngDecoder {
 public:
-  explicit Decoder(std::string_view bytes) : rest(bytes) {}
-  Decoder(const Decoder &) = delete;
-  ~Decoder() { png_destroy_read_struct(&png, &info, nullptr); }
+  explicit PngDecoder(std::string_view bytes) : rest(bytes) {}
+  PngDecoder(const PngDecoder &) = delete;
+  ~PngDecoder() { png_destroy_read_struct(&png, &info, nullptr); }
 
   Result<Image> decode() {
     if (!info)
@@ -48,14 +48,15 @@ public:
 
 private:
   static void read(png_structp png, png_bytep to, size_t size) {
-    std::string_view &rest = static_cast<Decoder *>(png_get_io_ptr(png))->rest;
+    std::string_view &rest =
+        static_cast<PngDecoder *>(png_get_io_ptr(png))->rest;
     if (size > rest.size())
       png_error(png, "the file ends too soon");
     std::memcpy(to, rest.data(), size);
     rest.remove_prefix(size);
   }
   static void fail(png_structp png, png_const_charp message) {
-    static_cast<Decoder *>(png_get_error_ptr(png))->problem = message;
+    static_cast<PngDecoder *>(png_get_error_ptr(png))->problem = message;
     png_longjmp(png, 1);
   }
   static void ignore(png_structp, png_const_charp) {}
@@ -71,7 +72,7 @@ private:
 } // namespace
 
 Result<Image> decodePng(std::string_view bytes) {
-  return Decoder(bytes).decode();
+  return PngDecoder(bytes).decode();
 }
 
 Result<std::string> encodePng(const Image &image) {

@@ -17,7 +17,7 @@ namespace {
 /// Runs take these sets of inputs in turn, so that none is still in a cache.
 constexpr int inputSets = 8;
 constexpr int defaultBatch = 1 << 18;
-constexpr double defaultSeconds = 0.5;
+constexpr double defaultBenchSeconds = 0.5;
 constexpr size_t leastSamples = 5, mostSamples = 200;
 /// A shorter run is timed in a group, which hides the host's latency.
 constexpr double shortMilliseconds = 5;
@@ -25,9 +25,9 @@ constexpr double shortMilliseconds = 5;
 constexpr int overflowsAllowed = 30;
 
 /// Floats in [0, 1) and integers from 0 to 15, as `verify` draws them.
-class Inputs {
+class InputSets {
 public:
-  explicit Inputs(uint32_t seed) : state(seed) {
+  explicit InputSets(uint32_t seed) : state(seed) {
     std::vector<float> levels(2048);
     for (size_t i = 0; i < levels.size(); ++i)
       levels[i] = float(i) / levels.size();
@@ -86,7 +86,7 @@ public:
         items(items) {}
 
   Status prepare(uint32_t seed) {
-    Inputs inputs(seed);
+    InputSets inputs(seed);
     for (const Buffer &buffer : instance.plan().buffers) {
       if (buffer.name == "training.seed")
         PHASEC_TRY(instance.set(buffer.name, seed));
@@ -233,7 +233,7 @@ Result<Measurement> measure(const frontend::Request &request, Device &device,
   Subject subject(*instance, request.entries[0], items);
   PHASEC_TRY(subject.prepare(options.seed));
   Result<double> milliseconds =
-      subject.time(options.seconds.value_or(defaultSeconds));
+      subject.time(options.seconds.value_or(defaultBenchSeconds));
   PHASEC_TRY(milliseconds.status());
   Result<std::vector<Launch>> launches = subject.profile(*costs);
   PHASEC_TRY(launches.status());

@@ -27,3 +27,6 @@ add_executable(phasec
   Viewer.cpp)
 target_compile_definitions(phasec PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(phasec PRIVATE PhasecPipeline PhasecScene)
+
+# The runtime has a `Command` too.
+set_source_files_properties(Main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

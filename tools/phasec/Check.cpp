@@ -9,7 +9,7 @@
 namespace phasec::tool {
 
 /// Each param costs several runs of the interpreter.
-constexpr int defaultItems = 8;
+constexpr int defaultCheckedItems = 8;
 
 static Outcome check(const Options &options) {
   Result<frontend::Request> request = readProgram(options);
@@ -21,7 +21,7 @@ static Outcome check(const Options &options) {
   if (!options.gradients)
     return {};
   auto checked = toResult(pipeline::checkGradients(
-      *request, options.items.value_or(defaultItems), options.seed));
+      *request, options.items.value_or(defaultCheckedItems), options.seed));
   PHASEC_TRY(checked.status());
   say("finite differences agree with ", counted(checked->rules, "use"),
       " of custom rules and ", counted(checked->params, "gradient"));

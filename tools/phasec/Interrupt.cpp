@@ -19,7 +19,7 @@ static std::atomic<std::time_t> interruptedAt = 0;
 static void quit(int) {
   constexpr std::string_view message = "\nphasec: error: interrupted\n";
   [[maybe_unused]] ssize_t written =
-      write(STDERR_FILENO, message.data(), message.size());
+      ::write(STDERR_FILENO, message.data(), message.size());
   _exit(1);
 }
 
