@@ -39,4 +39,4 @@ cp "$root"/test/Runtime/*.plan "$root"/test/phasec/Inputs/*.safetensors corpus
   tail --bytes=+13 corpus/v1.plan
   printf '\0\0\0\0'
 } >corpus/bundle
-./fuzz corpus -max_total_time="${1:-60}" -verbosity=0 -print_final_stats=1
+./fuzz corpus -max_total_time="${1:-60}" -verbosity=0 -print_funcs=0 -print_final_stats=1

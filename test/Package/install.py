@@ -58,7 +58,7 @@ for name in "libphasec_runtime.so", "libphasec_jit.so":
 
 examples = shutil.copytree(prefix / "share/phasec/examples", Path("examples"))
 phasec("render", examples / "spheres.phase", "--orbit=16", "--size=24x24", "--dataset", "-o", "d")
-small = ["-Dfinest=32", "-Dlevels=2", "-Dlog2_size=12", "-Dsamples=1024", "-Dwidth=16"]
+small = ["-Dfinest=64", "-Dlevels=2", "-Dlog2_size=12", "-Dsamples=1024", "-Dwidth=16"]
 phasec("train", examples / "ngp.phase", *small, "--data=d", "--steps=200", "-o", "m")
 phasec("render", "m", "--orbit=3", "-o", "orbit")
 

@@ -17,7 +17,7 @@ for background in "white", "black":
     assert score["psnr"] > 50 and score["ssim"] > 0.999, score
     assert (score["views"], score["background"]) == (4, background)
 
-small = ["-Dfinest=48", "-Dlevels=4", "-Dlog2_size=12", "-Dsamples=2048"]
+small = ["-Dfinest=64", "-Dlevels=4", "-Dlog2_size=12", "-Dsamples=2048"]
 report = phasec("train", ngp, *small, "--data=d", "--steps=600", "--background=black", "-o", "m")
 assert report["samples_per_step"] > report["items_per_step"] > 0
 score = phasec("eval", "m", "--data=d")
