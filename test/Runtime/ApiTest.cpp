@@ -196,7 +196,7 @@ TEST_F(Api, Capture) {
 TEST_F(Api, ALackOfMemory) {
   openGpu();
   build({{makeVariant("sm_90", 90)}});
-  void *memory = &memory;
+  void *memory = &stream;
   for (size_t free : {8, 100}) {
     mock.freeBytes = free;
     EXPECT_REFUSED(reopen(), PHASEC_OUT_OF_MEMORY, "not enough memory on cuda");
