@@ -27,6 +27,7 @@ kernel box(ray: Ray) { return intersect_box(ray) }
 kernel even(ray: Ray) { return march(stratified(ray, 24), |x| 2.0) }
 kernel fog(ray: Ray) { return march(space.samples(ray), |x| 2.0) }
 kernel solid(ray: Ray) { return march(space.samples(ray), ball) }
+kernel sifted(ray: Ray) { return march(space.sifted(ray), ball) }
 kernel look(packed: f32[16], point: vec2) { return unpack_camera(packed).ray(point) }
 
 param idle: f32
@@ -68,6 +69,9 @@ phasec("train", program, "--steps=2000", "-o", "m.safetensors")
 after = run("m.safetensors", "solid", **rays)
 close(after["light"], before["light"], 2 * 8 * spacing)
 assert after["count"].sum() < 0.5 * before["count"].sum()
+sifted = run("m.safetensors", "sifted", **rays)
+close(sifted["light"], after["light"])
+assert np.abs(sifted["count"] - after["count"]).max() <= 1
 
 tensors, _ = read_model("m.safetensors")
 bits = np.unpackbits(tensors["space.bits"].view(np.uint8), bitorder="little")
