@@ -14,6 +14,8 @@
 namespace phasec::schedule {
 #define GEN_PASS_DEF_STORELAYERS
 #include "Plan/SchedulePasses.h.inc"
+
+#include "mlir/IR/TypeUtilities.h"
 } // namespace phasec::schedule
 
 using namespace mlir;

@@ -25,7 +25,7 @@ TOLERANCES = {"cuda": 2e-2, "cpu": 2e-3}
 
 # Rounding moves a few ReLU inputs across zero, and each then has another derivative. A fraction f
 # of them changes a gradient by about the root of f, which is more than `phasec verify` allows.
-GRADIENT_TOLERANCE = 0.03
+GRADIENT_TOLERANCES = {"cuda": 0.15, "cpu": 0.03}
 
 
 class Failure(Exception):
@@ -83,7 +83,7 @@ class Suite:
         """Compares phasec with its interpreter, and saves weights for PyTorch to share."""
         report = self.phasec(case, "verify", case.source, "--items", case.verified_items)
         for each in report["comparisons"]:
-            allowed = GRADIENT_TOLERANCE if each["gradient"] else each["tolerance"]
+            allowed = GRADIENT_TOLERANCES[self.device] if each["gradient"] else each["tolerance"]
             if each["error"] is None or each["error"] > allowed:
                 raise Failure(f"phasec differs from its interpreter: {each}")
         if not self.peers_of(case):

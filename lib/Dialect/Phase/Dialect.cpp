@@ -28,6 +28,8 @@ void PhaseDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "Phase/Ops.cpp.inc"
+
+#include "mlir/IR/TypeUtilities.h"
       >();
 }
 

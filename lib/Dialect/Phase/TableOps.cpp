@@ -2,6 +2,8 @@
 
 #include "phasec/Dialect/Phase/Ops.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;

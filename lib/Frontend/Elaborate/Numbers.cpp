@@ -3,6 +3,8 @@
 #include "Elaborate/Elaborator.h"
 #include "Elaborate/Fold.h"
 
+#include "mlir/IR/TypeUtilities.h"
+
 using namespace phasec;
 using namespace phasec::frontend;
 
