@@ -75,9 +75,12 @@ Status retainPrimaryContext(Session &gpu) {
 /// False for the host's ordinary, pageable memory.
 bool isKnown(const Session &gpu, const void *address) {
   unsigned type = 0;
-  return gpu.cuPointerGetAttribute(&type, pointerMemoryType,
-                                   reinterpret_cast<Address>(address)) ==
-         Success;
+  int attribute = pointerMemoryType;
+  void *answer = &type;
+  // The form for one attribute would fail here, and tools report each failure.
+  gpu.cuPointerGetAttributes(1, &attribute, &answer,
+                             reinterpret_cast<Address>(address));
+  return type != 0;
 }
 
 } // namespace

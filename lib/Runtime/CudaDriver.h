@@ -83,7 +83,7 @@ struct MemsetNode {
   F(cuCtxPushCurrent_v2, Context)                                              \
   F(cuCtxPopCurrent_v2, Context *)                                             \
   F(cuCtxGetDevice, int *)                                                     \
-  F(cuPointerGetAttribute, void *, int, Address)                               \
+  F(cuPointerGetAttributes, unsigned, int *, void **, Address)                               \
   F(cuStreamIsCapturing, Stream, int *)                                        \
   F(cuStreamCreate, Stream *, unsigned)                                        \
   F(cuStreamSynchronize, Stream)                                               \

@@ -151,11 +151,12 @@ int cuCtxGetDevice(int *out) {
   needContext();
   return give(out, 0);
 }
-int cuPointerGetAttribute(unsigned *out, int, const char *address) {
+int cuPointerGetAttributes(unsigned, int *, unsigned **out,
+                           const char *address) {
   for (auto [start, bytes] : mockCuda().allocations)
     if (uintptr_t(address) - uintptr_t(start) < bytes)
-      return give(out, 2);
-  return invalidValue;
+      return give(*out, 2);
+  return give(*out, 0);
 }
 int cuStreamIsCapturing(Object *, int *out) {
   return give(out, mockCuda().capturing);
