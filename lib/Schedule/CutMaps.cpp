@@ -9,13 +9,12 @@
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace phasec::schedule {
 #define GEN_PASS_DEF_CUTMAPS
 #include "Plan/SchedulePasses.h.inc"
-
-#include "mlir/IR/TypeUtilities.h"
 } // namespace phasec::schedule
 
 using namespace mlir;

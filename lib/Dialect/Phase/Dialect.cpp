@@ -4,6 +4,7 @@
 #include "phasec/Dialect/Phase/Transforms.h"
 
 #include "mlir/IR/DialectImplementation.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -28,8 +29,6 @@ void PhaseDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
 #include "Phase/Ops.cpp.inc"
-
-#include "mlir/IR/TypeUtilities.h"
       >();
 }
 
