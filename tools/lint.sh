@@ -3,9 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-sources() { find include lib test tools -type f -name "$1" | sort; }
+sources() { find examples include lib test tools -type f -name "$1" | sort; }
 mapfile -t headers < <(sources '*.h')
-mapfile -t units < <(sources '*.cpp')
+mapfile -t units < <(sources '*.cpp' && sources '*.c')
 mapfile -t scripts < <(sources '*.sh')
 mapfile -t python < <(sources '*.py')
 

@@ -29,3 +29,6 @@ target_link_options(PhasecPipeline INTERFACE LINKER:--build-id)
 
 phasec_shared_library(PhasecJit phasec_jit Api.cpp)
 target_link_libraries(PhasecJit PRIVATE PhasecPipeline)
+
+# A test links these without the compiler.
+set_source_files_properties(Cache.cpp Jit.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -214,7 +214,9 @@ class Program:
         self.rng = random.Random(seed)
         self.items = self.rng.choice(ITEMS)
         self.tensors, self.functions, self.functions_left = {}, [], 2
-        self.functions.append(Function(self, "main", self.rng.randint(2, 4), self.rng.randint(0, 2)))
+        self.functions.append(
+            Function(self, "main", self.rng.randint(2, 4), self.rng.randint(0, 2))
+        )
 
     def tensor(self, *shape, scale=None):
         """A parameter of this shape, which other statements may use too."""
@@ -254,7 +256,13 @@ def fault(options, source, items, device):
         with open(f"{folder}/random.phase", "w") as file:
             file.write(source)
         for seed in range(3):
-            words = ["verify", file.name, f"--device={device}", f"--items={items}", f"--seed={seed}"]
+            words = [
+                "verify",
+                file.name,
+                f"--device={device}",
+                f"--items={items}",
+                f"--seed={seed}",
+            ]
             try:
                 done = subprocess.run(
                     [options.phasec, *words, "--json"], capture_output=True, text=True, timeout=120

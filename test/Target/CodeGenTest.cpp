@@ -44,10 +44,11 @@ std::string ptxFor(int sm) {
   return llvm::cantFail(emitPtx(*module, {sm}));
 }
 
-TEST(Ptx, IsInlinedAndContracted) {
+TEST(Ptx, IsInlinedAndNotContracted) {
   std::string ptx = ptxFor(90);
-  EXPECT_PRED_FORMAT2(IsSubstring, ".version 8.1\n.target sm_90", ptx);
-  EXPECT_PRED_FORMAT2(IsSubstring, "fma.rn.f32", ptx);
+  EXPECT_PRED_FORMAT2(IsSubstring, ".version 8.1\n.target sm_90a", ptx);
+  EXPECT_PRED_FORMAT2(IsSubstring, "mul.rn.f32", ptx);
+  EXPECT_PRED_FORMAT2(IsNotSubstring, "fma", ptx);
   EXPECT_PRED_FORMAT2(IsNotSubstring, ".local", ptx);
   EXPECT_PRED_FORMAT2(IsNotSubstring, "call", ptx);
 }
@@ -65,7 +66,8 @@ TEST(Ptx, Assembles) {
   std::string input = directory / "k.ptx", output = directory / "k.cubin";
   for (int sm : {80, 86, 89, 90}) {
     EXPECT_OK(writeFile(input, ptxFor(sm)));
-    std::string architecture = "-arch=sm_" + std::to_string(sm);
+    std::string architecture =
+        "-arch=sm_" + std::to_string(sm) + (sm == 90 ? "a" : "");
     EXPECT_EQ(llvm::sys::ExecuteAndWait(
                   *ptxas, {*ptxas, architecture, input, "-o", output}),
               0);

@@ -9,7 +9,14 @@ from harness import EXAMPLES, close, fails, phasec, run, source
 
 # A cube from 10 to 12, in quads that face both ways, with each form of index.
 corners = [f"v {10 + 2 * (c & 1)} {10 + (c & 2)} {10 + (c & 4) // 2}" for c in range(8)]
-faces = ["1 2 4 3", "5/1 6/1 8/1 7/1", "1//1 2//1 6//1 5//1", "3 4 8 7 # top", "1 3 7 5", "-7 -5 -1 -3"]
+faces = [
+    "1 2 4 3",
+    "5/1 6/1 8/1 7/1",
+    "1//1 2//1 6//1 5//1",
+    "3 4 8 7 # top",
+    "1 3 7 5",
+    "-7 -5 -1 -3",
+]
 Path("cube.obj").write_text("\r\n".join(corners + [f"f {face}" for face in faces]))
 
 box = source("""
@@ -55,7 +62,15 @@ for text, message in [
 ]:
     fails(message, "eval", box, "--data", source(text, "bad.obj"))
 
-phasec("train", EXAMPLES / "sdf.phase", "--data=cube.obj", "--steps=300", "-Dpoints=512", "-o", "sdf.safetensors")
+phasec(
+    "train",
+    EXAMPLES / "sdf.phase",
+    "--data=cube.obj",
+    "--steps=300",
+    "-Dpoints=512",
+    "-o",
+    "sdf.safetensors",
+)
 assert phasec("eval", "sdf.safetensors", "--data=cube.obj")["iou"] > 0.95
 
 phasec("train", EXAMPLES / "poisson.phase", "--steps=1000", "-o", "poisson.safetensors")
