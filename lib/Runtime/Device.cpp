@@ -76,8 +76,10 @@ std::string formatBytes(uint64_t bytes) {
     return std::to_string(bytes) + " B";
   double value = static_cast<double>(bytes) / 1024;
   const char *prefix = "KMGTPE";
-  for (; value >= 1024; value /= 1024)
+  while (value >= 1024) {
+    value /= 1024;
     ++prefix;
+  }
   std::ostringstream text;
   text << std::fixed << std::setprecision(1) << value << ' ' << *prefix << "iB";
   return text.str();

@@ -69,12 +69,12 @@ ast::Stmt Parser::parseStatement() {
   return parseAssignmentOrExpression();
 }
 
-static const ast::Expr &rootOf(const ast::Expr &target) {
-  if (const auto *index = std::get_if<ast::Index>(&target.node))
-    return rootOf(*index->base);
-  if (const auto *member = std::get_if<ast::Member>(&target.node))
-    return rootOf(*member->base);
-  return target;
+static const ast::Expr &rootOf(const ast::Expr *target) {
+  if (const auto *index = std::get_if<ast::Index>(&target->node))
+    return rootOf(&*index->base);
+  if (const auto *member = std::get_if<ast::Member>(&target->node))
+    return rootOf(&*member->base);
+  return *target;
 }
 
 ast::Stmt Parser::parseAssignmentOrExpression() {
@@ -97,7 +97,7 @@ ast::Stmt Parser::parseAssignmentOrExpression() {
     return {loc, std::move(target)};
   take();
 
-  if (const auto *name = std::get_if<ast::Name>(&rootOf(*target).node))
+  if (const auto *name = std::get_if<ast::Name>(&rootOf(&*target).node))
     assigned.push_back(name->text);
   else
     fail(Diag::Syntax, loc,
