@@ -24,14 +24,14 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(EXPORT phasec NAMESPACE phasec:: FILE phasecTargets.cmake DESTINATION ${package})
 write_basic_package_version_file(${staged}/phasecConfigVersion.cmake
   COMPATIBILITY SameMinorVersion)
-install(FILES cmake/phasecConfig.cmake ${staged}/phasecConfigVersion.cmake DESTINATION ${package})
+install(FILES tools/package/phasecConfig.cmake ${staged}/phasecConfigVersion.cmake DESTINATION ${package})
 
 foreach(folder BIN INCLUDE)
   file(RELATIVE_PATH ${folder}_FROM_LIB
     ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_${folder}DIR})
 endforeach()
 foreach(LIBRARY runtime jit)
-  configure_file(cmake/phasec.pc.in ${staged}/phasec-${LIBRARY}.pc @ONLY)
+  configure_file(tools/package/phasec.pc.in ${staged}/phasec-${LIBRARY}.pc @ONLY)
   install(FILES ${staged}/phasec-${LIBRARY}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endforeach()
 
