@@ -80,7 +80,8 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       planRing();
       fillRing(begin);
     }
-    for (pass = 0; pass < schedule.getPasses(); ++pass) {
+    // The next launch begins at a table's start, and finds that in the cache.
+    for (pass = schedule.getPasses() - 1; pass >= 0; --pass) {
       loopInputs.clear();
       prefetched.clear();
       warmTables();
