@@ -3,6 +3,7 @@
 #include "Backend.h"
 
 #include "Gathers.h"
+#include "Immediates.h"
 
 #include "phasec/Target/CodeGen.h"
 #include "phasec/Target/Host.h"
@@ -189,7 +190,9 @@ Error Backend::optimize(Module &module) {
 
 Expected<std::string> Backend::emit(Module &module) {
   for (Function &function : module)
-    if (!gpu && !function.isDeclaration()) {
+    if (gpu) {
+      hideImmediates(function);
+    } else if (!function.isDeclaration()) {
       unmaskLanes(function, target->getTargetTransformInfo(function));
       splitLongBlocks(function);
     }

@@ -6,6 +6,7 @@ add_library(PhasecTarget STATIC
   Backend.cpp
   Gathers.cpp
   Host.cpp
+  Immediates.cpp
   Kernels.cpp
   Loader.cpp
   Object.cpp

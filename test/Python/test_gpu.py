@@ -36,12 +36,13 @@ def test_arrays_of_each_library(name):
         reference.f(x, x[:, 0])
 
 
-def test_streamed_weights_over_many_blocks():
-    source = "import nn\nlet net = Mlp([5, 256, 256, 256, 20], activation: softplus)\n"
-    source += "kernel f(x: f32[5]) -> f16[20] { return sigmoid(net(x)) }"
+@pytest.mark.parametrize("padding", [0, 1])
+def test_a_wide_layer_with_constant_inputs(padding):
+    source = "import nn\nlet net = Mlp([16, 256, 256, 256, 20], activation: softplus)\n"
+    source += f"kernel f(x: f32[5]) {{ return net(concat(x, f32[11]({padding}))) }}"
     x = torch.rand(2000, 5, generator=torch.Generator().manual_seed(0))
-    actual, expected = (Module(source, device=on)(x.to(on)).detach() for on in ("cuda", "cpu"))
-    assert error_of(actual.cpu(), expected) < 5e-3
+    actual, expected = (Module(source, device=on, seed=0)(x.to(on)) for on in ("cuda", "cpu"))
+    assert error_of(actual.detach().cpu(), expected.detach()) < 5e-3
 
 
 def step(module, x):

@@ -96,6 +96,14 @@ class Function:
         inputs = self.rng.choice(list(self.arrays.values()) + WIDTHS[:12])
         return f"{self.program.tensor(width, inputs)} @ {self.array(inputs, depth)}"
 
+    def wide_layer(self, width, activation):
+        """Made in several groups, which share an input that ends in constants."""
+        hidden, inputs = self.rng.choice([129, 192, 256]), self.rng.choice([1, 5, 8, 17])
+        padding, fill = self.rng.choice([3, 11, 15]), self.rng.randint(0, 1)
+        first = self.program.tensor(hidden, inputs + padding)
+        layer = f"{first} @ concat({self.array(inputs, 0)}, f32[{padding}]({fill}))"
+        return f"{self.program.tensor(width, hidden)} @ {activation}({layer})"
+
     def lookup(self, width):
         rows = self.rng.choice([3, 40, 40, 300] + [65536 // width + 1] * (width in (2, 4, 8)))
         table = self.program.tensor(rows, width, scale=1)
@@ -135,6 +143,7 @@ class Function:
             *3 * [lambda: self.product(width, depth - 1)],
             *2 * [lambda: self.lookup(width)],
             *2 * [lambda: f"{self.rng.choice(smooth)}({inner()})"],
+            lambda: self.wide_layer(width, "tanh"),
             lambda: f"square({self.rng.choice(['relu', 'abs'])}(tanh({inner()})))",
             lambda: f"{inner()} {self.rng.choice('+-*')} {inner()}",
             lambda: f"{inner()} * {self.scalar()} + {self.program.tensor(width, scale=1)}",
@@ -244,6 +253,7 @@ class WholeFunction(Function):
             *4 * [lambda: self.product(width, depth - 1)],
             *2 * [lambda: self.lookup(width)],
             *2 * [lambda: f"relu({self.array(width, depth - 1)})"],
+            lambda: self.wide_layer(width, "relu"),
             lambda: f"{inner()} {self.rng.choice('+-')} {inner()}",
             lambda: f"{inner()} + {self.program.tensor(width, scale=1)}",
             lambda: f"if {self.condition()} {{ {inner()} }} else {{ {inner()} }}",
