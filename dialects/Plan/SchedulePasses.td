@@ -64,6 +64,18 @@ def StoreLayers : Pass<"store-layers", "::mlir::ModuleOp"> {
   }];
 }
 
+def HoldCounts : Pass<"hold-counts", "::mlir::ModuleOp"> {
+  let summary = "Stores a count that its own kernel would change";
+  let description = [{
+    **Expects** `phase` kernels and programs.
+
+    **Guarantees** that no kernel writes a tensor that its `count` reads. One that did
+    now reads its count from a tensor, which a kernel of one item sets just before.
+
+    **Rejects** nothing.
+  }];
+}
+
 def CheckAdds : Pass<"check-adds", "::mlir::ModuleOp"> {
   let summary = "Finds an overflow in a large gradient as it is added to";
   let description = [{

@@ -70,6 +70,9 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // Only a finished backward pass can be divided by what its writes need.
   passes.addPass(schedule::createStoreLayers());
 
+  // Before the narrow copies, which follow a kernel with its count.
+  passes.addPass(schedule::createHoldCounts());
+
   // A CPU would pay more for a test at each add than for reading the sums.
   if (chooser.target.sm)
     passes.addPass(schedule::createCheckAdds());

@@ -14,6 +14,7 @@ phasec_compiler_library(PhasecSchedule
   Flatten/Tally.cpp
   Footprint.cpp
   FuseKernels.cpp
+  HoldCounts.cpp
   Keeping.cpp
   NarrowestCut.cpp
   PlaceScratch.cpp

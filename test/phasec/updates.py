@@ -19,6 +19,19 @@ for device in "cpu", "cuda-sim":
         each["name"] for each in report["comparisons"]
     }
 
+# A table's f16 copy follows an update that is seldom due, also one that ends its own condition.
+for condition in "step == 1", "due == 1":
+    seldom = source(f"""
+import optim
+param table: f32[40000, 2]
+state due: i32 = 1
+update for i in 0..4 when {condition} {{ due = 0; table[i] = vec2(3) }}
+train fit() batch 4 with Sgd(0) {{ return table[random_below(4)].x }}
+""")
+    for device in "cpu", "cuda-sim":
+        phasec("verify", seldom, "--updates", f"--device={device}")
+    assert phasec("train", seldom, "--steps=3", "--device=cuda-sim", "-o", "model")["loss"] == 3
+
 # Only rounding can make the two sides differ.
 cancels = source("""
 import optim
