@@ -3,6 +3,7 @@
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Dialect/Tile/Ops.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -39,6 +40,7 @@ private:
                  Value value);
   bool writeThrough(Operation *write);
   FlatSymbolRefAttr renewalOf(TensorOp master);
+  FlatSymbolRefAttr renewalAfter(KernelOp writer, TensorOp master);
 
   ModuleOp module;
   SymbolTable symbols;
@@ -192,6 +194,29 @@ FlatSymbolRefAttr Narrower::renewalOf(TensorOp master) {
   return name = FlatSymbolRefAttr::get(symbols.insert(kernel));
 }
 
+/// The same, but with no items whenever `writer` has none.
+FlatSymbolRefAttr Narrower::renewalAfter(KernelOp writer, TensorOp master) {
+  FlatSymbolRefAttr always = renewalOf(master);
+  if (writer.getCount().getOps<TableOp>().empty())
+    return always;
+  KernelOp kernel = symbols.lookup<KernelOp>(always.getAttr()).clone();
+  kernel.setSymName((writer.getSymName() + ".narrow").str());
+  kernel.getCount().getBlocks().clear();
+  IRMapping mapping;
+  writer.getCount().cloneInto(&kernel.getCount(), mapping);
+  Operation *yield = kernel.getCount().front().getTerminator();
+  OpBuilder builder(yield);
+  Location loc = master.getLoc();
+  Value zero = createIndex(builder, loc, 0);
+  Value wrote = arith::CmpIOp::create(builder, loc, arith::CmpIPredicate::sgt,
+                                      yield->getOperand(0), zero);
+  yield->setOperand(0, arith::SelectOp::create(
+                           builder, loc, wrote,
+                           createIndex(builder, loc, *kernel.getMaxItems()),
+                           zero));
+  return FlatSymbolRefAttr::get(symbols.insert(kernel));
+}
+
 static bool readsLargeTable(GatherOp gather, KernelOp kernel) {
   TensorOp tensor = tensorOf(gather.getTable());
   bool computed = llvm::any_of(gather.getIndices(), [&](Value index) {
@@ -228,15 +253,20 @@ LogicalResult Narrower::run() {
   if (copies.empty())
     return success();
 
-  llvm::DenseMap<Attribute, SetVector<Attribute>> followers;
-  for (KernelOp kernel : kernels)
+  llvm::DenseMap<Attribute, SmallVector<Attribute>> followers;
+  for (KernelOp kernel : kernels) {
+    SetVector<TensorOp> stale;
     kernel.walk([&](Operation *op) {
       if (!isa<ScatterOp, OuterAddOp>(op))
         return;
       TensorOp tensor = tensorOf(op->getOperand(0));
       if (copies.contains(tensor) && !writeThrough(op))
-        followers[FlatSymbolRefAttr::get(kernel)].insert(renewalOf(tensor));
+        stale.insert(tensor);
     });
+    for (TensorOp tensor : stale)
+      followers[FlatSymbolRefAttr::get(kernel)].push_back(
+          renewalAfter(kernel, tensor));
+  }
   auto builder = OpBuilder::atBlockEnd(module.getBody());
   for (auto program : module.getOps<ProgramOp>()) {
     SmallVector<Attribute> order;

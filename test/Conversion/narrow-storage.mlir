@@ -33,7 +33,7 @@ phase.kernel @read body {
 // CHECK: phase.sink @w.transposed
 // CHECK-NOT: @large.half
 // CHECK: phase.program "step" [@update, @large.narrow]
-// CHECK: phase.program "@refresh" [@w.narrow, @large.narrow]
+// CHECK: phase.program "rare" [@sometimes, @sometimes.narrow]
 phase.kernel @update attributes {max_items = 8} count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32
@@ -49,3 +49,25 @@ phase.kernel @update attributes {max_items = 8} count {
 }
 
 phase.program "step" [@update] inputs [] outputs []
+
+// After an update that is not always due, the copy waits for the same condition.
+// CHECK-LABEL: phase.kernel @sometimes.narrow
+// CHECK: phase.table @due
+// CHECK: arith.select
+// CHECK: } body {
+// CHECK: phase.sink @large.half
+phase.tensor state @due : tensor<i32>
+phase.kernel @sometimes attributes {max_items = 8} count {
+  %due = phase.table @due : !phase.table<i32>
+  %n = phase.gather %due[] : !phase.table<i32> -> i32
+  phase.yield %n : i32
+} body {
+^bb0(%item: i32):
+  %row = arith.constant dense<1.0> : tensor<2xf32>
+  %large = phase.sink @large : !phase.sink<40000x2xf32>
+  phase.scatter set %large[%item], %row : !phase.sink<40000x2xf32>, tensor<2xf32>
+  phase.yield
+}
+
+phase.program "rare" [@sometimes] inputs [] outputs []
+// CHECK: phase.program "@refresh" [@w.narrow, @large.narrow]
