@@ -190,12 +190,15 @@ std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
 void Emitter::addInto(SmallVector<Held> &sums, ArrayRef<Held> terms) {
   if (sums.empty())
     return sums.assign(terms.begin(), terms.end());
-  for (auto [sum, term] : llvm::zip_equal(sums, terms)) {
-    SmallVector<Value> elements;
-    for (int64_t at = 0; at < term->size; ++at)
-      elements.push_back(code.add(sum->at(at), term->at(at)));
-    sum = Array::of(elements);
-  }
+  for (auto [sum, term] : llvm::zip_equal(sums, terms))
+    sum = piecemeal(term->size, [this, sum, term](Array &, int64_t at) {
+      return code.add(sum->at(at), term->at(at));
+    });
+}
+
+Held Emitter::piecemeal(int64_t size, Array::Compute compute) {
+  auto array = std::make_shared<Array>(size, std::move(compute));
+  return size > 8 ? array : Array::of(array->elements());
 }
 
 /// Binds the stacked results of an unrolled loop; `rows[i]` is what iteration

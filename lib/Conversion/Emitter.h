@@ -176,6 +176,9 @@ protected:
   std::optional<int64_t> unrolledCount(Operation *loop);
   /// Adds one iteration's values to the sums so far.
   void addInto(SmallVector<Held> &sums, ArrayRef<Held> terms);
+  /// A short array is computed now. A long one waits, so that its terms are
+  /// read a few columns at a time, on their way to where the sum goes.
+  static Held piecemeal(int64_t size, Array::Compute compute);
 
   tile::KernelOp kernel;
   tile::ScheduleAttr schedule;

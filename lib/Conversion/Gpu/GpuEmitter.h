@@ -81,7 +81,7 @@ private:
   bool sharesIterations(Operation *op);
   void hideRepeatedInputs(phase::MapOp map);
   void emitOp(Operation *op) override;
-  Held sumOverLanes(Array &array);
+  Held sumOverLanes(const Held &array);
   void finishSums(phase::MapOp map, ArrayRef<Held> sums);
   void emitShared(phase::MapOp map);
   void emitSieve(Sieve sieve);

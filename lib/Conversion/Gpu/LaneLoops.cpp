@@ -187,16 +187,17 @@ void GpuEmitter::emitOp(Operation *op) {
   emitSieve(*Sieve::match(op));
 }
 
-Held GpuEmitter::sumOverLanes(Array &array) {
-  SmallVector<Value> totals = array.elements();
-  // Not fused, so that all lanes get the same bits.
-  for (Value &total : totals)
+Held GpuEmitter::sumOverLanes(const Held &array) {
+  return piecemeal(array->size, [this, array](Array &, int64_t at) {
+    Value total = array->at(at);
+    // Not fused, so that all lanes get the same bits.
     for (int64_t reach = 1; reach < lanesPerItem; reach *= 2) {
       Value other = warp.shuffle(NVVM::ShflKind::bfly, total, code.i32(reach));
       total = total.getType().isF32() ? code.binary<arith::AddFOp>(total, other)
                                       : code.add(total, other);
     }
-  return Array::of(totals);
+    return total;
+  });
 }
 
 /// Adds up each lane's part of a map's sums, unless the map around it does
@@ -210,7 +211,7 @@ void GpuEmitter::finishSums(phase::MapOp map, ArrayRef<Held> sums) {
   if (passedOn)
     partlySummed.insert(outer);
   for (auto [source, sum] : llvm::zip_equal(map.getSummed(), sums))
-    bind(source, passedOn ? sum : sumOverLanes(*sum));
+    bind(source, passedOn ? sum : sumOverLanes(sum));
 }
 
 void GpuEmitter::emitShared(phase::MapOp map) {
@@ -311,7 +312,7 @@ void GpuEmitter::emitSieve(Sieve sieve) {
   });
   // Each row is on one lane, and zero on the others.
   for (auto [result, local] : llvm::zip_equal(sieve.outer.getStacked(), stacks))
-    bind(result, sumOverLanes(*view(local)));
+    bind(result, sumOverLanes(view(local)));
   bind(sieve.outer.getFinals()[0], Array::of(code.load(i32, resume)));
   bind(sieve.outer.getTrips(), Array::of(code.load(i32, taken)));
 }
