@@ -91,3 +91,29 @@ import bins
 kernel f() = Bins(4, 1, |i| 1, |i, k| (0, (1 << 30) - i), capacity: 4).length(0)
 """)
 fails("is too large to be sorted exactly", "run", large, "f", "-o", "results")
+
+# A count past its limit is an error, or unchecked it is the limit. A cell that is no number is none.
+limited = source("""
+import bins, raster
+const checked = true
+kernel f(cell: i32) {
+    let bins = Bins(items, cells, |i| 1, |i, k| (select(i == 0, -0.5, f32(i % 4)), 0.0), 16, 6, 2, checked)
+    return (length: bins.length(cell), last: max(i for i in bins.list(cell)))
+}
+kernel beside(cell: i32) {
+    let tiles = Tiles([16, 16], 1, |i| (low: vec2(0), high: vec2(16), depth: 1.0))
+    return sum(1 for i in tiles.around(vec2(9 * cell - 0.5, 1)))
+}
+const counts = [6, 2]
+state items: i32 = counts[0]
+state cells: i32 = counts[1]
+""")
+np.save("cell.npy", np.arange(4, dtype=np.int32))
+for counts in "[7,2]", "[6,4]":
+    words = ["run", limited, "f", "cell=cell.npy", f"-Dcounts={counts}", "-o", "limited"]
+    fails("but their limits are 6 and 2", *words)
+    phasec(*words, "-Dchecked=false")
+    assert np.load("limited/length.npy").tolist() == [1, 2, 0, 0]
+    assert np.load("limited/last.npy")[:2].tolist() == [4, 5]
+phasec("run", limited, "beside", "cell=cell.npy", "-o", "beside")
+assert np.load("beside/result.npy").tolist() == [0, 1, 0, 0]
