@@ -2,6 +2,7 @@
 # RUN: %python %s %t
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -31,6 +32,22 @@ close(splats[:, :3], [[0.5, 0.25, 0], [-1, 0, 0.5]])
 close(0.5 + 0.28209479 * splats[:, 6:9], [[1, 0, 0.2], [0, 0, 0]])
 phasec(*words, "--steps=3")
 assert np.isfinite(read_model("seeded")[0]["cloud.log_size"]).all()
+
+# What is exported is what is drawn: here, the positions' average.
+averaging = (
+    (EXAMPLES / "gaussians.phase").read_text().replace("Adam(moving,", "Adam(0.1, average: 0.9,")
+)
+Path("averaging.phase").write_text(averaging)
+phasec("train", "averaging.phase", "--data=spheres", "-Dcapacity=9", "--steps=5", "-o", "averaged")
+phasec("export", "averaged", "-o", "averaged.ply")
+splats = np.frombuffer(Path("averaged.ply").read_bytes().split(b"end_header\n")[1], "<f4")
+average = read_model("averaged")[0]["cloud.position.averaged"].reshape(-1, 3)[:3]
+close(splats.reshape(3, -1)[:, :3], 3 * (average - 0.5))
+
+shutil.copytree("spheres", "panoramas")
+poses = Path("panoramas/transforms_test.json")
+poses.write_text(json.dumps(json.loads(poses.read_text()) | {"camera_model": "EQUIRECTANGULAR"}))
+fails("cannot draw an equirectangular view", "eval", "averaged.ply", "--data=panoramas")
 
 (folder / "points3D.txt").write_text("1 0.5 0.25 0 256 0 51 0.1\n")
 fails("points3D.txt: line 1: a colour must lie between 0 and 255", *words)

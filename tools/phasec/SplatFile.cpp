@@ -4,7 +4,9 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "Source.h"
 
+#include "phasec/Pipeline/Outline.h"
 #include "phasec/Scene/Mesh.h"
 #include "phasec/Scene/Splats.h"
 
@@ -142,11 +144,29 @@ static Result<Splats> findSplats(Arrays &tensors) {
   return splats;
 }
 
+/// Gives each parameter the values that kernels read, such as its average.
+static Status serveParameters(Model &model) {
+  frontend::Request request = model.program;
+  PHASEC_TRY(addEntries(request));
+  auto outline = toResult(pipeline::outline(request));
+  PHASEC_TRY(outline.status());
+  Arrays &tensors = *model.tensors;
+  for (const std::string &state : outline->served) {
+    auto from = tensors.find(state),
+         to = tensors.find(state.substr(0, state.rfind('.')));
+    if (from != tensors.end() && to != tensors.end() &&
+        from->second.bytes.size() == to->second.bytes.size())
+      to->second.bytes = from->second.bytes;
+  }
+  return {};
+}
+
 static Outcome exportSplats(const Options &options) {
   if (!hasExtension(options.output, ".ply"))
     return misuse("-o must name a .ply file");
   Result<Model> model = readModel(options.operands[0]);
   PHASEC_TRY(model.status());
+  PHASEC_TRY(serveParameters(*model));
   Result<Splats> splats = findSplats(*model->tensors);
   if (!splats.ok())
     return error(model->path, ": ", splats.message());

@@ -65,6 +65,8 @@ Status Viewer::startBeside(const Session &other, Model &model,
 Status Viewer::compile(Model &model, const frontend::Signature &kernel) {
   transform = model.scene.transform;
   program = kernel.name;
+  projects = llvm::is_contained(kernel.arguments, "pixel_center") &&
+             !llvm::is_contained(kernel.arguments, "ray");
   PHASEC_TRY(session.start(
       model, {kernel.name, frontend::Entry::Kind::Call, "view_feed.draw"}));
   Result<std::string> color = findColor(session.instance(), kernel.name);
@@ -108,6 +110,10 @@ Result<scene::Raster<T>> Viewer::read(const std::string &result) {
 
 Result<scene::Picture> Viewer::draw(const scene::Camera &camera,
                                     Background background) {
+  if (projects &&
+      camera.lens.optics.projection == scene::Projection::Equirectangular)
+    return error("kernel '", program,
+                 "' takes no ray, and so cannot draw an equirectangular view");
   PHASEC_TRY(resize(camera.lens));
   PHASEC_TRY(session.setBackground(background));
   PHASEC_TRY(session.supply("view_feed.packed_optics",

@@ -47,6 +47,8 @@ private:
   std::optional<runtime::Call> call;
   scene::Transform transform;
   std::string program, label;
+  /// Whether the kernel maps the scene to the image itself.
+  bool projects = false;
   int width = 0, height = 0;
   double seconds = 0;
   int pictures = 0;
