@@ -48,11 +48,11 @@ def test_any_batch_and_stride(device):
 def test_written_tensors_reach_kernels(device):
     model = phasec.compile(SOURCE, device=device, kernels=["apply"])
     assert list(model.parameters) == ["w"]
-    model.parameters["w"] = np.asfortranarray(-W)
+    model.tensors["w"] = -W
     model.tensors["shift"] = [1, 2]
-    # The optimiser's average is served, and it has not moved.
+    # The optimiser's average is served, and it moves only with the parameter as such.
     np.testing.assert_array_equal(model.apply(X), 2 * X @ W.T + [1, 2])
-    model.tensors["w.averaged"] = -W.ravel()
+    model.parameters["w"] = np.asfortranarray(-W)
     np.testing.assert_array_equal(model.apply(X), -2 * X @ W.T + [1, 2])
     np.testing.assert_array_equal(model.parameters["w"], -W)
 
@@ -132,6 +132,7 @@ def test_the_first_version_of_model_files_opens():
         (KeyError, "no 'shift'", lambda m: m.parameters["shift"]),
         (ValueError, r"\[2, 3\], not \[3, 2\]", lambda m: m.tensors.__setitem__("w", W.T)),
         (ValueError, "'gain' must be finite", lambda m: phasec.compile(SOURCE, {"gain": np.nan})),
+        (ValueError, "'gain' must be finite", lambda m: phasec.compile(SOURCE, {"gain": 1e39})),
         (ValueError, "finite", lambda m: phasec.compile(SOURCE, {"gain": [1, -np.inf]})),
         (phasec.CompileError, "gian", lambda m: phasec.compile(SOURCE, {"gian": 1})),
         (phasec.CompileError, "no kernel 'f'", lambda m: phasec.compile(SOURCE, kernels=["f"])),

@@ -187,6 +187,7 @@ def test_activations(names, functions):
         ({"otype": "Permuto"}, "'Permuto'"),
         ({"otype": "HashGrid", "n_level": 4}, "unknown key 'n_level'"),
         ({"otype": "Composite", "nested": [{"otype": "Identity", "x": 1}]}, r"\[0\] has the unk"),
+        ({"otype": "Composite", "nested": [{"n_dims_to_encode": 3}, {"otype": "Odd"}]}, "Odd"),
         ({"otype": "Composite", "nested": [{}, {}]}, r"\[1\] needs 'n_dims_to_encode'"),
         ({"otype": "Composite", "nested": [{"n_dims_to_encode": 2}] * 2}, "more than its 3"),
         ({"otype": "HashGrid", "per_level_scale": np.nan}, "finite"),

@@ -1,5 +1,6 @@
 """A program with its tensors on a device."""
 
+import functools
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -164,6 +165,19 @@ class Tensors(Mapping[str, HostArray]):
             shared.runner.native.synchronize()
 
 
+class Parameters(Tensors):
+    """Assigning one also restarts what kernels read in its place, such as its average."""
+
+    def __init__(self, shared: _Shared, program: Program, tensors: Tensors) -> None:
+        super().__init__(shared, ["param"])
+        self._served, self._tensors = functools.cache(program.served), tensors
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        super().__setitem__(name, value)
+        if (state := self._served().get(name, "")) in self._tensors:
+            self._tensors[state] = self[name].reshape(self._tensors[state].shape)
+
+
 class Model:
     """What `compile` and `load` give. Its kernels and train blocks are also its attributes."""
 
@@ -182,8 +196,8 @@ class Model:
             for each in runner.plan.programs
             if not each.name.startswith("@")
         }
-        self.parameters = Tensors(self._shared, ["param"])
         self.tensors = Tensors(self._shared, ["param", "state", "extern"])
+        self.parameters = Parameters(self._shared, program, self.tensors)
 
     def __getattr__(self, name: str) -> Kernel:
         kernels: dict[str, Kernel] = self.__dict__.get("kernels", {})

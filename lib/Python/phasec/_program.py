@@ -1,6 +1,5 @@
 """A program before it is compiled: its source, consts and signatures."""
 
-import math
 import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -56,8 +55,8 @@ def spell(name: str, value: object) -> str:
     if isinstance(value, numbers.Integral):
         return str(value)
     if isinstance(value, numbers.Real):
-        if not math.isfinite(value):
-            raise ValueError(f"the const '{name}' must be finite, not {value}")
+        if not abs(float(value)) <= float(np.finfo(np.float32).max):
+            raise ValueError(f"the const '{name}' must be finite as an f32, not {value}")
         return repr(float(value))
     if isinstance(value, list | tuple):
         return f"[{', '.join(spell(name, item) for item in value)}]"

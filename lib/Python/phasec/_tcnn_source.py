@@ -143,8 +143,7 @@ class Writer:
     def encoding(self, config: Config, first: int, dims: int) -> Code:
         """Of the inputs from `first` on."""
         x = "x" if dims == self.dims else f"x[{first}..{first + dims}]"
-        others = ["Composite", "Empty", "Frequency", "Identity", "OneBlob", "SphericalHarmonics"]
-        kind = config.choice("otype", "OneBlob", [*GRID_TYPES, *others, "TriangleWave"])
+        kind = _encoding_type(config)
         if kind in GRID_TYPES:
             code = self._grid(config, GRID_TYPES[kind], x, dims)
         elif kind == "Composite":
@@ -237,9 +236,12 @@ class Writer:
     def _composite(self, config: Config, first: int, dims: int) -> Code:
         reduction = config.choice("reduction", "Concatenation", ["Concatenation", "Sum", "Product"])
         nested = config.get("nested", None)
-        if not isinstance(nested, list | tuple):
+        if isinstance(nested, str) or not isinstance(nested, Sequence):
             raise TypeError(f"{config.path}['nested'] must be a list of encodings, not {nested!r}")
         configs = [Config(f"{config.path}['nested'][{i}]", each) for i, each in enumerate(nested)]
+        # Real configurations leave stray keys in a part that gets no input.
+        for each in configs:
+            _encoding_type(each)
         parts = [
             self.encoding(each, first + start, count)
             for each, (start, count) in zip(configs, _divide(config, configs, dims), strict=True)
@@ -303,6 +305,11 @@ class Writer:
         imports = [f"import {', '.join(sorted(self.imports))}"] if self.imports else []
         blocks = imports, self.declarations, kernel
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _encoding_type(config: Config) -> str:
+    others = ["Composite", "Empty", "Frequency", "Identity", "OneBlob", "SphericalHarmonics"]
+    return config.choice("otype", "OneBlob", [*GRID_TYPES, *others, "TriangleWave"])
 
 
 def _divide(whole: Config, parts: Sequence[Config], dims: int) -> list[tuple[int, int]]:
