@@ -195,3 +195,15 @@ refused("it holds no splats", ply({name: column[:0] for name, column in plain.it
 refused("line 5: a property of type 'half'", ply(plain, kind="half"))
 initial_model("")
 fails("only a model with one field 'Splats'", "export", "initial.safetensors", "-o", "none.ply")
+
+# Against the interpreter, with every band. `verify` would draw a lens that f32 cannot follow.
+fixed = source("""
+import camera, optim, raster, splats
+let cloud = Splats(600, band_every: 0)
+let eye = [1.0, 0, 0, 0, 1, 0, 0, 0, 1, 0.4, 0.6, 2.5, 60, 60, 16, 12]
+fn seen(uv) = cloud.draw(View(unpack_camera(eye), unpack_optics(f32[7](0)), [32, 24]), vec3(0.1))(uv * [32, 24])
+kernel render(uv: vec2) = seen(uv)
+train fit(uv: vec2, weights: vec4) with Sgd() { return dot(weights, vec4(seen(uv).color, seen(uv).depth)) }
+""")
+for device in "--device=cpu", "--device=cuda-sim":
+    assert phasec("verify", fixed, device)["agrees"]
