@@ -72,15 +72,6 @@ SmallVector<StringAttr, 0> KernelOp::getTensors() {
 }
 
 LogicalResult KernelOp::verify() {
-  DenseSet<Attribute> counted;
-  getCount().walk(
-      [&](phase::TableOp table) { counted.insert(table.getTensorAttr()); });
-  WalkResult walked = walk([&](phase::SinkOp sink) {
-    return counted.contains(sink.getTensorAttr()) ? WalkResult::interrupt()
-                                                  : WalkResult::advance();
-  });
-  if (walked.wasInterrupted())
-    return emitOpError("writes a tensor that its count reads");
   return phase::verifyKernelRegions(*this, getCount(), *getBody());
 }
 
