@@ -34,7 +34,7 @@ def wall_microseconds(work: Callable[[], object]) -> float:
 
 
 def show(name: str, microseconds: float) -> None:
-    print(f"{name:<58}{microseconds:8.1f} us", flush=True)
+    print(f"{name:<68}{microseconds:8.1f} us", flush=True)
 
 
 def time_calls() -> None:
@@ -89,9 +89,11 @@ def time_hashgrid() -> None:
         fused(x, target)
         optimizer.step()
 
-    measure("Module forward and backward, the loss in Phase", fused)
-    measure("Module forward and backward, the loss in PyTorch", apart)
-    measure("Module step, with PyTorch's fused Adam", step)
+    for threads, where in (True, "Module"), (False, "Module on one thread"):
+        with torch.autograd.set_multithreading_enabled(threads):
+            measure(f"{where}, both passes, the loss in Phase", fused)
+            measure(f"{where}, both passes, the loss in PyTorch", apart)
+            measure(f"{where}, a step with PyTorch's fused Adam", step)
     with torch.no_grad():
         measure("Module inference", lambda x, _: module.call("infer", x))
         with module.frozen():
