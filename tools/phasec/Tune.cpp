@@ -105,7 +105,11 @@ private:
     PHASEC_TRY(workload.start(options, session, model, signature));
     {
       tuning::DeviceLock locked(lock);
-      PHASEC_TRY(workload.warmUp(options));
+      if (Status status = workload.warmUp(options); !status.ok())
+        return error("'", signature.name,
+                     "' fails on the arguments that tune makes up; --kernel "
+                     "tunes another\n",
+                     status.message());
     }
     tuning::Subject subject = workload.subject();
     // Only rays find another amount of work in a model that has been trained.
