@@ -12,6 +12,7 @@ phasec_compiler_library(PhasecPipeline
   Outline.cpp
   Passes.cpp
   Reproducer.cpp
+  RuleProbes.cpp
   Scheduled.cpp
   SourceLines.cpp
   Tuned.cpp

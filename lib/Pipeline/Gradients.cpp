@@ -2,13 +2,13 @@
 
 #include "phasec/Pipeline/Gradients.h"
 
+#include "RuleProbes.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
 #include "phasec/Pipeline/Passes.h"
 
-#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -23,10 +23,6 @@ using namespace phasec::pipeline;
 using interpreter::Interpreter;
 using interpreter::Tensor;
 using llvm::Error;
-
-static constexpr double tolerance = 1e-3;
-/// Near the root of f64's precision, as suits a difference on one side.
-static constexpr double ruleStep = 0x1p-24;
 
 static llvm::Expected<OwningOpRef<ModuleOp>> lowerAll(frontend::Request request,
                                                       MLIRContext &context) {
@@ -60,123 +56,6 @@ std::string pipeline::warnOfUntrained(const frontend::Request &request) {
 }
 
 namespace {
-
-/// A tensor in which a kernel records how one argument of a rule fared.
-struct Probe {
-  /// Whether it ran, and whether it was ever wrong. Then one wrong case: the
-  /// rule's tangent and the finite difference, each summed over its elements.
-  enum Slot : uint8_t { Ran, Wrong, Claimed, Measured, NumSlots };
-
-  TensorOp tensor;
-  Location rule;
-  unsigned argument;
-};
-
-/// Adds ops before a `phase.custom` that fill a probe.
-class Prober {
-public:
-  explicit Prober(CustomOp custom)
-      : custom(custom), builder(custom.getLoc(), custom) {}
-
-  void run(const Probe &probe) {
-    SmallVector<Value> arguments(custom.getInputs());
-    for (auto [number, input] : llvm::enumerate(custom.getInputs()))
-      if (isFloat(input.getType()))
-        arguments.push_back(direction(input, number == probe.argument));
-    SmallVector<Value> claimed = call(custom.getTangent(), arguments);
-    SmallVector<Value> here = moved(probe.argument, 0),
-                       above = moved(probe.argument, ruleStep),
-                       below = moved(probe.argument, -ruleStep);
-
-    Value sink = SinkOp::create(builder, probe.tensor);
-    auto record = [&](Probe::Slot slot, Value value) {
-      ScatterOp::create(builder, Combine::Set, sink,
-                        createIndex(builder, custom.getLoc(), slot),
-                        isa<ShapedType>(value.getType())
-                            ? SumOp::create(builder, value)
-                            : value);
-    };
-    Value yes = arith::ConstantOp::create(builder, builder.getF32FloatAttr(1));
-    record(Probe::Ran, yes);
-    for (auto [tangent, y, up, down] : llvm::zip(claimed, here, above, below)) {
-      // At a kink, the slope of either side will do.
-      Value right = scaled(minus(up, y), 1 / ruleStep);
-      Value left = scaled(minus(y, down), 1 / ruleStep);
-      Value wrong = arith::AndIOp::create(builder, differs(tangent, right, y),
-                                          differs(tangent, left, y));
-      Value count = arith::UIToFPOp::create(builder, y.getType(), wrong);
-      if (isa<ShapedType>(count.getType()))
-        count = SumOp::create(builder, count);
-      auto branch = scf::IfOp::create(
-          builder,
-          arith::CmpFOp::create(builder, arith::CmpFPredicate::OGE, count, yes),
-          /*withElseRegion=*/false);
-      OpBuilder::InsertionGuard guard(builder);
-      builder.setInsertionPointToStart(branch.thenBlock());
-      record(Probe::Wrong, yes);
-      record(Probe::Claimed, tangent);
-      record(Probe::Measured, right);
-    }
-  }
-
-private:
-  Value constant(Value like, function_ref<float(int64_t)> element) {
-    auto array = dyn_cast<ShapedType>(like.getType());
-    if (!array)
-      return arith::ConstantOp::create(builder,
-                                       builder.getF32FloatAttr(element(0)));
-    auto elements = llvm::map_to_vector(llvm::seq(sizeOf(array)), element);
-    return arith::ConstantOp::create(
-        builder, DenseElementsAttr::get(array, ArrayRef<float>(elements)));
-  }
-
-  /// Its elements differ, so that a rule that swaps two is found.
-  Value direction(Value input, double length) {
-    return constant(input, [&](int64_t i) {
-      return length * (1 + std::fmod(0.618034 * i, 1));
-    });
-  }
-
-  Value minus(Value a, Value b) { return arith::SubFOp::create(builder, a, b); }
-  Value plus(Value a, Value b) { return arith::AddFOp::create(builder, a, b); }
-  Value size(Value a) { return math::AbsFOp::create(builder, a); }
-  Value scaled(Value a, double factor) {
-    return arith::MulFOp::create(builder, a,
-                                 constant(a, [&](int64_t) { return factor; }));
-  }
-
-  /// A tangent that is NaN differs from a finite slope.
-  Value differs(Value tangent, Value slope, Value y) {
-    Value noise =
-        plus(scaled(size(y), 1e-6), constant(y, [](int64_t) { return 1e-6f; }));
-    Value allowed = plus(scaled(size(slope), tolerance), noise);
-    return arith::AndIOp::create(
-        builder,
-        arith::CmpFOp::create(builder, arith::CmpFPredicate::ORD, slope, slope),
-        arith::CmpFOp::create(builder, arith::CmpFPredicate::UGT,
-                              size(minus(tangent, slope)), allowed));
-  }
-
-  SmallVector<Value> call(Region &region, ValueRange arguments) {
-    IRMapping mapping;
-    mapping.map(region.getArguments(), arguments);
-    for (Operation &op : region.front().without_terminator())
-      builder.clone(op, mapping);
-    return llvm::map_to_vector(
-        region.front().back().getOperands(),
-        [&](Value result) { return mapping.lookup(result); });
-  }
-
-  SmallVector<Value> moved(unsigned argument, double step) {
-    SmallVector<Value> inputs(custom.getInputs());
-    inputs[argument] =
-        plus(inputs[argument], direction(inputs[argument], step));
-    return call(custom.getPrimal(), inputs);
-  }
-
-  CustomOp custom;
-  ImplicitLocOpBuilder builder;
-};
 
 class Checker {
 public:
@@ -244,30 +123,11 @@ Error Checker::fill(Interpreter &machine, ModuleOp module) {
 }
 
 Error Checker::checkRules(ModuleOp module) {
+  std::vector<Probe> probes = addProbes(module);
   if (Error error = runPasses(module, sources, [](OpPassManager &passes) {
         passes.addPass(autodiff::createExpandDerivatives());
       }))
     return error;
-  SmallVector<CustomOp> calls;
-  module.walk<WalkOrder::PreOrder>([&](CustomOp custom) {
-    calls.push_back(custom);
-    return WalkResult::skip();
-  });
-  SymbolTable symbols(module);
-  OpBuilder builder(module.getContext());
-  std::vector<Probe> probes;
-  for (CustomOp custom : calls)
-    for (auto [number, input] : llvm::enumerate(custom.getInputs())) {
-      if (!isFloat(input.getType()))
-        continue;
-      auto tensor = TensorOp::create(
-          builder, custom.getLoc(), Role::Derived, "probe",
-          RankedTensorType::get({Probe::NumSlots}, builder.getF32Type()));
-      symbols.insert(tensor);
-      probes.push_back({tensor, custom.getLoc(), unsigned(number)});
-      Prober(custom).run(probes.back());
-    }
-
   Interpreter machine(module, {.ignoreBackward = true});
   if (Error error = fill(machine, module))
     return error;
@@ -276,13 +136,23 @@ Error Checker::checkRules(ModuleOp module) {
       return error;
   for (Probe &probe : probes) {
     const Tensor &found = cantFail(machine.tensor(probe.tensor.getSymName()));
-    summary.rules += found[Probe::Ran] != 0;
-    if (found[Probe::Wrong] != 0)
-      report(probe.rule,
-             llvm::formatv("this derivative rule is wrong in argument {0}: it "
-                           "gives {1:e3} where finite differences give {2:e3}",
-                           probe.argument + 1, found[Probe::Claimed],
-                           found[Probe::Measured]));
+    size_t size = found.size() / Probe::NumRows;
+    auto row = [&](Probe::Row which) {
+      return ArrayRef(found).slice(which * size, size);
+    };
+    summary.rules +=
+        row(Probe::Ran)[0] != 0 && !probe.result && !probe.isSecond;
+    size_t at = llvm::find(row(Probe::Wrong), 1) - row(Probe::Wrong).begin();
+    if (at < size)
+      report(
+          probe.rule,
+          llvm::formatv("{0} is wrong in argument {1}: it gives {2:e3} where "
+                        "finite differences give {3:e3}{4}",
+                        probe.isSecond ? "the derivative of this rule"
+                                       : "this derivative rule",
+                        probe.argument + 1, row(Probe::Claimed)[at],
+                        row(Probe::Measured)[at],
+                        size > 1 ? ", in element " + std::to_string(at) : ""));
   }
   return takeFaults();
 }
@@ -315,7 +185,7 @@ Error Checker::checkLoss(Interpreter &machine, ProgramOp program,
     }
     llvm::copy(start, values.begin());
     if (std::abs(claimed - measured) <=
-        tolerance * std::abs(measured) + 1e-8 * size)
+        slopeTolerance * std::abs(measured) + 1e-8 * size)
       return Error::success();
   }
   report(param.getLoc(),
