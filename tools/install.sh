@@ -9,7 +9,7 @@ packages=(
   cmake ninja-build clang-22 lld-22
   llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
   nlohmann-json3-dev libpng-dev libjpeg62-turbo-dev libwebp-dev libtinyexr-dev
-  libminizip-dev libboost-context-dev
+  libminizip-dev libutf8proc-dev libboost-context-dev
   libgtest-dev zlib1g-dev libzstd-dev python3 python3-dev
 )
 case "$*" in

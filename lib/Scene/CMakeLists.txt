@@ -2,7 +2,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(ZLIB REQUIRED)
 # The codecs are linked statically, so that phasec stays one file. Their archives
 # are not position-independent, so the Python extension takes the shared ones.
-foreach(codec png16 jpeg webp minizip)
+foreach(codec png16 jpeg webp minizip utf8proc)
   find_library(PHASEC_${codec}_ARCHIVE lib${codec}.a REQUIRED)
   list(APPEND codecs
     $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,MODULE_LIBRARY>,${codec},${PHASEC_${codec}_ARCHIVE}>)

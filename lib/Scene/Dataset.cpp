@@ -86,6 +86,31 @@ static Result<Lens> readFrame(const Frame &frame, int factor, View &view) {
   return lens;
 }
 
+/// A lens that states no size is taken to be for most of the images that have
+/// it.
+static Status refuseRotated(const std::vector<Frame> &frames,
+                            const std::vector<Lens> &lenses) {
+  auto kindOf = [&](size_t i, int width, int height) {
+    const StatedLens &stated = frames[i].lens;
+    return std::tuple(stated.focal, stated.angle, stated.center, width, height);
+  };
+  std::map<decltype(kindOf(0, 0, 0)), size_t> counts;
+  for (size_t i = 0; i < frames.size(); ++i)
+    ++counts[kindOf(i, lenses[i].width, lenses[i].height)];
+  for (size_t i = 0; i < frames.size(); ++i) {
+    int width = lenses[i].width, height = lenses[i].height;
+    size_t others = counts[kindOf(i, height, width)];
+    if (!(frames[i].lens.width && frames[i].lens.height) &&
+        others > counts[kindOf(i, width, height)])
+      return error(
+          frames[i].origin, ": ", frames[i].imagePath, ": the image is ", width,
+          "x", height, ", but ", others, " with the same lens are ", height,
+          "x", width,
+          ": the image has been rotated, or needs its own 'w' and 'h'");
+  }
+  return {};
+}
+
 static Result<Dataset> loadPosed(const std::string &path, Split split,
                                  int factor, const std::string &format) {
   Result<Capture> capture = readCapture(path, format);
@@ -112,14 +137,16 @@ static Result<Dataset> loadPosed(const std::string &path, Split split,
                      : ": no frame is held out");
 
   data.views.resize(frames.size());
+  std::vector<Lens> lenses(frames.size());
   PHASEC_TRY(parallelFor(frames.size(), [&](size_t i) {
     Result<Lens> lens = readFrame(frames[i], factor, data.views[i]);
     if (!lens.ok())
       return error(frames[i].origin, ": ", lens.message());
-    if (i == 0)
-      data.fullLens = *lens;
+    lenses[i] = *lens;
     return Status();
   }));
+  PHASEC_TRY(refuseRotated(frames, lenses));
+  data.fullLens = lenses[0];
   return data;
 }
 

@@ -6,21 +6,28 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <functional>
+#include <utf8proc.h>
 
 using namespace phasec::runtime;
 namespace fs = std::filesystem;
 
 namespace phasec::scene {
 
-static std::string lowered(std::string text) {
-  for (char &c : text)
-    if (c >= 'A' && c <= 'Z')
-      c += 'a' - 'A';
-  return text;
+/// One spelling for names that differ in case, or in whether accents are
+/// characters of their own, as macOS stores them.
+static std::string folded(const std::string &name) {
+  utf8proc_uint8_t *text = nullptr;
+  utf8proc_ssize_t size = utf8proc_map(
+      reinterpret_cast<const utf8proc_uint8_t *>(name.data()), name.size(),
+      &text, utf8proc_option_t(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));
+  std::string result = size < 0 ? name : std::string(text, text + size);
+  std::free(text);
+  return result;
 }
 
-std::string extensionOf(const Path &path) { return lowered(path.extension()); }
+std::string extensionOf(const Path &path) { return folded(path.extension()); }
 
 static bool isImage(const Path &path) {
   constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp", ".exr"};
@@ -62,10 +69,10 @@ std::optional<ImageFolder> findImageFolder(const Path &folder) {
     return std::nullopt;
   std::map<std::string, Path> children;
   for (const Path &child : listFiles(parent->path))
-    children.emplace(lowered(child.filename()), child);
+    children.emplace(folded(child.filename()), child);
   for (int factor = 1; factor <= mostReduced; ++factor) {
     std::string suffix = factor > 1 ? "_" + std::to_string(factor) : "";
-    if (auto found = children.find(lowered(folder.filename()) + suffix);
+    if (auto found = children.find(folded(folder.filename()) + suffix);
         found != children.end())
       return ImageFolder{found->second, parent->reduction * factor};
   }
@@ -94,16 +101,16 @@ std::optional<Path> ImageFinder::find(const std::string &name) {
       return std::nullopt;
     listing->second.reduction = folder->reduction;
     for (const Path &image : listImages(folder->path)) {
-      images[lowered(image.filename())] = image;
+      images[folded(image.filename())] = image;
       // Of images with one stem, Blender's format means the PNG.
-      Path &byStem = images[lowered(image.stem())];
+      Path &byStem = images[folded(image.stem())];
       if (byStem.empty() || image.extension() == ".png")
         byStem = image;
     }
   }
-  auto found = images.find(lowered(path.filename()));
+  auto found = images.find(folded(path.filename()));
   if (found == images.end() && isImage(path))
-    found = images.find(lowered(path.stem()));
+    found = images.find(folded(path.stem()));
   if (found == images.end())
     return std::nullopt;
   return found->second;

@@ -65,7 +65,7 @@ private:
   Path root;
   struct Listing {
     int reduction = 1;
-    /// By file name and by stem, in lower case.
+    /// By file name and by stem, whatever their case.
     std::map<std::string, Path> images;
   };
   /// By folder.

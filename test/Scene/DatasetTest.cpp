@@ -86,6 +86,31 @@ TEST_F(DatasetTest, AFramesLensWinsAndFollowsAReducedImage) {
   EXPECT_EQ(data->views[0].camera.lens.center, (std::array{3., 2.}));
 }
 
+TEST_F(DatasetTest, ANameIsFoundHoweverItsAccentsAreStored) {
+  std::filesystem::create_directory(path("Gru\u0308n"));
+  addImage("Gru\u0308n/cafe\u0301.png");
+  addImage("\u00c9t\u00e9.png");
+  describe(R"("camera_angle_x": 1)",
+           frame("gr\u00fcn/caf\u00e9") + "," + frame("e\u0301te\u0301.png"));
+  EXPECT_EQ(names(Split::HeldOut), "cafe\u0301");
+  EXPECT_EQ(names(Split::Train), "\u00c9t\u00e9");
+}
+
+TEST_F(DatasetTest, AnImageThatIsRotatedAgainstTheOthersIsNamed) {
+  addImage("b.png");
+  addImage("tall.png", 4, 8);
+  auto with = [&](const std::string &more) {
+    return problem(R"("camera_angle_x": 1)",
+                   frame("tall", identity, more) + "," + frame("b"));
+  };
+  EXPECT_TRUE(contains(with(""), "frame 1: "));
+  EXPECT_TRUE(contains(with(""),
+                       "tall.png: the image is 4x8, but 2 with the "
+                       "same lens are 8x4: the image has been rotated"));
+  EXPECT_EQ(with(R"(, "w": 4, "h": 8)"), "");
+  EXPECT_EQ(with(R"(, "camera_angle_x": 0.5)"), "");
+}
+
 TEST_F(DatasetTest, AnImageIsBothOfItsSplits) {
   addImage("photo.png");
   for (Split split : {Split::Train, Split::HeldOut}) {
