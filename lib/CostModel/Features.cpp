@@ -70,7 +70,7 @@ Features costmodel::featuresOf(const LaunchFacts &facts, Target target) {
 
 static int64_t registerLimit(const Schedule &schedule) {
   return std::min<int64_t>(255,
-                           2048 / (schedule.warps * schedule.blocks) / 8 * 8);
+                           shareOfRegisters(schedule.warps * schedule.blocks));
 }
 
 static constexpr double multiprocessors = 132;

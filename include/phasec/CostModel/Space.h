@@ -104,6 +104,9 @@ struct Schedule {
   bool operator==(const Schedule &) const = default;
 };
 
+/// A thread's share of the registers of a multiprocessor that holds `warps`.
+inline int64_t shareOfRegisters(int64_t warps) { return 2048 / warps / 8 * 8; }
+
 /// Of a `phase.kernel` with a gradient, before autodiff.
 struct KernelFacts {
   /// The samples that its buffers are sized for.
