@@ -5,7 +5,6 @@
 #include "phasec/CostModel/ScheduleFile.h"
 #include "phasec/Runtime/File.h"
 
-#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
@@ -19,13 +18,10 @@ std::string pipeline::tunedPath(const frontend::Request &request,
   identity += '\0' + request.sources.main.text;
   for (const auto &[name, file] : request.sources.modules)
     identity += '\0' + name + '\0' + file.text;
-  // A feed's consts are the sizes of a data set, and so is an image's size.
+  // The library's consts are the sizes of a data set.
   for (const auto &[name, value] : request.constants) {
-    llvm::StringRef module = llvm::StringRef(name).split('.').first;
-    if (name != "textures.image_size" &&
-        llvm::none_of(request.entries, [&](const frontend::Entry &entry) {
-          return entry.feed.starts_with(module.str() + ".");
-        }))
+    auto [module, member] = llvm::StringRef(name).split('.');
+    if (member.empty() || request.sources.modules.contains(module.str()))
       identity += '\0' + name + '=' + value;
   }
   return cacheDirectory + "/" +
