@@ -70,7 +70,8 @@ std::string defaultCacheDirectory() {
 
 llvm::Expected<runtime::Instance> jit(const frontend::Request &request,
                                       runtime::Device &device,
-                                      const std::string &cacheDirectory) {
+                                      const std::string &cacheDirectory,
+                                      bool (*isLent)(const runtime::Buffer &)) {
   frontend::Request tuned = withTuning(request, cacheDirectory);
   Cache cache(cacheDirectory);
   std::string key = Cache::key(tuned, device.info());
@@ -91,7 +92,7 @@ llvm::Expected<runtime::Instance> jit(const frontend::Request &request,
   }
   return toExpected(
       runtime::Instance::create(device, std::move(entry->plan), std::move(code),
-                                request.host ? isKeptByHost : nullptr));
+                                request.host ? isKeptByHost : isLent));
 }
 
 } // namespace phasec::pipeline

@@ -17,8 +17,6 @@ using namespace phasec::runtime;
 namespace phasec::pipeline {
 namespace {
 
-bool isSaved(const Buffer &buffer) { return buffer.role <= Role::State; }
-
 /// Calls `visit` with each index of a buffer that the plan holds.
 void forEachBufferIndex(Plan &plan,
                         llvm::function_ref<void(uint32_t &)> visit) {

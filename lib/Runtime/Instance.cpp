@@ -11,7 +11,6 @@ namespace phasec::runtime {
 namespace {
 
 bool persists(const Buffer &buffer) { return buffer.role <= Role::Derived; }
-bool isSaved(const Buffer &buffer) { return buffer.role <= Role::State; }
 
 /// Without any padding that follows the elements.
 uint64_t denseBytes(const Buffer &buffer) {

@@ -2,6 +2,7 @@
 # RUN: %python %s %t %examples/image.phase
 
 import csv
+import shutil
 import subprocess
 import sys
 import time
@@ -31,6 +32,20 @@ assert ElementTree.parse("m.run/plot.svg").findall("{*}polyline")
 
 # The last preview is what the model draws.
 assert phasec("eval", "m", "--data", max(Path("m.run").glob("preview_*.png")))["psnr"] > 50
+
+# A preview reads the trainer's tensors where they are, and leaves them as they were.
+for steps in (100 << k for k in range(8)):
+    short = [*train[:-1], "short", f"--steps={steps}", "--deterministic"]
+    previewed = phasec(*short, "--checkpoint=0.001")
+    if len(list(Path().glob("short.run/preview_*.png"))) >= 2:
+        break
+    shutil.rmtree("short.run")
+else:
+    raise AssertionError("no run was long enough for a preview on the way")
+model = Path("short").read_bytes()
+plain = phasec(*short)
+assert Path("short").read_bytes() == model
+assert previewed["peak_memory_bytes"] - plain["peak_memory_bytes"] < len(model) / 8
 
 # A new run, however short, replaces the log.
 phasec(*train, "--steps=1")

@@ -51,32 +51,30 @@ Result<Model> Recorder::snapshot(double seconds) {
   return now;
 }
 
-Status Recorder::preview(const std::string &path, double seconds) {
+Status Recorder::preview(const std::string &path) {
   auto kernel = findEntry(model.program.sources, Wanted::Kernel, "render");
   if (!camera || !kernel.ok())
     return {};
-  Result<Model> now = snapshot(seconds);
-  PHASEC_TRY(now.status());
   scene::Camera small = *camera;
   int longest = model.program.gpuDefaults ? 1024 : 256;
   auto [least, most] = std::minmax(camera->lens.width, camera->lens.height);
   small.lens = small.lens.downscaled(std::min((most - 1) / longest + 1, least));
 
   Viewer viewer;
-  PHASEC_TRY(viewer.startBeside(session, *now, *kernel));
+  PHASEC_TRY(viewer.borrow(session, model, *kernel));
   auto picture = viewer.draw(small, model.scene.background);
   PHASEC_TRY(picture.status());
   return scene::writePng(path, scene::quantize(*picture));
 }
 
-Status Recorder::illustrate(int64_t steps, double seconds) {
+Status Recorder::illustrate(int64_t steps) {
   PHASEC_TRY(prepareOutput(folder + "/log.csv"));
   PHASEC_TRY(journal.write(folder));
   if (interrupted())
     return {};
   std::string number = std::to_string(earlierSteps + steps);
   number.insert(0, 7 - std::min<size_t>(number.size(), 7), '0');
-  Status status = preview(folder + "/preview_" + number + ".png", seconds);
+  Status status = preview(folder + "/preview_" + number + ".png");
   if (status.ok())
     return {};
   camera.reset();
@@ -94,7 +92,7 @@ void Recorder::note(const Reading &reading) {
   Result<Model> now = snapshot(reading.seconds);
   Status status =
       now.ok() ? writeModel(options.output, std::move(*now)) : now.status();
-  warn(status.ok() ? illustrate(reading.steps, reading.seconds)
+  warn(status.ok() ? illustrate(reading.steps)
                    : error("a checkpoint was skipped: ", status.message()));
 }
 
@@ -106,7 +104,7 @@ Status Recorder::finish(int64_t steps, double seconds) {
   std::error_code absent;
   if (std::isfinite(interval) && (savedAt > 0 || options.checkpoint ||
                                   fs::exists(folder + "/log.csv", absent)))
-    warn(illustrate(steps, seconds));
+    warn(illustrate(steps));
   return {};
 }
 

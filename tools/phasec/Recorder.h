@@ -24,8 +24,8 @@ public:
 
 private:
   Result<Model> snapshot(double seconds);
-  Status illustrate(int64_t steps, double seconds);
-  Status preview(const std::string &path, double seconds);
+  Status illustrate(int64_t steps);
+  Status preview(const std::string &path);
 
   const Options &options;
   Session &session;

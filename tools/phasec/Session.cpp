@@ -54,22 +54,46 @@ static Status restore(Instance &instance, const Model &model) {
   return {};
 }
 
+Status Session::compile(const Model &model, const frontend::Request &request,
+                        bool (*isLent)(const Buffer &)) {
+  Stopwatch stopwatch;
+  std::string cache = pipeline::defaultCacheDirectory();
+  compiled = pipeline::withTuning(request, cache);
+  Result<Instance> instance =
+      toResult(pipeline::jit(compiled, *opened, cache, isLent));
+  PHASEC_TRY(instance.status());
+  running.emplace(std::move(*instance));
+  compiling = stopwatch.seconds();
+  PHASEC_TRY(supply("training.seed", seed));
+  return setBackground(model.scene.background);
+}
+
+Status Session::borrow(const Session &owner, const Model &model,
+                       const frontend::Entry &kernel) {
+  join(owner);
+  frontend::Request request = model.program;
+  request.entries = {kernel};
+  PHASEC_TRY(compile(model, request, isSaved));
+  for (const Buffer &buffer : running->plan().buffers) {
+    if (!isSaved(buffer))
+      continue;
+    const Buffer *own = owner.running->findTensor(buffer.name);
+    if (!own || own->type != buffer.type || own->shape != buffer.shape)
+      return error("the model lacks the tensor '", buffer.name, "'");
+    running->lend(buffer, owner.running->regionOf(*own).address);
+  }
+  PHASEC_TRY(supply("training.progress", 1.f));
+  return running->refresh();
+}
+
 Status Session::start(Model &model, const frontend::Entry &entry,
                       const std::map<std::string, std::string> &feedConstants) {
   frontend::Request request = model.program;
   request.entries = {entry};
   for (const auto &[name, value] : feedConstants)
     request.constants[name] = value;
-  Stopwatch stopwatch;
-  compiled = pipeline::withTuning(request, pipeline::defaultCacheDirectory());
-  Result<Instance> instance = toResult(pipeline::jit(compiled, *opened));
-  PHASEC_TRY(instance.status());
-  running.emplace(std::move(*instance));
-  compiling = stopwatch.seconds();
-
-  PHASEC_TRY(supply("training.seed", seed));
+  PHASEC_TRY(compile(model, request));
   PHASEC_TRY(supply("training.progress", model.tensors ? 1.f : 0.f));
-  PHASEC_TRY(setBackground(model.scene.background));
   if (!model.tensors)
     return running->run(frontend::initProgram);
   Status status = restore(*running, model);

@@ -19,6 +19,10 @@ public:
   /// The model keeps no copy.
   Status start(Model &model, const frontend::Entry &entry,
                const std::map<std::string, std::string> &feedConstants = {});
+  /// Instead of `open` and `start`: compiles a kernel that reads the params and
+  /// states of a running session where they are. It must end before that one.
+  Status borrow(const Session &owner, const Model &model,
+                const frontend::Entry &kernel);
 
   runtime::Device &device() { return *opened; }
   runtime::Instance &instance() { return *running; }
@@ -36,6 +40,9 @@ public:
   Status setBackground(Background background);
 
 private:
+  Status compile(const Model &model, const frontend::Request &request,
+                 bool (*isLent)(const runtime::Buffer &) = nullptr);
+
   std::shared_ptr<runtime::Device> opened;
   std::optional<runtime::Instance> running;
   frontend::Request compiled;

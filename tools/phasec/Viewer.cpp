@@ -50,25 +50,35 @@ static Result<std::string> findColor(const Instance &instance,
                listed(labels));
 }
 
+static frontend::Entry viewEntry(const frontend::Signature &kernel) {
+  return {kernel.name, frontend::Entry::Kind::Call, "view_feed.draw"};
+}
+
 Status Viewer::start(const Options &options, Model &model,
                      const frontend::Signature &kernel) {
   PHASEC_TRY(session.open(options, model));
-  return compile(model, kernel);
+  PHASEC_TRY(session.start(model, viewEntry(kernel)));
+  return adopt(model, kernel);
 }
 
 Status Viewer::startBeside(const Session &other, Model &model,
                            const frontend::Signature &kernel) {
   session.join(other);
-  return compile(model, kernel);
+  PHASEC_TRY(session.start(model, viewEntry(kernel)));
+  return adopt(model, kernel);
 }
 
-Status Viewer::compile(Model &model, const frontend::Signature &kernel) {
+Status Viewer::borrow(const Session &trainer, const Model &model,
+                      const frontend::Signature &kernel) {
+  PHASEC_TRY(session.borrow(trainer, model, viewEntry(kernel)));
+  return adopt(model, kernel);
+}
+
+Status Viewer::adopt(const Model &model, const frontend::Signature &kernel) {
   transform = model.scene.transform;
   program = kernel.name;
   projects = llvm::is_contained(kernel.arguments, "pixel_center") &&
              !llvm::is_contained(kernel.arguments, "ray");
-  PHASEC_TRY(session.start(
-      model, {kernel.name, frontend::Entry::Kind::Call, "view_feed.draw"}));
   Result<std::string> color = findColor(session.instance(), kernel.name);
   PHASEC_TRY(color.status());
   label = *color;

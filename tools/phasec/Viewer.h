@@ -22,6 +22,9 @@ public:
   /// The same, on the device of a session that is open.
   Status startBeside(const Session &other, Model &model,
                      const frontend::Signature &kernel);
+  /// Draws what a session that trains has learned so far, without a copy of it.
+  Status borrow(const Session &trainer, const Model &model,
+                const frontend::Signature &kernel);
 
   Result<scene::Picture> draw(const scene::Camera &camera,
                               Background background);
@@ -38,7 +41,7 @@ public:
   const runtime::Call &lastCall() const { return *call; }
 
 private:
-  Status compile(Model &model, const frontend::Signature &kernel);
+  Status adopt(const Model &model, const frontend::Signature &kernel);
   Status resize(const scene::Lens &lens);
   template <typename T>
   Result<scene::Raster<T>> read(const std::string &result);

@@ -23,9 +23,11 @@ bool isKeptByHost(const runtime::Buffer &buffer);
 
 /// Compiles for a device that `openDevice` gave. The instance's buffers are
 /// zero: run "@init" or load a model. An empty directory turns the cache off.
+/// `isLent` is as for `Instance::create`, where the request has no `host`.
 llvm::Expected<runtime::Instance>
 jit(const frontend::Request &request, runtime::Device &device,
-    const std::string &cacheDirectory = defaultCacheDirectory());
+    const std::string &cacheDirectory = defaultCacheDirectory(),
+    bool (*isLent)(const runtime::Buffer &) = nullptr);
 
 using target::toError;
 using target::toExpected;

@@ -62,7 +62,7 @@ public:
                                  bool (*isLent)(const Buffer &) = nullptr);
 
   /// Says where a lent tensor is now: dense, and aligned as an array of one row
-  /// is. Programs that use one must be run by `refresh` or on arrays.
+  /// is. If it ever moves, run programs only by `refresh` or on arrays.
   void lend(const Buffer &buffer, void *address) {
     regions[&buffer - layout.buffers.data()].address =
         static_cast<std::byte *>(address);

@@ -37,6 +37,9 @@ struct Buffer {
   uint64_t offset = 0;
 };
 
+/// Whether a model holds the tensor: a param or a state.
+inline bool isSaved(const Buffer &buffer) { return buffer.role <= Role::State; }
+
 enum class Access : uint8_t {
   Read,
   /// Written, and perhaps read.
