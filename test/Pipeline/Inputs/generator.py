@@ -36,6 +36,15 @@ def render(block, removed, indent="    "):
     return [line for statement in block for line in statement.lines(removed, indent)]
 
 
+def arithmetic(left, operator, right):
+    """The gradient of `a - a` is all rounding, which no relative error can judge."""
+    return (
+        f"{left} - 0.5 * {right}"
+        if (operator, left) == ("-", right)
+        else f"{left} {operator} {right}"
+    )
+
+
 class Function:
     """`name(p, x, n)`, which assigns to a few arrays and returns them end to end.
 
@@ -145,7 +154,7 @@ class Function:
             *2 * [lambda: f"{self.rng.choice(smooth)}({inner()})"],
             lambda: self.wide_layer(width, "tanh"),
             lambda: f"square({self.rng.choice(['relu', 'abs'])}(tanh({inner()})))",
-            lambda: f"{inner()} {self.rng.choice('+-*')} {inner()}",
+            lambda: arithmetic(inner(), self.rng.choice("+-*"), inner()),
             lambda: f"{inner()} * {self.scalar()} + {self.program.tensor(width, scale=1)}",
             lambda: f"{inner()} / sqrt(1 + square({inner()}))",
             lambda: f"{inner()} * detach({inner()})",
