@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import threading
 import weakref
@@ -67,20 +68,18 @@ def check_tensor(spec: Spec, tensor: Tensor, place: torch.device) -> None:
 
 
 class Lender:
-    """Finds the addresses of a plan's tensors from those of the slots, which begin at `first`."""
+    """Finds the addresses of a plan's tensors in a list, which has each slot's at its position."""
 
-    def __init__(
-        self, runner: Runner, slots: Sequence[Slot], first: int = 0, prefix: str = ""
-    ) -> None:
+    def __init__(self, runner: Runner, slots: Iterable[tuple[int, Slot]], prefix: str = "") -> None:
         indices = {b.name: i for i, b in enumerate(runner.plan.buffers) if b.is_kept_by_host}
         self._places = [
             (indices[prefix + name], position, offset)
-            for position, slot in enumerate(slots, first)
+            for position, slot in slots
             for name, offset in slot.parts.items()
             if prefix + name in indices
         ]
 
-    def __call__(self, addresses: Sequence[int] | Mapping[int, int]) -> list[tuple[int, int]]:
+    def __call__(self, addresses: Sequence[int]) -> list[tuple[int, int]]:
         return [(i, addresses[at] + offset) for i, at, offset in self._places]
 
 
@@ -163,16 +162,8 @@ class Passes:
             moving=self._names(moving),
         )
         self.runner = runner = Runner(device_for(place, entry.simulates), request)
-        self._wanted = [i for i, each in enumerate(wanted) if each]
-        self._lend = Lender(runner, self.slots, self.count)
-        self._lend_gradients = Lender(runner, self.slots, self.count, "gradient:")
-        self._lend_directions = Lender(runner, self.slots, self.count, "direction:")
-        self._peak = [i for i, spec in enumerate(runner.specs) if spec.name == "@peak"]
-        self._rows = {
-            program.name: [runner.specs[i] for i in program.arguments + program.results]
-            for program in runner.plan.programs
-        }
-        rows = self._rows[self.signature.name]
+        self._lend = Lender(runner, enumerate(self.slots, self.count))
+        rows = _rows_of(runner, self.signature.name)
         self._inputs: list[tuple[Spec, torch.dtype, tuple[int, ...] | None]]
         self._inputs = [(spec, DTYPES[spec.dtype], None) for spec in rows[: self.count]] + [
             (spec, DTYPES[spec.dtype], spec.shape) for spec, _ in self.slots
@@ -183,6 +174,38 @@ class Passes:
         """The tensors that the f16 copies were last made from."""
         self._has_copies = "@refresh" in runner.programs
         self._lock = threading.Lock()
+        self._lay_out_backward(wanted, moving)
+
+    def _lay_out_backward(self, wanted: Mask, moving: Mask) -> None:
+        """`backward` lists addresses in this order; names are too slow to look up in each call."""
+        runner, arguments = self.runner, self.signature.arguments
+        self._wanted = [i for i, on in enumerate(wanted) if on]
+        self._moving = [i for i, on in enumerate(moving) if on]
+        floats = [spec for spec in self.signature.results if spec.dtype.startswith("float")]
+        self._seeds = [(spec.shape, DTYPES[spec.dtype]) for spec in floats]
+        names = [spec.name for spec in arguments] + [""] * len(self.slots)
+
+        def add(prefix: str, chosen: list[int]) -> Lender:
+            slots = [
+                (position, self.slots[i - self.count])
+                for position, i in enumerate(chosen, len(names))
+                if i >= self.count
+            ]
+            names.extend([prefix + names[i] for i in chosen])
+            return Lender(runner, slots, prefix)
+
+        self._lend_directions = add("direction:", self._moving)
+        self._lend_gradients = add("gradient:", self._wanted)
+        self._peak = [(i, len(names)) for i, s in enumerate(runner.specs) if s.name == "@peak"]
+        names += ["@peak"] * len(self._peak)
+        names += [f"cotangent:{spec.name}" for spec in floats]
+        names += [f"tangent:{spec.name}" for spec in floats if moving]
+        names += [f"kept:{i}" for i in range(len(self.results) - len(self.signature.results))]
+        self._launches = [
+            (name, [names.index(spec.name) for spec in _rows_of(runner, name)])
+            for name in ("@measure", "@backward", "@unscale")
+            if name in runner.programs
+        ]
 
     def _names(self, mask: Mask) -> Inputs:
         if not mask:
@@ -240,45 +263,40 @@ class Passes:
 
         There is a cotangent for each float result. `directions` are f32, by input.
         """
-        addresses, copies = self._locate(inputs)
-        place, specs, count = self.place, self.signature.arguments, self.count
-        rows = {spec.name: address for spec, address in zip(specs, addresses)}
-        kept = [dense(each) for each in kept]
-        rows |= {f"kept:{i}": each.data_ptr() for i, each in enumerate(kept)}
-
+        place = self.place
+        # Clearing comes first, so that a GPU has work while the host does the rest.
         # The peak is an i32, and zero has the same bits in both.
-        shapes = [inputs[i].shape for i in self._wanted] + [torch.Size()] * len(self._peak)
-        zeros = _zeros(shapes, place)
-        sums = {i: each.data_ptr() for i, each in zip(self._wanted, zeros)}
-        directions = {i: dense(each) for i, each in (directions or {}).items()}
-        along = {i: each.data_ptr() for i, each in directions.items()}
-        lent = self._lend(addresses) + self._lend_directions(along)
-        written = self._lend_gradients(sums) + [(i, zeros[-1].data_ptr()) for i in self._peak]
-        for kind, given in ("gradient", sums), ("direction", along):
-            rows |= {f"{kind}:{specs[i].name}": each for i, each in given.items() if i < count}
+        zeros = _zeros([inputs[i].shape for i in self._wanted] + [()] * len(self._peak), place)
+        addresses, copies = self._locate(inputs)
+        others, tangents = zeros.copy(), []
+        for (shape, dtype), seed in zip(self._seeds, cotangents, strict=True):
+            if seed is None or seed._is_zerotensor():
+                seed = torch.zeros(items, *shape, dtype=dtype, device=place)
+            others.append(dense(seed if seed.dtype is dtype else seed.to(dtype)))
+        if directions:
+            tangents = [zeros[0].new_empty((items, *shape)) for shape, _ in self._seeds]
+            others = [*(dense(directions[i]) for i in self._moving), *others, *tangents]
+        others += map(dense, kept)
+        addresses += map(Tensor.data_ptr, others)
 
-        seeds, tangents = [], []
-        floats = [spec for spec in self.signature.results if spec.dtype.startswith("float")]
-        for spec, cotangent in zip(floats, cotangents, strict=True):
-            shape, dtype = (items, *spec.shape), DTYPES[spec.dtype]
-            if cotangent is None or cotangent._is_zerotensor():
-                cotangent = torch.zeros(shape, dtype=dtype, device=place)
-            seeds.append(dense(cotangent.to(dtype)))
-            rows[f"cotangent:{spec.name}"] = seeds[-1].data_ptr()
-            if directions:
-                tangents.append(torch.empty(shape, dtype=torch.float32, device=place))
-                rows[f"tangent:{spec.name}"] = tangents[-1].data_ptr()
-
-        with self._lock:
-            refresh = self._has_copies and (bool(directions) or lent != self.copied)
-            stream = stream_of(place)
-            for name in "@measure", "@backward", "@unscale":
-                if items and name in self._rows:
-                    arrays = [rows[spec.name] for spec in self._rows[name]]
-                    ran = items if arrays else 0
-                    self.runner.run(name, ran, arrays, lent + written, refresh, stream)
-                    self.copied, refresh = None if _has_tensors(copies) else lent, False
+        read = self._lend(addresses)
+        lent = read + self._lend_directions(addresses) + self._lend_gradients(addresses)
+        lent += [(i, addresses[at]) for i, at in self._peak]
+        if items:
+            with self._lock:
+                refresh = self._has_copies and (bool(directions) or read != self.copied)
+                stream = stream_of(place)
+                for name, positions in self._launches:
+                    rows = [addresses[at] for at in positions]
+                    self.runner.run(name, items if rows else 0, rows, lent, refresh, stream)
+                    lent, refresh = [], False
+                self.copied = None if copies and _has_tensors(copies) else read
         return zeros[: len(self._wanted)], tangents
+
+
+def _rows_of(runner: Runner, name: str) -> list[Spec]:
+    program = runner.plan.programs[runner.programs[name]]
+    return [runner.specs[i] for i in program.arguments + program.results]
 
 
 def _has_tensors(copies: Iterable[Spec]) -> bool:
@@ -286,14 +304,14 @@ def _has_tensors(copies: Iterable[Spec]) -> bool:
     return any(map(is_tensor, copies))
 
 
-def _zeros(shapes: Sequence[torch.Size], place: torch.device) -> list[Tensor]:
+def _zeros(shapes: Sequence[tuple[int, ...]], place: torch.device) -> list[Tensor]:
     """The small ones are cleared in one launch, which would be slow for a large one."""
-    tensors = [torch.empty(shape, dtype=torch.float32, device=place) for shape in shapes]
-    small = []
-    for tensor in tensors:
-        if tensor.numel() > 1 << 16:
-            tensor.zero_()
-        else:
+    tensors, small = [], []
+    for shape in shapes:
+        is_small = math.prod(shape) <= 1 << 16
+        make = torch.empty if is_small else torch.zeros
+        tensors.append(tensor := make(tuple(shape), dtype=torch.float32, device=place))
+        if is_small:
             small.append(tensor)
     if small:
         torch._foreach_zero_(small)
@@ -310,7 +328,7 @@ def run_once(
     names = {runner.specs[i].name for i in used}
     with torch.no_grad():
         copies = [dense(tensor) for tensor in tensors]
-        lent = Lender(runner, slots)([copy.data_ptr() for copy in copies])
+        lent = Lender(runner, enumerate(slots))([copy.data_ptr() for copy in copies])
         runner.run(name, 0, (), lent, name != "@init", stream_of(place))
         for slot, tensor, copy in zip(slots, tensors, copies, strict=True):
             if names.intersection(slot.parts):
