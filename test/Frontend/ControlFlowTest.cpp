@@ -2,6 +2,8 @@
 
 #include "Program.h"
 
+#include <regex>
+
 using namespace phasec::test;
 
 static const Numbers inputs{-1, 0, 1, 2, 3, 5, 8, 13, 40};
@@ -30,6 +32,79 @@ TEST(ControlFlow, EarlyReturns) {
                      : x > 2  ? 2 * x + 1
                      : x == 1 ? 0.5
                               : x + 1;
+            }));
+}
+
+/// `count` lines, in which # is the line's number.
+static std::string repeated(int count, const std::string &line) {
+  std::string text;
+  for (int k = 0; k < count; ++k)
+    text += std::regex_replace(line, std::regex("#"), std::to_string(k)) + "\n";
+  return text;
+}
+
+TEST(ControlFlow, BindingsOutliveAnyNumberOfJumps) {
+  // More than could be nested.
+  std::string steps = repeated(600, "let (a, b) = (a + b, (b + #) % 7)\n"
+                                    "var c = a; c %= 101; total += c\n"
+                                    "if 20 * i32(x) < # { return total + b }");
+  EXPECT_EQ(evaluate("let (a, b) = (i32(x) + 1, 1); var total = a\n" + steps +
+                         "return -total",
+                     inputs),
+            expected([](int x) {
+              int a = x + 1, b = 1, total = a;
+              for (int k = 0; k < 600; ++k) {
+                a += std::exchange(b, (b + k) % 7);
+                total += a % 101;
+                if (20 * x < k)
+                  return total + b;
+              }
+              return -total;
+            }));
+}
+
+TEST(ControlFlow, WhatIsKnownStaysKnownAfterManyJumps) {
+  auto stop = [](const std::string &between) {
+    return repeated(12, between + "\nif x == # { return f(#) }");
+  };
+  auto reference = [](int step) {
+    return expected([=](int x) {
+      return x >= 0 && x < 12 ? x + step * (x + 1) * x : x + 12 * x * step + 12;
+    });
+  };
+  EXPECT_EQ(evaluate("var k = 0; fn f(n) = x\n" + stop("k += 1") +
+                         "const n = k; return x + n",
+                     inputs),
+            reference(0));
+  EXPECT_EQ(evaluate("let k = 0; fn f(n) = x\n" + stop("let k = k + 1") +
+                         "const n = k; return x + n",
+                     inputs),
+            reference(0));
+  // A closure holds values of the branch that made it.
+  EXPECT_EQ(evaluate("let f = |n| x\n" + stop("let f = plus(f, x)") +
+                         "return f(0) + 12",
+                     inputs,
+                     "fn plus(f, x) { let y = x * 1; return |n| f(n) + y }"),
+            reference(1));
+}
+
+TEST(ControlFlow, ManyJumpsInALoop) {
+  std::string steps = repeated(9, "let t = total + #\n"
+                                  "if (t + i) % 11 == 0 { continue }\n"
+                                  "if t > 9 * i32(x) { break }\n"
+                                  "total = t + 1");
+  EXPECT_EQ(evaluate("var total = i32(x) + 1\nfor i in 0..20 {\n" + steps +
+                         "}\nreturn total",
+                     inputs),
+            expected([](int x) {
+              int total = x + 1;
+              for (int i = 0; i < 20; ++i)
+                for (int k = 0; k < 9 && (total + k + i) % 11; ++k) {
+                  if (total + k > 9 * x)
+                    return total;
+                  total += k + 1;
+                }
+              return total;
             }));
 }
 

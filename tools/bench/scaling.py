@@ -27,6 +27,21 @@ def branches(count: int) -> str:
     return trained("param p: vec4", f"var y = x\n{steps}\nreturn sum(y)")
 
 
+def returns(count: int) -> str:
+    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # { return sum(y) }")
+    return trained("param p: vec4", f"var y = x\n{steps}\nreturn y.y")
+
+
+def breaks(count: int) -> str:
+    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # { break }")
+    return trained("param p: vec4", f"var y = x\nfor _ in 0..4 {{\n{steps}\n}}\nreturn sum(y)")
+
+
+def nesting(count: int) -> str:
+    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # {")
+    return trained("param p: vec4", f"var y = x\n{steps}\n{count * '}'}\nreturn sum(y)")
+
+
 def layers(count: int) -> str:
     return trained(f"let net = Mlp([4, {count * '64, '}1])", "return net(x)[0]")
 
@@ -50,6 +65,9 @@ def elements(count: int) -> str:
 PROGRAMS: list[tuple[Callable[[int], str], int]] = [
     (statements, 30),
     (branches, 10),
+    (returns, 10),
+    (breaks, 10),
+    (nesting, 5),
     (layers, 4),
     (levels, 16),
     (parameters, 10),

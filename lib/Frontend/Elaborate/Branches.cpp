@@ -34,22 +34,21 @@ Value Elaborator::evaluate(const ast::If &choice) {
       [&] { return evaluateBlock(choice.otherwise); });
 }
 
-void Elaborator::unlessSkipping(function_ref<void()> body) {
+Value Elaborator::unlessSkipping(function_ref<Value()> body) {
   Value skipping = frame->skipping->value;
   if (!skipping)
-    return;
+    return {};
   Variable *flags[] = {frame->skipping, frame->leaving, frame->returned};
   auto skipped = [&] {
     for (Variable *flag : flags)
       if (flag->value == skipping)
         assign(*flag, Numeric::boolean(true));
-    return Value::nothing();
+    return Value(Unset());
   };
-  branch(*skipping.get<Numeric>(), skipped, [&] {
+  return branch(*skipping.get<Numeric>(), skipped, [&] {
     for (Variable *flag : flags)
       assign(*flag, Numeric::boolean(false));
-    body();
-    return Value::nothing();
+    return body();
   });
 }
 

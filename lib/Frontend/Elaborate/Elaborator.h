@@ -211,7 +211,14 @@ private:
     bool yields;
   };
   void execute(ArrayRef<ast::Stmt> statements,
-               std::optional<IterationStart> start = std::nullopt);
+               std::optional<IterationStart> start = std::nullopt,
+               int earlierJumps = 0);
+  /// Runs the rest of a block, on the paths that took none of its `jumps`.
+  void executeAfterJumps(ArrayRef<ast::Stmt> statements, int jumps);
+  /// The variables bound since `before`, if a branch that began there, and at
+  /// `firstChange`, can end here and forget nothing that is known in it.
+  std::optional<std::vector<Variable *>> bindingsToPassOn(Variable *before,
+                                                          size_t firstChange);
   void execute(const ast::Stmt &stmt);
   void execute(const ast::Jump &jump);
   bool isGuardable(const ast::Stmt &stmt, IterationStart start);
@@ -236,8 +243,8 @@ private:
   Value evaluate(const ast::If &choice);
   Value branch(const Numeric &condition, function_ref<Value()> then,
                function_ref<Value()> otherwise);
-  /// Runs `body` on the paths that have not jumped.
-  void unlessSkipping(function_ref<void()> body);
+  /// Runs `body` on the paths that have not jumped, and gives its value.
+  Value unlessSkipping(function_ref<Value()> body);
   using PairFunction = function_ref<Value(const Numeric &, const Numeric &)>;
   /// Combines the numbers of two values of one form, where they differ.
   Value zipNumbers(const Value &a, const Value &b, const Twine &what,

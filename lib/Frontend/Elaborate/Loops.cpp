@@ -206,7 +206,7 @@ void Elaborator::execute(const ast::Loop &loop) {
 /// Runs one iteration of an unrolled loop. Returns whether another may follow.
 bool Elaborator::unrollIteration(function_ref<void()> body) {
   size_t errors = diagnostics.size();
-  unlessSkipping(body);
+  unlessSkipping([&] { return body(), Value::nothing(); });
   if (!frame->skipping->value || diagnostics.size() > errors) {
     assign(*frame->skipping, {});
     return false;

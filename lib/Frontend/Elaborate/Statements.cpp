@@ -5,6 +5,11 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
+/// What follows a jump is nested in a branch, and a backward pass recomputes a
+/// branch once for each that is around it. So after this many in one block, the
+/// branches stand side by side.
+static constexpr int mostNestedJumps = 3;
+
 /// Whether `stmt` is an `if c { break }` that nothing lasting has preceded, so
 /// that the iteration can simply not count.
 bool Elaborator::isGuardable(const ast::Stmt &stmt, IterationStart start) {
@@ -27,14 +32,15 @@ bool Elaborator::isGuardable(const ast::Stmt &stmt, IterationStart start) {
 }
 
 void Elaborator::execute(ArrayRef<ast::Stmt> statements,
-                         std::optional<IterationStart> start) {
+                         std::optional<IterationStart> start,
+                         int earlierJumps) {
   SaveAndRestore deeper(nesting, nesting + 1);
   for (auto [i, stmt] : llvm::enumerate(statements)) {
     SaveAndRestore at(here, stmt.loc);
     if (!mayNest())
       return;
     if (!frame->skipping->value.isAlways(false))
-      return unlessSkipping([&] { execute(statements.drop_front(i)); });
+      return executeAfterJumps(statements.drop_front(i), earlierJumps + 1);
     if (!start || !isGuardable(stmt, *start)) {
       execute(stmt);
       continue;
@@ -42,6 +48,56 @@ void Elaborator::execute(ArrayRef<ast::Stmt> statements,
     const auto &choice = std::get<ast::If>(stmt.node);
     if (MaybeNumeric leaves = evaluateCondition(*choice.condition))
       guard(negation(*leaves));
+  }
+}
+
+static bool isNumbers(const Value &value) {
+  return value.record() ? llvm::all_of(value.record()->items, isNumbers)
+                        : value.is<Numeric>();
+}
+
+std::optional<std::vector<Variable *>>
+Elaborator::bindingsToPassOn(Variable *before, size_t firstChange) {
+  std::vector<Variable *> bound;
+  for (Variable *link = scope; link != before; link = link->outer) {
+    if (!isNumbers(link->value))
+      return std::nullopt;
+    bound.push_back(link);
+  }
+  // An older variable would have another value on the paths that jumped.
+  for (const auto &[variable, old] : ArrayRef(changes).drop_front(firstChange))
+    if (variable->owner == frame && variable->number <= before->number &&
+        (!isNumbers(variable->value) ||
+         llvm::any_of(numbersIn(variable->value),
+                      [](const Numeric &number) { return number.known; })))
+      return std::nullopt;
+  return bound;
+}
+
+void Elaborator::executeAfterJumps(ArrayRef<ast::Stmt> statements, int jumps) {
+  while (!statements.empty()) {
+    ArrayRef<ast::Stmt> rest = std::exchange(statements, {});
+    std::optional<std::vector<Variable *>> bound;
+    Value values = unlessSkipping([&] {
+      Variable *before = scope;
+      size_t firstChange = changes.size();
+      if (jumps > mostNestedJumps) {
+        while (!rest.empty() && frame->skipping->value.isAlways(false))
+          execute(ArrayRef(rest.consume_front()));
+        if (!rest.empty())
+          bound = bindingsToPassOn(before, firstChange);
+      }
+      if (!bound)
+        return execute(rest, std::nullopt, jumps), Value::nothing();
+      statements = rest;
+      Aggregate tuple;
+      for (Variable *variable : *bound)
+        tuple.items.push_back(variable->value);
+      return Value(std::move(tuple));
+    });
+    if (bound)
+      for (auto [i, variable] : llvm::enumerate(*bound))
+        variable->value = values ? values.record()->items[i] : Value();
   }
 }
 
