@@ -2,7 +2,7 @@
 # RUN: %python %s %t
 
 import numpy as np
-from harness import close, initial_model, run, source, write_model
+from harness import close, initial_model, phasec, read_model, run, source, write_model
 
 program = source("""
 import surfaces
@@ -30,3 +30,22 @@ cells = np.stack(np.divmod(np.arange(128), 16)[::-1], 1)
 read = run(write_model("m", tensors, metadata), "read", cell=cells)["result"]
 close(read, np.clip(np.round(4 * values) / 4, -0.75, 1))
 assert len(set(read)) == 8
+
+
+def in_training(hardness):
+    """What a latent reads as, if it is a fifth of a step from 0."""
+    program = source(f"""
+import optim, textures
+let latents = Latents([[1, 1]], 1, bits: 3, frozen: || false, hardness: {hardness})
+train fit() with Sgd() {{ return latents.at(0, [0, 0])[0] }}
+""")
+    phasec("train", program, "--steps=0", "-o", "untrained")
+    tensors, metadata = read_model("untrained")
+    tensors["latents.values"][:] = 0.05
+    return run(write_model("m", tensors, metadata), "fit", "--items=4000")["loss"]
+
+
+for hardness in "none", "|| 0.0":
+    noisy = in_training(hardness)
+    close([noisy.mean(), noisy.std()], [0.05, 0.25 / 12**0.5], 5e-3)
+assert abs(in_training("|| 1.0")).max() < 0.014

@@ -12,9 +12,9 @@ assert psnr("texture", *photo) > 25
 
 # The grids take the image's size, and all that the picture depends on is counted.
 tensors, _ = read_model("texture")
-assert tensors["detail.values"].shape == (12 * 8, 3) and tensors["broad.values"].shape == (6 * 4, 8)
+assert tensors["detail.values"].shape == (12 * 8, 3) and tensors["broad.values"].shape == (6 * 4, 2)
 weights = sum(t.size for name, t in tensors.items() if name.endswith(("weights", "bias")))
-close(run("texture", "storage")["bits"], (4 * (96 * 3 + 24 * 8) + 16 * weights) / (48 * 32))
+close(run("texture", "storage")["bits"], (3 * 96 * 3 + 2 * 24 * 2 + 16 * weights) / (48 * 32))
 
 # A texel's centre gives that texel, and the sampler is linear between texels and between levels.
 uv = np.array([[10.5, 7.5], [11.5, 7.5], [11, 7.5], [11, 7.5], [11, 7.5]]) / [48, 32]

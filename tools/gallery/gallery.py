@@ -38,24 +38,24 @@ class Run:
 
 def all_runs(scene: str) -> Iterator[Run]:
     for model in "nerf", "mip_nerf":
-        yield Run(model, scene, 300, scores.two_sizes)
-    for model in "plenoxels", "dvgo", "nsvf", "tensorf":
-        yield Run(model, scene, 120)
+        yield Run(model, scene, 150, scores.two_sizes)
+    for model, seconds in ("plenoxels", 60), ("dvgo", 120), ("nsvf", 60), ("tensorf", 120):
+        yield Run(model, scene, seconds)
     for model in "nerf_w", "ngp":
-        yield Run(model, "wild", 120)
+        yield Run(model, "wild", 45)
     for moving in "moving", "splitting":
         for model in "nerf", "d_nerf":
-            yield Run(model, moving, 30, constants=TWO_PASSES)
+            yield Run(model, moving, 8, constants=TWO_PASSES)
         for model in "nerfies", "hypernerf":
-            yield Run(model, moving, 30, constants=WARPED)
-    yield Run("ref_nerf", "glossy", 30, scores.normals, GLOSSY)
-    yield Run("ngp", "glossy", 30, scores.normals)
+            yield Run(model, moving, 8, constants=WARPED)
+    yield Run("ref_nerf", "glossy", 8, scores.normals, GLOSSY)
+    yield Run("ngp", "glossy", 8, scores.normals)
     for photo in "kodim05", "kodim19", "kodim23":
-        yield Run("texture", photo, 30, scores.texture)
+        yield Run("texture", photo, 15, scores.texture)
         yield Run("bc1", photo, 0)
-    yield Run("material", "ball", 30)
-    yield Run("radiance_cache", "box", 10, scores.cache)
-    yield Run("radiance_cache", "albedo", 10, scores.albedo, block="recover")
+    yield Run("material", "ball", 5)
+    yield Run("radiance_cache", "box", 5, scores.cache)
+    yield Run("radiance_cache", "albedo", 5, scores.albedo, block="recover")
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Gallery:
             source.write_text(text + scores.NGP_NORMALS)
         downscale = 1 if run.scene in scenes.ANALYTIC or run.model == "texture" else self.downscale
         words = ["--kernel", run.block, "--seconds", self.scale * run.seconds, "-o", model]
+        words += ["--checkpoint", 3600] * (self.scale * run.seconds > 30)
         if data and run.model != "material":
             words += ["--data", data, "--downscale", downscale]
         constants = run.constants if self.phasec.device == "cuda" else {}
