@@ -44,12 +44,25 @@ def time_calls() -> None:
     layers = [torch.nn.Linear(3, 16, False), torch.nn.ReLU(), torch.nn.Linear(16, 4, False)]
     modules = {"Module": module, "tcnn.Network": network}
     modules["nn.Sequential"] = torch.nn.Sequential(*layers).cuda()
+    modules["one nn.Linear"] = layers[0]
     show("128 items: a model's kernel", wall_microseconds(lambda: model.f(x)))
     for name, each in modules.items():
         for records in False, True:
             with torch.set_grad_enabled(records):
                 call = wall_microseconds(lambda: each(x))  # noqa: B023
             show(f"128 items: {name}, {'recording' if records else 'no_grad'}", call)
+    for threads, where in (True, ""), (False, " on one thread"):
+        with torch.autograd.set_multithreading_enabled(threads):
+            for name, each in modules.items():
+                ones = torch.ones_like(each(x))
+                both = wall_microseconds(lambda: each(x).backward(ones))  # noqa: B023
+                show(f"128 items: {name}, both passes{where}", both)
+
+
+def captured(work: Callable[..., object], *rows: torch.Tensor) -> torch.cuda.CUDAGraph:
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        work(*rows)
+    return graph
 
 
 def time_hashgrid() -> None:
@@ -94,6 +107,9 @@ def time_hashgrid() -> None:
             measure(f"{where}, both passes, the loss in Phase", fused)
             measure(f"{where}, both passes, the loss in PyTorch", apart)
             measure(f"{where}, a step with PyTorch's fused Adam", step)
+    for name, work in ("the loss in Phase", fused), ("the loss in PyTorch", apart):
+        replays = itertools.cycle([captured(work, *rows) for rows in zip(*inputs, strict=True)])
+        measure(f"Module in CUDA graphs, both passes, {name}", lambda *_: next(replays).replay())  # noqa: B023
     with torch.no_grad():
         measure("Module inference", lambda x, _: module.call("infer", x))
         with module.frozen():
