@@ -162,7 +162,8 @@ def test_a_compile_error_has_the_whole_diagnostic():
 def test_a_long_call_releases_the_gil_and_can_be_interrupted():
     slow = "kernel f() { var x = random(f32); for _ in 0..100000 { x = sin(x + 1) }; return x }"
     model = phasec.compile(slow, device="cpu")
-    # Uninterrupted, this would take hours.
+    # Uninterrupted, this would take hours, and a shell's background job ignores the signal.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.1, signal.raise_signal, [signal.SIGINT]).start()
     with pytest.raises(KeyboardInterrupt):
         model.f(items=1 << 27)
