@@ -17,29 +17,33 @@ def trained(declarations: str, body: str) -> str:
     return f"import grid, nn, optim\n{declarations}\ntrain fit(x: vec4) with Sgd() {{\n{body}\n}}\n"
 
 
+def stepped(steps: str, loss: str = "sum(y)") -> str:
+    """The steps change `y`, and may read the argument `x` and the parameter `p`."""
+    return trained("param p: vec4", f"var y = x\n{steps}\nreturn {loss}")
+
+
+def tests(count: int, then: str) -> str:
+    return lines(count, "y = y.yzwx * p + x\nif y.x < # " + then)
+
+
 def statements(count: int) -> str:
-    steps = lines(count, "y = sin(y.yzwx * p + #) + y")
-    return trained("param p: vec4", f"var y = x\n{steps}\nreturn sum(y)")
+    return stepped(lines(count, "y = sin(y.yzwx * p + #) + y"))
 
 
 def branches(count: int) -> str:
-    steps = lines(count, "if y.x < # { y = y.yzwx * p + x }")
-    return trained("param p: vec4", f"var y = x\n{steps}\nreturn sum(y)")
+    return stepped(lines(count, "if y.x < # { y = y.yzwx * p + x }"))
 
 
 def returns(count: int) -> str:
-    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # { return sum(y) }")
-    return trained("param p: vec4", f"var y = x\n{steps}\nreturn y.y")
+    return stepped(tests(count, "{ return sum(y) }"), loss="y.y")
 
 
 def breaks(count: int) -> str:
-    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # { break }")
-    return trained("param p: vec4", f"var y = x\nfor _ in 0..4 {{\n{steps}\n}}\nreturn sum(y)")
+    return stepped("for _ in 0..4 {\n" + tests(count, "{ break }") + "\n}")
 
 
 def nesting(count: int) -> str:
-    steps = lines(count, "y = y.yzwx * p + x\nif y.x < # {")
-    return trained("param p: vec4", f"var y = x\n{steps}\n{count * '}'}\nreturn sum(y)")
+    return stepped(tests(count, "{") + "\n" + count * "}")
 
 
 def layers(count: int) -> str:

@@ -79,7 +79,7 @@ class Gallery:
             source.write_text(text + scores.NGP_NORMALS)
         downscale = 1 if run.scene in scenes.ANALYTIC or run.model == "texture" else self.downscale
         words = ["--kernel", run.block, "--seconds", self.scale * run.seconds, "-o", model]
-        words += ["--checkpoint", 3600] * (self.scale * run.seconds > 30)
+        words += ["--checkpoint", 3600]
         if data and run.model != "material":
             words += ["--data", data, "--downscale", downscale]
         constants = run.constants if self.phasec.device == "cuda" else {}
