@@ -86,8 +86,9 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
       return error(
           "the loss has been ", std::isnan(reading.loss) ? "NaN" : "infinite",
           " for ", badSteps,
-          " steps in a row, so nothing was saved; lower "
-          "the rate, or look for a log, sqrt or division out of range");
+          " steps in a row, so nothing was saved; lower the rate, look for a "
+          "log, sqrt or division out of range with --check-numerics, or give "
+          "a network that overflows f16 --precision bf16");
     last = stopping && !badSteps;
     if (badSteps)
       continue;
