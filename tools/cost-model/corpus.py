@@ -14,9 +14,10 @@ NO_REFRESH = "--steps=321"
 # Rays that skip no space do the same work in every step.
 FEW_STEPS = "--steps=16"
 LARGE = "--batch=2097152"
-# The gallery's models. At full size, a candidate for the larger ones takes seconds to compile.
-GRIDS = "plenoxels", "dvgo", "tensorf", "texture", "material", "radiance_cache"
-NETWORKS = "nsvf", "nerf", "mip_nerf", "nerf_w", "d_nerf", "nerfies", "hypernerf", "ref_nerf"
+# The gallery's models. It gives those for analytic scenes a smaller network than their own.
+FULL = ["plenoxels", "dvgo", "tensorf", "texture", "material", "radiance_cache"]
+FULL += ["nsvf", "nerf", "mip_nerf", "nerf_w"]
+SMALL = ["d_nerf", "nerfies", "hypernerf", "ref_nerf"]
 
 
 @dataclass
@@ -59,8 +60,8 @@ def examples() -> list[Program]:
         example("derivatives", "sdf"),
         example("derivatives", "poisson"),
         example("marching", "spheres"),
-        *(example("gallery", name, *fit) for name in GRIDS),
-        *(example("gallery", name, *fit, "-Dwidth=64", "-Ddepth=4") for name in NETWORKS),
+        *(example("gallery", name, *fit) for name in FULL),
+        *(example("gallery", name, *fit, "-Dwidth=64", "-Ddepth=4") for name in SMALL),
     ]
 
 

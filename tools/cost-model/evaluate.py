@@ -138,13 +138,24 @@ def main() -> None:
     parser.add_argument("machine", choices=timings.MACHINES)
     parser.add_argument("--network", action="store_true", help="also train ranker.phase")
     parser.add_argument("--plot", type=Path, help="where to draw predicted against measured")
+    parser.add_argument("--new", type=Path, help="score the built-in weights on these timings")
     parser.add_argument("--tool", default=timings.ROOT / "build" / "bin" / "phasec-features")
     options = parser.parse_args()
     lines = timings.read_lines(options.machine, options.tool)
+    if options.new:
+        known = {timings.facts_of(line) for line in lines}
+        new = timings.read_file(options.new, options.tool)
+        lines = [line for line in new if timings.facts_of(line) not in known]
+        if not lines:
+            parser.error(f"{options.new} has no kernel that the weights have not learned from")
     print(f"{sum(len(line['ns']) for line in lines)} timings on {lines[0]['device']}")
     for kind, margin in train.MARGINS[options.machine].items():
+        if not (kernels := timings.kernels_of(lines, kind)):
+            continue
         print(f"\n{kind}: ", end="")
-        kernels = timings.kernels_of(lines, kind)
+        if options.new:
+            report(kernels, [kernel.predicted for kernel in kernels], margin, networks=False)
+            continue
         predictions = held_out(kernels, trees)
         report(kernels, predictions, margin, options.network)
         if kind == "launch":

@@ -58,10 +58,18 @@ def read_header(machine: str) -> dict[str, str]:
     return dict(line.split(" ", 1) for line in lines)
 
 
-def read_lines(machine: str, tool: str) -> list[Line]:
-    with (HERE / "timings" / f"{machine}.jsonl").open() as file:
+def read_file(path: Path, tool: str) -> list[Line]:
+    with path.open() as file:
         output = subprocess.check_output([tool], stdin=file, text=True)
     return [json.loads(line) for line in output.splitlines()]
+
+
+def read_lines(machine: str, tool: str) -> list[Line]:
+    return read_file(HERE / "timings" / f"{machine}.jsonl", tool)
+
+
+def facts_of(line: Line) -> str:
+    return json.dumps(line["facts"], sort_keys=True)
 
 
 def checksum(lines: list[Line]) -> str:
@@ -106,7 +114,7 @@ def kernels_of(lines: list[Line], kind: str) -> list[Kernel]:
     groups: dict[str, list[Line]] = {}
     for line in lines:
         if line["kind"] == kind:
-            groups.setdefault(json.dumps(line["facts"], sort_keys=True), []).append(line)
+            groups.setdefault(facts_of(line), []).append(line)
     kernels = [merge(group) for group in groups.values()]
     return [kernel for kernel in kernels if len(kernel.features) > 1]
 
