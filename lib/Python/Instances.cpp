@@ -7,18 +7,10 @@
 
 #include <mutex>
 
-#include <pthread.h>
+#include <unistd.h>
 
 using namespace phasec;
 using namespace phasec::python;
-
-/// Changes in a forked child. `getpid` would add a system call to every call.
-static unsigned forks() {
-  static unsigned count = 0;
-  static std::once_flag once;
-  std::call_once(once, pthread_atfork, nullptr, nullptr, +[] { ++count; });
-  return count;
-}
 
 namespace {
 
@@ -40,7 +32,7 @@ struct SharedDevice {
 
   /// A forked process has neither the CPU's threads nor the GPU's context, so
   /// it can neither use nor free what it inherits.
-  bool isForked() const { return forks() != forksAtStart; }
+  bool isForked() const { return getpid() != owner; }
 
   void setStream(uintptr_t stream) const {
     if (cuda)
@@ -50,7 +42,7 @@ struct SharedDevice {
   runtime::Device *device = nullptr;
   runtime::CudaDevice *cuda = nullptr;
   std::mutex mutex;
-  unsigned forksAtStart = forks();
+  pid_t owner = getpid();
 };
 
 /// This thread's turn on a device, in one stream.
