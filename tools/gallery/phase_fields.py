@@ -144,12 +144,12 @@ def plot(scenes: list[Scene], results: Results, steps: int, folder: Path) -> Non
 
 def main() -> None:
     parser = new_parser(__doc__, "phase-fields")
-    parser.add_argument("--steps", type=int, default=20000)
+    parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--points", type=int, default=1 << 18, help="the samples of a step")
     parser.add_argument("--width", type=int, default=128, help="of the form `encoded`")
     parser.add_argument("--octaves", type=int, default=8, help="the image has two more")
-    parser.add_argument("--downscale", type=int, default=1, choices=[1, 2, 4, 8])
-    parser.add_argument("--jobs", type=int, default=4, help="runs that share the device")
+    parser.add_argument("--downscale", type=int, default=2, choices=[1, 2, 4, 8])
+    parser.add_argument("--jobs", type=int, default=6, help="runs that share the device")
     options = parser.parse_args()
     require([options.phasec])
     phasec = Phasec(options.phasec, options.device)
