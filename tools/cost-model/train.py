@@ -2,6 +2,7 @@
 """Trains the cost model on the committed timings, and writes its weights. It needs LightGBM."""
 
 import argparse
+from collections import Counter
 from typing import Any
 
 import lightgbm
@@ -12,7 +13,7 @@ from timings import Floats, Kernel
 # The predicted gain in speed for which the heuristic's choice is given up: about half of the
 # model's error. Partitions have few timings, and those on a CPU are less steady.
 MARGINS = {
-    "gpu": {"launch": 0.05, "partition": 0.05},
+    "gpu": {"launch": 0.04, "partition": 0.05},
     "cpu": {"launch": 0.05, "partition": 0.15},
 }
 
@@ -34,7 +35,7 @@ COMMON = {
 def boost(features: Floats, targets: Floats, weights: Floats) -> lightgbm.Booster:
     """Much data gets deep trees with random thresholds, which carry over better."""
     many = len(targets) > 3000
-    deep = {"num_leaves": 63, "extra_trees": True, "feature_fraction_bynode": 0.4}
+    deep = {"num_leaves": 127, "extra_trees": True, "feature_fraction_bynode": 0.4}
     shape = (deep if many else {"num_leaves": 8}) | {"min_data_in_leaf": 5}
     data = lightgbm.Dataset(features, targets, weight=weights / weights.mean())
     return lightgbm.train(COMMON | shape, data, num_boost_round=200 if many else 80)
@@ -46,11 +47,13 @@ def targets_of(kernels: list[Kernel]) -> Floats:
 
 
 def fit_speeds(kernels: list[Kernel]) -> lightgbm.Booster:
-    """Fast candidates count most, since one of them is to be picked."""
+    """Fast candidates count most, since one of them is to be picked. Families count alike."""
+    sizes = Counter(kernel.families[0] for kernel in kernels)
+    weights = [k.speeds**3 / np.sqrt(len(k.speeds)) / sizes[k.families[0]] for k in kernels]
     return boost(
         np.concatenate([kernel.features for kernel in kernels]),
         targets_of(kernels),
-        np.concatenate([kernel.speeds / np.sqrt(len(kernel.speeds)) for kernel in kernels]),
+        np.concatenate(weights),
     )
 
 
