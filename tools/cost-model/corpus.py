@@ -17,7 +17,7 @@ LARGE = "--batch=2097152"
 # The gallery's models. It gives those for analytic scenes a smaller network than their own.
 SPARSE = ["plenoxels", "dvgo", "tensorf", "nsvf"]
 DENSE = ["nerf", "mip_nerf", "nerf_w"]
-FULL = [*SPARSE, *DENSE, "texture", "material", "radiance_cache"]
+FULL = [*DENSE, "texture", "material", "radiance_cache"]
 SMALL = ["d_nerf", "nerfies", "hypernerf", "ref_nerf"]
 
 
@@ -63,8 +63,9 @@ def examples() -> list[Program]:
         example("marching", "spheres"),
         *(example("gallery", name, *fit) for name in FULL),
         *(example("gallery", name, *fit, "-Dwidth=64", "-Ddepth=4") for name in SMALL),
-        # Pictures. Rays that skip space need a scene, and the others are too slow for a whole one.
+        # Rays that skip space are typical only once a scene has been learned.
         *(example("gallery", name) for name in SPARSE),
+        # A whole picture would take too long.
         *(example("gallery", name, "--kernel=render", "--batch=8192") for name in DENSE),
     ]
 

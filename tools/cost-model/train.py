@@ -17,6 +17,9 @@ MARGINS = {
     "cpu": {"launch": 0.05, "partition": 0.15},
 }
 
+# More candidates than this are much data.
+MANY = 3000
+
 COMMON = {
     "objective": "regression",
     "learning_rate": 0.1,
@@ -34,7 +37,7 @@ COMMON = {
 
 def boost(features: Floats, targets: Floats, weights: Floats) -> lightgbm.Booster:
     """Much data gets deep trees with random thresholds, which carry over better."""
-    many = len(targets) > 3000
+    many = len(targets) > MANY
     deep = {"num_leaves": 127, "extra_trees": True, "feature_fraction_bynode": 0.4}
     shape = (deep if many else {"num_leaves": 8}) | {"min_data_in_leaf": 5}
     data = lightgbm.Dataset(features, targets, weight=weights / weights.mean())
@@ -46,15 +49,22 @@ def targets_of(kernels: list[Kernel]) -> Floats:
     return np.concatenate([np.minimum(each.speeds / each.balance, 1.1) for each in kernels])
 
 
-def fit_speeds(kernels: list[Kernel]) -> lightgbm.Booster:
-    """Fast candidates count most, since one of them is to be picked. Families count alike."""
-    sizes = Counter(kernel.families[0] for kernel in kernels)
-    weights = [k.speeds**3 / np.sqrt(len(k.speeds)) / sizes[k.families[0]] for k in kernels]
-    return boost(
-        np.concatenate([kernel.features for kernel in kernels]),
-        targets_of(kernels),
-        np.concatenate(weights),
+def weights_of(kernels: list[Kernel]) -> Floats:
+    """Fast candidates count most, since one of them is to be picked.
+
+    With much data they count still more, and a large family no more than a small one.
+    """
+    if sum(len(k.speeds) for k in kernels) <= MANY:
+        return np.concatenate([k.speeds / np.sqrt(len(k.speeds)) for k in kernels])
+    sizes = Counter(k.families[0] for k in kernels)
+    return np.concatenate(
+        [k.speeds**3 / np.sqrt(len(k.speeds)) / sizes[k.families[0]] for k in kernels]
     )
+
+
+def fit_speeds(kernels: list[Kernel]) -> lightgbm.Booster:
+    features = np.concatenate([kernel.features for kernel in kernels])
+    return boost(features, targets_of(kernels), weights_of(kernels))
 
 
 def predict_speeds(forest: lightgbm.Booster, kernels: list[Kernel]) -> list[Floats]:
