@@ -31,5 +31,9 @@ assert "| radiance_cache | albedo |" in first.stdout and first.stdout.count("\n"
 again = gallery("*-albedo")
 assert again.stdout == first.stdout and not again.stderr
 
+# Another seed is another run.
+assert "radiance_cache-albedo" in gallery("*-albedo", "--seed=1").stderr
+assert Path("out/cpu-0.01-1/seed-1/radiance_cache-albedo.json").exists()
+
 assert "there is no data/lego" in gallery("dvgo-*").stderr
 assert "no run matches" in gallery("dvgoo-*").stderr

@@ -15,11 +15,11 @@ from driver import EXAMPLES, Failure, Phasec, keep, new_parser, require, table
 from scores import Figures, Trained
 
 # The analytic scenes are simple, and a GPU learns them in seconds with these networks. The
-# examples' sizes for a CPU are smaller still.
-SMALL = {"width": 64, "depth": 4, "octaves": 6}
-TWO_PASSES = SMALL | {"coarse_samples": 32, "fine_samples": 32, "rays": 1024, "rate": 5e-3}
+# examples' sizes for a CPU are smaller still. At a rate of 5e-3, some runs lose a layer's ReLUs.
+SMALL = {"width": 64, "depth": 4, "octaves": 6, "rays": 1024, "rate": 2e-3}
+TWO_PASSES = SMALL | {"coarse_samples": 32, "fine_samples": 32}
 WARPED = TWO_PASSES | {"warp_width": 64, "warp_depth": 3, "warp_octaves": 3}
-GLOSSY = SMALL | {"samples": 32, "bottleneck": 16, "lobe_octaves": 4, "rays": 1024, "rate": 5e-3}
+GLOSSY = SMALL | {"samples": 32, "bottleneck": 16, "lobe_octaves": 4}
 
 
 @dataclass(frozen=True)
@@ -65,6 +65,7 @@ class Gallery:
     data: dict[str, Path]
     scale: float
     downscale: int
+    seed: int
 
     def measure(self, run: Run) -> Any:
         data = self.data.get(run.scene)
@@ -79,7 +80,7 @@ class Gallery:
             source.write_text(text + scores.NGP_NORMALS)
         downscale = 1 if run.scene in scenes.ANALYTIC or run.model == "texture" else self.downscale
         words = ["--kernel", run.block, "--seconds", self.scale * run.seconds, "-o", model]
-        words += ["--checkpoint", 3600]
+        words += ["--checkpoint", 3600, "--seed", self.seed]
         if data and run.model != "material":
             words += ["--data", data, "--downscale", downscale]
         constants = run.constants if self.phasec.device == "cuda" else {}
@@ -105,6 +106,7 @@ def main() -> None:
     parser.add_argument("--scene", default="lego", help="of the first six models")
     parser.add_argument("--scale", type=float, default=1, help="a factor on all training times")
     parser.add_argument("--downscale", type=int, default=1, choices=[1, 2, 4, 8])
+    parser.add_argument("--seed", type=int, default=0, help="of training, and not of the scenes")
     parser.add_argument("--jobs", type=int, default=1, help="runs that share the device's time")
     options = parser.parse_intermixed_args()
     runs = [
@@ -116,10 +118,12 @@ def main() -> None:
 
     phasec = Phasec(options.phasec, options.device)
     folder = options.output / f"{options.device}-{options.scale:g}-{options.downscale}"
+    if options.seed:
+        folder /= f"seed-{options.seed}"
     folder.mkdir(parents=True, exist_ok=True)
     names = sorted({run.scene for run in runs if run.model != "radiance_cache"})
     data = {name: scenes.prepare(phasec, name, options.data, options.output) for name in names}
-    gallery = Gallery(phasec, folder, data, options.scale, options.downscale)
+    gallery = Gallery(phasec, folder, data, options.scale, options.downscale, options.seed)
     with ThreadPoolExecutor(options.jobs) as pool:
         rows = list(pool.map(gallery.row, runs))
     print(table(["Model", "Scene", "Figures"], [row for row in rows if row]))
