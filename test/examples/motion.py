@@ -1,8 +1,9 @@
 # The deforming radiance fields learn a moving scene, whose data set carries times, better than a
-# static one of their size.
+# static one of their size, and do not jump after time 0.
 # RUN: %python %s %t
 
 import json
+import shutil
 from pathlib import Path
 
 from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr
@@ -21,7 +22,27 @@ static = [EXAMPLES / "nerf.phase", *moving, *defines(small), "--steps=1500", "-o
 phasec("train", *static)
 least = psnr("static", *moving) + 1
 
+
+def stopped_at(time):
+    """The same views and pictures, all said to be of one time."""
+    folder = shutil.copytree("moving", f"at-{time}", dirs_exist_ok=True)
+    for path in Path(folder).glob("*.json"):
+        views = json.loads(path.read_text())
+        views["frames"] = [frame | {"time": time} for frame in views["frames"]]
+        path.write_text(json.dumps(views))
+    return ["--data", folder]
+
+
+def jump(model):
+    return abs(psnr(model, *stopped_at(0)) - psnr(model, *stopped_at(1e-6)))
+
+
 warp = {"warp_octaves": 1, "warp_width": 12, "keys": 4}
 for name, constants in [("d_nerf", {}), ("nerfies", warp), ("hypernerf", warp)]:
     learn(name, moving, 1500, small | constants)
     assert psnr(name, *moving) > least
+    assert jump(name) < 0.01
+
+# The paper's D-NeRF, whose deformation is off at time 0 alone, does jump.
+learn("d_nerf", moving, 1500, small | {"anchored": "true"})
+assert jump("d_nerf") > 0.05
