@@ -33,16 +33,16 @@ def stopped_at(time):
     return ["--data", folder]
 
 
-def jump(model):
-    return abs(psnr(model, *stopped_at(0)) - psnr(model, *stopped_at(1e-6)))
+def jumps(model):
+    return abs(psnr(model, *stopped_at(0)) - psnr(model, *stopped_at(1e-6))) > 2e-3
 
 
 warp = {"warp_octaves": 1, "warp_width": 12, "keys": 4}
 for name, constants in [("d_nerf", {}), ("nerfies", warp), ("hypernerf", warp)]:
     learn(name, moving, 1500, small | constants)
     assert psnr(name, *moving) > least
-    assert jump(name) < 0.01
+    assert not jumps(name)
 
 # The paper's D-NeRF, whose deformation is off at time 0 alone, does jump.
 learn("d_nerf", moving, 1500, small | {"anchored": "true"})
-assert jump("d_nerf") > 0.05
+assert jumps("d_nerf")

@@ -14,12 +14,13 @@ for name, constants in [
     learn(name, spheres, 600, SMALL_NERF | constants)
     assert psnr(name, *spheres) > 18
 
-# Far out, the transient field's activations are flat. Its outputs must still be drawn back.
-tensors, metadata = read_model("nerf_w")
-for name in tensors:
-    if name.startswith("transient.") and name.endswith(".moment"):
-        tensors[name][:] = 0
-tensors["transient.layers.1.bias"][:] = -1e4
-words = ["train", EXAMPLES / "nerf_w.phase", *spheres, "--resume", "--steps=100"]
-phasec(*words, "-o", write_model("far", tensors, metadata))
-assert (read_model("far")[0]["transient.layers.1.bias"] > -1e4).all()
+# Far out, these outputs' activations are flat. They must still be drawn back.
+for model, bias in ("nerf_w", "transient.layers.1.bias"), ("ref_nerf", "specular.bias"):
+    tensors, metadata = read_model(model)
+    for name in tensors:
+        if name.endswith(".moment"):
+            tensors[name][:] = 0
+    tensors[bias][:] = -1e4
+    words = ["train", EXAMPLES / f"{model}.phase", *spheres, "--resume", "--steps=100"]
+    phasec(*words, "-o", write_model("far", tensors, metadata))
+    assert (read_model("far")[0][bias] > -1e4).all()

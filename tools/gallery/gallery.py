@@ -15,7 +15,7 @@ from driver import EXAMPLES, Failure, Phasec, keep, new_parser, require, table
 from scores import Figures, Trained
 
 # The analytic scenes are simple, and a GPU learns them in seconds with these networks. The
-# examples' sizes for a CPU are smaller still. At a rate of 5e-3, some runs lose a layer's ReLUs.
+# examples' sizes for a CPU are smaller still. At a rate of 5e-3, some runs fail to learn.
 SMALL = {"width": 64, "depth": 4, "octaves": 6, "rays": 1024, "rate": 2e-3}
 TWO_PASSES = SMALL | {"coarse_samples": 32, "fine_samples": 32}
 WARPED = TWO_PASSES | {"warp_width": 64, "warp_depth": 3, "warp_octaves": 3}
