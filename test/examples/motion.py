@@ -46,3 +46,7 @@ for name, constants in [("d_nerf", {}), ("nerfies", warp), ("hypernerf", warp)]:
 # The paper's D-NeRF, whose deformation is off at time 0 alone, does jump.
 learn("d_nerf", moving, 1500, small | {"anchored": "true"})
 assert jumps("d_nerf")
+
+# The slopes of many octaves must not drive the deformation away, which leaves an empty picture.
+learn("d_nerf", moving, 1500, small | {"octaves": 10})
+assert psnr("d_nerf", *moving) > least
