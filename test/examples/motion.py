@@ -7,7 +7,7 @@ import shutil
 from pathlib import Path
 
 from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr
-from harness import EXAMPLES, phasec
+from harness import EXAMPLES, phasec, read_model, write_model
 
 moving = draw("moving", "scenes", "moving")
 times = [
@@ -50,3 +50,14 @@ assert jumps("d_nerf")
 # The slopes of many octaves must not drive the deformation away, which leaves an empty picture.
 learn("d_nerf", moving, 1500, small | {"octaves": 10})
 assert psnr("d_nerf", *moving) > least
+
+# With no density left, the picture has no slope. The density and the deformation must still come back.
+tensors, metadata = read_model("d_nerf")
+for name in tensors:
+    if name.endswith((".moment", ".weights")):
+        tensors[name][:] = 0
+tensors["canonical.density.bias"][:], tensors["deform.shift.bias"][:] = -1e4, 1e3
+words = ["train", EXAMPLES / "d_nerf.phase", *moving, "--resume", "--steps=1"]
+phasec(*words, "-o", write_model("far", tensors, metadata))
+tensors = read_model("far")[0]
+assert tensors["canonical.density.bias.moment"] < 0 < tensors["deform.shift.bias.moment"].min()
