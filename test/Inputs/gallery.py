@@ -1,8 +1,9 @@
 """What the tests of the gallery's models share."""
 
+import fnmatch
 import subprocess
 
-from harness import EXAMPLES, phasec
+from harness import EXAMPLES, phasec, read_model, write_model
 
 SMALL_NERF = {"octaves": 3, "width": 24, "depth": 2, "rays": 32, "rate": 2e-2}
 TWO_PASSES = {"coarse_samples": 8, "fine_samples": 6}
@@ -39,6 +40,19 @@ def learn(name, options, steps, constants, fall=0.5):
     words = ["train", EXAMPLES / f"{name}.phase", *options, *defines(constants), "-o", name]
     first, last = (smooth_loss(phasec(*words, "--steps", count)) for count in (10, steps))
     assert last < fall * first, f"{name}'s loss went from {first} to {last}"
+
+
+def resumed(name, options, steps, fills):
+    """The tensors after more steps from rest. `fills` first sets those that its keys match."""
+    tensors, metadata = read_model(name)
+    for pattern, value in ({"*.moment": 0} | fills).items():
+        keys = fnmatch.filter(tensors, pattern)
+        assert keys, f"{name} has no tensor {pattern}"
+        for key in keys:
+            tensors[key][:] = value
+    words = ["train", EXAMPLES / f"{name}.phase", *options, "--resume", "--steps", steps]
+    phasec(*words, "-o", write_model("resumed", tensors, metadata))
+    return read_model("resumed")[0]
 
 
 def psnr(model, *options):

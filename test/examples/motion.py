@@ -6,8 +6,8 @@ import json
 import shutil
 from pathlib import Path
 
-from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr
-from harness import EXAMPLES, phasec, read_model, write_model
+from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr, resumed
+from harness import EXAMPLES, phasec
 
 moving = draw("moving", "scenes", "moving")
 times = [
@@ -52,12 +52,6 @@ learn("d_nerf", moving, 1500, small | {"octaves": 10})
 assert psnr("d_nerf", *moving) > least
 
 # With no density left, the picture has no slope. The density and the deformation must still come back.
-tensors, metadata = read_model("d_nerf")
-for name in tensors:
-    if name.endswith((".moment", ".weights")):
-        tensors[name][:] = 0
-tensors["canonical.density.bias"][:], tensors["deform.shift.bias"][:] = -1e4, 1e3
-words = ["train", EXAMPLES / "d_nerf.phase", *moving, "--resume", "--steps=1"]
-phasec(*words, "-o", write_model("far", tensors, metadata))
-tensors = read_model("far")[0]
+far = {"*.weights": 0, "canonical.density.bias": -1e4, "deform.shift.bias": 1e3}
+tensors = resumed("d_nerf", moving, 1, far)
 assert tensors["canonical.density.bias.moment"] < 0 < tensors["deform.shift.bias.moment"].min()
