@@ -33,19 +33,19 @@ def stopped_at(time):
     return ["--data", folder]
 
 
-def jumps(model):
-    return abs(psnr(model, *stopped_at(0)) - psnr(model, *stopped_at(1e-6))) > 2e-3
+def jump(model):
+    return abs(psnr(model, *stopped_at(0)) - psnr(model, *stopped_at(1e-6)))
 
 
 warp = {"warp_octaves": 1, "warp_width": 12, "keys": 4}
 for name, constants in [("d_nerf", {}), ("nerfies", warp), ("hypernerf", warp)]:
     learn(name, moving, 1500, small | constants)
     assert psnr(name, *moving) > least
-    assert not jumps(name)
+    assert jump(name) <= 2e-3
 
 # The paper's D-NeRF, whose deformation is off at time 0 alone, does jump.
 learn("d_nerf", moving, 1500, small | {"anchored": "true"})
-assert jumps("d_nerf")
+assert jump("d_nerf") > 0.05
 
 # The slopes of many octaves must not drive the deformation away, which leaves an empty picture.
 learn("d_nerf", moving, 1500, small | {"octaves": 10})
