@@ -32,11 +32,5 @@ wait $!
 
 "${compile[@]}" -fsanitize=fuzzer "$root/test/Runtime/Fuzz.cpp" runtime.o -o fuzz
 mkdir -p corpus
-cp "$root"/test/Runtime/*.plan "$root"/test/phasec/Inputs/*.safetensors corpus
-# A bundle of one nameless CPU variant around that plan, less its magic and version.
-{
-  printf '\1\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0\1\0\0\0'
-  tail --bytes=+13 corpus/v1.plan
-  printf '\0\0\0\0'
-} >corpus/bundle
+cp "$root"/test/phasec/Inputs/*.safetensors corpus
 ./fuzz corpus -max_total_time="${1:-60}" -verbosity=0 -print_funcs=0 -print_final_stats=1

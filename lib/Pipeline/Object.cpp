@@ -28,6 +28,8 @@ void forEachBufferIndex(Plan &plan,
     llvm::for_each(program.results, visit);
     if (program.call)
       visit(*program.call);
+    if (program.turns && program.turns->progress)
+      visit(*program.turns->progress);
     for (Step &step : program.steps)
       if (step.kind == Step::Kind::Clear)
         visit(step.index);

@@ -27,15 +27,15 @@ void transferFields(Archive &archive, Record &r) {
   else if constexpr (std::is_same_v<Type, Parameter>)
     fields(r.buffer, r.access);
   else if constexpr (std::is_same_v<Type, Kernel>)
-    archive.version < 3
-        ? fields(r.symbol, r.parameters, r.maxItems, r.blockItems, r.threads,
-                 r.localBytes)
-        : fields(r.symbol, r.parameters, r.maxItems, r.blockItems, r.threads,
-                 r.localBytes, r.uneven);
+    fields(r.symbol, r.parameters, r.maxItems, r.blockItems, r.threads,
+           r.localBytes, r.uneven);
   else if constexpr (std::is_same_v<Type, Step>)
     fields(r.kind, r.index);
   else if constexpr (std::is_same_v<Type, Program>)
-    fields(r.name, r.steps, r.arguments, r.results, r.call, r.chunked);
+    fields(r.name, r.steps, r.arguments, r.results, r.call, r.chunked,
+           r.maxItems, r.turns);
+  else if constexpr (std::is_same_v<Type, Turns>)
+    fields(r.first, r.count, r.leastItems, r.progress);
   else if constexpr (std::is_same_v<Type, Binary>)
     fields(r.entry, r.image);
   else if constexpr (std::is_same_v<Type, Variant>)
@@ -44,8 +44,6 @@ void transferFields(Archive &archive, Record &r) {
     fields(r.text, r.type, r.shape);
   else if constexpr (std::is_same_v<Type, Message>)
     fields(r.occasion, r.place, r.excerpt, r.phrases);
-  else if (archive.version == 1)
-    fields(r.buffers, r.kernels, r.programs, r.arenaBytes);
   else
     fields(r.buffers, r.kernels, r.programs, r.arenaBytes, r.messages);
 }
@@ -73,7 +71,6 @@ struct Writer {
     }
   }
 
-  static constexpr uint32_t version = planVersion;
   std::string bytes;
 };
 
@@ -112,14 +109,16 @@ struct Reader {
     }
   }
 
-  /// False if the bytes go on in a format that this runtime does not know.
-  bool readVersion() {
-    version = next<uint32_t>();
-    return truncated || (version >= 1 && version <= planVersion);
+  /// A plan is a build product, so only the current version is read.
+  Status readVersion(const char *subject) {
+    auto version = next<uint32_t>();
+    if (truncated || version == planVersion)
+      return {};
+    return error(subject, " version ", version, ", but this runtime reads ",
+                 planVersion, "; compile it again");
   }
 
   std::string_view rest;
-  uint32_t version = 0;
   bool truncated = false;
 };
 
@@ -170,9 +169,19 @@ bool isValid(const Plan &plan, const Program &program) {
     return (kernel.maxItems || program.call) &&
            std::ranges::all_of(kernel.parameters, isBound, &Parameter::buffer);
   };
-  if (program.call && (*program.call >= plan.buffers.size() ||
-                       plan.buffers[*program.call].role >= Role::Argument ||
-                       plan.buffers[*program.call].bytes < 3 * sizeof(int32_t)))
+  auto holdsCounts = [&](std::optional<uint32_t> index) {
+    return !index || (*index < plan.buffers.size() &&
+                      plan.buffers[*index].role < Role::Argument &&
+                      plan.buffers[*index].bytes >= 3 * sizeof(int32_t));
+  };
+  if (!holdsCounts(program.call) || program.maxItems < 0 ||
+      program.maxItems > INT32_MAX)
+    return false;
+  if (const std::optional<Turns> &turns = program.turns;
+      turns &&
+      (program.call || turns->leastItems < 1 || turns->leastItems > INT32_MAX ||
+       !holdsCounts(turns->progress) ||
+       uint64_t(turns->first) + turns->count > program.steps.size()))
     return false;
   return allHaveRole(program.arguments, Role::Argument) &&
          allHaveRole(program.results, Role::Result) &&
@@ -209,9 +218,7 @@ Result<Plan> deserializePlan(std::string_view bytes) {
   if (!bytes.starts_with(magic))
     return error("this is not a plan");
   Reader reader{bytes.substr(magic.size())};
-  if (!reader.readVersion())
-    return error("the plan has version ", reader.version,
-                 ", but this runtime reads up to version ", planVersion);
+  PHASEC_TRY(reader.readVersion("the plan has"));
   auto plan = reader.next<Plan>();
   if (reader.truncated)
     return error("the plan is truncated");
@@ -230,9 +237,7 @@ std::string serialize(const Bundle &bundle) {
 
 Result<Bundle> deserializeBundle(std::string_view bytes) {
   Reader reader{bytes};
-  if (!reader.readVersion())
-    return error("its plans have version ", reader.version,
-                 ", but this runtime reads up to version ", planVersion);
+  PHASEC_TRY(reader.readVersion("its plans have"));
   Bundle bundle{reader.next<std::vector<Variant>>()};
   if (reader.truncated || !reader.rest.empty())
     return error("its plans do not have their stated length");

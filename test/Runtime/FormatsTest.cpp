@@ -163,11 +163,6 @@ Plan examplePlan() {
       32};
 }
 
-TEST(PlanFormat, Version1StillReads) {
-  std::string file = take(readFile(PHASEC_SOURCE_DIR "/test/Runtime/v1.plan"));
-  EXPECT_EQ(serialize(take(deserializePlan(file))), serialize(examplePlan()));
-}
-
 Plan planWithMessage() {
   Plan plan = examplePlan();
   plan.messages = {{Message::Occasion::Assert,
@@ -177,18 +172,19 @@ Plan planWithMessage() {
   return plan;
 }
 
-TEST(PlanFormat, Version2StillReads) {
-  std::string file = take(readFile(PHASEC_SOURCE_DIR "/test/Runtime/v2.plan"));
-  EXPECT_EQ(serialize(take(deserializePlan(file))),
-            serialize(planWithMessage()));
-}
-
-TEST(PlanFormat, Version3StillReads) {
+TEST(PlanFormat, RoundTrip) {
   Plan plan = planWithMessage();
   plan.kernels[1].uneven = true;
+  Plan read = take(deserializePlan(serialize(plan)));
+  EXPECT_EQ(serialize(read), serialize(plan));
+  EXPECT_TRUE(read.kernels[1].uneven);
+  EXPECT_EQ(read.messages.at(0).place, "a.phase:1:2");
+}
+
+TEST(PlanFormat, AnOlderVersionIsRefused) {
   std::string file = take(readFile(PHASEC_SOURCE_DIR "/test/Runtime/v3.plan"));
-  EXPECT_EQ(serialize(take(deserializePlan(file))), serialize(plan));
-  EXPECT_TRUE(take(deserializePlan(file)).kernels[1].uneven);
+  EXPECT_FAILS(deserializePlan(file), "has version 3");
+  EXPECT_FAILS(deserializePlan(file), "compile it again");
 }
 
 TEST(PlanFormat, DamageIsRefusedOrHarmless) {

@@ -1,5 +1,6 @@
 // Gives libFuzzer's bytes to the readers of plans, objects and model files.
 
+#include "phasec/Runtime/File.h"
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Runtime/Object.h"
 #include "phasec/Runtime/PlanFormat.h"
@@ -15,6 +16,23 @@ static void use(const Plan &plan) {
   }
   if (!deserializePlan(serialize(plan)).ok())
     std::abort();
+}
+
+/// Puts a plan and a bundle of the current version in the folder `corpus`.
+// NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.
+extern "C" int LLVMFuzzerInitialize(int *, char ***) {
+  Plan plan{{{"w", Role::Param, ElementType::F32, {2}, 8},
+             {"call", Role::Derived, ElementType::I32, {3}, 12},
+             {"y", Role::Result, ElementType::F32, {}, 4}},
+            {{"f", {{0}, {2, Access::Write}}}},
+            {{"f", {{Step::Kind::Launch, 0}}, {}, {2}, 1}},
+            0,
+            {{Message::Occasion::Print, "a:1:2", "", {{"x"}}}}};
+  if (!writeFile("corpus/plan", serialize(plan)).ok() ||
+      !writeFile("corpus/bundle", serialize(Bundle{{{"cpu", 0, 1, plan}}}))
+           .ok())
+    std::abort();
+  return 0;
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.

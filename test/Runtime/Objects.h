@@ -33,6 +33,7 @@ inline Variant makeVariant(std::string target, uint32_t sm,
        {"rest", {{5, Write}}, 1, 1, 32}},
       {{"scale", {launchStep(0)}, {1}, {0}, 3},
        {"fit", {launchStep(1), launchStep(2)}, {1}}}};
+  plan.programs[1].maxItems = 8;
   Variant variant{std::move(target), sm, sm ? 0 : level, plan};
   for (size_t i = 0; sm && i < plan.kernels.size(); ++i)
     variant.binaries.push_back(

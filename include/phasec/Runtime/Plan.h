@@ -81,6 +81,17 @@ struct Step {
   uint32_t index = 0;
 };
 
+/// Steps that are taken again, each time on the next items, until all of a
+/// training step's items have run. See `plan.repeat`.
+struct Turns {
+  /// Their place among the program's steps.
+  uint32_t first = 0, count = 0;
+  /// A turn runs at least this many items, or all that are left.
+  int64_t leastItems = 1;
+  /// If it may run more: the buffer whose first word counts those that ran.
+  std::optional<uint32_t> progress;
+};
+
 /// See `plan.program`.
 struct Program {
   std::string name;
@@ -88,6 +99,9 @@ struct Program {
   std::vector<uint32_t> arguments, results;
   std::optional<uint32_t> call;
   bool chunked = false;
+  /// The most items of a training step whose items are given; else zero.
+  int64_t maxItems = 0;
+  std::optional<Turns> turns;
 };
 
 /// A text, and the type of the value that follows it, if one does.

@@ -10,8 +10,8 @@
 
 namespace phasec::runtime {
 
-/// Version 1 has no messages.
-inline constexpr uint32_t planVersion = 3;
+/// Raise this, and `objectVersion`, with any change to `Plan`.
+inline constexpr uint32_t planVersion = 4;
 
 /// Checks every index, size and offset that the runtime relies on.
 Status validate(const Plan &plan);
