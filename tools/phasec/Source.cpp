@@ -8,6 +8,7 @@
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
+#include <filesystem>
 
 using phasec::frontend::Signature;
 using phasec::scene::DataKind;
