@@ -38,6 +38,8 @@ function(phasec_use_mlir target)
   add_dependencies(${target} PhasecTableGen)
   target_link_libraries(${target} PUBLIC PhasecLLVM)
   target_compile_options(${target} PRIVATE -O1)
+  # Clang refuses a header that was precompiled as PIC in a file that is PIE.
+  target_compile_options(${target} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-fPIC>)
   target_precompile_headers(${target} REUSE_FROM PhasecPrecompiled)
 endfunction()
 

@@ -19,6 +19,7 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Messages.cpp
   Elaborate/Modules.cpp
   Elaborate/Numbers.cpp
+  Elaborate/Optimizers.cpp
   Elaborate/ScanBuilder.cpp
   Elaborate/Statements.cpp
   Elaborate/SharedMatrices.cpp

@@ -73,9 +73,10 @@ TEST(Training, GroupsAndMomentum) {
   step(program, {1, 2});
   step(program, {1, 0});
   EXPECT_EQ(program["w"], Numbers({-0.25, -0.5}));
-  EXPECT_EQ(program.savedTensors(),
-            std::vector<std::string>({"w", "other", "w.velocity",
-                                      "other.moment", "other.variance"}));
+  EXPECT_EQ(
+      program.savedTensors(),
+      std::vector<std::string>({"w", "other", "w.velocity", "other.moment",
+                                "other.variance", "other.clock.steps"}));
 }
 
 TEST(Training, Schedules) {

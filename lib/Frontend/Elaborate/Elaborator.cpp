@@ -102,6 +102,12 @@ Poison Elaborator::errorAt(SourceLoc loc, Diag kind, const Twine &message) {
   return error(kind, message);
 }
 
+bool Elaborator::refuse(Diag kind, const Twine &message) {
+  if (!isFirstEdition())
+    error(kind, message);
+  return !isFirstEdition();
+}
+
 Poison Elaborator::mismatch(const Twine &expected, const Value &found) {
   if (!found)
     return {};

@@ -65,6 +65,9 @@ private:
   // Elaborator.cpp: errors, limits and ops.
   Poison error(Diag kind, const Twine &message);
   Poison errorAt(SourceLoc loc, Diag kind, const Twine &message);
+  bool isFirstEdition() const { return false; }
+  /// An error that the first edition lets pass. Returns whether it is one.
+  bool refuse(Diag kind, const Twine &message);
   Poison mismatch(const Twine &expected, const Value &found);
   /// Takes from the budget. False if evaluation must not go on.
   bool spend(int64_t steps);
@@ -383,9 +386,11 @@ private:
     int64_t batch;
     /// The optimizers'.
     std::vector<Update> updates;
+    /// One for each parameter that it trains.
+    std::vector<const Instance *> optimizers;
+    /// Their instances of `training.Clock`.
+    std::vector<Value> clocks;
   };
-  llvm::DenseMap<Tensor *, Optimizer>
-  assignOptimizers(const ast::Function &function);
   void prepareTraining(Closure function);
   Tensor &gradientOf(Tensor &parameter);
   void createGradients();
@@ -393,6 +398,12 @@ private:
   std::vector<phase::KernelOp> emitUpdates(const Training *training);
   void emitStep(const Entry &entry, Closure function, const Value &feed,
                 const Training &training);
+
+  // Optimizers.cpp
+  /// Which optimizer of the `with` clause each parameter has.
+  llvm::DenseMap<Tensor *, Optimizer>
+  assignOptimizers(const ast::Function &function);
+  void instantiateOptimizers(Training &training);
 
   const Request &request;
   mlir::ModuleOp module;

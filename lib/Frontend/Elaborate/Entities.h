@@ -76,6 +76,8 @@ struct Instance : Namespace {
   const ast::Field *field = nullptr;
   /// The parameter of an optimizer.
   Tensor *parameter = nullptr;
+  /// The state that an optimizer offers in its place.
+  Tensor *served = nullptr;
 };
 
 struct StructType {
@@ -107,6 +109,10 @@ struct Tensor {
   /// What kernel entries read in its place.
   Tensor *served = nullptr;
 };
+
+inline TensorView flatView(Tensor &tensor) {
+  return {&tensor, {sizeOf(tensor.shape)}};
+}
 
 using Update = Pending<ast::Update>;
 

@@ -138,8 +138,10 @@ void Elaborator::serve(const ast::Serve &serve, Instance &optimizer) {
       view->tensor->declaration.owner != &optimizer ||
       sizeOf(view->layout) != sizeOf(parameter.shape))
     mismatch("a state of this optimizer that is f32[size]", state);
-  else if (!parameter.served)
-    parameter.served = view->tensor;
+  else if (!optimizer.served)
+    optimizer.served = view->tensor;
+  if (!parameter.served)
+    parameter.served = optimizer.served;
 }
 
 std::string Elaborator::pathOf(const Namespace &owner, StringRef member) {

@@ -1,4 +1,4 @@
-// Train blocks: their optimizers, and the kernels of one step.
+// Train blocks, and the kernels of one step.
 
 #include "Elaborate/Elaborator.h"
 
@@ -8,64 +8,14 @@ using namespace phasec;
 using namespace phasec::frontend;
 using phase::Role;
 
-static TensorView flatView(Tensor &tensor) {
-  return {&tensor, {sizeOf(tensor.shape)}};
-}
-
-static void findParameters(const Value &value, llvm::DenseSet<Instance *> &seen,
-                           llvm::SetVector<Tensor *> &parameters) {
-  if (const auto *view = value.get<TensorView>()) {
-    if (view->tensor->role == Role::Param)
-      parameters.insert(view->tensor);
-  } else if (const Aggregate *aggregate = value.aggregate()) {
-    for (const Value &item : aggregate->items)
-      findParameters(item, seen, parameters);
-  } else if (const auto *instance = value.get<Instance *>()) {
-    if (seen.insert(*instance).second)
-      for (const auto &[name, member] : (*instance)->members)
-        findParameters(member.value, seen, parameters);
-  }
-}
-
-/// Which optimizer of the `with` clause each parameter has.
-llvm::DenseMap<Tensor *, Optimizer>
-Elaborator::assignOptimizers(const ast::Function &function) {
-  llvm::DenseMap<Tensor *, Optimizer> assigned;
-  std::optional<Optimizer> forTheRest;
-  for (const ast::Group &group : function.groups) {
-    SaveAndRestore at(here, group.optimizer->loc);
-    Value value = evaluate(*group.optimizer);
-    const auto *optimizer = value.get<Optimizer>();
-    if (!optimizer) {
-      mismatch("an optimizer", value);
-    } else if (!group.target) {
-      if (std::exchange(forTheRest, *optimizer))
-        error(Diag::Duplicate, "only one optimizer can go without 'for'");
-    } else if (Value target = evaluate(*group.target)) {
-      llvm::DenseSet<Instance *> seen;
-      llvm::SetVector<Tensor *> parameters;
-      findParameters(target, seen, parameters);
-      // An empty list says that the optimizer is not needed this time.
-      const Aggregate *list = target.aggregate();
-      if (parameters.empty() && !(list && list->items.empty()))
-        errorAt(group.target->loc, Diag::TypeMismatch,
-                "there is no param in " + describe(target));
-      for (Tensor *parameter : parameters)
-        assigned.try_emplace(parameter, *optimizer);
-    }
-  }
-  for (Tensor &tensor : tensors)
-    if (forTheRest && tensor.role == Role::Param)
-      assigned.try_emplace(&tensor, *forTheRest);
-  return assigned;
-}
+/// Each clock is a parameter of the launch that advances it.
+static constexpr size_t mostClocksInLaunch = 64;
 
 void Elaborator::prepareTraining(Closure closure) {
   const ast::Function &function = *closure.function;
   SaveAndRestore inModule(scope, closure.scope);
   SaveAndRestore at(here,
                     function.batch ? function.batch->loc : function.name.loc);
-  size_t firstInstance = instances.size();
   std::optional<int64_t> batch =
       knownInteger(function.batch ? evaluate(*function.batch)
                                   : libraryMember("training", "_default_batch"),
@@ -73,40 +23,10 @@ void Elaborator::prepareTraining(Closure closure) {
   if (batch && (*batch < 1 || *batch > INT32_MAX))
     error(Diag::OutOfRange,
           "a batch must lie in [1, 2^31), not " + Twine(*batch));
-  llvm::DenseMap<Tensor *, Optimizer> optimizers = assignOptimizers(function);
-  giveRemainingPaths(firstInstance, function.name.text);
-  createTensorOps();
-
-  size_t firstUpdate = updates.size();
-  for (size_t i = 0, count = tensors.size(); i < count && !isExhausted; ++i) {
-    Tensor &parameter = tensors[i];
-    if (!optimizers.contains(&parameter))
-      continue;
-    Optimizer optimizer = optimizers.lookup(&parameter);
-    SaveAndRestore inCall(frame, optimizer.frame);
-    SaveAndRestore inOptimizer(scope, optimizer.scope);
-    TensorView gradient = flatView(gradientOf(parameter));
-    gradient.unscales = true;
-    std::vector<Value> extents;
-    for (int64_t extent : parameter.shape)
-      extents.emplace_back(Numeric::integer(extent));
-    bind("size", Numeric::integer(sizeOf(parameter.shape)));
-    bind("dims", collect(std::move(extents)));
-    bind("value", flatView(parameter));
-    bind("gradient", gradient);
-
-    // A further train block's states carry its name.
-    std::string path = parameter.op.getSymName().str();
-    if (!trainings.empty())
-      path += ("." + function.name.text).str();
-    firstInstance = instances.size();
-    givePaths(instantiate(*optimizer.declaration, &parameter), path);
-    giveRemainingPaths(firstInstance, path);
-  }
-  trainings.push_back({&function,
-                       std::clamp<int64_t>(batch.value_or(1), 1, INT32_MAX),
-                       {updates.begin() + firstUpdate, updates.end()}});
-  updates.resize(firstUpdate);
+  Training training{&function,
+                    std::clamp<int64_t>(batch.value_or(1), 1, INT32_MAX)};
+  instantiateOptimizers(training);
+  trainings.push_back(std::move(training));
 }
 
 /// It gets an op only if an entry trains.
@@ -154,16 +74,17 @@ std::vector<phase::KernelOp> Elaborator::emitUpdates(const Training *training) {
       if (auto kernel = emitUpdate(update, needsCleanStep))
         kernels.push_back(*kernel);
   };
-  auto emitField = [&](StringRef field, const Value &argument,
+  auto emitField = [&](StringRef field, ArrayRef<Value> arguments,
                        const Twine &path) {
     SaveAndRestore own(updates, {});
-    givePaths(callWith(libraryMember("training", field), argument), path.str());
+    givePaths(callWith(libraryMember("training", field), arguments),
+              path.str());
     emit(updates, false);
   };
   auto forEachGradient = [&](StringRef field, StringRef verb) {
     for (Tensor &gradient : gradients)
       if (gradient.op)
-        emitField(field, flatView(gradient),
+        emitField(field, {flatView(gradient)},
                   gradient.op.getSymName() + "." + verb);
   };
 
@@ -173,13 +94,30 @@ std::vector<phase::KernelOp> Elaborator::emitUpdates(const Training *training) {
       check->setAttr(phase::checksGradient,
                      mlir::UnitAttr::get(check.getContext()));
     emit(training->updates, /*needsCleanStep=*/true);
+    // Kernels read one state for a parameter, whichever block has moved it.
+    for (const Instance *optimizer : training->optimizers)
+      if (Tensor &parameter = *optimizer->parameter;
+          parameter.served != optimizer->served)
+        emitField("_Copy",
+                  {flatView(optimizer->served ? *optimizer->served : parameter),
+                   flatView(*parameter.served)},
+                  parameter.op.getSymName() + ".serve");
   }
   emit(updates, false);
   if (training) {
     forEachGradient("_Clear", "clear");
-    emitField("_Finish", Numeric::integer(training->batch), "training");
+    auto list = [](ArrayRef<Value> clocks) {
+      return Aggregate{Aggregate::Kind::List, clocks.vec()};
+    };
+    ArrayRef<Value> clocks = training->clocks;
+    for (; clocks.size() > mostClocksInLaunch;
+         clocks = clocks.drop_front(mostClocksInLaunch))
+      emitField("_Advance", {list(clocks.take_front(mostClocksInLaunch))},
+                "training.clocks");
+    emitField("_Finish", {Numeric::integer(training->batch), list(clocks)},
+              "training");
   } else if (request.host) {
-    emitField("_Count", Numeric::integer(1), "training");
+    emitField("_Count", {Numeric::integer(1)}, "training");
   }
   return kernels;
 }
