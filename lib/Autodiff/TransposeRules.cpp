@@ -121,7 +121,7 @@ static void transpose(InsertOp op, Transposer &t) {
 
 /// The gradient behind a tangent table, in the same view.
 static Value createSink(Value tangent, Transposer &t) {
-  TensorOp tensor = tensorOf(tangent.getDefiningOp<TangentOp>().getTable());
+  TensorOp tensor = tensorOf(tangent);
   return SinkOp::create(
       t.builder, SinkType::get(tangent.getContext(), contentsOf(tangent)),
       tensor.getGradientAttr());

@@ -16,6 +16,8 @@ RankedTensorType phase::contentsOf(Value handle) {
 
 TensorOp phase::tensorOf(Value handle) {
   Operation *op = handle.getDefiningOp();
+  if (auto tangent = dyn_cast<TangentOp>(op))
+    return tensorOf(tangent.getTable());
   auto table = dyn_cast<TableOp>(op);
   return SymbolTable::lookupNearestSymbolFrom<TensorOp>(
       op, table ? table.getTensorAttr() : cast<SinkOp>(op).getTensorAttr());
