@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecPipeline
   Cache.cpp
   Compiler.cpp
   Costs.cpp
+  Distances.cpp
   Explain.cpp
   Gradients.cpp
   Header.cpp

@@ -2,6 +2,7 @@
 
 #include "phasec/Pipeline/Verify.h"
 
+#include "Distances.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
@@ -15,6 +16,7 @@
 using namespace phasec;
 using namespace phasec::pipeline;
 using namespace phasec::runtime;
+using interpreter::Interpreter;
 using interpreter::Tensor;
 using llvm::ArrayRef;
 using mlir::FlatSymbolRefAttr;
@@ -32,21 +34,10 @@ static Result<Tensor> toTensor(Array array) {
   return Tensor(wide->as<double>().begin(), wide->as<double>().end());
 }
 
-/// Infinities of one sign agree, and are left out of the norm.
-static double relativeError(const Tensor &actual, const Tensor &expected) {
-  double difference = 0, size = 0;
-  for (auto [x, y] : llvm::zip_equal(actual, expected)) {
-    difference += x == y ? 0 : (x - y) * (x - y);
-    size += std::isinf(y) ? 0 : y * y;
-  }
-  return difference == 0 ? 0 : std::sqrt(difference / size);
-}
-
-static double fractionThatDiffer(const Tensor &actual, const Tensor &expected) {
-  double differ = 0;
-  for (auto [x, y] : llvm::zip_equal(actual, expected))
-    differ += x != y;
-  return differ == 0 ? 0 : differ / expected.size();
+static double errorOf(DataType type, const Tensor &actual,
+                      const Tensor &expected) {
+  return isFloat(type) ? relativeError(actual, expected)
+                       : fractionThatDiffer(actual, expected);
 }
 
 /// Whether the compiler put f16 between the program's steps, or in its tables.
@@ -66,6 +57,17 @@ static bool hasHalfCopy(const Plan &plan, const Buffer &master) {
     return copy.role == Role::Derived && copy.type == ElementType::F16 &&
            llvm::StringRef(copy.name).rsplit('.').first == master.name;
   });
+}
+
+static Status toStatus(llvm::Error problem) {
+  return problem ? Status(toString(std::move(problem))) : Status();
+}
+
+static Result<Tensor *> find(Interpreter &interpreter, llvm::StringRef name) {
+  llvm::Expected<Tensor &> tensor = interpreter.tensor(name);
+  if (!tensor)
+    return toStatus(tensor.takeError());
+  return &*tensor;
 }
 
 static void keepRows(Tensor &elements, int64_t items, ArrayRef<int64_t> rows) {
@@ -88,7 +90,10 @@ public:
                                instance.device().info().sm && !format.isF32()
                                    ? &format.getFloatSemantics()
                                    : nullptr}),
-        instance(instance), seed(seed) {}
+        instance(instance), seed(seed) {
+    if (instance.device().info().sm && !format.isF32())
+      unrounded.emplace(module);
+  }
 
   /// Initialises the device's tensors, and copies them to the interpreter.
   Status start() {
@@ -105,9 +110,9 @@ public:
     for (const Buffer &buffer : instance.plan().buffers)
       if (llvm::is_contained({Role::Param, Role::State, Role::Extern},
                              buffer.role)) {
-        if (hasHalfCopy(instance.plan(), buffer))
-          PHASEC_TRY(roundOnDevice(buffer.name));
         PHASEC_TRY(give(buffer.name, instance.read(buffer.name)));
+        if (hasHalfCopy(instance.plan(), buffer))
+          PHASEC_TRY(round(buffer.name));
       }
     return {};
   }
@@ -127,10 +132,13 @@ public:
     PHASEC_TRY(results.status());
     std::vector<int64_t> chosen =
         choose(items, trained.empty() ? maxComparedItems : items);
-    if (llvm::Error problem = reference.runSome(entry, items, chosen))
-      return Status(toString(std::move(problem)));
+    PHASEC_TRY(toStatus(reference.runSome(entry, items, chosen)));
 
     Comparison comparison{.entry = entry, .tolerance = toleranceOf(program)};
+    if (unrounded && usesHalf(instance.plan(), program)) {
+      PHASEC_TRY(toStatus(unrounded->runSome(entry, items, chosen)));
+      comparison.unroundedError = 0;
+    }
     for (phase::TensorOp tensor : lookUp(source.getOutputs())) {
       comparison.name = *tensor.getLabel();
       PHASEC_TRY(compare(comparison, results->at(comparison.name),
@@ -157,8 +165,7 @@ public:
         if (tensor.getRole() == phase::Role::Param && tensor.getGradient())
           PHASEC_TRY(drawGradient(*instance.findTensor(*tensor.getGradient())));
       PHASEC_TRY(instance.run(entry));
-      if (llvm::Error problem = reference.run(entry))
-        return Status(toString(std::move(problem)));
+      PHASEC_TRY(toStatus(reference.run(entry)));
     }
     double tolerance = toleranceOf(*instance.findProgram(entry));
     for (auto &[name, old] : *before)
@@ -195,7 +202,7 @@ private:
     PHASEC_TRY(after.status());
     Result<Tensor> old = toTensor(std::move(before)),
                    actual = toTensor(std::move(*after));
-    Result<Tensor *> found = find(comparison.name);
+    Result<Tensor *> found = find(reference, comparison.name);
     for (const Status &status : {old.status(), actual.status(), found.status()})
       PHASEC_TRY(status);
     // A small change to a large value is rounded to that value's last bits.
@@ -217,8 +224,9 @@ private:
 
   void record(Comparison comparison, DataType type, const Tensor &actual,
               const Tensor &expected) {
-    comparison.error = isFloat(type) ? relativeError(actual, expected)
-                                     : fractionThatDiffer(actual, expected);
+    comparison.error = errorOf(type, actual, expected);
+    if (isFloat(type))
+      comparison.largestError = largestError(actual, expected);
     comparison.isZero = llvm::all_of(expected, std::logical_not());
     if (type == DataType::F16)
       comparison.tolerance = std::max(comparison.tolerance, halfTolerance);
@@ -292,30 +300,29 @@ private:
     return {chosen.begin(), chosen.end()};
   }
 
-  Result<Tensor *> find(llvm::StringRef name) {
-    llvm::Expected<Tensor &> tensor = reference.tensor(name);
-    if (!tensor)
-      return Status(toString(tensor.takeError()));
-    return &*tensor;
-  }
-
-  /// Sets a tensor of the interpreter.
+  /// Sets a tensor of the interpreters.
   Status give(llvm::StringRef name, Result<Array> array) {
     PHASEC_TRY(array.status());
-    Result<Tensor *> tensor = find(name);
-    PHASEC_TRY(tensor.status());
     Result<Tensor> values = toTensor(std::move(*array));
     PHASEC_TRY(values.status());
-    **tensor = std::move(*values);
+    for (Interpreter *each : {&reference, unrounded ? &*unrounded : nullptr}) {
+      if (!each)
+        continue;
+      Result<Tensor *> tensor = find(*each, name);
+      PHASEC_TRY(tensor.status());
+      **tensor = *values;
+    }
     return {};
   }
 
-  /// Makes a tensor equal to its `f16` copies.
-  Status roundOnDevice(llvm::StringRef name) {
+  /// Makes a tensor equal to its `f16` copies, here and on the device.
+  Status round(llvm::StringRef name) {
     Result<Array> array = instance.read(name);
-    PHASEC_TRY(array.status());
-    for (float &value : array->as<float>())
-      value = interpreter::roundTo(format.getFloatSemantics(), value);
+    Result<Tensor *> tensor = find(reference, name);
+    for (const Status &status : {array.status(), tensor.status()})
+      PHASEC_TRY(status);
+    for (auto [there, here] : llvm::zip_equal(array->as<float>(), **tensor))
+      there = here = interpreter::roundTo(format.getFloatSemantics(), here);
     return instance.write(name, array->bytes);
   }
 
@@ -335,11 +342,17 @@ private:
     DataType type = array->type;
     Result<Tensor> actual = toTensor(std::move(*array));
     PHASEC_TRY(actual.status());
-    Result<Tensor *> found = find(name);
+    Result<Tensor *> found = find(reference, name);
     PHASEC_TRY(found.status());
     Tensor &expected = **found;
     narrow(*actual);
     narrow(expected);
+    if (comparison.unroundedError) {
+      Result<Tensor *> exact = find(*unrounded, name);
+      PHASEC_TRY(exact.status());
+      narrow(**exact);
+      comparison.unroundedError = errorOf(type, *actual, **exact);
+    }
     record(std::move(comparison), type, *actual, expected);
     return {};
   }
@@ -347,7 +360,9 @@ private:
   mlir::ModuleOp module;
   /// What a GPU rounds to.
   mlir::FloatType format;
-  interpreter::Interpreter reference;
+  Interpreter reference;
+  /// Only for a device that rounds.
+  std::optional<Interpreter> unrounded;
   Instance &instance;
   uint32_t seed;
   std::mt19937_64 random;

@@ -48,12 +48,20 @@ static Status chooseEntries(const Options &options,
 }
 
 static void sayComparison(const Comparison &comparison, bool updates) {
-  say(llvm::formatv("{0,-5} {1}: {2} '{3}': error {4:e1}, tolerance {5:e0}{6}",
+  std::string unrounded;
+  if (comparison.unroundedError)
+    unrounded = llvm::formatv("; {0:e1} from the unrounded result",
+                              *comparison.unroundedError);
+  say(llvm::formatv("{0,-5} {1}: {2} '{3}': error {4:e1}, tolerance {5:e0}; "
+                    "largest {6:e1}, tolerance {7:e0}{8}{9}",
                     comparison.agrees() ? "ok" : "WRONG", comparison.entry,
                     updates                 ? "change of"
                     : comparison.isGradient ? "gradient of"
                                             : "result",
                     comparison.name, comparison.error, comparison.tolerance,
+                    comparison.largestError,
+                    pipeline::largestErrorFactor * comparison.tolerance,
+                    unrounded,
                     comparison.isZero ? " (the reference is zero)" : "")
           .str());
 }
@@ -65,7 +73,12 @@ static Report toReport(const Comparison &comparison) {
       .flag("gradient", comparison.isGradient)
       .number("error", comparison.error)
       .number("tolerance", comparison.tolerance)
-      .flag("agrees", comparison.agrees());
+      .flag("agrees", comparison.agrees())
+      .number("largest_error", comparison.largestError)
+      .number("largest_tolerance",
+              pipeline::largestErrorFactor * comparison.tolerance)
+      .number("unrounded_error",
+              comparison.unroundedError.value_or(comparison.error));
 }
 
 static Outcome verify(const Options &options) {

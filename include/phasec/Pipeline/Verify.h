@@ -14,6 +14,8 @@ inline constexpr double singleTolerance = 1e-4;
 inline constexpr double halfTolerance = 2e-2;
 /// For the same in bf16, which has three bits fewer.
 inline constexpr double brainTolerance = 1e-1;
+/// The largest error may be this many times the tolerance.
+inline constexpr double largestErrorFactor = 5;
 
 /// Beyond this many, a kernel without gradients is interpreted on a sample.
 inline constexpr int64_t maxComparedItems = 4096;
@@ -27,11 +29,18 @@ struct Comparison {
   /// The L2 norm of the difference over that of the interpreter's values; for
   /// integers, the fraction that differ. NaN if either side has a NaN.
   double error = 0;
+  /// For floats, the largest difference over the interpreter's largest value.
+  double largestError = 0;
   double tolerance = 0;
+  /// Those errors are from an interpreter that rounds tensors and operands as
+  /// the device does. If it rounds any, this is `error` from one that does not.
+  std::optional<double> unroundedError;
   /// Whether the interpreter gave only zeros, so that little was tested.
   bool isZero = false;
 
-  bool agrees() const { return error <= tolerance; }
+  bool agrees() const {
+    return error <= tolerance && largestError <= largestErrorFactor * tolerance;
+  }
 };
 
 /// Calls each of the request's entries on `items` items. Both sides start from
