@@ -10,6 +10,7 @@ add_library(PhasecTarget STATIC
   Kernels.cpp
   Loader.cpp
   Object.cpp
+  Sim/Approximations.cpp
   Sim/Block.cpp
   Sim/Intrinsics.cpp
   Sim/Retarget.cpp

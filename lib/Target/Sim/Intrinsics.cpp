@@ -2,6 +2,8 @@
 
 #include "Intrinsics.h"
 
+#include "Approximations.h"
+
 #include "llvm/IR/IntrinsicsNVPTX.h"
 
 using namespace llvm;
@@ -115,31 +117,9 @@ Value *emitBrainPair(IRBuilder<> &builder, CallInst &call, bool rectified) {
 }
 
 Value *emitMath(IRBuilder<> &builder, CallInst &call) {
-  auto unary = [&](Intrinsic::ID id) {
-    return builder.CreateUnaryIntrinsic(id, call.getArgOperand(0));
-  };
-  auto reciprocal = [&](Value *value) {
-    return builder.CreateFDiv(ConstantFP::get(value->getType(), 1), value);
-  };
+  if (Value *result = emitApproximation(builder, call))
+    return result;
   switch (call.getIntrinsicID()) {
-  case Intrinsic::nvvm_ex2_approx:
-  case Intrinsic::nvvm_ex2_approx_ftz:
-    return unary(Intrinsic::exp2);
-  case Intrinsic::nvvm_lg2_approx_f:
-  case Intrinsic::nvvm_lg2_approx_ftz_f:
-    return unary(Intrinsic::log2);
-  case Intrinsic::nvvm_sin_approx_f:
-  case Intrinsic::nvvm_sin_approx_ftz_f:
-    return unary(Intrinsic::sin);
-  case Intrinsic::nvvm_cos_approx_f:
-  case Intrinsic::nvvm_cos_approx_ftz_f:
-    return unary(Intrinsic::cos);
-  case Intrinsic::nvvm_sqrt_approx_f:
-  case Intrinsic::nvvm_sqrt_approx_ftz_f:
-    return unary(Intrinsic::sqrt);
-  case Intrinsic::nvvm_rsqrt_approx_f:
-  case Intrinsic::nvvm_rsqrt_approx_ftz_f:
-    return reciprocal(unary(Intrinsic::sqrt));
   case Intrinsic::nvvm_ff2f16x2_rn:
   case Intrinsic::nvvm_ff2f16x2_rn_relu: {
     Value *pair = PoisonValue::get(call.getType());
@@ -162,13 +142,6 @@ Value *emitMath(IRBuilder<> &builder, CallInst &call) {
   case Intrinsic::nvvm_f2ui_rz:
     return builder.CreateIntrinsic(call.getType(), Intrinsic::fptoui_sat,
                                    call.getArgOperand(0));
-  case Intrinsic::nvvm_rcp_approx_ftz_f:
-    return reciprocal(call.getArgOperand(0));
-  case Intrinsic::nvvm_div_approx_f:
-  case Intrinsic::nvvm_div_approx_ftz_f:
-  case Intrinsic::nvvm_div_full:
-  case Intrinsic::nvvm_div_full_ftz:
-    return builder.CreateFDiv(call.getArgOperand(0), call.getArgOperand(1));
   default:
     return nullptr;
   }

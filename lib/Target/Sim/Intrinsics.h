@@ -14,8 +14,7 @@ std::optional<size_t> registerOffset(llvm::Intrinsic::ID id);
 
 std::optional<Collective> collectiveOf(llvm::Intrinsic::ID id);
 
-/// The host's counterpart of an arithmetic instruction, or null. It is exact
-/// where the GPU's is approximate.
+/// The host's counterpart of an arithmetic instruction, or null.
 llvm::Value *emitMath(llvm::IRBuilder<> &builder, llvm::CallInst &call);
 
 /// `cvt.rn.bf16x2.f32` of the call's two arguments.
