@@ -110,3 +110,17 @@ def Transpose : Pass<"phase-transpose", "::mlir::ModuleOp"> {
     **Rejects** an op that uses a tangent in a way that is not linear.
   }];
 }
+
+def GuardProducts : Pass<"phase-guard-products", "::mlir::ModuleOp"> {
+  let summary = "Spells out the products in which zero absorbs infinity and NaN";
+  let description = [{
+    **Expects** `phase` kernels after autodiff. The later it runs, the fewer passes
+    must see through what it adds.
+
+    **Guarantees** that no op has the attribute `absorbs`. Such a product or
+    quotient is followed by a `select` of zero where that operand is zero. In such
+    a `phase.outer_add`, the other operand is zero where it was not finite.
+
+    **Rejects** nothing.
+  }];
+}

@@ -1,4 +1,4 @@
-// The pass that tidies kernels between the others.
+// The passes that work on kernels at any stage of autodiff.
 
 include "mlir/Pass/PassBase.td"
 
@@ -16,6 +16,22 @@ def Simplify : Pass<"phase-simplify", "::mlir::ModuleOp"> {
     parameter becomes a `map`. The only other kinds of op that it adds are
     constants, `addf`, `select`, `gather` and the array ops. `x + 0` and `x * 1` are
     `x`; `x * 0` and a value rounded through `f16` are left alone.
+
+    **Rejects** nothing.
+  }];
+}
+
+def RoundCorrectly : Pass<"phase-round-correctly", "::mlir::ModuleOp"> {
+  let summary = "Says which quotients and roots a GPU may not approximate";
+  let description = [{
+    **Expects** `phase` kernels without dead code, before their loops are divided,
+    so that all copies of an op round alike.
+
+    **Guarantees** the attribute `correctly_rounded` on each `arith.divf` and
+    `math.sqrt` that reaches a floor, a conversion to an integer or a comparison:
+    through arithmetic, arrays, branches, loops and tensors, but not through a
+    `phase.linear`, a transcendental function or an optimiser. A comparison with
+    zero needs only a sign, and one with infinity nothing.
 
     **Rejects** nothing.
   }];

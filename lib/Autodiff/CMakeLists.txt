@@ -5,8 +5,10 @@ phasec_compiler_library(PhasecAutodiff
   DeriveBackward.cpp
   EditRegions.cpp
   ExpandDerivatives.cpp
+  GuardProducts.cpp
   KernelWriter.cpp
   MakeTangents.cpp
+  Poles.cpp
   PullBackSweeps.cpp
   Rules.cpp
   SeparateLinear.cpp
@@ -14,4 +16,5 @@ phasec_compiler_library(PhasecAutodiff
   Transpose.cpp
   TransposeRegions.cpp
   TransposeRules.cpp
+  Usage.cpp
   LINK PhasecDialect)

@@ -44,6 +44,8 @@ public:
 
   /// Also yields the tangents of the first `count` values.
   LogicalResult pushForward(size_t count);
+  /// A tangent that is zero stays so at a pole.
+  void guardPoles();
   /// Yields the gradient of the last value, a tangent, in its place.
   LogicalResult pullBack();
   LogicalResult replaceOp(ValueRange directions);
@@ -100,6 +102,15 @@ LogicalResult Function::pushForward(size_t count) {
   return success();
 }
 
+void Function::guardPoles() {
+  Dependence linear(tangents());
+  body().walk([&](Operation *op) {
+    if (isa<arith::MulFOp, arith::DivFOp>(op) &&
+        linear.contains(op->getResult(0)))
+      absorbIfNeeded(op, !linear.contains(op->getOperand(0)), Unused::Clipped);
+  });
+}
+
 LogicalResult Function::pullBack() {
   Dependence mixed(tangents());
   separate(body(), mixed);
@@ -113,7 +124,8 @@ LogicalResult Function::pullBack() {
   unsigned last = yield.getNumOperands() - 1;
   ImplicitLocOpBuilder builder(op->getLoc(), &yield);
   IRMapping copies;
-  Transposer transposer(body(), linear, copies, builder);
+  Usage usage = findUsage(body(), linear, yield.getOperand(last));
+  Transposer transposer(body(), linear, usage, copies, builder);
   transposer.add(
       yield.getOperand(last),
       arith::ConstantOp::create(builder, builder.getF32FloatAttr(1)));
@@ -145,8 +157,10 @@ LogicalResult Function::replaceOp(ValueRange directions) {
 
 static LogicalResult expand(JvpOp op) {
   Function function(op);
-  return success(succeeded(function.pushForward(op.getNumResults() / 2)) &&
-                 succeeded(function.replaceOp(op.getDirections())));
+  if (failed(function.pushForward(op.getNumResults() / 2)))
+    return failure();
+  function.guardPoles();
+  return function.replaceOp(op.getDirections());
 }
 
 static LogicalResult expand(GradOp op) {

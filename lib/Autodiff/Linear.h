@@ -11,6 +11,9 @@ namespace phasec::autodiff {
 /// code, whose removal makes each op either linear or primal.
 void separate(mlir::Block &block, Dependence &linear);
 
+/// Whether one loop's count is plainly no more than another's.
+bool isAtMost(mlir::Value count, mlir::Value limit);
+
 } // namespace phasec::autodiff
 
 #endif // PHASEC_LIB_AUTODIFF_LINEAR_H

@@ -4,6 +4,7 @@
 #include "phasec/Autodiff/Passes.h"
 
 #include "Dependence.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include <numeric>
@@ -142,6 +143,8 @@ private:
       Value term = arith::MulFOp::create(
           builder, write.getValue(),
           GatherOp::create(builder, table, write.getIndices()));
+      // There may be rows that no item read.
+      absorb(term.getDefiningOp(), 1, Unused::All);
       if (isa<ShapedType>(term.getType()))
         term = SumOp::create(builder, term);
       loss = arith::AddFOp::create(builder, loss, term);

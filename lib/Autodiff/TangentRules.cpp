@@ -3,6 +3,7 @@
 #include "EditRegions.h"
 #include "Rules.h"
 #include "Tangents.h"
+#include "Usage.h"
 #include "phasec/Dialect/Phase/Origins.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -13,6 +14,17 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::autodiff;
 using namespace phasec::phase;
+
+/// Whether a `select` chooses each unit of a layer by that unit's own value.
+static bool isRectifier(arith::SelectOp op) {
+  constexpr int64_t narrowestLayer = 8;
+  auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
+  return compare && sizeOf(compare.getType()) >= narrowestLayer &&
+         llvm::any_of(compare->getOperands(), [&](Value side) {
+           return !matchPattern(side, m_Constant()) &&
+                  llvm::is_contained(op->getOperands(), side);
+         });
+}
 
 namespace {
 
@@ -31,7 +43,21 @@ public:
   Value rule(LinearOp op) { return bilinear(op); }
 
   Value rule(arith::DivFOp op) {
-    return div(sub(d(op.getLhs()), mul(d(op.getRhs()), op)), op.getRhs());
+    // Where the dividend absorbs, it is zero and so is the quotient.
+    Unused unused = absorption(op, 0);
+    Value change = mul(d(op.getRhs()), op);
+    if (change)
+      absorb(change.getDefiningOp(), 1, unused);
+    Value tangent = div(sub(d(op.getLhs()), change), op.getRhs());
+    if (tangent)
+      absorb(tangent.getDefiningOp(), 0, unused);
+    return tangent;
+  }
+  Value rule(arith::SelectOp op) {
+    Value tangent = rule(op.getOperation());
+    if (isRectifier(op))
+      tangent.getDefiningOp()->setAttr(clipsName, builder.getUnitAttr());
+    return tangent;
   }
   Value rule(arith::MaxNumFOp op) {
     return extremum(op, arith::CmpFPredicate::OGT, arith::CmpFPredicate::UGT);
@@ -133,8 +159,10 @@ private:
         builder, matchPattern(other, m_Constant()) ? ordered : unordered,
         op->getResult(0), other);
     Value otherwise = tangents.orZero(other);
-    return arith::SelectOp::create(builder, wins, tangents.orZero(x),
-                                   otherwise);
+    auto tangent =
+        arith::SelectOp::create(builder, wins, tangents.orZero(x), otherwise);
+    tangent->setAttr(clipsName, builder.getUnitAttr());
+    return tangent;
   }
 
   Tangents &tangents;
@@ -316,10 +344,11 @@ void autodiff::attachTangentRules(MLIRContext &context) {
   attachTangents<TableOp, LinearOp, arith::AddFOp, arith::SubFOp, arith::MulFOp,
                  arith::DivFOp, arith::MaxNumFOp, arith::MinNumFOp, math::ExpOp,
                  math::LogOp, math::SqrtOp, math::TanhOp, math::SinOp,
-                 math::CosOp, math::AbsFOp, math::Atan2Op>(context);
+                 math::CosOp, math::AbsFOp, math::Atan2Op, arith::SelectOp>(
+      context);
   // Their own tangents.
   attachTangents<GatherOp, SplatOp, SumOp, StackOp, ConcatOp, SliceOp,
-                 ReshapeOp, ExtractOp, InsertOp, arith::NegFOp, arith::SelectOp,
-                 arith::TruncFOp, arith::ExtFOp>(context);
+                 ReshapeOp, ExtractOp, InsertOp, arith::NegFOp, arith::TruncFOp,
+                 arith::ExtFOp>(context);
   attachTangents<scf::IfOp, MapOp, ScanOp, CustomOp>(context);
 }

@@ -18,8 +18,10 @@ using namespace phasec::autodiff;
 using namespace phasec::phase;
 
 Transposer::Transposer(Block &source, const Dependence &linear,
-                       IRMapping &copies, const ImplicitLocOpBuilder &builder)
-    : builder(builder), source(source), linear(linear), copies(copies) {
+                       const Usage &usage, IRMapping &copies,
+                       const ImplicitLocOpBuilder &builder)
+    : builder(builder), source(source), linear(linear), usage(usage),
+      copies(copies) {
   auto canWait = [&](Operation *user) {
     return user->getBlock() == &source && user->getNumRegions() == 0 &&
            (coefficients.contains(user) ||
@@ -32,7 +34,7 @@ Transposer::Transposer(Block &source, const Dependence &linear,
 }
 
 Transposer Transposer::enter(Block &inner, Block &target) {
-  Transposer nested(inner, linear, copies, builder);
+  Transposer nested(inner, linear, usage, copies, builder);
   nested.builder.setInsertionPointToEnd(&target);
   if (inner.getNumArguments())
     copies.map(inner.getArgument(0),
@@ -95,7 +97,8 @@ static LogicalResult transposePullbacks(KernelOp kernel) {
   for (PullbackOp pullback :
        llvm::make_early_inc_range(body.getOps<PullbackOp>())) {
     IRMapping copies;
-    Transposer transposer(body, linear, copies,
+    Usage usage = findUsage(body, linear, pullback.getTangent());
+    Transposer transposer(body, linear, usage, copies,
                           ImplicitLocOpBuilder(pullback.getLoc(), pullback));
     transposer.add(pullback.getTangent(), pullback.getSeed());
     transposer.run();
@@ -107,6 +110,7 @@ static LogicalResult transposePullbacks(KernelOp kernel) {
 static bool eraseDerivativeOps(KernelOp kernel) {
   bool found = false;
   kernel.walk([&](Operation *op) {
+    op->removeAttr(clipsName);
     found |= isa<CustomOp, DetachOp, PullbackOp>(op);
     if (auto custom = dyn_cast<CustomOp>(op))
       return inlinePrimal(custom);

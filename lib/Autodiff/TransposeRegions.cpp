@@ -1,5 +1,6 @@
 // The transpose rules of branches and loops.
 
+#include "Linear.h"
 #include "Rules.h"
 #include "Transposer.h"
 
@@ -146,7 +147,7 @@ private:
 
 } // namespace
 
-static bool isAtMost(Value count, Value limit) {
+bool autodiff::isAtMost(Value count, Value limit) {
   APInt low, high;
   if (matchPattern(count, m_ConstantInt(&low)) &&
       matchPattern(limit, m_ConstantInt(&high)))

@@ -25,26 +25,34 @@ static void transpose(arith::NegFOp op, Transposer &t) {
 }
 
 static void transpose(arith::MulFOp op, Transposer &t) {
-  Value input = op.getLhs(), factor = op.getRhs();
-  if (t.isLinear(factor))
-    std::swap(input, factor);
+  unsigned factor = t.isLinear(op.getRhs()) ? 0 : 1;
   Value cotangent = t.takeTotal(op);
-  t.add(input, arith::MulFOp::create(t.builder, cotangent, t.primal(factor)));
+  auto product = arith::MulFOp::create(t.builder, cotangent,
+                                       t.primal(op->getOperand(factor)));
+  absorbIfNeeded(product, 0, t.unused(op));
+  absorb(product, 1, absorption(op, factor));
+  t.add(op->getOperand(1 - factor), product);
 }
 
 static void transpose(arith::DivFOp op, Transposer &t) {
   Value cotangent = t.takeTotal(op);
-  t.add(op.getLhs(),
-        arith::DivFOp::create(t.builder, cotangent, t.primal(op.getRhs())));
+  auto quotient =
+      arith::DivFOp::create(t.builder, cotangent, t.primal(op.getRhs()));
+  absorbIfNeeded(quotient, 0, t.unused(op));
+  t.add(op.getLhs(), quotient);
 }
 
 static void transpose(arith::SelectOp op, Transposer &t) {
   Value cotangent = t.takeTotal(op), condition = t.primal(op.getCondition());
   Value zero = createZero(t.builder, op.getLoc(), op.getType());
-  t.add(op.getTrueValue(),
-        arith::SelectOp::create(t.builder, condition, cotangent, zero));
-  t.add(op.getFalseValue(),
-        arith::SelectOp::create(t.builder, condition, zero, cotangent));
+  auto choose = [&](Value ifTrue, Value ifFalse) {
+    auto choice =
+        arith::SelectOp::create(t.builder, condition, ifTrue, ifFalse);
+    choice->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    return choice;
+  };
+  t.add(op.getTrueValue(), choose(cotangent, zero));
+  t.add(op.getFalseValue(), choose(zero, cotangent));
 }
 
 /// Adding up the terms in the input's type is the opposite conversion.
@@ -161,7 +169,11 @@ static void transpose(LinearOp op, Transposer &t) {
   Value rows = cotangent, columns = t.primal(op.getInput());
   if (op.getTransposed())
     std::swap(rows, columns);
-  OuterAddOp::create(t.builder, createSink(op.getMatrix(), t), rows, columns);
+  auto outer = OuterAddOp::create(t.builder, createSink(op.getMatrix(), t),
+                                  rows, columns);
+  // An input that is not finite spoils every output, so none may be used.
+  if (t.unused(op) == Unused::All)
+    absorb(outer, op.getTransposed() ? 2 : 1, Unused::All);
 }
 
 namespace {

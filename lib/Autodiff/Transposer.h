@@ -4,7 +4,7 @@
 #define PHASEC_LIB_AUTODIFF_TRANSPOSER_H
 
 #include "Cotangent.h"
-#include "Dependence.h"
+#include "Usage.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/MapVector.h"
@@ -15,7 +15,7 @@ class Transposer {
 public:
   /// Transposes `source` at the insertion point of `builder`. `copies` maps
   /// primal values to those that the transpose should use instead.
-  Transposer(mlir::Block &source, const Dependence &linear,
+  Transposer(mlir::Block &source, const Dependence &linear, const Usage &usage,
              mlir::IRMapping &copies,
              const mlir::ImplicitLocOpBuilder &builder);
 
@@ -27,6 +27,9 @@ public:
   void run();
 
   bool isLinear(mlir::Value value) const { return linear.contains(value); }
+
+  /// How much of a product's result may go unused.
+  phase::Unused unused(mlir::Operation *op) const { return usage.lookup(op); }
 
   /// What stands for a primal value in the transpose.
   mlir::Value primal(mlir::Value value);
@@ -48,6 +51,7 @@ public:
 private:
   mlir::Block &source;
   const Dependence &linear;
+  const Usage &usage;
   mlir::IRMapping &copies;
   /// Primal arithmetic that only linear ops use. It is computed where its first
   /// user is transposed, not kept from the forward pass.

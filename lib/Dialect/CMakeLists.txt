@@ -1,4 +1,5 @@
 phasec_compiler_library(PhasecDialect
+  Phase/Accuracy.cpp
   Phase/ArrayOps.cpp
   Phase/Dialect.cpp
   Phase/FoldValue.cpp
@@ -6,6 +7,7 @@ phasec_compiler_library(PhasecDialect
   Phase/ModuleOps.cpp
   Phase/RegionOps.cpp
   Phase/RemoveDeadCode.cpp
+  Phase/RoundCorrectly.cpp
   Phase/Simplify.cpp
   Phase/TableOps.cpp
   Plan/Dialect.cpp

@@ -1,6 +1,7 @@
 // The meaning of the ops on arrays and tables, and of loops and branches.
 
 #include "Decoder.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -232,10 +233,8 @@ double phasec::interpreter::roundTo(const llvm::fltSemantics &format,
                                     double value) {
   if (!std::isnormal(value))
     return value;
-  int exponent =
-      std::max<int>(std::ilogb(value), APFloat::semanticsMinExponent(format));
   int bits = APFloat::semanticsPrecision(format);
-  double unit = std::ldexp(1, exponent + 1 - bits);
+  double unit = std::ldexp(1, std::ilogb(value) + 1 - bits);
   return std::nearbyint(value / unit) * unit;
 }
 
@@ -261,7 +260,14 @@ Step Decoder::step(LinearOp op) {
 
 Step Decoder::step(OuterAddOp op) {
   return [matrix = (*this)[op.getSink()], rows = (*this)[op.getRows()],
-          columns = (*this)[op.getColumns()]] {
+          columns = (*this)[op.getColumns()],
+          rowsAbsorb = absorption(op, 1) != Unused::Nothing,
+          columnsAbsorb = absorption(op, 2) != Unused::Nothing] {
+    auto isZero = [](Storage vector) {
+      return llvm::all_of(vector, std::logical_not());
+    };
+    if ((rowsAbsorb && isZero(rows)) || (columnsAbsorb && isZero(columns)))
+      return;
     for (size_t row = 0; row < rows.size(); ++row)
       addScaled(matrix.slice(row * columns.size(), columns.size()),
                 columns.data(), rows[row]);

@@ -1,6 +1,7 @@
 // The meaning of the `arith` and `math` ops that Phase uses.
 
 #include "Decoder.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -116,9 +117,20 @@ private:
 
 } // namespace
 
+static bool absorbs(Operation *op, unsigned operand) {
+  return phase::absorption(op, operand) != phase::Unused::Nothing;
+}
+
 static Step decodeFloat(Operation *op, const Mapper &map) {
   using namespace arith;
   using namespace math;
+  if (op->hasAttr(phase::absorbsName))
+    return map.binary([left = absorbs(op, 0), right = absorbs(op, 1),
+                       divides = isa<DivFOp>(op)](double x, double y) {
+      if ((left && x == 0) || (right && y == 0))
+        return 0.0;
+      return divides ? x / y : x * y;
+    });
   if (isa<AddFOp>(op))
     return map.binary(std::plus());
   if (isa<SubFOp>(op))

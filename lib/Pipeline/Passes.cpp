@@ -5,6 +5,7 @@
 #include "Reproducer.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Schedule/Passes.h"
@@ -52,6 +53,10 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // A dead carried value would tie a loop's parts together.
   passes.addPass(phase::createSimplifyPass());
 
+  // Before any op is copied, so that all of its copies round alike.
+  if (chooser.target.sm)
+    passes.addPass(phase::createRoundCorrectlyPass());
+
   // Its kernels have gradients, and so are divided like any other that has.
   passes.addPass(autodiff::createPullBackSweeps());
 
@@ -69,6 +74,9 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // Only a finished backward pass can be divided by what its writes need.
   passes.addPass(schedule::createStoreLayers());
+
+  // Its selects would have hidden from `store-layers` what a layer's input is.
+  passes.addPass(autodiff::createGuardProducts());
 
   // Before the narrow copies, which follow a kernel with its count.
   passes.addPass(schedule::createHoldCounts());

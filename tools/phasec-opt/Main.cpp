@@ -2,6 +2,7 @@
 
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Schedule/Passes.h"
@@ -22,6 +23,7 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   mlir::registerPass(phase::createSimplifyPass);
+  mlir::registerPass(phase::createRoundCorrectlyPass);
   schedule::registerSchedulePasses();
   conversion::registerConversionPasses();
   autodiff::registerAutodiffPasses();

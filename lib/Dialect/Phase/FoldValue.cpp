@@ -1,6 +1,7 @@
 // Local rules that give an op's result more simply.
 
 #include "Rewrites.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/APSInt.h"
@@ -164,6 +165,19 @@ public:
     return isZero(op.getRhs()) ? op.getLhs() : foldUpstream(op);
   }
 
+  /// Upstream would move a constant to the right, away from its absorption.
+  Value foldAbsorbing(Operation *op) {
+    for (unsigned side : {0, 1})
+      if (absorption(op, side) != Unused::Nothing &&
+          isZero(op->getOperand(side)))
+        return zero();
+    if (matchPattern(op->getOperand(1), m_OneFloat()))
+      return op->getOperand(0);
+    if (isa<arith::MulFOp>(op) && matchPattern(op->getOperand(0), m_OneFloat()))
+      return op->getOperand(1);
+    return {};
+  }
+
   Value fold(arith::FPToSIOp op) { return saturate(op.getIn(), true); }
   Value fold(arith::FPToUIOp op) { return saturate(op.getIn(), false); }
 
@@ -277,6 +291,8 @@ Value phase::foldValue(Operation *op) {
   if (op->getNumResults() != 1 || isa<arith::ConstantOp>(op))
     return {};
   Folder folder(op);
+  if (op->hasAttr(absorbsName))
+    return folder.foldAbsorbing(op);
   return TypeSwitch<Operation *, Value>(op)
       .Case<SplatOp, SumOp, StackOp, ConcatOp, SliceOp, ReshapeOp, ExtractOp,
             InsertOp, DetachOp, arith::AddFOp, arith::FPToSIOp,

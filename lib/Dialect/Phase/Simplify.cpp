@@ -4,6 +4,7 @@
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "Rewrites.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/OperationSupport.h"
@@ -134,6 +135,10 @@ struct SameComputation : DenseMapInfo<Operation *> {
     for (Operation *op : {lhs, rhs})
       if (op == getEmptyKey() || op == getTombstoneKey())
         return false;
+    // Such a product does not commute.
+    if (lhs->hasAttr(absorbsName) &&
+        !llvm::equal(lhs->getOperands(), rhs->getOperands()))
+      return false;
     return OperationEquivalence::isEquivalentTo(
         lhs, rhs, OperationEquivalence::IgnoreLocations);
   }
