@@ -13,7 +13,7 @@ def Plan_Dialect : Dialect {
   let description = [{
     The host's side of a program. Counts and conditions live in tensors and are
     read by the kernels themselves, so a plan is a straight list that can be
-    replayed as one CUDA graph.
+    replayed as one CUDA graph. Only chunks and turns need the host to count.
   }];
 }
 
@@ -30,6 +30,9 @@ def Plan_ProgramOp : Plan_Op<"program", [HasParent<"::mlir::ModuleOp">, NoTermin
     that remain. A `chunked` program may run only the first of those, but at least
     one; it sets element 2 to how many, and is run again for the rest.
 
+    A program with `max_items` is a training step whose items are given, and it runs
+    them all: up to that many rows of its inputs, or without inputs exactly that many.
+
     ```mlir
     plan.program "f" inputs [@f.x] outputs [@f.y] attributes {call = @f.call} {
       plan.launch @f
@@ -38,7 +41,8 @@ def Plan_ProgramOp : Plan_Op<"program", [HasParent<"::mlir::ModuleOp">, NoTermin
   }];
   let arguments = (ins StrAttr:$name, FlatSymbolRefArrayAttr:$inputs,
                        FlatSymbolRefArrayAttr:$outputs,
-                       OptionalAttr<FlatSymbolRefAttr>:$call, UnitAttr:$chunked);
+                       OptionalAttr<FlatSymbolRefAttr>:$call, UnitAttr:$chunked,
+                       OptionalAttr<I64Attr>:$max_items);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $name `inputs` $inputs `outputs` $outputs attr-dict-with-keyword $region
@@ -67,19 +71,26 @@ def Plan_ClearOp : Plan_Op<"clear", [HasParent<"ProgramOp">]> {
   let assemblyFormat = "$tensor attr-dict";
 }
 
-def Plan_RepeatOp : Op<Plan_Dialect, "repeat", [HasParent<"ProgramOp">]> {
+def Plan_RepeatOp : Plan_Op<"repeat", [HasParent<"ProgramOp">]> {
   let summary = "Takes the steps before it again";
   let description = [{
     The last `steps` launches and clears are taken `times` times in all. Scratch does
     not keep its contents from one time to the next.
 
+    Without `times` they are taken until all the items of a program with `max_items`
+    have run. Each time runs `least_items` of them, or all that are left. If it may run
+    more, element 0 of `progress` counts those that have run.
+
     ```mlir
-    plan.repeat 9 steps 16 times
+    plan.repeat 9 steps {times = 16}
+    plan.repeat 9 steps {least_items = 48, progress = @fit.progress}
     ```
   }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$steps,
-                       ConfinedAttr<I64Attr, [IntPositive]>:$times);
-  let assemblyFormat = "$steps `steps` $times `times` attr-dict";
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$times,
+                       OptionalAttr<ConfinedAttr<I64Attr, [IntPositive]>>:$least_items,
+                       OptionalAttr<FlatSymbolRefAttr>:$progress);
+  let assemblyFormat = "$steps `steps` attr-dict";
 }
 
 def Plan_ReserveOp : Plan_Op<"reserve", [HasParent<"ProgramOp">]> {

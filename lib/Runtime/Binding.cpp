@@ -27,21 +27,13 @@ uint32_t bufferOf(const Plan &plan, const Command &command, size_t region) {
              : plan.kernels[index].parameters[region].buffer;
 }
 
-} // namespace
-
-int64_t maxItemsOf(const Plan &plan, const Program &program) {
-  if (program.call)
-    return maxCallItems;
-  for (Step step : program.steps) {
-    if (step.kind != Step::Kind::Launch)
-      continue;
-    const Kernel &kernel = plan.kernels[step.index];
-    for (Parameter parameter : kernel.parameters)
-      if (plan.buffers[parameter.buffer].role == Role::Argument)
-        return *kernel.maxItems;
-  }
-  return maxCallItems;
+/// The most items that a call, or a step on the caller's arrays, takes.
+int64_t maxItemsOf(const Program &program) {
+  return program.call || program.arguments.empty() ? maxCallItems
+                                                   : program.maxItems;
 }
+
+} // namespace
 
 Status Instance::checkArrays(const Program &program, int64_t items,
                              std::span<const void *const> arrays) const {
@@ -49,7 +41,7 @@ Status Instance::checkArrays(const Program &program, int64_t items,
   if (arrays.size() != wanted)
     return error("'", program.name, "' takes ", wanted, " arrays, not ",
                  arrays.size());
-  int64_t least = !program.call && wanted, most = maxItemsOf(layout, program);
+  int64_t least = !program.call && wanted, most = maxItemsOf(program);
   if (items < least || items > most)
     return error("'", program.name, "' takes from ", least, " to ", most,
                  " items, not ", items);
@@ -96,7 +88,7 @@ Instance::Binding &Instance::bindArrays(const Program &program, int64_t items,
         {std::vector<const void *>(arrays.size()), bind(program, nullptr)});
   // A step's launches are the same for any number of items.
   if (!program.call)
-    items = maxItemsOf(layout, program);
+    items = maxItemsOf(program);
   for (Binding &binding : caller.bindings)
     if (binding.items == items && std::ranges::equal(binding.arrays, arrays) &&
         isCurrent(binding))
@@ -140,29 +132,24 @@ Status Instance::run(const Program &program, int64_t items,
   // a binding's earlier arrays is kept until here.
   bool counts = !capturing && binding.commands.size() > 1 &&
                 binding.uses < usesBeforeRecording;
-  if (counts && ++binding.uses == usesBeforeRecording) {
-    binding.replay = nullptr;
-    Result<Code::Replay> recorded = code->record(binding.commands);
-    PHASEC_TRY(recorded.status());
-    binding.replay = std::move(*recorded);
-  }
-  auto steps = [&]() -> Status {
-    if (binding.replay && binding.uses == usesBeforeRecording && !capturing)
-      return binding.replay();
-    for (const Command &command : binding.commands)
-      PHASEC_TRY(execute(command));
-    return {};
+  if (counts && ++binding.uses == usesBeforeRecording)
+    PHASEC_TRY(record(program, binding));
+  bool mayReplay = binding.uses == usesBeforeRecording && !capturing;
+  auto take = [&](Part part) {
+    return queue(program, binding, part, mayReplay);
   };
   if (program.call)
-    return forEachChunk(program, items, std::ref(steps), first);
+    return forEachChunk(program, items, [&] { return take(Whole); }, first);
 
   PHASEC_TRY(refreshBefore(program));
-  if (!arrays.empty()) {
+  if (arrays.empty()) {
+    items = program.maxItems;
+  } else {
     Result<uint32_t> count = tensorIndex(stepItems);
     PHASEC_TRY(count.status());
     PHASEC_TRY(owner->store(regions[*count].address, items));
   }
-  PHASEC_TRY(steps());
+  PHASEC_TRY(forEachPart(program, items, std::ref(take)));
   return showMessages();
 }
 

@@ -22,7 +22,8 @@ add_library(PhasecRuntime STATIC
   Object.cpp
   PlanFormat.cpp
   Safetensors.cpp
-  ThreadPool.cpp)
+  ThreadPool.cpp
+  Turns.cpp)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})

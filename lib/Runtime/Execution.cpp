@@ -80,20 +80,18 @@ Status Instance::execute(const Command &command) {
 }
 
 Status Instance::run(std::string_view name) {
-  Result<const Program *> program = programWithoutItems(name);
-  PHASEC_TRY(program.status());
-  PHASEC_TRY(refreshBefore(**program));
-  Code::Replay &replay = replays[*program - layout.programs.data()];
-  if (!replay) {
-    std::vector<Command> commands = bind(**program, nullptr);
-    Result<Code::Replay> recorded = code->record(commands);
-    PHASEC_TRY(recorded.status());
-    replay = std::move(*recorded);
-    for (size_t i = 0; !replay && i < commands.size(); ++i)
-      PHASEC_TRY(execute(commands[i]));
+  Result<const Program *> found = programWithoutItems(name);
+  PHASEC_TRY(found.status());
+  const Program &program = **found;
+  PHASEC_TRY(refreshBefore(program));
+  Binding &binding = callers[&program - layout.programs.data()].plain;
+  if (!binding.replays[Whole]) {
+    binding.commands = bind(program, nullptr);
+    PHASEC_TRY(record(program, binding));
   }
-  if (replay)
-    PHASEC_TRY(replay());
+  PHASEC_TRY(forEachPart(program, program.maxItems, [&](Part part) {
+    return queue(program, binding, part, /*mayReplay=*/true);
+  }));
   return showMessages();
 }
 
@@ -163,11 +161,17 @@ Status Instance::timeSteps(std::span<const Command> commands,
 }
 
 Result<std::vector<StepProfile>> Instance::profile(std::string_view name) {
-  Result<const Program *> program = programWithoutItems(name);
-  PHASEC_TRY(program.status());
-  PHASEC_TRY(refreshBefore(**program));
-  std::vector<StepProfile> profiles = nameSteps(**program);
-  PHASEC_TRY(timeSteps(bind(**program, nullptr), profiles));
+  Result<const Program *> found = programWithoutItems(name);
+  PHASEC_TRY(found.status());
+  const Program &program = **found;
+  PHASEC_TRY(refreshBefore(program));
+  std::vector<StepProfile> profiles = nameSteps(program);
+  std::vector<Command> commands = bind(program, nullptr);
+  PHASEC_TRY(forEachPart(program, program.maxItems, [&](Part part) {
+    auto [first, count] = rangeOf(program, part);
+    return timeSteps(std::span(commands).subspan(first, count),
+                     std::span(profiles).subspan(first, count));
+  }));
   return profiles;
 }
 

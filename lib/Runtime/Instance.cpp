@@ -67,7 +67,6 @@ Result<Instance> Instance::create(Device &device, Plan plan,
   Instance instance;
   instance.owner = &device;
   instance.code = std::move(code);
-  instance.replays.resize(plan.programs.size());
   instance.callers.resize(plan.programs.size());
 
   Result<Memory> arena = device.allocate(plan.arenaBytes);

@@ -143,12 +143,6 @@ static std::pair<int64_t, int64_t> divideIntoTurns(KernelOp kernel,
   if (turns > 1)
     samples =
         llvm::alignTo(llvm::divideCeilSigned(samples, turns), facts.bound);
-  // A step of a fixed number of items runs them all.
-  if (auto items = constantOf(kernel.getCount().front().back().getOperand(0))) {
-    turns = llvm::divideCeilSigned(*items, samples / facts.bound);
-    if (turns > mostTurns)
-      samples = llvm::divideCeilSigned(*items, mostTurns) * facts.bound;
-  }
   return {std::clamp<int64_t>(turns, 1, mostTurns), samples};
 }
 

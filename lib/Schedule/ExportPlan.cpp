@@ -131,6 +131,7 @@ private:
     if (op.getCall())
       program.call = indexOf(op.getCallAttr());
     program.chunked = op.getChunked();
+    program.maxItems = op.getMaxItems().value_or(0);
 
     using enum runtime::Step::Kind;
     for (Operation &step : *op.getBody()) {
@@ -141,12 +142,21 @@ private:
       else if (auto reserve = dyn_cast<plan::ReserveOp>(step))
         place(reserve);
       else if (auto repeat = dyn_cast<plan::RepeatOp>(step))
-        for (uint64_t i = 0; i < (repeat.getTimes() - 1) * repeat.getSteps();
-             ++i)
-          program.steps.push_back(
-              program.steps.end()[-int64_t(repeat.getSteps())]);
+        addRepeat(program, repeat);
     }
     return program;
+  }
+
+  void addRepeat(runtime::Program &program, plan::RepeatOp repeat) const {
+    uint32_t count = repeat.getSteps(), first = program.steps.size() - count;
+    if (std::optional<uint64_t> times = repeat.getTimes()) {
+      for (uint64_t i = 0; i < (*times - 1) * count; ++i)
+        program.steps.push_back(program.steps[first + i]);
+      return;
+    }
+    program.turns = {first, count, int64_t(*repeat.getLeastItems())};
+    if (repeat.getProgress())
+      program.turns->progress = indexOf(repeat.getProgressAttr());
   }
 
   void place(plan::ReserveOp reserve) {

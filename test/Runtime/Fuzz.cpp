@@ -1,7 +1,6 @@
 // Gives libFuzzer's bytes to the readers of plans, objects and model files.
 
 #include "phasec/Runtime/File.h"
-#include "phasec/Runtime/Instance.h"
 #include "phasec/Runtime/Object.h"
 #include "phasec/Runtime/PlanFormat.h"
 #include "phasec/Runtime/Safetensors.h"
@@ -10,10 +9,8 @@ using namespace phasec::runtime;
 
 /// Follows the indices of a plan that a reader has accepted.
 static void use(const Plan &plan) {
-  for (const Program &program : plan.programs) {
+  for (const Program &program : plan.programs)
     signatureOf(plan, program);
-    maxItemsOf(plan, program);
-  }
   if (!deserializePlan(serialize(plan)).ok())
     std::abort();
 }

@@ -19,9 +19,22 @@ public:
     return llvm::cantFail(interpreter.tensor(name));
   }
 
-  /// Takes a program's steps once.
-  llvm::Error run(plan::ProgramOp program) {
+  /// Takes a program's steps, and those that it repeats `turns` times in all.
+  llvm::Error run(plan::ProgramOp program, int64_t turns = 1) {
+    llvm::SmallVector<mlir::Operation *> steps;
     for (mlir::Operation &step : *program.getBody()) {
+      auto repeat = llvm::dyn_cast<plan::RepeatOp>(step);
+      if (!repeat) {
+        steps.push_back(&step);
+        continue;
+      }
+      size_t first = steps.size(), end = first;
+      for (uint64_t left = repeat.getSteps(); left;)
+        left -= llvm::isa<plan::LaunchOp, plan::ClearOp>(steps[--first]);
+      for (size_t i = 0; i < (turns - 1) * (end - first); ++i)
+        steps.push_back(steps[first + i]);
+    }
+    for (mlir::Operation *step : steps) {
       if (auto reserve = llvm::dyn_cast<plan::ReserveOp>(step))
         llvm::fill(tensor(reserve.getTensor()), garbage);
       else if (auto clear = llvm::dyn_cast<plan::ClearOp>(step))

@@ -165,6 +165,25 @@ protected:
     expectSame(collect(tensor), reference(items));
   }
 
+  /// Takes as many turns as a captured step does, so that some find no items.
+  void checkStep(const Limits &limits, int64_t items) {
+    OwningOpRef<ModuleOp> module = partitioned(limits);
+    makeCounted(*module, items, /*elastic=*/true);
+    runPasses(*module, /*flatten=*/true);
+    plan::ProgramOp program = findProgram(*module);
+    EXPECT_EQ(program.getMaxItems(), items);
+    auto repeats = program.getOps<plan::RepeatOp>();
+    ASSERT_FALSE(repeats.empty());
+    uint64_t least = *(*repeats.begin()).getLeastItems();
+    PlanRunner runner(*module);
+    auto tensor = std::bind_front(&PlanRunner::tensor, &runner);
+    fill(tensor, items);
+    ASSERT_EQ(toString(runner.run(program, llvm::divideCeil(items, least))),
+              "");
+    EXPECT_EQ(tensor("report")[0], items);
+    expectSame(collect(tensor), reference(items));
+  }
+
   MLIRContext context{MLIRContext::Threading::DISABLED};
   OwningOpRef<ModuleOp> source;
 };
@@ -211,6 +230,8 @@ TEST_P(ScheduleTest, DroppedItemsLeaveNoTrace) {
   expectSame(collect(tensor), expected);
 }
 
+TEST_P(ScheduleTest, GivenItemsAllRunInTurns) { checkStep({0, 16, 100}, 21); }
+
 TEST_P(ScheduleTest, KernelsThatAreNotElasticRunAllItems) {
   OwningOpRef<ModuleOp> module = partitioned({0, 1, 1});
   makeCounted(*module, 10, /*elastic=*/false);
@@ -230,6 +251,10 @@ class RoundsTest : public ScheduleTest {};
 TEST_P(RoundsTest, KeepResults) {
   checkCall({0, 16, 100, /*layered=*/false, {1}}, 20);
   checkCall({4, 16, 40, /*layered=*/true, {3, 9, 100}}, 30);
+}
+
+TEST_P(RoundsTest, GivenItemsAllRunInTurns) {
+  checkStep({4, 25, 60, /*layered=*/false, {3, 9}}, 25);
 }
 
 TEST_P(RoundsTest, DropWholeItemsAndReportAllTheirSamples) {

@@ -12,11 +12,10 @@ phase.kernel @forward body {
 }
 
 // Rays of any length need little more room than their batch, if they keep all.
-// A fixed number of them take turns in it.
 
 // CHECK-LABEL: phase.kernel @rays
-// GPU-SAME: <split = true, cut_tables = true, activations = 320, half = true, items = 500, samples = 1250, weights = 24576, turns = 250>
-// CPU-SAME: <split = true, cut_tables = true, activations = 1024, half = false, items = 500, samples = 1250, turns = 250>
+// GPU-SAME: <split = true, cut_tables = true, activations = 320, half = true, items = 500, samples = 1250, weights = 24576>
+// CPU-SAME: <split = true, cut_tables = true, activations = 1024, half = false, items = 500, samples = 1250>
 phase.kernel @rays attributes {max_items = 500, batch = 1000, report = @report} count {
   %n = arith.constant 500 : i32
   phase.yield %n : i32

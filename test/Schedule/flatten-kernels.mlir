@@ -51,9 +51,11 @@ phase.program "copy" [@f] inputs [] outputs [@f.y]
 // CHECK:         phase.sink @grid.gradient
 // CHECK:       tile.kernel @fit.7.report attributes {max_items = 1
 // CHECK:         phase.sink @report
-// CHECK:       plan.program "step" inputs [] outputs [] {
+// CHECK:       plan.program "step" inputs [] outputs [] attributes {max_items = 1000 : i64} {
+// CHECK-NEXT:    plan.clear @fit.progress
 // CHECK-NEXT:    plan.clear @fit.tally0
 // CHECK-COUNT-7: plan.launch
+// CHECK-NEXT:    plan.repeat 8 steps {least_items = 40 : i64, progress = @fit.progress}
 // CHECK-NEXT:  }
 phase.tensor param @grid : tensor<64xf32>
 phase.tensor derived @grid.gradient : tensor<64xf32>

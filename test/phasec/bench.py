@@ -65,7 +65,7 @@ train fit(x: f32) batch 64 with Sgd() {
     return total
 }
 """)
-fails("of the 1000 items", "bench", searches, "--batch=1000", QUICK)
+assert phasec("bench", searches, "--batch=1000", QUICK)["step_us"] > 0
 
 for case in (EXAMPLES / "bench").glob("*.phase"):
     subprocess.run(["phasec", "check", case], check=True)

@@ -3,7 +3,9 @@
 #include "Rows.h"
 
 #include "Console.h"
+#include "Source.h"
 
+#include "phasec/Pipeline/Outline.h"
 #include "phasec/Scene/NamedArrays.h"
 
 #include <algorithm>
@@ -93,6 +95,40 @@ static Status store(Instance &instance, const Buffer &buffer,
   return instance.write(buffer.name, rows);
 }
 
+/// Sets of equal size leave few rows to repeat.
+static frontend::Entry cutIntoSets(const std::string &block, int64_t rows,
+                                   int64_t most) {
+  frontend::Entry entry = {block, frontend::Entry::Kind::Step};
+  entry.sets = (rows + most - 1) / most;
+  entry.items = (rows + entry.sets - 1) / entry.sets;
+  return entry;
+}
+
+static Result<frontend::Entry> chooseSets(const Options &options,
+                                          const Model &model,
+                                          const std::string &block,
+                                          int64_t rows) {
+  int64_t most = std::max(
+      options.items.value_or(model.program.gpuDefaults ? 1 << 18 : 1 << 14), 1);
+  frontend::Request request = model.program;
+  request.entries = {cutIntoSets(block, rows, most)};
+  if (options.items || rows <= most)
+    return request.entries[0];
+  Result<bool> areRays = toResult(pipeline::takesUnevenTurns(request));
+  PHASEC_TRY(areRays.status());
+  if (!*areRays)
+    return request.entries[0];
+
+  // As many rays as other steps have points would leave time for few steps.
+  constexpr int64_t usualSamplesInRay = 32;
+  int64_t rays = most / usualSamplesInRay;
+  // A short run still reaches every row, unless it must match a longer one.
+  if (int64_t steps = options.steps.value_or(0);
+      steps && !options.deterministic)
+    rays = std::clamp((rows + steps - 1) / steps, rays, most);
+  return cutIntoSets(block, rows, rays);
+}
+
 Result<double> setUpOnRows(const Options &options, Session &session,
                            Model &model, const frontend::Signature &block) {
   PHASEC_TRY(session.open(options, model));
@@ -110,13 +146,9 @@ Result<double> setUpOnRows(const Options &options, Session &session,
     return error(options.data, ": ", rows.message());
   say("data: ", counted(*rows, "row"));
 
-  // Sets of equal size leave few rows to repeat.
-  int64_t most = std::max(
-      options.items.value_or(model.program.gpuDefaults ? 1 << 18 : 1 << 14), 1);
-  frontend::Entry entry = {block.name, frontend::Entry::Kind::Step};
-  entry.sets = (*rows + most - 1) / most;
-  entry.items = (*rows + entry.sets - 1) / entry.sets;
-  PHASEC_TRY(session.start(model, entry));
+  Result<frontend::Entry> entry = chooseSets(options, model, block.name, *rows);
+  PHASEC_TRY(entry.status());
+  PHASEC_TRY(session.start(model, *entry));
 
   std::vector<int64_t> order(*rows);
   std::iota(order.begin(), order.end(), 0);

@@ -6,15 +6,13 @@
 #include "phasec/Runtime/Array.h"
 #include "phasec/Runtime/Device.h"
 
+#include <array>
 #include <bit>
 
 namespace phasec::runtime {
 
 /// Leaves room for a kernel's 32-bit index to stride past the end.
 inline constexpr int64_t maxCallItems = (1LL << 31) - (1 << 24);
-
-/// The most items that a call, or a step on the caller's arrays, takes.
-int64_t maxItemsOf(const Plan &plan, const Program &program);
 
 /// A program's arguments and results for a number of items, on the device.
 /// It can be run any number of times. Rows are zero until they are written.
@@ -46,7 +44,7 @@ private:
 struct StepProfile {
   /// The kernel's symbol, or "clear " and the buffer's name.
   std::string name;
-  /// Summed over a call's chunks.
+  /// Summed over a call's chunks, or a step's turns.
   double milliseconds = 0;
   KernelUsage usage;
 };
@@ -103,7 +101,8 @@ public:
   /// nothing is written. A missing state keeps its value.
   Status load(const Arrays &tensors);
 
-  /// Queues a program that takes no items.
+  /// Queues a program that takes no items. A training step waits for each turn
+  /// that may not be its last.
   Status run(std::string_view program);
 
   Result<Call> prepare(std::string_view program, int64_t items);
@@ -139,18 +138,26 @@ public:
   Status execute(const Command &command);
 
 private:
+  /// What is queued at once. A step of several turns has an opening, which ends
+  /// with the first, then the other turns, and a closing.
+  enum Part : uint8_t { Whole, Opening, Turn, Closing, Parts };
+  struct Range {
+    size_t first, count;
+  };
   /// A program's commands for some of the caller's arrays.
   struct Binding {
     std::vector<const void *> arrays;
     std::vector<Command> commands;
     int64_t items = -1;
     unsigned uses = 0;
-    Code::Replay replay;
+    std::array<Code::Replay, Parts> replays;
   };
   /// What is remembered of a program's calls.
   struct Caller {
     static constexpr size_t maxBindings = 4;
     std::vector<Binding> bindings;
+    /// For running it by name; recorded when that is first done.
+    Binding plain;
     size_t next = 0;
     /// The items that its `call` tensor holds, or zero.
     int64_t stored = 0;
@@ -173,6 +180,12 @@ private:
   bool isCurrent(const Binding &binding) const;
   Status forEachChunk(const Program &program, int64_t items,
                       const std::function<Status()> &steps, int64_t first = 0);
+  static Range rangeOf(const Program &program, Part part);
+  Status record(const Program &program, Binding &binding);
+  Status queue(const Program &program, const Binding &binding, Part part,
+               bool mayReplay);
+  Status forEachPart(const Program &program, int64_t items,
+                     const std::function<Status(Part)> &take);
   std::vector<StepProfile> nameSteps(const Program &program) const;
   Status timeSteps(std::span<const Command> commands,
                    std::span<StepProfile> profiles);
@@ -183,8 +196,6 @@ private:
   /// By buffer; empty for arguments and results.
   std::vector<Region> regions;
   std::unique_ptr<Code> code;
-  /// By program; recorded when it is first run.
-  std::vector<Code::Replay> replays;
   /// By program.
   std::vector<Caller> callers;
   /// The numbers of the messages that have been shown as warnings.

@@ -37,6 +37,15 @@ LogicalResult ClearOp::verifySymbolUses(SymbolTableCollection &symbols) {
   return success(phase::lookupTensor(*this, getTensorAttr(), symbols));
 }
 
+LogicalResult RepeatOp::verifySymbolUses(SymbolTableCollection &symbols) {
+  if (getTimes().has_value() == getLeastItems().has_value())
+    return emitOpError("needs either times or least_items");
+  if (getLeastItems() && !getParentOp().getMaxItems())
+    return emitOpError("can count items only in a program with max_items");
+  return success(!getProgress() ||
+                 phase::lookupTensor(*this, getProgressAttr(), symbols));
+}
+
 static LogicalResult expectScratch(Operation *op, FlatSymbolRefAttr name,
                                    SymbolTableCollection &symbols) {
   phase::TensorOp tensor = phase::lookupTensor(op, name, symbols);

@@ -74,22 +74,60 @@ static void addTurn(SlotBuilder &builder, TensorOp progress, int64_t turns,
     builder.store(progress, builder.index(position), field);
 }
 
-/// `progress` is null unless the kernel takes turns.
-static void flattenInStages(Replacement &replacement, TensorOp progress) {
+/// A turn counts the samples of every item that it tries. So that the work does
+/// not grow with the square of the items, the next tries few more than fitted.
+static void limitNextTurn(SlotBuilder &builder, TensorOp progress, Value tried,
+                          Value ran) {
+  Value more = arith::SelectOp::create(builder, builder.less(ran, tried),
+                                       builder.divide(ran, 8), ran);
+  builder.store(progress, builder.index(ItemsToTry), builder.add(ran, more));
+}
+
+namespace {
+
+/// How often a kernel's launches run: `times`, or if `leastItems` is set, until
+/// all its items have. See `plan.repeat`.
+struct Turns {
+  int64_t times = 1;
+  std::optional<int64_t> leastItems;
+  /// Whether a turn may run more than `leastItems`.
+  bool vary = false;
+};
+
+} // namespace
+
+static Turns chooseTurns(KernelOp kernel, const Layouts &layouts,
+                         bool itemsAreGiven) {
+  if (!kernel.getReport())
+    return {};
+  if (!itemsAreGiven)
+    return {.times = partitionOf(kernel).getTurns()};
+  int64_t least = layouts.getLeastItems();
+  if (least >= int64_t(*kernel.getMaxItems()))
+    return {};
+  return {.leastItems = least, .vary = least < layouts.getItems()};
+}
+
+static Turns flattenInStages(Replacement &replacement, bool itemsAreGiven) {
   KernelOp kernel = replacement.getKernel();
   prepareForFlattening(kernel);
   Layouts layouts(kernel);
+  Turns turns = chooseTurns(kernel, layouts, itemsAreGiven);
+  if (turns.times > 1 || turns.leastItems)
+    replacement.takeTurns();
   Stages stages(kernel, layouts);
   Tally tally(replacement, layouts, stages);
   addLaunches(replacement, layouts, stages, tally);
   if (!replacement.getCall() && !kernel.getReport())
-    return;
+    return turns;
 
   SlotBuilder builder = beginReport(replacement);
   unsigned end = stages.getAll().size();
   Value items = tally.createItems(builder, end);
-  if (TensorOp call = replacement.getCall())
-    return builder.store(call, builder.index(ItemsDone), items);
+  if (TensorOp call = replacement.getCall()) {
+    builder.store(call, builder.index(ItemsDone), items);
+    return turns;
+  }
   Value kept;
   for (const Layout &layout : layouts.getAll())
     if (layout.isKept && !isPartOfKept(layout)) {
@@ -97,9 +135,14 @@ static void flattenInStages(Replacement &replacement, TensorOp progress) {
       kept = kept ? builder.add(kept, slots) : slots;
     }
   Value fields[] = {items, kept ? kept : items, tally.createDemand(builder)};
-  if (progress)
+  if (TensorOp progress = replacement.getProgress()) {
+    Value tried = tally.createItems(builder, /*stage=*/0);
     addTurn(builder, progress, partitionOf(kernel).getTurns(), fields);
+    if (turns.vary)
+      limitNextTurn(builder, progress, tried, items);
+  }
   storeReport(builder, kernel, ArrayRef(fields));
+  return turns;
 }
 
 static LogicalResult checkReport(KernelOp kernel, SymbolTable &symbols) {
@@ -112,13 +155,30 @@ static LogicalResult checkReport(KernelOp kernel, SymbolTable &symbols) {
   return kernel.emitOpError() << "needs a report of " << expected;
 }
 
-/// Makes the `call` tensor of a kernel without a count.
-static TensorOp addCall(KernelOp kernel, SymbolTable &symbols) {
-  StringRef name = kernel.getSymName();
-  for (auto program : cast<ModuleOp>(symbols.getOp()).getOps<ProgramOp>())
+/// The last program that runs the kernel, or null.
+static ProgramOp findProgram(KernelOp kernel) {
+  ProgramOp found;
+  for (auto program : kernel->getParentOfType<ModuleOp>().getOps<ProgramOp>())
     if (llvm::is_contained(program.getKernels(),
                            FlatSymbolRefAttr::get(kernel.getSymNameAttr())))
-      name = program.getName();
+      found = program;
+  return found;
+}
+
+/// Whether this is a training step that may drop none of its items, because
+/// they are the caller's rows or a fixed set. Other steps draw theirs.
+static bool hasGivenItems(KernelOp kernel) {
+  if (!kernel.getReport())
+    return false;
+  ProgramOp program = findProgram(kernel);
+  return (program && !program.getInputs().empty()) ||
+         constantOf(kernel.getCount().front().back().getOperand(0));
+}
+
+/// Makes the `call` tensor of a kernel without a count.
+static TensorOp addCall(KernelOp kernel, SymbolTable &symbols) {
+  ProgramOp program = findProgram(kernel);
+  StringRef name = program ? program.getName() : kernel.getSymName();
   OpBuilder builder(kernel);
   auto call = TensorOp::create(builder, kernel.getLoc(), Role::Derived,
                                (name + ".call").str(),
@@ -137,7 +197,9 @@ struct Flattened {
   bool isDivided = false;
   /// Set if the steps are taken several times.
   TensorOp progress;
-  int64_t turns = 1;
+  Turns turns;
+  /// Set if its items are given.
+  std::optional<uint64_t> maxItems;
 };
 
 } // namespace
@@ -146,17 +208,16 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
   if (failed(checkReport(kernel, symbols)))
     return failure();
   TensorOp call = kernel.getMaxItems() ? TensorOp() : addCall(kernel, symbols);
+  bool itemsAreGiven = hasGivenItems(kernel);
   // A lone launch takes the kernel's name.
   symbols.remove(kernel);
   Replacement replacement(kernel, call, symbols);
   bool isDivided = partitionOf(kernel) &&
                    llvm::any_of(*kernel.getBody(),
                                 [](Operation &op) { return isSampleMap(&op); });
-  int64_t turns =
-      isDivided && kernel.getReport() ? partitionOf(kernel).getTurns() : 1;
-  TensorOp progress = turns > 1 ? replacement.takeTurns() : TensorOp();
+  Turns turns;
   if (isDivided)
-    flattenInStages(replacement, progress);
+    turns = flattenInStages(replacement, itemsAreGiven);
   else
     flattenWhole(replacement);
   if (failed(replacement.checkSizes()))
@@ -164,8 +225,23 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
   for (Operation *step : replacement.getSteps())
     if (isDivided && isa<tile::KernelOp>(step))
       simplify(step);
-  return Flattened{llvm::to_vector(replacement.getSteps()), call, isDivided,
-                   progress, turns};
+  return Flattened{llvm::to_vector(replacement.getSteps()),
+                   call,
+                   isDivided,
+                   replacement.getProgress(),
+                   turns,
+                   itemsAreGiven ? kernel.getMaxItems() : std::nullopt};
+}
+
+static void addRepeat(ImplicitLocOpBuilder &builder, const Flattened &kernel) {
+  auto repeat = plan::RepeatOp::create(builder, kernel.steps.size(), nullptr,
+                                       nullptr, nullptr);
+  if (kernel.turns.leastItems)
+    repeat.setLeastItems(kernel.turns.leastItems);
+  else
+    repeat.setTimes(kernel.turns.times);
+  if (TensorOp progress = kernel.progress; kernel.turns.vary)
+    repeat.setProgress(progress.getSymName());
 }
 
 static void replaceProgram(ProgramOp program,
@@ -173,7 +249,8 @@ static void replaceProgram(ProgramOp program,
   ImplicitLocOpBuilder builder(program.getLoc(), program);
   auto plan = plan::ProgramOp::create(builder, program.getName(),
                                       program.getInputs(), program.getOutputs(),
-                                      /*call=*/nullptr);
+                                      /*call=*/nullptr, /*chunked=*/false,
+                                      /*max_items=*/nullptr);
   builder.createBlock(&plan.getRegion());
   for (auto name : program.getKernels().getAsRange<FlatSymbolRefAttr>()) {
     const Flattened &kernel = flattened.at(name.getAttr());
@@ -181,6 +258,8 @@ static void replaceProgram(ProgramOp program,
       plan.setCall(call.getSymName());
       plan.setChunked(kernel.isDivided);
     }
+    if (kernel.maxItems)
+      plan.setMaxItems(kernel.maxItems);
     if (TensorOp progress = kernel.progress)
       plan::ClearOp::create(builder, progress.getSymName());
     for (Operation *step : kernel.steps) {
@@ -191,7 +270,7 @@ static void replaceProgram(ProgramOp program,
         plan::LaunchOp::create(builder, symbol);
     }
     if (kernel.progress)
-      plan::RepeatOp::create(builder, kernel.steps.size(), kernel.turns);
+      addRepeat(builder, kernel);
   }
   program.erase();
 }

@@ -57,6 +57,14 @@ Layouts::Layouts(KernelOp kernel) {
   setCapacities(kernel);
 }
 
+int64_t Layouts::getLeastItems() const {
+  int64_t least = items;
+  for (const Layout &layout : all)
+    if (layout.canOverflow)
+      least = std::min(least, layout.capacity / layout.bound);
+  return least;
+}
+
 Layout &Layouts::add(Loop loop) {
   Value count = loop.getCount();
   if (Layout *known = byCount.lookup(count))

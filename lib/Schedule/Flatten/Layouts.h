@@ -53,6 +53,9 @@ public:
   /// The most items in flight.
   int64_t getItems() const { return items; }
 
+  /// The items that fit, however many slots each of them takes.
+  int64_t getLeastItems() const;
+
 private:
   Layout &add(Loop loop);
   void setCapacities(phase::KernelOp kernel);

@@ -59,13 +59,13 @@ TensorOp Replacement::addCounters(StringRef word, int64_t length) {
   return tensor;
 }
 
-TensorOp Replacement::takeTurns() {
+void Replacement::takeTurns() {
   OpBuilder builder(kernel);
-  progress = TensorOp::create(builder, kernel.getLoc(), Role::Derived,
-                              (kernel.getSymName() + ".progress").str(),
-                              stackedType(builder.getI32Type(), ReportFields));
+  progress =
+      TensorOp::create(builder, kernel.getLoc(), Role::Derived,
+                       (kernel.getSymName() + ".progress").str(),
+                       stackedType(builder.getI32Type(), ProgressFields));
   symbols.insert(progress);
-  return progress;
 }
 
 LogicalResult Replacement::checkSizes() {
@@ -90,9 +90,15 @@ Value Replacement::createAsked(SlotBuilder &builder) {
   for (Operation &op : count.without_terminator())
     builder.clone(op, mapping);
   Value asked = mapping.lookup(count.getTerminator()->getOperand(0));
-  return progress ? builder.subtract(
-                        asked, builder.load(progress, builder.index(ItemsRun)))
-                  : asked;
+  if (!progress)
+    return asked;
+  Value left =
+      builder.subtract(asked, builder.load(progress, builder.index(ItemsRun)));
+  Value limit = builder.load(progress, builder.index(ItemsToTry));
+  // One below zero is the largest unsigned number, and so no limit.
+  Value isLimited =
+      builder.less(builder.subtract(limit, builder.index(1)), left);
+  return arith::SelectOp::create(builder, isLimited, limit, left);
 }
 
 Value Replacement::createItem(SlotBuilder &builder, Value index) {

@@ -14,6 +14,10 @@ enum CallField : uint8_t { FirstItem, ItemsLeft, ItemsDone, CallFields };
 /// The elements of a report.
 enum ReportField : uint8_t { ItemsRun, SamplesKept, Demand, ReportFields };
 
+/// A `progress` tensor has the report so far, and then the most items that the
+/// next turn should try, or zero for no limit.
+enum ProgressField : uint8_t { ItemsToTry = ReportFields, ProgressFields };
+
 /// Adds symbols before a `phase.kernel`, and keeps the steps that run them.
 class Replacement {
 public:
@@ -25,9 +29,11 @@ public:
   phase::KernelOp getKernel() const { return kernel; }
   phase::TensorOp getCall() const { return call; }
 
-  /// Lets the launches run several times, each on the next items. Gives the
-  /// tensor that holds the report so far, and that must begin as zeros.
-  phase::TensorOp takeTurns();
+  /// Lets the launches run several times, each on the next items.
+  void takeTurns();
+
+  /// Null unless they do. It must begin as zeros.
+  phase::TensorOp getProgress() const { return progress; }
 
   /// The tensors to clear and the `tile.kernel`s to launch, in order.
   llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
@@ -48,7 +54,7 @@ public:
   /// Fails, with an error, if a tensor is too large for `i32` to index.
   llvm::LogicalResult checkSizes();
 
-  /// The number of items that the kernel is asked to run.
+  /// The number of items that the kernel is asked to run, in this turn.
   mlir::Value createAsked(SlotBuilder &builder);
 
   /// The kernel's own number for the item at `index` among those in flight.

@@ -51,3 +51,17 @@ plan.program "p" inputs [] outputs [] {
   // expected-error @+1 {{@s is not scratch}}
   plan.release @s
 }
+
+// -----
+
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{needs either times or least_items}}
+  plan.repeat 1 steps
+}
+
+// -----
+
+plan.program "p" inputs [] outputs [] {
+  // expected-error @+1 {{can count items only in a program with max_items}}
+  plan.repeat 1 steps {least_items = 4}
+}

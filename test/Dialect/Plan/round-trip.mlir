@@ -32,3 +32,13 @@ plan.program "f" inputs [@x] outputs [@y] attributes {call = @call, chunked} {
   // CHECK: plan.release @t
   plan.release @t
 }
+
+// CHECK: plan.program "g" inputs [@x] outputs [] attributes {max_items = 64 : i64} {
+plan.program "g" inputs [@x] outputs [] attributes {max_items = 64} {
+  plan.launch @k
+  // CHECK: plan.repeat 1 steps {times = 3 : i64}
+  plan.repeat 1 steps {times = 3}
+  plan.launch @k
+  // CHECK: plan.repeat 1 steps {least_items = 8 : i64, progress = @call}
+  plan.repeat 1 steps {least_items = 8, progress = @call}
+}
