@@ -7,6 +7,7 @@ phasec_compiler_library(PhasecPipeline
   Gradients.cpp
   Header.cpp
   HostTraining.cpp
+  Influence.cpp
   Jit.cpp
   Messages.cpp
   Object.cpp

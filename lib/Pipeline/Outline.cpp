@@ -3,10 +3,12 @@
 
 #include "phasec/Pipeline/Outline.h"
 
+#include "Influence.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/Scheduled.h"
 #include "phasec/Schedule/ExportPlan.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -45,8 +47,13 @@ static Outline outlineOf(ModuleOp module) {
       described.steps.push_back({.index = indices.at(kernel)});
     for (Attribute input : program.getInputs())
       described.arguments.push_back(indices.at(input));
-    for (Attribute output : program.getOutputs())
+    for (auto output : program.getOutputs().getAsRange<FlatSymbolRefAttr>()) {
       described.results.push_back(indices.at(output));
+      std::vector<uint32_t> &reached = found.influences[indices.at(output)];
+      for (phase::TensorOp tensor : findInfluences(
+               program, module.lookupSymbol<phase::TensorOp>(output)))
+        reached.push_back(indices.at(FlatSymbolRefAttr::get(tensor)));
+    }
   }
   return found;
 }
@@ -57,6 +64,17 @@ llvm::Expected<Outline> pipeline::outline(const frontend::Request &request) {
   if (!module)
     return module.takeError();
   return outlineOf(**module);
+}
+
+llvm::Expected<bool>
+pipeline::takesUnevenTurns(const frontend::Request &request) {
+  llvm::Expected<Scheduled> scheduled = Scheduled::create(request, {});
+  if (!scheduled)
+    return scheduled.takeError();
+  return llvm::any_of(schedule::exportPlan(*scheduled->module).programs,
+                      [](const runtime::Program &program) {
+                        return program.turns && program.turns->progress;
+                      });
 }
 
 llvm::Expected<Values> pipeline::interpret(const frontend::Request &request,

@@ -125,6 +125,19 @@ public:
                    : shared->device->copy(to, bytes));
   }
 
+  /// Sets a scalar without waiting. By default the stream is the last one used.
+  void set(const std::string &name, float value,
+           std::optional<uintptr_t> stream) {
+    DeviceTurn turn(*shared, stream.value_or(latest));
+    follow(stream.value_or(latest));
+    check(instance->set(name, value));
+  }
+
+  bool isCapturing(uintptr_t stream) {
+    DeviceTurn turn(*shared, stream);
+    return shared->device->isCapturing();
+  }
+
   void refresh() {
     DeviceTurn turn(*shared, latest);
     check(instance->refresh());
@@ -169,6 +182,9 @@ void python::bindInstances(nb::module_ &module) {
       .def("read", &Runner::read, "name"_a, WithoutGil())
       .def("write", &Runner::write, "index"_a, "view"_a, "is_on_host"_a,
            "stream"_a, WithoutGil())
+      .def("set", &Runner::set, "name"_a, "value"_a, "stream"_a = nb::none(),
+           WithoutGil())
+      .def("is_capturing", &Runner::isCapturing, "stream"_a, WithoutGil())
       .def("refresh", &Runner::refresh, WithoutGil())
       .def("synchronize", &Runner::synchronize, WithoutGil());
 }

@@ -97,8 +97,7 @@ static void bindRequest(nb::module_ &module) {
       .def(
           "outline",
           [](const Request &request) {
-            pipeline::Outline outline = take(pipeline::outline(request));
-            return std::pair(std::move(outline.plan), outline.served);
+            return take(pipeline::outline(request));
           },
           WithoutGil())
       .def(
@@ -144,6 +143,10 @@ static void bindPlan(nb::module_ &module) {
       .def_ro("buffers", &Plan::buffers)
       .def_ro("programs", &Plan::programs)
       .def("buffers_used", buffersUsed, "program"_a, "only_written"_a);
+  nb::class_<pipeline::Outline>(module, "Outline")
+      .def_ro("plan", &pipeline::Outline::plan)
+      .def_ro("served", &pipeline::Outline::served)
+      .def_ro("influences", &pipeline::Outline::influences);
 }
 
 void python::bindPrograms(nb::module_ &module) {

@@ -28,17 +28,18 @@ train fit(x: vec3, y: vec2) batch 256 with Adam(rate: 0.1, average: 0.5) {
 """
 W = np.arange(6, dtype=np.float32).reshape(2, 3)
 X = np.random.default_rng(0).integers(-4, 5, (60, 3)).astype(np.float32)
+EXTERNS = {"shift": [0, 0]}
 ON_HOST = [device for device in DEVICES if device != "cuda"]
 
 
 @pytest.fixture
 def model():
-    return phasec.compile(SOURCE, device="cpu")
+    return phasec.compile(SOURCE, device="cpu", externs=EXTERNS)
 
 
 @pytest.mark.parametrize("device", ON_HOST)
 def test_any_batch_and_stride(device):
-    model = phasec.compile(SOURCE, {"gain": 3}, device, kernels=["apply"])
+    model = phasec.compile(SOURCE, {"gain": 3}, device, kernels=["apply"], externs=EXTERNS)
     unaligned = np.frombuffer(b"\0" + X.tobytes(), np.float32, offset=1).reshape(-1, 3)
     for x in X, X[:0], X[7], X[::-2], X.reshape(4, 15, 3), np.asfortranarray(X), unaligned:
         np.testing.assert_array_equal(model.apply(x), 3 * x @ W.T, strict=True)
@@ -90,7 +91,7 @@ def test_training_saving_and_loading(model, tmp_path):
     assert error_of(model.apply(X), 2 * target) < 1e-2
 
     model.save(tmp_path / "m.safetensors")
-    loaded = phasec.load(tmp_path / "m.safetensors", device="cpu")
+    loaded = phasec.load(tmp_path / "m.safetensors", device="cpu", externs=EXTERNS)
     np.testing.assert_array_equal(loaded.apply(X), model.apply(X))
     np.save(tmp_path / "x.npy", X)
     np.save(tmp_path / "s.npy", model.tensors["shift"])
@@ -175,7 +176,7 @@ def test_a_forked_process_is_refused_and_does_not_hang(model):
     def child():
         with pytest.raises(phasec.Error, match="after a fork"):
             model.apply(X)
-        assert phasec.compile(SOURCE, device="cpu").apply(X).any()
+        assert phasec.compile(SOURCE, device="cpu", externs=EXTERNS).apply(X).any()
 
     process = multiprocessing.get_context("fork").Process(target=child)
     process.start()
@@ -193,6 +194,8 @@ def test_jax(model):
             model.apply(x.astype("bfloat16"))
         with pytest.raises(TypeError, match="DLPack cannot share"):
             jax.jit(model.apply)(x)
+        with pytest.raises(TypeError):
+            jax.grad(lambda x: model.apply(x).sum())(x)
     for result, rows in zip(results, (X, -X, X[0], X[:0])):
         assert isinstance(result, jax.Array)
         np.testing.assert_array_equal(result + 0, 2 * rows @ W.T)

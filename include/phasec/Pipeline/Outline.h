@@ -14,9 +14,15 @@ struct Outline {
   runtime::Plan plan;
   /// The states that the entries read in place of parameters.
   std::vector<std::string> served;
+  /// By the buffer of each result: those that its derivatives can reach.
+  std::map<uint32_t, std::vector<uint32_t>> influences;
 };
 
 llvm::Expected<Outline> outline(const frontend::Request &request);
+
+/// Whether the request has a step whose given items differ in their samples, so
+/// that only running it tells how many turns they need.
+llvm::Expected<bool> takesUnevenTurns(const frontend::Request &request);
 
 /// Elements in row-major order, by name. Integers are signed.
 using Values = std::map<std::string, std::vector<double>>;

@@ -38,6 +38,12 @@ class Library:
         """The handle of the stream to work in, and what keeps it alive."""
         return 0, None
 
+    def check_untraced(self, kernel: str) -> None:
+        """Refuses a call that a tracer would not see. One that has no real arrays needs no test."""
+
+    def wants_derivative(self, array: Any) -> bool:
+        return False
+
 
 class NumPy(Library):
     waits = False
@@ -89,6 +95,22 @@ class PyTorch(Library):
         if not like.is_cuda:
             return 0, None
         return self.namespace._C._cuda_getCurrentRawStream(like.get_device()), None
+
+    def check_untraced(self, kernel: str) -> None:
+        torch = self.namespace
+        tracers = sys.modules.get("torch.fx.experimental.proxy_tensor")
+        has_modes = torch.utils._python_dispatch.is_in_torch_dispatch_mode()
+        if torch.jit.is_tracing() or (has_modes and tracers and tracers.get_proxy_mode()):
+            raise NotImplementedError(
+                f"PyTorch cannot trace {kernel}; it can trace the calls of a phasec.torch.Module, "
+                "with torch.compile or make_fx"
+            )
+
+    def wants_derivative(self, array: Any) -> bool:
+        forward_ad = self.namespace.autograd.forward_ad
+        if forward_ad._current_level >= 0 and forward_ad.unpack_dual(array).tangent is not None:
+            return True
+        return bool(array.requires_grad and self.namespace.is_grad_enabled())
 
 
 NUMPY = NumPy(np)

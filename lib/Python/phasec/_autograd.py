@@ -3,93 +3,108 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 from torch.autograd import forward_ad
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from phasec._passes import Entry, dtype_name
-from phasec._runner import open_device
-
-
-def _spread(mask: Sequence[bool], values: Sequence[Any]) -> list[Any]:
-    """The values where the mask is true, and None elsewhere."""
-    rest = iter(values)
-    return [next(rest) if on else None for on in mask]
+from phasec import _operators
+from phasec._passes import Entry, Mask, dtype_name
+from phasec._runner import open_device, warn_of_cpu
 
 
-def _of_floats(entry: Entry, outputs: Sequence[Any]) -> list[Any]:
-    results = entry.signature.results
-    return [x for spec, x in zip(results, outputs, strict=False) if spec.dtype.startswith("float")]
+class _Call(NamedTuple):
+    entry: Entry
+    place: torch.device
+    items: int
+    wanted: Mask
+    frozen: bool
+    # Tells this call from all others.
+    token: object = None
 
+    def forward(self, inputs: Sequence[Tensor]) -> list[Tensor]:
+        entry, place, items, wanted, frozen, token = self
+        if torch.compiler.is_compiling() or is_in_torch_dispatch_mode():
+            mask = list(wanted) or [False] * len(inputs)
+            outputs: list[Tensor]
+            outputs = _operators.forward(entry.key, place, items, mask, frozen, list(inputs))
+            return outputs
+        return entry.passes(place, wanted).forward(items, inputs, frozen, token)
 
-def _save(ctx: Any, entry: Entry, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-    kept = outputs[len(entry.signature.results) :]
-    ctx.save_for_backward(*inputs, *kept)
-    if kept:
-        ctx.mark_non_differentiable(*kept)
+    def backward(
+        self,
+        inputs: Sequence[Tensor],
+        kept: Sequence[Tensor],
+        cotangents: Sequence[Tensor | None],
+        moving: Mask = (),
+        directions: Sequence[Tensor] = (),
+    ) -> list[Tensor]:
+        entry, place, items, wanted, _, token = self
+        if is_in_torch_dispatch_mode():
+            return _operators.backward(
+                entry, place, items, wanted, inputs, kept, cotangents, moving, directions
+            )
+        passes = entry.passes(place, wanted, moving)
+        return passes.backward(
+            items, inputs, kept, cotangents, directions, None if moving else token
+        )
 
 
 class _Forward(torch.autograd.Function):
-    """Its first argument is the entry, the device, the items, what is wanted, and `frozen`."""
-
     @staticmethod
-    def forward(ctx: Any, call: Any, *inputs: Tensor) -> tuple[Tensor, ...]:
-        entry, place, items, wanted, frozen = ctx.call = call
-        outputs = entry.passes(place, wanted).forward(items, inputs, frozen)
-        ctx.set_materialize_grads(False)
-        _save(ctx, entry, inputs, outputs)
+    def forward(ctx: Any, call: _Call, *inputs: Tensor) -> tuple[Tensor, ...]:
+        ctx.call = call
+        outputs = call.forward(inputs)
+        _operators.save(ctx, call.entry, inputs, outputs)
         return tuple(outputs)
 
     @staticmethod
     def backward(ctx: Any, *cotangents: Tensor | None) -> Any:
-        entry, place, items, wanted, _ = ctx.call
-        saved = ctx.saved_tensors
-        inputs, kept = saved[: len(wanted)], saved[len(wanted) :]
-        floats = _of_floats(entry, cotangents)
+        call, saved = ctx.call, ctx.saved_tensors
+        inputs, kept = saved[: len(call.wanted)], saved[len(call.wanted) :]
+        floats = _operators.of_floats(call.entry, cotangents)
         if torch.is_grad_enabled():
-            gradients = _Backward.apply(ctx.call, kept, *inputs, *floats)
+            gradients = _Backward.apply(call, kept, *inputs, *floats)
         else:
-            gradients, _ = entry.passes(place, wanted).backward(items, inputs, kept, floats)
-        return None, *_spread(wanted, gradients)
+            gradients = call.backward(inputs, kept, floats)
+        return None, *call.entry.assign(call.wanted, gradients, floats)
 
 
 class _Backward(torch.autograd.Function):
     """The backward pass, as a function of the inputs and the cotangents."""
 
     @staticmethod
-    def forward(ctx: Any, call: Any, kept: Any, *tensors: Any) -> tuple[Tensor, ...]:
-        entry, place, items, wanted, _ = ctx.call = call
+    def forward(ctx: Any, call: _Call, kept: Any, *tensors: Any) -> tuple[Tensor, ...]:
+        ctx.call = call
         ctx.set_materialize_grads(False)
         ctx.save_for_backward(*tensors)
-        inputs, cotangents = tensors[: len(wanted)], tensors[len(wanted) :]
-        return tuple(entry.passes(place, wanted).backward(items, inputs, kept, cotangents)[0])
+        return tuple(call.backward(tensors[: len(call.wanted)], kept, tensors[len(call.wanted) :]))
 
     @staticmethod
     def backward(ctx: Any, *directions: Tensor | None) -> Any:
         """u . (J^T c) is c . (J u), whose derivative by c is the tangent J u."""
-        entry, place, items, wanted, _ = ctx.call
-        saved = ctx.saved_tensors
-        inputs, cotangents = saved[: len(wanted)], saved[len(wanted) :]
-        given = {i: u for i, u in enumerate(_spread(wanted, directions)) if u is not None}
-        if not given or not items:
+        call, saved = ctx.call, ctx.saved_tensors
+        inputs, cotangents = saved[: len(call.wanted)], saved[len(call.wanted) :]
+        rest = iter(directions)
+        moving = tuple(on and next(rest) is not None for on in call.wanted)
+        given = [u for u in directions if u is not None]
+        if not given or not call.items:
             return (None,) * (2 + len(saved))
-        passes = entry.passes(place, wanted, tuple(i in given for i in range(len(wanted))))
         with torch.no_grad():
             # Tangents enter products as f16 too, so directions are brought near 1.
-            peak = torch.stack([u.abs().max() for u in given.values()]).max().clamp(min=1e-30)
-            given = {i: u / peak for i, u in given.items()}
-            gradients, tangents = passes.backward(items, inputs, (), cotangents, given)
-            torch._foreach_mul_(gradients + tangents, peak)
+            peak = torch.stack([u.abs().max() for u in given]).max().clamp(min=1e-30)
+            outputs = call.backward(inputs, (), cotangents, moving, [u / peak for u in given])
+            torch._foreach_mul_(outputs, peak)
         if torch.is_grad_enabled():
             sources = [x for x in (*saved, *directions) if x is not None]
-            gradients = [_Last.apply(x, *sources) for x in gradients]
-            tangents = [_Last.apply(x, *sources) for x in tangents]
+            outputs = [_Last.apply(x, *sources) for x in outputs]
+        tangents = outputs[len(directions) :]
         of_cotangents = [
             None if c is None else t for c, t in zip(cotangents, tangents, strict=True)
         ]
-        return None, None, *_spread(wanted, gradients), *of_cotangents
+        return None, None, *call.entry.assign(call.wanted, outputs, cotangents), *of_cotangents
 
 
 class _Last(torch.autograd.Function):
@@ -105,63 +120,6 @@ class _Last(torch.autograd.Function):
             "PyTorch can differentiate a Phase kernel twice; take any further derivative in "
             "the kernel, with grad or jvp"
         )
-
-
-@torch.library.custom_op("phasec::forward", mutates_args=())
-def _forward_op(
-    key: str,
-    place: torch.device,
-    items: int,
-    wanted: list[bool],
-    frozen: bool,
-    inputs: list[Tensor],
-) -> list[Tensor]:
-    return Entry.known[key].passes(place, tuple(wanted)).forward(items, inputs, frozen)
-
-
-@_forward_op.register_fake
-def _describe_forward(
-    key: str,
-    place: torch.device,
-    items: int,
-    wanted: list[bool],
-    frozen: bool,
-    inputs: list[Tensor],
-) -> list[Tensor]:
-    results = Entry.known[key].passes(place, tuple(wanted)).results
-    return [torch.empty((items, *shape), dtype=dtype, device=place) for shape, dtype in results]
-
-
-@torch.library.custom_op("phasec::backward", mutates_args=())
-def _backward_op(
-    key: str, wanted: list[bool], inputs: list[Tensor], kept: list[Tensor], cotangents: list[Tensor]
-) -> list[Tensor]:
-    passes = Entry.known[key].passes(cotangents[0].device, tuple(wanted))
-    return passes.backward(len(cotangents[0]), inputs, kept, cotangents)[0]
-
-
-@_backward_op.register_fake
-def _describe_backward(
-    key: str, wanted: list[bool], inputs: list[Tensor], kept: list[Tensor], cotangents: list[Tensor]
-) -> list[Tensor]:
-    chosen = [x for x, on in zip(inputs, wanted, strict=True) if on]
-    return [x.new_empty(x.shape, dtype=torch.float32) for x in chosen]
-
-
-def _save_traced(ctx: Any, inputs: Any, output: list[Tensor]) -> None:
-    key, _, _, ctx.wanted, _, tensors = inputs
-    ctx.entry = Entry.known[key]
-    _save(ctx, ctx.entry, tensors, output)
-
-
-def _differentiate_traced(ctx: Any, cotangents: list[Tensor]) -> Any:
-    saved, count = list(ctx.saved_tensors), len(ctx.wanted)
-    floats = _of_floats(ctx.entry, cotangents)
-    gradients = _backward_op(ctx.entry.key, ctx.wanted, saved[:count], saved[count:], floats)
-    return None, None, None, None, None, _spread(ctx.wanted, gradients)
-
-
-_forward_op.register_autograd(_differentiate_traced, setup_context=_save_traced)
 
 
 def _check_arguments(entry: Entry, values: list[Any], place: torch.device) -> list[Tensor]:
@@ -196,14 +154,11 @@ def _run(
     """Gives the kernel's results, without what it keeps."""
     wanted = tuple([x.requires_grad for x in inputs]) if torch.is_grad_enabled() else ()
     outputs: Sequence[Tensor]
-    if torch.compiler.is_compiling():
-        mask = list(wanted) or [False] * len(inputs)
-        outputs = _forward_op(entry.key, place, items, mask, frozen, inputs)
     # In forward mode, PyTorch refuses a tangent only if it sees the call.
-    elif any(wanted) or forward_ad._current_level >= 0:
-        outputs = _Forward.apply((entry, place, items, wanted, frozen), *inputs)
+    if not torch.compiler.is_compiling() and (any(wanted) or forward_ad._current_level >= 0):
+        outputs = _Forward.apply(_Call(entry, place, items, wanted, frozen, object()), *inputs)
     else:
-        return entry.passes(place, ()).forward(items, inputs, frozen)
+        outputs = _Call(entry, place, items, wanted if any(wanted) else (), frozen).forward(inputs)
     return outputs[: len(entry.signature.results)]
 
 
@@ -217,6 +172,10 @@ def call(
 ) -> Any:
     """Runs the kernel on a caller's arguments, with a tensor for each of the entry's slots."""
     signature = entry.signature
+    if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+        raise NotImplementedError(
+            "torch.jit.trace cannot record a Phase kernel; use torch.compile or make_fx"
+        )
     if not kwargs and _are_rows(entry, args):
         return signature.pack(_run(entry, place, args[0].shape[0], [*args, *tensors], frozen))
     if not signature.arguments:
@@ -257,14 +216,17 @@ class Base(torch.nn.Module):
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
         """Promises that no tensor changes meanwhile, so a GPU makes its f16 copies only once."""
-        before = self._frozen
-        for entry in self._entries.values():
-            entry.forget_copies()
-        self._frozen = True
+        before, self._frozen = self._frozen, True
+        self._thaw()
         try:
             yield
         finally:
             self._frozen = before
+            self._thaw()
+
+    def _thaw(self) -> None:
+        for entry in self._entries.values():
+            entry.thaw()
 
 
 def choose_place(device: object) -> tuple[torch.device, bool]:
@@ -273,6 +235,8 @@ def choose_place(device: object) -> tuple[torch.device, bool]:
         return torch.device("cpu"), True
     if device is None:
         device = "cuda" if torch.cuda.is_available() else "cpu"
+        if device == "cpu" and open_device(None).is_gpu:
+            warn_of_cpu(f"PyTorch {torch.__version__} cannot use the GPU")
     if str(device) == "cuda" and torch.cuda.is_available():
         device = f"cuda:{torch.cuda.current_device()}"
     return torch.device(open_device(device).place), False

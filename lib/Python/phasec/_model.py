@@ -8,42 +8,68 @@ from typing import Any
 
 from phasec import _core
 from phasec._arrays import NUMPY, Library, from_numbers, library_of, view_of
-from phasec._program import Consts, HostArray, Program, Source, check_stored, to_numpy
+from phasec._program import (
+    PROGRESS,
+    Consts,
+    HostArray,
+    Program,
+    Source,
+    check_stored,
+    externs_read,
+    refuse_unsupplied,
+    to_numpy,
+)
 from phasec._runner import Device, Runner, check_items, open_device
 from phasec._signature import Signature
+from phasec._steps import Steps, check_progress
 
 
 class _Shared:
     """What a model's kernels and tensors have in common."""
 
-    def __init__(self, runner: Runner) -> None:
+    def __init__(self, runner: Runner, request: _core.Request) -> None:
         self.runner = runner
+        self.steps = Steps(runner)
+        self.unsupplied = {spec.name for spec in runner.specs if spec.must_be_supplied}
+        # A compiled kernel may read only an extern's f16 copy, so its plan cannot tell.
+        self._externs = externs_read(request.outline()) if self.unsupplied else {}
         # Whether a tensor has been written since its f16 copies were made.
         self.is_stale = False
         # Closing the runner waits for its last stream. Attributes are released in this order.
         self.stream_owner: object = None
+
+    def check_supplied(self, program: str) -> None:
+        if self.unsupplied:
+            missing = self.unsupplied & self._externs[program]
+            refuse_unsupplied(program, missing, "assign model.tensors['{}']")
 
 
 class Kernel:
     """A kernel, or one step of a train block.
 
     Each argument has the shape `[..., row]`. Results are arrays of the arguments' library, in a
-    named tuple if there are several. A step gives None.
+    named tuple if there are several. A step gives None, and also takes `progress`: the part of
+    the training that is done, from 0 to 1.
     """
 
     def __init__(self, shared: _Shared, program: _core.Program) -> None:
         self._shared = shared
         self._signature = Signature(program, shared.runner.specs)
         self._is_step = not program.is_call
+        self._gives_floats = any(s.dtype.startswith("float") for s in self._signature.results)
 
     def __repr__(self) -> str:
         return f"<{'train block' if self._is_step else 'kernel'} {self._signature}>"
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        signature = self._signature
+        signature, shared, progress = self._signature, self._shared, None
+        shared.check_supplied(signature.name)
+        if self._is_step and "progress" in kwargs and not signature.takes("progress"):
+            progress = check_progress(kwargs.pop("progress"))
         if signature.arguments:
             values = signature.bind(args, kwargs)
             library, like = self._choose_library(values)
+            library.check_untraced("a model's kernel")
             batch, views = self._view_arguments(values, library)
         elif self._is_step:
             signature.bind(args, kwargs)
@@ -51,8 +77,9 @@ class Kernel:
         else:
             like, views = kwargs.pop("like", None), []
             library, batch = library_of(like) or NUMPY, (signature.count_items(args, kwargs),)
+            library.check_untraced("a model's kernel")
 
-        shared, items = self._shared, math.prod(batch)
+        items = math.prod(batch)
         check_items(signature.name, items)
         results = []
         for spec in signature.results:
@@ -63,10 +90,14 @@ class Kernel:
         if items or self._is_step:
             stream, owner = library.stream(like)
             addresses = [view.address for view in views]
+            if progress is not None:
+                shared.runner.native.set(PROGRESS, progress, stream)
             shared.runner.run(signature.name, items, addresses, (), shared.is_stale, stream)
             shared.is_stale, shared.stream_owner = False, owner
             if library.waits:
                 shared.runner.native.synchronize()
+            if self._is_step:
+                shared.steps.count(signature.name, stream)
         return None if self._is_step else signature.pack(results)
 
     def _choose_library(self, values: list[Any]) -> tuple[Library, Any]:
@@ -98,6 +129,11 @@ class Kernel:
         batch = signature.batch_shape([value.shape for value in values])
         check_items(signature.name, math.prod(batch))
         for spec, value in zip(signature.arguments, values, strict=True):
+            if self._gives_floats and library.wants_derivative(value):
+                raise ValueError(
+                    f"'{spec.name}' asks for a derivative, and a model's kernel has none; call it "
+                    "through a phasec.torch.Module, or detach the argument"
+                )
             view = view_of(spec.name, library, value, spec.dtype)
             self._check_place(spec.name, view)
             is_whole = len(value.shape) == len(batch) + len(spec.shape)
@@ -161,6 +197,9 @@ class Tensors(Mapping[str, HostArray]):
         shared.runner.native.write(index, view, view.place == "cpu", stream)
         shared.stream_owner = owner
         shared.is_stale |= spec.role != "extern" or len(spec.shape) > 1
+        shared.unsupplied.discard(name)
+        if name in Steps.COUNTERS:
+            shared.steps.restart()
         if library.waits:
             shared.runner.native.synchronize()
 
@@ -189,8 +228,9 @@ class Model:
     def __init__(self, program: Program, device: Device, names: Iterable[str] | None) -> None:
         if names is None:
             names = program.entries()
-        runner = Runner(device, program.request([names] if isinstance(names, str) else names))
-        self._program, self._shared = program, _Shared(runner)
+        request = program.request([names] if isinstance(names, str) else names)
+        runner = Runner(device, request)
+        self._program, self._shared = program, _Shared(runner, request)
         self.kernels = {
             each.name: Kernel(self._shared, each)
             for each in runner.plan.programs
@@ -221,6 +261,25 @@ class Model:
         """The last step's mean loss. This waits for the device."""
         return float(self.tensors["training.loss"].item())
 
+    @property
+    def progress(self) -> float:
+        """The part of the training that is done, from 0 to 1. Schedules follow it."""
+        return float(self.tensors[PROGRESS].item())
+
+    @progress.setter
+    def progress(self, value: float) -> None:
+        self._shared.runner.native.set(PROGRESS, check_progress(value))
+
+    @property
+    def steps(self) -> int:
+        """The steps that have been taken, also before the model was saved."""
+        return self._shared.steps.read()[0]
+
+    @property
+    def skipped_steps(self) -> int:
+        """Those of them that moved nothing, since their gradients were not finite."""
+        return self._shared.steps.read()[1]
+
     def synchronize(self) -> None:
         """Waits for the work that has been queued, and reports its faults."""
         self._shared.runner.native.synchronize()
@@ -231,24 +290,25 @@ class Model:
         saved = [spec.name for spec in runner.specs if spec.role in ("param", "state")]
         arrays = {name: runner.native.read(name) for name in saved}
         _core.write_model(os.fspath(path), self._program.metadata, arrays)
+        self._shared.steps.check()
 
     def _write(self, arrays: Mapping[str, HostArray]) -> None:
         for name, array in arrays.items():
             if name in self.tensors:
                 self.tensors[name] = array
 
+    def _supply(self, externs: Mapping[str, Any]) -> None:
+        declared = Tensors(self._shared, ["extern"])
+        for name, value in externs.items():
+            declared[name] = value
+
+    def _initialize(self) -> None:
+        self._shared.runner.run("@init")
+        self._refresh()
+
     def _refresh(self) -> None:
         self._shared.runner.native.refresh()
         self._shared.is_stale = False
-
-
-def start(program: Program, device: Device, kernels: Iterable[str] | None, seed: int) -> Model:
-    externs = program.first_externs(seed, trained=False)
-    model = Model(program, device, kernels)
-    model._write(externs)
-    model._shared.runner.run("@init")
-    model._refresh()
-    return model
 
 
 def compile(
@@ -259,16 +319,23 @@ def compile(
     kernels: Iterable[str] | None = None,
     seed: int = 0,
     precision: str | None = None,
+    externs: Mapping[str, Any] | None = None,
 ) -> Model:
     """Compiles Phase source, or the file at a path, and gives its tensors their initial values.
 
     `device` is "cuda", "cuda:N", "cpu" or "cuda-sim"; by default a GPU if there is one. `kernels`
     names the kernels and train blocks to compile; by default all. `precision` is what a GPU rounds
-    to: "f16", "bf16" or "f32"; by default f16, or a model file's own.
+    to: "f16", "bf16" or "f32"; by default f16, or a model file's own. `externs` has values for the
+    program's externs, by path.
     """
     opened = open_device(device)
     program = Program.of(source, consts, opened.is_gpu).with_precision(precision)
-    return start(program, opened, kernels, seed)
+    model = Model(program, opened, kernels)
+    model._write(program.first_externs(seed, trained=False))
+    model._supply(externs or {})
+    model._shared.check_supplied("@init")
+    model._initialize()
+    return model
 
 
 def load(
@@ -279,12 +346,14 @@ def load(
     kernels: Iterable[str] | None = None,
     seed: int = 0,
     precision: str | None = None,
+    externs: Mapping[str, Any] | None = None,
 ) -> Model:
     """Opens a model file. The other arguments are those of `compile`."""
     program, tensors = Program.read(path, consts)
-    externs = program.first_externs(seed, trained=True)
+    defaults = program.first_externs(seed, trained=True)
     model = Model(program.with_precision(precision), open_device(device), kernels)
     check_stored(path, model._shared.runner.specs, tensors)
-    model._write(tensors | externs)
+    model._write(tensors | defaults)
+    model._supply(externs or {})
     model._refresh()
     return model

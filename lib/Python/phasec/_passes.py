@@ -13,7 +13,9 @@ import torch
 from torch import Tensor
 
 from phasec import _core
-from phasec._program import NOTHING, Inputs, Program, Spec, specs_of
+from phasec._blanks import is_blank
+from phasec._program import NOTHING, HostArray, Inputs, Program, Spec, refuse_unsupplied, specs_of
+from phasec._copies import Copies
 from phasec._runner import Device, Runner, check_items, open_device
 from phasec._signature import Signature
 
@@ -67,6 +69,11 @@ def check_tensor(spec: Spec, tensor: Tensor, place: torch.device) -> None:
         raise ValueError(f"'{spec.name}' must be a strided tensor with memory of its own")
 
 
+def check_supplied(program: str, externs: Iterable[tuple[Spec, Tensor]]) -> None:
+    blanks = [spec.name for spec, tensor in externs if is_blank(tensor)]
+    refuse_unsupplied(program, blanks, "assign or copy to the module's buffer '{}'")
+
+
 class Lender:
     """Finds the addresses of a plan's tensors in a list, which has each slot's at its position."""
 
@@ -98,34 +105,45 @@ class Entry:
         program: Program,
         signature: Signature,
         slots: Sequence[Slot],
+        influences: Sequence[Mask],
         training: bool,
         simulates: bool,
     ) -> None:
         self.key, self.program, self.signature, self.slots = key, program, signature, slots
         self.training, self.simulates = training, simulates
+        self._influences = influences
+        """For each float result, the inputs that its derivatives can reach."""
+        self._reached: dict[Mask, Mask] = {}
         self.rows = [(DTYPES[spec.dtype], spec.shape) for spec in signature.arguments]
         self._passes: dict[tuple[torch.device, Mask, Mask], Passes] = {}
 
     @staticmethod
     def of(
         program: Program,
-        plan: _core.Plan,
+        outline: _core.Outline,
         index: int,
         slots: Iterable[Slot],
         training: bool,
         simulates: bool,
     ) -> "Entry":
         """For a program of an outline. It takes only the slots that the kernel reads."""
-        specs = specs_of(plan)
+        plan, specs = outline.plan, specs_of(outline.plan)
         signature = Signature(plan.programs[index], specs)
         names = {specs[i].name for i in plan.buffers_used(index, False) if is_tensor(specs[i])}
         read = [slot for slot in slots if names.intersection(slot.parts)]
+        influences = []
+        for result in plan.programs[index].results:
+            if specs[result].dtype.startswith("float"):
+                reached = outline.influences[result]
+                paths = {specs[i].name for i in reached if is_tensor(specs[i])}
+                arguments = [i in reached for i in plan.programs[index].arguments]
+                influences.append((*arguments, *(not paths.isdisjoint(s.parts) for s in read)))
         # PyTorch keeps traced graphs on disk, and another compiler may keep other values.
         compiler = os.stat(_core.__file__).st_mtime_ns
         facts = [compiler, dict(program.metadata), signature.name, read, training, simulates]
         key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
         return Entry.known.setdefault(
-            key, Entry(key, program, signature, read, training, simulates)
+            key, Entry(key, program, signature, read, influences, training, simulates)
         )
 
     def passes(self, place: torch.device, wanted: Mask, moving: Mask = ()) -> "Passes":
@@ -136,9 +154,26 @@ class Entry:
             found = self._passes[place, wanted, moving] = Passes(self, place, wanted, moving)
         return found
 
-    def forget_copies(self) -> None:
+    def assign(
+        self,
+        wanted: Sequence[bool],
+        gradients: Iterable[Tensor],
+        cotangents: Sequence[Tensor | None],
+    ) -> list[Tensor | None]:
+        """A gradient for each input. As in PyTorch, one that no cotangent reaches gets None."""
+        used = tuple([cotangent is not None for cotangent in cotangents])
+        reached = self._reached.get(used)
+        if reached is None:
+            masks = [mask for mask, on in zip(self._influences, used, strict=True) if on]
+            reached = tuple(any(mask[i] for mask in masks) for i in range(len(wanted)))
+            self._reached[used] = reached
+        rest = iter(gradients)
+        spread = [next(rest) if on else None for on in wanted]
+        return [gradient if on else None for gradient, on in zip(spread, reached)]
+
+    def thaw(self) -> None:
         for passes in list(self._passes.values()):
-            passes.copied = None
+            passes.copies.thaw()
 
 
 def is_tensor(spec: Spec) -> bool:
@@ -170,9 +205,10 @@ class Passes:
         ]
         self.results = [(spec.shape, DTYPES[spec.dtype]) for spec in rows[self.count :]]
         """The kernel's results, and then the values that it keeps for its backward pass."""
-        self.copied: list[tuple[int, int]] | None = None
-        """The tensors that the f16 copies were last made from."""
-        self._has_copies = "@refresh" in runner.programs
+        self.copies = Copies("@refresh" in runner.programs, place)
+        self._externs = [
+            (i, spec) for i, (spec, _) in enumerate(self.slots, self.count) if spec.must_be_supplied
+        ]
         self._lock = threading.Lock()
         self._lay_out_backward(wanted, moving)
 
@@ -214,9 +250,9 @@ class Passes:
         slots = [slot for slot, on in zip(self.slots, mask[self.count :], strict=True) if on]
         return arguments, [name for slot in slots for name in slot.parts]
 
-    def _locate(self, inputs: Sequence[Tensor]) -> tuple[list[int], dict[Spec, Tensor]]:
+    def _locate(self, inputs: Sequence[Tensor]) -> tuple[list[int], list[Tensor]]:
         """Each input's address, and the copies that were needed, which must outlast the launch."""
-        place, addresses, copies = self.place, [], {}
+        place, addresses, copies = self.place, [], []
         for (spec, dtype, shape), tensor in zip(self._inputs, inputs):
             if not (
                 tensor.dtype is dtype
@@ -230,15 +266,19 @@ class Passes:
                 check_tensor(spec, tensor, place)
                 # An f16 argument that gets a gradient is passed as f32.
                 is_narrow = tensor.dtype is torch.float16 and dtype is torch.float32
-                copies[spec] = dense(tensor.float() if is_narrow else tensor)
-                address = copies[spec].data_ptr()
+                copies.append(dense(tensor.float() if is_narrow else tensor))
+                address = copies[-1].data_ptr()
             addresses.append(address)
         return addresses, copies
 
-    def forward(self, items: int, inputs: Sequence[Tensor], frozen: bool) -> list[Tensor]:
-        """Unless `frozen`, the f16 copies are made anew: a write to `.data` leaves no trace."""
+    def forward(
+        self, items: int, inputs: Sequence[Tensor], frozen: bool, call: object = None
+    ) -> list[Tensor]:
+        """`call` is a new object, by which the backward pass may name this one."""
         name, place = self.signature.name, self.place
         check_items(name, items)
+        if self._externs:
+            check_supplied(name, [(spec, inputs[i]) for i, spec in self._externs])
         addresses, copies = self._locate(inputs)
         lent, rows, results = self._lend(addresses), addresses[: self.count], []
         for shape, dtype in self.results:
@@ -246,9 +286,9 @@ class Passes:
             rows.append(result.data_ptr())
         if items:
             with self._lock:
-                refresh = self._has_copies and not (frozen and lent == self.copied)
+                refresh = self.copies.begin_forward(lent, frozen)
                 self.runner.run(name, items, rows, lent, refresh, stream_of(place))
-                self.copied = None if copies and _has_tensors(copies) else lent
+                self.copies.end(call, lent, (inputs[self.count :], copies) if frozen else None)
         return results
 
     def backward(
@@ -257,17 +297,18 @@ class Passes:
         inputs: Sequence[Tensor],
         kept: Sequence[Tensor],
         cotangents: Sequence[Tensor | None],
-        directions: Mapping[int, Tensor] | None = None,
-    ) -> tuple[list[Tensor], list[Tensor]]:
-        """The wanted inputs' gradients, and with directions each float result's tangent.
+        directions: Sequence[Tensor] = (),
+        call: object = None,
+    ) -> list[Tensor]:
+        """The wanted inputs' gradients, and then, with directions, each float result's tangent.
 
-        There is a cotangent for each float result. `directions` are f32, by input.
+        There is a cotangent for each float result, and an f32 direction for each moving input.
         """
         place = self.place
         # Clearing comes first, so that a GPU has work while the host does the rest.
         # The peak is an i32, and zero has the same bits in both.
         zeros = _zeros([inputs[i].shape for i in self._wanted] + [()] * len(self._peak), place)
-        addresses, copies = self._locate(inputs)
+        addresses, _copies = self._locate(inputs)
         others, tangents = zeros.copy(), []
         for (shape, dtype), seed in zip(self._seeds, cotangents, strict=True):
             if seed is None or seed._is_zerotensor():
@@ -275,33 +316,32 @@ class Passes:
             others.append(dense(seed if seed.dtype is dtype else seed.to(dtype)))
         if directions:
             tangents = [zeros[0].new_empty((items, *shape)) for shape, _ in self._seeds]
-            others = [*(dense(directions[i]) for i in self._moving), *others, *tangents]
+            others = [*map(dense, directions), *others, *tangents]
         others += map(dense, kept)
         addresses += map(Tensor.data_ptr, others)
 
-        read = self._lend(addresses)
-        lent = read + self._lend_directions(addresses) + self._lend_gradients(addresses)
+        lent = (
+            self._lend(addresses)
+            + self._lend_directions(addresses)
+            + self._lend_gradients(addresses)
+        )
         lent += [(i, addresses[at]) for i, at in self._peak]
         if items:
             with self._lock:
-                refresh = self._has_copies and (bool(directions) or read != self.copied)
+                refresh = made = self.copies.begin_backward(call)
                 stream = stream_of(place)
                 for name, positions in self._launches:
                     rows = [addresses[at] for at in positions]
                     self.runner.run(name, items if rows else 0, rows, lent, refresh, stream)
                     lent, refresh = [], False
-                self.copied = None if copies and _has_tensors(copies) else read
-        return zeros[: len(self._wanted)], tangents
+                if made:
+                    self.copies.end(call)
+        return zeros[: len(self._wanted)] + tangents
 
 
 def _rows_of(runner: Runner, name: str) -> list[Spec]:
     program = runner.plan.programs[runner.programs[name]]
     return [runner.specs[i] for i in program.arguments + program.results]
-
-
-def _has_tensors(copies: Iterable[Spec]) -> bool:
-    """The address of a tensor that had to be copied says nothing about its values."""
-    return any(map(is_tensor, copies))
 
 
 def _zeros(shapes: Sequence[tuple[int, ...]], place: torch.device) -> list[Tensor]:
@@ -337,8 +377,17 @@ def run_once(
                     tensor.copy_(copy)
 
 
+def from_host(array: HostArray) -> Tensor:
+    """As a slot holds it."""
+    return torch.from_numpy(array.view("int32") if array.dtype == "uint32" else array)
+
+
 def initial_values(
-    program: Program, slots: Sequence[Slot], seed: int, place: torch.device, simulates: bool
+    program: Program,
+    slots: Sequence[Slot],
+    externs: Mapping[str, Tensor],
+    place: torch.device,
+    simulates: bool,
 ) -> list[Tensor]:
     """A tensor for each slot. The program's other tensors last only as long as this call."""
     runner = Runner(device_for(place, simulates), program.host_request())
@@ -346,9 +395,8 @@ def initial_values(
     others = [Slot.of(s) for s in runner.specs if is_tensor(s) and s.name not in names]
     every = [*slots, *others]
     tensors = [torch.zeros(s.shape, dtype=DTYPES[s.dtype], device=place) for s, _ in every]
-    externs = program.first_externs(seed, trained=False)
     for (spec, _), tensor in zip(every, tensors, strict=True):
         if spec.name in externs:
-            tensor.copy_(torch.from_numpy(externs[spec.name].view(spec.dtype)))
+            tensor.copy_(externs[spec.name])
     run_once(runner, "@init", every, tensors, place)
     return tensors[: len(slots)]

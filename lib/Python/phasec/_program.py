@@ -18,6 +18,8 @@ HostArray = NDArray[np.generic]
 Inputs = tuple[Sequence[str], Sequence[str]]
 NOTHING: Inputs = ((), ())
 
+SEED, PROGRESS, BACKGROUND = "training.seed", "training.progress", "training.background"
+
 
 class Spec(NamedTuple):
     """A tensor, or one item's row of an argument or a result."""
@@ -26,6 +28,11 @@ class Spec(NamedTuple):
     role: str
     dtype: str
     shape: tuple[int, ...]
+
+    @property
+    def must_be_supplied(self) -> bool:
+        """Whether this is an extern without a default."""
+        return self.role == "extern" and self.name not in (SEED, PROGRESS, BACKGROUND)
 
     def check(self, dtype: str, shape: Sequence[int]) -> None:
         if dtype != self.dtype:
@@ -38,6 +45,28 @@ class Spec(NamedTuple):
 
 def specs_of(plan: _core.Plan) -> list[Spec]:
     return [Spec(b.name, b.role, b.dtype, tuple(b.shape)) for b in plan.buffers]
+
+
+def externs_read(outline: _core.Outline) -> dict[str, set[str]]:
+    """For each program, the externs without a default that it reads."""
+    plan, specs = outline.plan, specs_of(outline.plan)
+    return {
+        program.name: {
+            specs[i].name for i in plan.buffers_used(index, False) if specs[i].must_be_supplied
+        }
+        for index, program in enumerate(plan.programs)
+    }
+
+
+def refuse_unsupplied(program: str, externs: Iterable[str], remedy: str) -> None:
+    """`remedy` has `{}` for the name of an extern."""
+    for name in sorted(externs):
+        reader = {"@init": "an initial value", "@update": "an update"}.get(program, f"'{program}'")
+        if program == "@init":
+            remedy = "give it as externs={{'{}': ...}}"
+        raise _core.Error(
+            f"{reader} reads the extern '{name}', which nobody supplied; {remedy.format(name)}"
+        )
 
 
 def to_numpy(array: _core.Array) -> HostArray:
@@ -143,9 +172,9 @@ class Program:
     def served(self) -> dict[str, str]:
         """The optimiser's state, such as an average, that kernels read for a parameter."""
         kernels = [name for name, trains in self.entries().items() if not trains]
-        plan, states = self.request(kernels).outline()
-        params = [spec.name for spec in specs_of(plan) if spec.role == "param"]
-        return {p: state for p in params for state in states if state.startswith(f"{p}.")}
+        outline = self.request(kernels).outline()
+        params = [spec.name for spec in specs_of(outline.plan) if spec.role == "param"]
+        return {p: state for p in params for state in outline.served if state.startswith(f"{p}.")}
 
     def first_externs(self, seed: int, trained: bool) -> dict[str, HostArray]:
         """As the command line sets them."""
@@ -153,9 +182,9 @@ class Program:
             raise ValueError(f"a seed must be an integer from 0 to 2^32 - 1, not {seed!r}")
         level = self.metadata["phasec.background"] == "white"
         return {
-            "training.seed": np.array(seed, np.uint32),
-            "training.progress": np.array(trained, np.float32),
-            "training.background": np.full(3, level, np.float32),
+            SEED: np.array(seed, np.uint32),
+            PROGRESS: np.array(trained, np.float32),
+            BACKGROUND: np.full(3, level, np.float32),
         }
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from phasec._program import Consts, Program, Source, Spec, specs_of
+from phasec._program import Consts, Program, Source, Spec, externs_read, refuse_unsupplied, specs_of
 from phasec._runner import interruptibly
 from phasec._signature import Signature
 
@@ -31,11 +31,12 @@ def interpret(
 ) -> Any:
     """A kernel's results as float64 NumPy arrays. It is slow, and meant for tests.
 
-    A tensor that `tensors` lacks is zero. `device.gpu` is false, and `is_inference()` is the
+    A param or state that `tensors` lacks is zero. `device.gpu` is false, and `is_inference()` is the
     opposite of `training`.
     """
     request = Program.of(source, consts, gpu=False).host_request([kernel], training=training)
-    plan, _ = request.outline()
+    outline = request.outline()
+    plan = outline.plan
     specs = specs_of(plan)
     signature = Signature(plan.programs[0], specs)
     if signature.arguments:
@@ -55,6 +56,7 @@ def interpret(
             raise KeyError(f"there is no '{name}'; the program has {', '.join(declared)}")
         declared[name].check(declared[name].dtype, np.shape(value))
         given[name] = _elements(declared[name], value)
+    refuse_unsupplied(kernel, externs_read(outline)[kernel] - set(given), "put it in `tensors`")
 
     found = interruptibly(lambda: request.interpret(math.prod(batch), rows, given))
     results = []

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import time
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
@@ -38,12 +39,20 @@ def _open(name: str, process: int) -> Device:
     raise ValueError(f"the device must be 'cuda', 'cuda:N', 'cpu' or 'cuda-sim', not {name!r}")
 
 
+def warn_of_cpu(reason: str) -> None:
+    warnings.warn(
+        f"phasec runs on the CPU, although there is an NVIDIA driver: {reason}", stacklevel=4
+    )
+
+
 def open_device(name: object) -> Device:
     """None is the first GPU if there is one that can be used, and else the CPU."""
     if name is None:
         try:
             return open_device("cuda")
-        except _core.Error:
+        except _core.Error as problem:
+            if not str(problem).startswith("no NVIDIA driver"):
+                warn_of_cpu(str(problem))
             return open_device("cpu")
     return _open("cuda:0" if str(name) == "cuda" else str(name), os.getpid())
 

@@ -36,6 +36,9 @@ class Signature:
 
         return f"{self.name}({listed(self.arguments)}) -> ({listed(self.results)})"
 
+    def takes(self, name: str) -> bool:
+        return name in self._tree
+
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[Any]:
         """One value for each label. A struct may also be given as its members, one by one."""
         is_flat = len(args) > len(self._tree) or not self._has_structs

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from phasec._autograd import Base, call, choose_place
-from phasec._passes import Entry, Slot, initial_values
+from phasec._passes import Entry, Slot, from_host, initial_values
 from phasec._program import Program, Spec
 from phasec._tcnn_source import Config, Json, Writer, check_count
 
@@ -60,15 +60,16 @@ class Module(Base):
         place, self._simulates = choose_place(device)
         self._describe()
         program = self._entries[None].program
+        externs = {n: from_host(x) for n, x in program.first_externs(seed, trained=False).items()}
         self.params = nn.Parameter(
-            initial_values(program, [self._slot], seed, place, self._simulates)[0]
+            initial_values(program, [self._slot], externs, place, self._simulates)[0]
         )
 
     def _describe(self) -> None:
         precision = "f32" if self.dtype is torch.float32 else "f16"
         program = Program.of(self.source, None, gpu=True).with_precision(precision)
-        plan, _ = program.host_request(["forward"]).outline()
-        self._entries = {None: Entry.of(program, plan, 0, [self._slot], False, self._simulates)}
+        outline = program.host_request(["forward"]).outline()
+        self._entries = {None: Entry.of(program, outline, 0, [self._slot], False, self._simulates)}
 
     def extra_repr(self) -> str:
         return (

@@ -1,20 +1,66 @@
 """Phase kernels as PyTorch modules."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from phasec._arrays import PyTorch, from_numbers, library_of
 from phasec._autograd import Base, call, choose_place
-from phasec._model import start
-from phasec._passes import Entry, Slot, device_for, initial_values, is_tensor, run_once
-from phasec._program import Consts, Program, Source, check_stored, is_model_file, specs_of
+from phasec._blanks import is_blank, mark_blank
+from phasec._model import Model
+from phasec._passes import (
+    Entry,
+    Slot,
+    check_supplied,
+    device_for,
+    dtype_name,
+    from_host,
+    initial_values,
+    is_tensor,
+    run_once,
+)
+from phasec._program import (
+    BACKGROUND,
+    PROGRESS,
+    SEED,
+    Consts,
+    Program,
+    Source,
+    Spec,
+    check_stored,
+    externs_read,
+    is_model_file,
+    refuse_unsupplied,
+    specs_of,
+)
 from phasec._runner import Runner, open_device
+from phasec._steps import INTERVAL, check_progress, warn_of_still_progress
 
 __all__ = ["Module"]
 
-SEED = "training.seed"
+
+def _as_tensor(spec: Spec, value: Any) -> Tensor:
+    """As the tensor's slot holds it."""
+    if library_of(value) is None:
+        value = from_numbers(spec.name, value, spec.dtype)
+    tensor = torch.as_tensor(value).detach()
+    if (spec.dtype, tensor.dtype) != ("uint32", torch.int32):
+        spec.check(dtype_name(tensor), tensor.shape)
+    return tensor.view(torch.int32) if spec.dtype == "uint32" else tensor
+
+
+def _is_capturing(place: torch.device) -> bool:
+    return place.type == "cuda" and torch.cuda.is_current_stream_capturing()
+
+
+def _run_pre_hooks(module: nn.Module, args: tuple[Any, ...]) -> None:
+    for key, hook in list(module._forward_pre_hooks.items()):
+        if key in module._forward_pre_hooks_with_kwargs:
+            hook(module, args, {})
+        else:
+            hook(module, args)
 
 
 def _choose_kernel(program: Program, kernel: str | None) -> str:
@@ -35,8 +81,12 @@ class Module(Base):
     `source` is Phase source, its path, or the path of a model file. `kernel` may also name a train
     block, which then gives each item's loss; by default it is the only kernel, or `render`.
     `device` and `precision` are as for `phasec.compile`, and the first decides `device.gpu` for
-    good. Without a `seed`, the initial values follow `torch.manual_seed`.
+    good. Without a `seed`, the initial values follow `torch.manual_seed`. `externs` has first values
+    for the program's externs, by path.
     """
+
+    # A state_dict of version 1 has neither `progress` nor `background`.
+    _version = 2
 
     def __init__(
         self,
@@ -46,6 +96,7 @@ class Module(Base):
         device: object = None,
         seed: int | None = None,
         precision: str | None = None,
+        externs: Mapping[str, Any] | None = None,
     ) -> None:
         super().__init__()
         place, self._simulates = choose_place(device)
@@ -60,24 +111,40 @@ class Module(Base):
 
         if seed is None:
             seed = int(torch.randint(1 << 31, (), device="cpu"))
-        values = initial_values(self._program, self._slots, seed, place, self._simulates)
+        given = self._first_externs(seed, stored is not None, externs or {})
+        if stored is None and any(spec.must_be_supplied for spec in self._specs):
+            read = externs_read(self._program.host_request().outline())
+            refuse_unsupplied("@init", read["@init"] - set(given), "")
+        values = initial_values(self._program, self._slots, given, place, self._simulates)
         if stored is not None:
             check_stored(source, self._specs, stored)
             stored |= {name: stored[state] for name, state in self._program.served().items()}
-            stored |= self._program.first_externs(seed, trained=True)
         self._paths: dict[str, tuple[list[str], str]] = {}
-        for (spec, _), value in zip(self._slots, values, strict=True):
-            if stored and spec.name in stored:
-                value.copy_(torch.from_numpy(stored[spec.name].view(spec.dtype)).view(spec.shape))
-            self._register(spec.name, spec.role, value)
+        for spec, value in zip(self._specs, values, strict=True):
+            if stored and spec.role != "extern":
+                value.copy_(from_host(stored[spec.name]).view(spec.shape))
+            self._register(spec, value)
+        self._mark_blanks([spec.name for spec in self._specs if spec.name not in given])
+
+    def _first_externs(
+        self, seed: int, trained: bool, externs: Mapping[str, Any]
+    ) -> dict[str, Tensor]:
+        given = {n: from_host(x) for n, x in self._program.first_externs(seed, trained).items()}
+        declared = {spec.name: spec for spec in self._specs if spec.role == "extern"}
+        for name, value in externs.items():
+            if name not in declared:
+                raise KeyError(f"there is no extern '{name}'; the module has {list(declared)}")
+            given[name] = _as_tensor(declared[name], value)
+        return given
 
     def _describe(self) -> None:
         program = self._program
         names = [n for n, trains in program.entries().items() if not trains or n == self._kernel]
-        plans = {
-            training: program.host_request(names, training=training, updates=True).outline()[0]
+        outlines = {
+            training: program.host_request(names, training=training, updates=True).outline()
             for training in (False, True)
         }
+        plans = {training: outline.plan for training, outline in outlines.items()}
         used = {
             specs[i].name
             for plan in plans.values()
@@ -94,22 +161,25 @@ class Module(Base):
         self._slots = [Slot.of(spec) for spec in self._specs]
         self._entries = {
             (each.name, training): Entry.of(
-                program, plan, i, self._slots, training, self._simulates
+                program, outlines[training], i, self._slots, training, self._simulates
             )
             for training, plan in plans.items()
             for i, each in enumerate(plan.programs)
             if each.name in names
         }
         self._updaters: dict[torch.device, Runner] = {}
+        self._read_by_updates = externs_read(outlines[False])["@update"]
+        self._updates = 0
 
-    def _register(self, name: str, role: str, value: Tensor) -> None:
+    def _register(self, spec: Spec, value: Tensor) -> None:
         """At its path. A part of that which is already an attribute gets an underscore."""
+        name = spec.name
         taken = {*dir(self.__class__), *vars(self)}
         parts = name.removeprefix("training.").split(".")
         parts = [f"{part}_" if part in taken else part for part in parts]
         # The source's own `step` or `seed` keeps its name.
         if name.startswith("training.") and any(
-            spec.name.split(".")[0] == parts[0] for spec in self._specs
+            other.name.split(".")[0] == parts[0] for other in self._specs
         ):
             parts[0] += "_"
         owner: Any = self
@@ -117,22 +187,74 @@ class Module(Base):
             if part not in owner._modules:
                 owner.add_module(part, nn.Module())
             owner = owner._modules[part]
-        if role == "param":
+        if spec.role == "param":
             owner.register_parameter(parts[-1], nn.Parameter(value))
         else:
-            owner.register_buffer(parts[-1], value, persistent=role == "state" or name == SEED)
+            owner.register_buffer(parts[-1], value, persistent=not spec.must_be_supplied)
         self._paths[name] = parts[:-1], parts[-1]
 
-    def _tensor(self, name: str) -> Tensor:
+    def _find_blanks(self) -> list[str]:
+        externs = [spec.name for spec in self._specs if spec.must_be_supplied]
+        return [name for name in externs if is_blank(self._tensor(name))]
+
+    def _mark_blanks(self, blanks: list[str]) -> None:
+        for spec in self._specs:
+            if spec.must_be_supplied:
+                mark_blank(self._tensor(spec.name), spec.name in blanks)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> "Module":
+        blanks = self._find_blanks()
+        super()._apply(fn, recurse)  # type: ignore[no-untyped-call]
+        self._mark_blanks(blanks)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_blanks": self._find_blanks()}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        blanks = state.pop("_blanks", [])
+        super().__setstate__(state)
+        self._mark_blanks(blanks)
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, metadata: Any, *rest: Any
+    ) -> None:
+        for name in PROGRESS, BACKGROUND:
+            if metadata.get("version", 1) < 2 and name in self._paths:
+                state_dict.setdefault(prefix + self._paths[name][1], self._tensor(name))
+        super()._load_from_state_dict(state_dict, prefix, metadata, *rest)
+
+    def _tensor(self, name: str, hooked: list[nn.Module] | None = None) -> Tensor:
+        """With `hooked`, it first runs the pre-hooks on the path, but for those of that list.
+
+        The parts of a module only hold tensors, and are never called. But a pre-hook may compute
+        a part's tensor, as those of `spectral_norm`, `weight_norm` and `prune` do.
+        """
         owner: Any = self
         modules, last = self._paths[name]
         for part in modules:
             owner = owner._modules[part]
+            if owner._forward_pre_hooks and hooked is not None and owner not in hooked:
+                hooked.append(owner)
+                _run_pre_hooks(owner, ())
         # An attribute is slow to find, and is needed only where something has replaced the tensor.
         tensor: Tensor | None = owner._parameters.get(last)
         if tensor is None:
             tensor = owner._buffers[last] if last in owner._buffers else getattr(owner, last)
         return tensor
+
+    def _run_own_hooks(self, args: tuple[Any, ...] = ()) -> None:
+        """Outside `forward`, they are needed only if one computes a tensor."""
+        if self._forward_pre_hooks and any(
+            not modules and last in vars(self) for modules, last in self._paths.values()
+        ):
+            _run_pre_hooks(self, args)
+
+    def _current_tensors(self) -> list[Tensor]:
+        hooked: list[nn.Module] = []
+        with torch.no_grad():
+            self._run_own_hooks()
+            return [self._tensor(spec.name, hooked) for spec in self._specs]
 
     def _place(self) -> torch.device:
         return self._tensor("training.step").device
@@ -145,32 +267,53 @@ class Module(Base):
         return str(self._entries[self._kernel, False].signature)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self.call(self._kernel, *args, **kwargs)
+        return self._call(self._kernel, args, kwargs)
 
     def call(self, kernel: str, /, *args: Any, **kwargs: Any) -> Any:
         """Runs any of the program's kernels, as `forward` runs one."""
+        self._run_own_hooks(args)
+        return self._call(kernel, args, kwargs)
+
+    def _call(self, kernel: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         entry, place = self._entries.get((kernel, self.training)), self._place()
         if entry is None:
             names = [name for name, training in self._entries if training]
             raise ValueError(f"`kernel` must be one of {names}, not {kernel!r}")
         tensors = []
+        hooked: list[nn.Module] = []
         for spec, _ in entry.slots:
             if spec.name == SEED and self.training:
                 tensors.append(torch.randint(1 << 31, (), dtype=torch.int32, device=place))
             else:
-                tensors.append(self._tensor(spec.name))
+                tensors.append(self._tensor(spec.name, hooked))
         return call(entry, args, kwargs, tensors, place, self._frozen)
 
-    def update(self) -> None:
-        """Runs the program's update blocks and counts a step. Call it after the optimiser's."""
-        place = self._place()
+    def update(self, progress: float | None = None) -> None:
+        """Runs the program's update blocks and counts a step. Call it after the optimiser's.
+
+        `progress` is the part of the training that is done, from 0 to 1.
+        """
+        PyTorch(torch).check_untraced("a module's update")
+        if progress is not None:
+            progress = check_progress(progress)
+        place, tensors = self._place(), self._current_tensors()
+        pairs = zip(self._specs, tensors, strict=True)
+        check_supplied("@update", [pair for pair in pairs if pair[0].name in self._read_by_updates])
+        self._updates += 1
+        if PROGRESS in self._paths:
+            if progress is not None:
+                self._tensor(PROGRESS).detach().fill_(progress)
+            elif (
+                self._updates == INTERVAL
+                and not _is_capturing(place)
+                and not self._tensor(PROGRESS)
+            ):
+                warn_of_still_progress("module.update(", stacklevel=2)
         if place not in self._updaters:
             request = self._program.host_request(updates=True)
             self._updaters[place] = Runner(device_for(place, self._simulates), request)
-        tensors = [self._tensor(spec.name) for spec in self._specs]
         run_once(self._updaters[place], "@update", self._slots, tensors, place)
-        for entry in self._entries.values():
-            entry.forget_copies()
+        self._thaw()
 
     def named_tensors(self) -> Iterator[tuple[str, Tensor]]:
         """Every parameter and buffer, by its path in the source."""
@@ -178,14 +321,17 @@ class Module(Base):
 
     def save(self, path: Source) -> None:
         """Writes a model file, in which the source's own optimisers have not yet begun."""
-        model = start(self._program, open_device("cpu"), [], seed=0)
+        model = Model(self._program, open_device("cpu"), [])
+        model._initialize()
         served = self._program.served()
-        for spec in self._specs:
+        for spec, tensor in zip(self._specs, self._current_tensors(), strict=True):
             if spec.role != "extern":
-                array = self._tensor(spec.name).detach().cpu().numpy()
+                array = tensor.detach().cpu().numpy()
                 array = array.view("uint32") if spec.dtype == "uint32" else array
                 model.tensors[spec.name] = array
                 if spec.name in served:
                     state = served[spec.name]
                     model.tensors[state] = array.reshape(model.tensors[state].shape)
+        # None of the caller's steps counts as skipped.
+        model.tensors["training.applied"] = model.tensors["training.step"]
         model.save(path)
