@@ -5,10 +5,13 @@ longer run:
 
     random_programs.py --first 100 --count 1000 --devices cpu cuda-sim --phasec build/bin/phasec
 """
-# RUN: %python %s --count 6
+# RUN: %python %s --count 30
 
 import argparse
+import contextlib
 import json
+import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -20,34 +23,49 @@ from Inputs.generator import Program
 SLACK = 5
 
 
+def spawn(words, seconds):
+    """Limits processor time, which a busy machine does not stretch."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, text=True, **pipes) as process:
+        with contextlib.suppress(ProcessLookupError):
+            resource.prlimit(process.pid, resource.RLIMIT_CPU, (seconds, seconds))
+        output, errors = process.communicate()
+    return process.returncode, output, errors
+
+
+def excesses(comparison, slack):
+    for prefix in ("", "largest_"):
+        error, tolerance = comparison[f"{prefix}error"], comparison[f"{prefix}tolerance"]
+        if error is None or error > slack * tolerance:
+            yield f"{comparison['kernel']} {comparison['name']}: {prefix}error {error}"
+
+
+def disagreement(options, words, slack):
+    """Rounding may spoil one draw of the inputs, but not three."""
+    for seed in range(3):
+        status, output, errors = spawn([*words, f"--seed={seed}"], options.seconds)
+        if status == -signal.SIGKILL:
+            return f"killed, by the limit of {options.seconds} s or for lack of memory"
+        if not output:
+            return f"status {status}: {errors[:600]}"
+        comparisons = json.loads(output)["comparisons"]
+        wrong = [text for each in comparisons for text in excesses(each, slack)]
+        if not wrong:
+            return None
+    return "; ".join(wrong)
+
+
 def fault(options, program, source, device):
-    """Describes what goes wrong. Rounding may spoil one draw of the inputs, but not three."""
-    slack = 0 if program.is_whole else SLACK
+    """Describes what goes wrong."""
     with tempfile.TemporaryDirectory() as folder:
         with open(f"{folder}/random.phase", "w") as file:
             file.write(source)
         words = [options.phasec, "verify", file.name, f"--device={device}", "--json"]
         words += [f"--items={program.items}", *program.options]
-        for seed in range(3):
-            try:
-                done = subprocess.run(
-                    [*words, f"--seed={seed}"],
-                    capture_output=True,
-                    text=True,
-                    timeout=options.timeout,
-                )
-            except subprocess.TimeoutExpired:
-                return "no end"
-            if not done.stdout:
-                return f"status {done.returncode}: {done.stderr[:600]}"
-            wrong = [
-                each
-                for each in json.loads(done.stdout)["comparisons"]
-                if each["error"] is None or each["error"] > slack * each["tolerance"]
-            ]
-            if not wrong:
-                return None
-    return "; ".join(f"{each['kernel']} {each['name']}: error {each['error']}" for each in wrong)
+        found = disagreement(options, words, 0 if program.is_whole else SLACK)
+        if not found and "\nupdate " in source:
+            found = disagreement(options, [*words, "--updates"], SLACK)
+        return found
 
 
 def passes(options, seed):
@@ -78,7 +96,7 @@ def main():
     )
     parser.add_argument("--devices", nargs="+", default=["cpu", "cuda-sim"])
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--timeout", type=float, default=120, help="for one program")
+    parser.add_argument("--seconds", type=int, default=120, help="of processor time, for one run")
     parser.add_argument("--phasec", default="phasec")
     parser.add_argument("--no-shrink", action="store_true")
     options = parser.parse_args()

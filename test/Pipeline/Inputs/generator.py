@@ -2,38 +2,13 @@
 
 import random
 import re
-from dataclasses import dataclass, field
+
+from . import constructs
+from .statement import Statement, render
 
 WIDTHS = [1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 24, 31, 32, 33, 48, 64, 65]
 ITEMS = [1, 15, 31, 32, 33, 64, 70, 131]
-
-
-@dataclass(eq=False)
-class Statement:
-    """A line, or a block. The program stays well typed without it."""
-
-    text: str
-    body: list = field(default_factory=list)
-    otherwise: list = field(default_factory=list)
-
-    def lines(self, removed, indent):
-        if self in removed:
-            return []
-        if not self.body:
-            return [indent + self.text]
-        lines = [f"{indent}{self.text} {{", *render(self.body, removed, indent + "    ")]
-        if self.otherwise:
-            lines += [indent + "} else {", *render(self.otherwise, removed, indent + "    ")]
-        return [*lines, indent + "}"]
-
-    def walk(self):
-        yield self
-        for inner in self.body + self.otherwise:
-            yield from inner.walk()
-
-
-def render(block, removed, indent="    "):
-    return [line for statement in block for line in statement.lines(removed, indent)]
+OPTIMISERS = ["Sgd()", "Sgd(momentum: 0.5)", "Adam(sparse: true)", "Adam(average: 0.5)"]
 
 
 def arithmetic(left, operator, right):
@@ -43,6 +18,16 @@ def arithmetic(left, operator, right):
         if (operator, left) == ("-", right)
         else f"{left} {operator} {right}"
     )
+
+
+def needed(declarations, code):
+    """Those that the code uses, or that a later one among those does."""
+    kept = []
+    for name, text in reversed(declarations.items()):
+        if re.search(rf"\b{name}\b", code):
+            kept.insert(0, text)
+            code += f"\n{text}"
+    return kept
 
 
 class Function:
@@ -59,7 +44,7 @@ class Function:
         self.program, self.rng, self.name, self.order = program, program.rng, name, order
         widths = WIDTHS if name == "main" else WIDTHS[: 11 if program.size else 5]
         self.arrays = {f"v{k}": self.rng.choice(widths) for k in range(self.rng.randint(2, 3))}
-        self.indices = []
+        self.indices, self.tables = [], {}
         # Derivatives multiply a function's size, so in a small program it has no loops.
         self.body = (
             self.block(size, 0) if program.size else self.block(1, 1 if name == "main" else 3)
@@ -68,11 +53,19 @@ class Function:
     def pick(self, *options):
         return self.rng.choice(options)()
 
+    def bounded(self, text):
+        return f"tanh({text})"
+
+    def accumulate(self, name, term):
+        return f"{name} += 0.2 * tanh({term})"
+
     def integer(self):
         """Not negative, and not known at compile time."""
         terms = ["n", f"i32(8 * x[{self.rng.randrange(4)}])", *2 * self.indices]
         a, b = self.rng.choice(terms), self.rng.choice([*terms, self.rng.randrange(5)])
-        return self.rng.choice([a, f"({a} + {b})", f"(3 * {a} ^ {b})"])
+        divisor = self.rng.choice([3, 41, 47, 55, 61])
+        quotient = f"i32(f32({divisor} * {a}) / {divisor})"
+        return self.rng.choice([a, f"({a} + {b})", f"(3 * {a} ^ {b})", quotient])
 
     def condition(self):
         return self.pick(
@@ -153,6 +146,10 @@ class Function:
             *2 * [lambda: self.lookup(width)],
             *2 * [lambda: f"{self.rng.choice(smooth)}({inner()})"],
             lambda: self.wide_layer(width, "tanh"),
+            lambda: constructs.shared_table(self, width),
+            lambda: constructs.generated(self, width),
+            lambda: constructs.unchosen_pole(self, width),
+            lambda: f"{inner()} + {self.program.state(width)}",
             lambda: f"square({self.rng.choice(['relu', 'abs'])}(tanh({inner()})))",
             lambda: arithmetic(inner(), self.rng.choice("+-*"), inner()),
             lambda: f"{inner()} * {self.scalar()} + {self.program.tensor(width, scale=1)}",
@@ -204,7 +201,12 @@ class Function:
         return Statement(f"{name} = 0.9 * {name} + 0.2 * tanh({self.array(width, 2)})")
 
     def block(self, size, depth):
-        return [self.statement(depth) for _ in range(size)]
+        def statement():
+            if depth > 2 or self.rng.random() > 0.35:
+                return self.statement(depth)
+            return self.rng.choice([constructs.series, constructs.consumer])(self, depth)
+
+        return [statement() for _ in range(size)]
 
     def start(self, k, width):
         # Fast waves would make a loop over their derivatives chaotic.
@@ -212,13 +214,15 @@ class Function:
         return f"sin(2 * cos({index}) * p.x + {index} + p[{k}] + p.y)"
 
     def lines(self, removed):
+        body = render(self.body, removed)
         return [
             f"fn {self.name}(p, x, n) {{",
+            *(f"    {line}" for line in needed(self.tables, "\n".join(body))),
             *(
                 f"    var {name} = {self.start(k, width)}"
                 for k, (name, width) in enumerate(self.arrays.items())
             ),
-            *render(self.body, removed),
+            *body,
             f"    return concat({', '.join(self.arrays)})",
             "}",
         ]
@@ -231,6 +235,12 @@ class WholeFunction(Function):
 
     def start(self, k, width):
         return f"f32((iota({width}) + n) % 3 - 1) * p.x + p[{k}]"
+
+    def bounded(self, text):
+        return f"clamp({text}, -2, 2)"
+
+    def accumulate(self, name, term):
+        return f"{name} = clamp({name} + {term}, -5, 5)"
 
     def condition(self):
         return self.pick(super().condition, lambda: f"{self.scalar()} > 0.5")
@@ -263,6 +273,8 @@ class WholeFunction(Function):
             *2 * [lambda: self.lookup(width)],
             *2 * [lambda: f"relu({self.array(width, depth - 1)})"],
             lambda: self.wide_layer(width, "relu"),
+            lambda: constructs.shared_table(self, width),
+            lambda: f"{inner()} + {self.program.state(width)}",
             lambda: f"{inner()} {self.rng.choice('+-')} {inner()}",
             lambda: f"{inner()} + {self.program.tensor(width, scale=1)}",
             lambda: f"if {self.condition()} {{ {inner()} }} else {{ {inner()} }}",
@@ -293,7 +305,7 @@ class Program:
     def __init__(self, seed, size):
         self.rng, self.size = random.Random(seed), size
         self.items = self.rng.choice(ITEMS)
-        self.tensors, self.functions, self.functions_left = {}, [], 2
+        self.declarations, self.functions, self.functions_left = {}, [], 2
         self.is_whole = self.rng.random() < 0.4
         self.kind = WholeFunction if self.is_whole else Function
         precision = (
@@ -305,6 +317,8 @@ class Program:
         self.functions.append(
             self.kind(self, "main", self.rng.randint(1, max(size, 1)), self.rng.randint(0, 2))
         )
+        self.updates = [constructs.update(self) for _ in range(self.rng.choice([0, 0, 2, 4]))]
+        self.optimiser = self.rng.choice(OPTIMISERS)
 
     def tensor(self, *shape, scale=None):
         """A parameter of this shape, which other statements may use too."""
@@ -316,7 +330,19 @@ class Program:
             spread = 3 if scale else round(1 + 4 / max(shape), 3)
             drawn = f"clamp(floor(0.5 + {spread} * (random(f32) - 0.5)), -1, 1)"
             value = f"|{', '.join('ij'[: len(shape)])}| {drawn}"
-        self.tensors[name] = f"param {name}: f32{list(shape)} = {value}"
+        self.declarations[name] = f"param {name}: f32{list(shape)} = {value}"
+        return name
+
+    def state(self, *shape):
+        """Small whole numbers, until an update changes them."""
+        name = f"s{'_'.join(map(str, shape))}{self.rng.choice('ab')}"
+        self.declarations[name] = f"state {name}: f32{list(shape)} = floor(uniform(-1, 2))"
+        return name
+
+    def declare(self, prefix, text):
+        """`text` is a function of the declaration's name."""
+        name = f"{prefix}{len(self.declarations)}"
+        self.declarations[name] = text(name)
         return name
 
     def function(self, size, order):
@@ -326,14 +352,15 @@ class Program:
         return name
 
     def statements(self):
-        return [each for f in reversed(self.functions) for top in f.body for each in top.walk()]
+        tops = self.updates + [top for f in reversed(self.functions) for top in f.body]
+        return [each for top in tops for each in top.walk()]
 
     def source(self, removed=()):
         code = ""
         for function in reversed(self.functions):
             if function.name == "main" or function.name in code:
                 code = "\n".join(function.lines(removed)) + "\n" + code
-        used = set(re.findall(r"\w+", code))
+        code += "".join(f"{line}\n" for line in render(self.updates, removed, ""))
         found = f"main({'floor(3 * x.xyz) - 1' if self.is_whole else 'x.xyz'}, x, n)"
         # `verify` has no loss scale of its own.
         loss = (
@@ -343,8 +370,9 @@ class Program:
         )
         return "\n".join([
             f"// --items={self.items} {' '.join(self.options)}",
-            "import optim",
-            *(line for name, line in self.tensors.items() if name in used),
+            "import optim, sweeps",
+            *needed(self.declarations, code),
             code + f"kernel run(x: vec4, n: i32) {{ return {found} }}",
-            f"train fit(x: vec4, n: i32) with Sgd() {{\n    let y = {found}\n    return {loss}\n}}\n",
+            f"train fit(x: vec4, n: i32) with {self.optimiser} {{",
+            f"    let y = {found}\n    return {loss}\n}}\n",
         ])  # fmt: skip
