@@ -117,9 +117,9 @@ def GuardProducts : Pass<"phase-guard-products", "::mlir::ModuleOp"> {
     **Expects** `phase` kernels after autodiff. The later it runs, the fewer passes
     must see through what it adds.
 
-    **Guarantees** that no op has the attribute `absorbs`. Such a product or
-    quotient is followed by a `select` of zero where that operand is zero. In such
-    a `phase.outer_add`, the other operand is zero where it was not finite.
+    **Guarantees** that no op has the attribute `absorbs`. In such a product or
+    quotient, the other operand is a constant where that one is zero. In such a
+    `phase.outer_add`, the other operand is zero where it was not finite.
 
     **Rejects** nothing.
   }];

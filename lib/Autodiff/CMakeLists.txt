@@ -1,5 +1,6 @@
 phasec_compiler_library(PhasecAutodiff
   Checkpoints.cpp
+  Conditions.cpp
   Cotangent.cpp
   Dependence.cpp
   DeriveBackward.cpp
@@ -17,4 +18,5 @@ phasec_compiler_library(PhasecAutodiff
   TransposeRegions.cpp
   TransposeRules.cpp
   Usage.cpp
+  Uses.cpp
   LINK PhasecDialect)

@@ -15,29 +15,35 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 
-static void guardResult(Operation *product, Value absorbing) {
-  ImplicitLocOpBuilder builder(product->getLoc(), product->getNextNode());
-  Value result = product->getResult(0);
-  Value zero = createZero(builder, product->getLoc(), result.getType());
+static Value filled(ImplicitLocOpBuilder &builder, Value like, float number) {
+  TypedAttr value = builder.getF32FloatAttr(number);
+  if (auto array = dyn_cast<ShapedType>(like.getType()))
+    value = DenseElementsAttr::get(array, value);
+  return arith::ConstantOp::create(builder, value);
+}
+
+/// Guards the operand and not the result, so that a sum can still be fused with
+/// the product.
+static void keepHarmless(OpOperand &factor, Value absorbing) {
+  Operation *product = factor.getOwner();
+  ImplicitLocOpBuilder builder(product->getLoc(), product);
+  Value zero = createZero(builder, product->getLoc(), absorbing.getType());
   Value counts = arith::CmpFOp::create(builder, arith::CmpFPredicate::UNE,
                                        absorbing, zero);
-  auto guarded = arith::SelectOp::create(builder, counts, result, zero);
-  result.replaceAllUsesExcept(guarded, guarded);
+  Value harmless =
+      isa<arith::DivFOp>(product) ? filled(builder, absorbing, 1) : zero;
+  factor.set(arith::SelectOp::create(builder, counts, factor.get(), harmless));
 }
 
 /// A matrix unit cannot guard each of its products.
 static void keepFinite(OpOperand &vector) {
   Operation *outer = vector.getOwner();
   ImplicitLocOpBuilder builder(outer->getLoc(), outer);
-  auto type = cast<ShapedType>(vector.get().getType());
-  Value size = math::AbsFOp::create(builder, vector.get());
-  Value infinity = arith::ConstantOp::create(
-      builder, DenseElementsAttr::get(type, float{INFINITY}));
-  Value finite =
-      arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT, size, infinity);
-  vector.set(
-      arith::SelectOp::create(builder, finite, vector.get(),
-                              createZero(builder, outer->getLoc(), type)));
+  Value value = vector.get(), size = math::AbsFOp::create(builder, value);
+  Value finite = arith::CmpFOp::create(builder, arith::CmpFPredicate::OLT, size,
+                                       filled(builder, value, INFINITY));
+  vector.set(arith::SelectOp::create(builder, finite, value,
+                                     filled(builder, value, 0)));
 }
 
 namespace {
@@ -53,7 +59,7 @@ struct GuardProductsPass
         if (isa<OuterAddOp>(op))
           keepFinite(op->getOpOperand(number == 1 ? 2 : 1));
         else
-          guardResult(op, op->getOperand(number));
+          keepHarmless(op->getOpOperand(1 - number), op->getOperand(number));
       }
       op->removeAttr(absorbsName);
     });

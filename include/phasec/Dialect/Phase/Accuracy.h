@@ -14,6 +14,10 @@ inline constexpr llvm::StringLiteral correctlyRounded = "correctly_rounded";
 /// Adds that attribute where it is needed.
 std::unique_ptr<mlir::Pass> createRoundCorrectlyPass();
 
+/// Whether an angle is `c * (y - floor(y + 0.5))`, where `c` is at most a turn.
+/// A sine need not reduce it again.
+bool isReducedAngle(mlir::Value angle);
+
 /// How much of a value may go unused, which leaves zeros in its cotangent.
 enum class Unused : uint8_t {
   Nothing,
