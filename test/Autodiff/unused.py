@@ -1,6 +1,8 @@
 # What is not chosen or not used adds nothing to a derivative, even if it is infinite or NaN.
 # RUN: %python %s %t
 
+import subprocess
+
 import numpy as np
 from harness import close, phasec, read_model, run, source
 
@@ -133,3 +135,22 @@ for device, tolerance in ("cpu", 1e-5), ("cuda-sim", 5e-3):
     for key, array in parameters(device, "--steps=1", f"--device={device}").items():
         print(device, key)
         close(array, wanted[key], tolerance)
+
+
+def guards(loss):
+    """How many products are guarded, and how many layers' inputs."""
+    text = f"""
+import nn, optim
+let net = Mlp([16, 32, 32, 4], activation: |h| select(h > 0, h, 0.1 * h))
+train fit(x: f32[16], y: vec4) with Sgd() {{ let d = net(x) - y; return {loss} }}
+"""
+    tile = subprocess.check_output(["phasec", source(text), "--emit=tile"], text=True)
+    kernels = [kernel for kernel in tile.split("tile.kernel") if "outer_add" in kernel]
+    return ["".join(kernels).count(op) for op in ("cmpf une", "math.absf")]
+
+
+# What is always used is not guarded.
+assert guards("sum(square(relu(d)))") == [0, 0]
+assert guards("sum(select(y > 0, d * d, d * y))") == [2, 0]
+assert guards("square([d, y][0]).x") == [1, 0]
+assert guards("select(y.x > 0, sum(d), 0)") == [0, 3]
