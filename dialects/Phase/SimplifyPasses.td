@@ -30,8 +30,8 @@ def RoundCorrectly : Pass<"phase-round-correctly", "::mlir::ModuleOp"> {
     **Guarantees** the attribute `correctly_rounded` on each `arith.divf` and
     `math.sqrt` that reaches a floor, a conversion to an integer or a comparison:
     through arithmetic, arrays, branches, loops and tensors, but not through a
-    `phase.linear`, a transcendental function or an optimiser. A comparison with
-    zero needs only a sign, and one with infinity nothing.
+    product that rounds its operands, a transcendental function or an optimiser. A
+    comparison with zero needs only a sign, and one with infinity nothing.
 
     **Rejects** nothing.
   }];

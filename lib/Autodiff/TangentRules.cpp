@@ -15,15 +15,19 @@ using namespace phasec;
 using namespace phasec::autodiff;
 using namespace phasec::phase;
 
-/// Whether a `select` chooses each unit of a layer by that unit's own value.
+/// Whether a `select` chooses each unit of a layer by that unit's own sign, and
+/// so is another way to write a `max`.
 static bool isRectifier(arith::SelectOp op) {
   constexpr int64_t narrowestLayer = 8;
   auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
-  return compare && sizeOf(compare.getType()) >= narrowestLayer &&
-         llvm::any_of(compare->getOperands(), [&](Value side) {
-           return !matchPattern(side, m_Constant()) &&
-                  llvm::is_contained(op->getOperands(), side);
-         });
+  if (!compare || sizeOf(compare.getType()) < narrowestLayer ||
+      !matchPattern(compare.getRhs(), m_AnyZeroFloat()) ||
+      !llvm::is_contained(op->getOperands(), compare.getLhs()))
+    return false;
+  Value layer = compare.getLhs();
+  if (auto biased = layer.getDefiningOp<arith::AddFOp>())
+    layer = biased.getLhs();
+  return layer.getDefiningOp<LinearOp>();
 }
 
 namespace {

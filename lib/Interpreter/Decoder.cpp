@@ -2,6 +2,7 @@
 
 #include "Decoder.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/Marks.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -247,7 +248,9 @@ Step Decoder::step(LinearOp op) {
       for (size_t row = 0; row < input.size(); ++row)
         addScaled(result, &matrix[row * result.size()], input[row]);
     };
-  return [=, format = options.productFormat] {
+  bool isExact =
+      options.productFormat && tensorOf(op.getMatrix())->hasAttr(exact);
+  return [=, format = isExact ? nullptr : options.productFormat] {
     SmallVector<double, 256> vector(input);
     if (format)
       for (double &element : vector)

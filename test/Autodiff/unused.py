@@ -99,9 +99,10 @@ import nn, optim, sweeps
 
 const branches = false
 fn only(counts, loss) = if not branches { select(counts, loss(), 0) } else if counts { loss() } else { 0.0 }
+fn positive(v) = sum(select(v > 0, v, 0))
 
 let nets = [Mlp([3, 16, 2], activation: tanh, biased: true) for _ in unroll(0..6)]
-param s: f32[6] = 1
+param s: f32[7] = 1
 
 train fit(x: vec3, y: vec2, counts: bool) with Sgd(1) {
     fn row(i) = nets[3](sqrt(s[3] * if i == 0 { vec3(1) } else { x }))[0]
@@ -112,6 +113,7 @@ train fit(x: vec3, y: vec2, counts: bool) with Sgd(1) {
         only(is_finite(y.x), || sum(square(nets[1](vec3(1)) * s[1] - y))) +
         only(counts, || length(grad(|p| nets[2](s[2] * p)[0], x))) +
         only(counts, ray) +
+        if branches { only(counts, || 8 * s[6] * y.x) } else { positive(s[6] * f32[8](y.x)) } +
         if branches { row(at) + entry(at) } else { [row(i) for i in 0..2][at] + tabulate(9, entry)(at) }
 }
 """)

@@ -2,6 +2,7 @@
 // the quotients and roots whose last bit could change it.
 
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Dialect/Phase/Origins.h"
 
@@ -22,6 +23,12 @@ static bool isApproximate(Operation *op) {
                          math::TanhOp, math::Atan2Op>(op);
 }
 
+static bool roundsOperands(Operation *op) {
+  auto product = dyn_cast<LinearOp>(op);
+  return product && !narrowType(op).isF32() &&
+         !tensorOf(product.getMatrix())->hasAttr(exact);
+}
+
 /// As in a sigmoid. Such a quotient is only a whole number or a short fraction
 /// if it is a power of two, which a GPU gets exactly.
 static bool invertsApproximation(arith::DivFOp quotient) {
@@ -33,7 +40,7 @@ static bool invertsApproximation(arith::DivFOp quotient) {
 
 /// Whether the signs of the operands decide the sign of the result.
 static bool followsSigns(Operation *op) {
-  return !isa<arith::AddFOp, arith::SubFOp, SumOp>(op);
+  return !isa<arith::AddFOp, arith::SubFOp, SumOp, LinearOp>(op);
 }
 
 namespace {
@@ -119,7 +126,7 @@ private:
       return;
     }
     auto quotient = dyn_cast<arith::DivFOp>(op);
-    if (isApproximate(op) || isa<LinearOp>(op) ||
+    if (isApproximate(op) || roundsOperands(op) ||
         (quotient && invertsApproximation(quotient)))
       return;
     if (need == Need::Bits && (quotient || isa<math::SqrtOp>(op)))
