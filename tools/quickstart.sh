@@ -15,8 +15,9 @@ phasec() {
   build/bin/phasec "$@"
 }
 mkdir -p out
-phasec render examples/spheres.phase --orbit 96 --size 200x200 --dataset -o out/spheres
-phasec train examples/ngp.phase --data out/spheres --seconds "${1:-60}" -o out/spheres.safetensors
+phasec render examples/spheres.phase --orbit 96 --size 200x200 --dataset --overwrite -o out/spheres
+phasec train examples/ngp.phase --data out/spheres --seconds "${1:-60}" --overwrite \
+  -o out/spheres.safetensors
 phasec eval out/spheres.safetensors --data out/spheres
 phasec render out/spheres.safetensors --data out/spheres -o out/held-out
 phasec render out/spheres.safetensors --orbit 12 -o out/orbit

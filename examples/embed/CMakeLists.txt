@@ -11,7 +11,7 @@ if(NOT SCENE)
 endif()
 
 phasec_add_model(scene ${SCENE} KERNELS render TARGETS ${TARGETS})
-phasec_add_model(sketch sketch.phase TARGETS ${TARGETS})
+phasec_add_model(sketch sketch.phase WITH_SOURCE TARGETS ${TARGETS})
 
 add_executable(embed main.c)
 target_link_libraries(embed PRIVATE scene sketch phasec::runtime)

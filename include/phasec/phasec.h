@@ -5,6 +5,9 @@
 // models on one device, take turns. A handle must not be closed while another
 // thread uses it.
 //
+// Fork: a child process cannot use its parent's devices and models. Calls on
+// them fail, and closing them does nothing.
+//
 // Order: on a GPU, work is queued on the device's stream, and only the
 // functions that say so wait for it. On a CPU it is done when a call returns.
 
@@ -53,7 +56,8 @@ phasec_status phasec_device_open_cuda(void *context, void *stream,
                                       phasec_device **device);
 
 /// The GPU, as `phasec_device_open_cuda(NULL, NULL, ...)` opens it, if there is
-/// one that the object has code for, and else the CPU. `object` may be null.
+/// one that the object has code for, and else the CPU. If a driver is
+/// installed, it then says why on standard error. `object` may be null.
 phasec_status phasec_device_open_best(const phasec_object *object,
                                       phasec_device **device);
 
@@ -97,16 +101,18 @@ void phasec_model_close(phasec_model *model);
 /// The code that was chosen, such as "sm_90" or "x86-64-v3".
 const char *phasec_model_target(const phasec_model *model);
 
-/// Reads a safetensors file. If it does not suit the model, nothing changes.
+/// Reads a safetensors file. If it is damaged, is another program's, or does
+/// not suit the model, nothing changes.
 phasec_status phasec_model_load(phasec_model *model, const char *path);
-/// Waits, and writes every param and state atomically.
+/// Waits, and writes every param and state atomically. NaN in one is an error.
 phasec_status phasec_model_save(phasec_model *model, const char *path);
 
 /// A value of the model file's metadata, such as that of "phasec.orbit", or
 /// null. It lasts until the model is loaded again or closed.
 const char *phasec_model_metadata(const phasec_model *model, const char *key);
 
-// Tensors: every param, state and extern, by its path in the source.
+// Tensors: every param, state and extern, by its path in the source. Running
+// what reads an extern fails until that has been written, or found.
 
 typedef enum phasec_type {
   PHASEC_F32,
@@ -161,7 +167,8 @@ const char *phasec_signature(const phasec_model *model, const char *name);
 /// that many. `arrays` has a pointer for each argument and then each result, to
 /// `items` dense rows in the device's memory. Results must not overlap
 /// anything. If `signature` is not null, it must be the model's. It waits if
-/// the kernel is chunked, or the model has prints or checks to report.
+/// the kernel is chunked, the step takes turns, or the model has prints or
+/// checks to report.
 phasec_status phasec_run(phasec_model *model, const char *name,
                          const char *signature, int64_t items,
                          const void *const *arrays, size_t count);

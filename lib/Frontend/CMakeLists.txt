@@ -29,6 +29,7 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Types.cpp
   Elaborate/Updates.cpp
   Elaborate/Value.cpp
+  Imports.cpp
   Locations.cpp
   Lower.cpp
   Sources.cpp

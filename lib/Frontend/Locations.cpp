@@ -15,7 +15,8 @@ mlir::Location frontend::toLocation(SourceLoc loc, mlir::MLIRContext &context) {
 static const SourceFile *findFile(StringRef path, const Sources &sources) {
   if (path == sources.main.path)
     return &sources.main;
-  for (const auto *files : {&sources.modules, &libraryFiles()})
+  for (const auto *files :
+       {&sources.modules, &sources.library, &libraryFiles()})
     for (const auto &[name, file] : *files)
       if (file.path == path)
         return &file;

@@ -1,29 +1,35 @@
-// Finds a program's files, and lists its entry points.
+// The library's files, which file an import means, and a program's entry
+// points.
 
 #include "Sources.h"
 
 #include "Syntax/Parser.h"
 #include "phasec/Stdlib/Modules.h"
 
-#include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Path.h"
-
 using namespace phasec;
 using namespace phasec::frontend;
 
 static constexpr llvm::StringLiteral libraryFolder = "<library>/";
-static constexpr uint64_t maxFileBytes = 16 << 20;
+
+SourceFile frontend::libraryFile(StringRef module, std::string text) {
+  return {(libraryFolder + module + ".phase").str(), std::move(text)};
+}
+
+static std::map<std::string, SourceFile>
+filesOf(std::span<const stdlib::Module> modules) {
+  std::map<std::string, SourceFile> files;
+  for (auto [name, text] : modules)
+    files[std::string(name)] = libraryFile(name, std::string(text));
+  return files;
+}
 
 const std::map<std::string, SourceFile> &frontend::libraryFiles() {
-  static const auto files = [] {
-    std::map<std::string, SourceFile> files;
-    for (auto [name, text] : stdlib::modules())
-      files[std::string(name)] = {(libraryFolder + name + ".phase").str(),
-                                  std::string(text)};
-    return files;
-  }();
+  static const auto files = filesOf(stdlib::modules());
   return files;
+}
+
+std::map<std::string, SourceFile> frontend::version1Library() {
+  return filesOf(stdlib::version1Modules());
 }
 
 bool frontend::isLibraryFile(const SourceFile &file) {
@@ -34,50 +40,37 @@ bool frontend::isReservedModule(StringRef name) {
   return name == "prelude" || name == "training";
 }
 
+bool frontend::isFeedModule(StringRef name) {
+  return name.ends_with("_feed") && libraryFiles().contains(name.str());
+}
+
+bool frontend::isCompilersModule(StringRef name) {
+  return name == "training" || name == "sweeps" || name == "bins" ||
+         isFeedModule(name);
+}
+
+bool frontend::isKeptByModels(StringRef name) {
+  // These two unpack the feeds' tensors, whose layout is the host's.
+  return !isCompilersModule(name) && name != "camera" && name != "raster";
+}
+
+const SourceFile *frontend::findModule(const Sources &sources, StringRef name,
+                                       bool fromLibrary) {
+  auto in = [&](const std::map<std::string, SourceFile> &files) {
+    auto found = files.find(name.str());
+    return found == files.end() ? nullptr : &found->second;
+  };
+  bool seesOwn = !isReservedModule(name) &&
+                 (!fromLibrary || sources.replacing.contains(name.str()));
+  if (const SourceFile *own = seesOwn ? in(sources.modules) : nullptr)
+    return own;
+  const SourceFile *kept = isKeptByModels(name) ? in(sources.library) : nullptr;
+  return kept ? kept : in(libraryFiles());
+}
+
 StringRef frontend::withoutByteOrderMark(StringRef text) {
   text.consume_front("\xef\xbb\xbf");
   return text;
-}
-
-static llvm::Expected<SourceFile> readFile(const std::string &path) {
-  auto fail = [&](const Twine &cause) {
-    return llvm::createStringError(path +
-                                   ": error: cannot read the file: " + cause);
-  };
-  uint64_t bytes = 0;
-  if (!llvm::sys::fs::file_size(path, bytes) && bytes > maxFileBytes)
-    return fail("it is too large to be Phase source");
-  auto buffer = llvm::MemoryBuffer::getFile(path);
-  if (!buffer)
-    return fail(buffer.getError().message());
-  return SourceFile{path, (*buffer)->getBuffer().str()};
-}
-
-llvm::Expected<Sources> frontend::loadSources(const std::string &path) {
-  Sources sources;
-  if (llvm::Error error = readFile(path).moveInto(sources.main))
-    return error;
-
-  SmallVector<const SourceFile *> pending{&sources.main};
-  while (!pending.empty()) {
-    // Syntax errors are reported when the program is compiled.
-    Diagnostics ignored;
-    ast::Block file = parseFile(*pending.pop_back_val(), ignored);
-    for (const ast::Name &name : ast::importsOf(file)) {
-      llvm::SmallString<128> beside(llvm::sys::path::parent_path(path));
-      llvm::sys::path::append(beside, name.text + ".phase");
-      if (isReservedModule(name.text) ||
-          sources.modules.contains(name.text.str()) ||
-          !llvm::sys::fs::exists(beside) ||
-          llvm::sys::fs::equivalent(beside, path))
-        continue;
-      SourceFile &module = sources.modules[name.text.str()];
-      if (llvm::Error error = readFile(beside.str().str()).moveInto(module))
-        return error;
-      pending.push_back(&module);
-    }
-  }
-  return sources;
 }
 
 llvm::Expected<std::vector<Signature>>

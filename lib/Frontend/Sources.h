@@ -1,4 +1,4 @@
-// The standard library as source files.
+// The standard library as source files, and which file an import means.
 
 #ifndef PHASEC_FRONTEND_SOURCES_H
 #define PHASEC_FRONTEND_SOURCES_H
@@ -9,13 +9,28 @@
 
 namespace phasec::frontend {
 
-/// The standard library's files, by module name.
+/// This compiler's library, by module name.
 const std::map<std::string, SourceFile> &libraryFiles();
 
 bool isLibraryFile(const SourceFile &file);
 
-/// Whether the compiler relies on this module, so that no file may replace it.
+/// Whether every program has this module, so that no import means another.
 bool isReservedModule(llvm::StringRef name);
+
+/// Whether the commands draw items from this module.
+bool isFeedModule(llvm::StringRef name);
+
+/// Whether the compiler or the commands rely on how this module is written.
+bool isCompilersModule(llvm::StringRef name);
+
+/// Whether a model holds the text of this library module. The others must match
+/// the compiler that runs, and so can only gain names.
+bool isKeptByModels(llvm::StringRef name);
+
+/// The file that `import name` means in the program's own files, or in the
+/// library's; null if there is none.
+const SourceFile *findModule(const Sources &sources, llvm::StringRef name,
+                             bool fromLibrary);
 
 llvm::StringRef withoutByteOrderMark(llvm::StringRef text);
 

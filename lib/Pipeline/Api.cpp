@@ -3,6 +3,7 @@
 #include "../Runtime/Api/Handles.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Object.h"
+#include "phasec/Pipeline/StoredProgram.h"
 #include "phasec/Target/Object.h"
 
 using namespace phasec;
@@ -19,6 +20,10 @@ readTexts(const char *member, const phasec_text *texts, size_t count) {
   return read;
 }
 
+static Status toStatus(llvm::Error problem) {
+  return Status(llvm::StringRef(toString(std::move(problem))).rtrim().str());
+}
+
 static Result<frontend::Request>
 makeRequest(const char *source, const phasec_compile_options &options) {
   auto modules = readTexts("modules", options.modules, options.module_count);
@@ -26,14 +31,13 @@ makeRequest(const char *source, const phasec_compile_options &options) {
   auto constants =
       readTexts("constants", options.constants, options.constant_count);
   PHASEC_TRY(constants.status());
-  frontend::Request request{{{"source.phase", source}}, std::move(*constants)};
+  std::map<std::string, frontend::SourceFile> files;
   for (const auto &[name, text] : *modules)
-    request.sources.modules[name] = {name + ".phase", text};
-  return request;
-}
-
-static Status toStatus(llvm::Error problem) {
-  return Status(llvm::StringRef(toString(std::move(problem))).rtrim().str());
+    files[name] = {name + ".phase", text};
+  auto sources = frontend::gatherSources({"source.phase", source}, files);
+  if (!sources)
+    return toStatus(sources.takeError());
+  return frontend::Request{std::move(*sources), std::move(*constants)};
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): a C name
@@ -60,6 +64,7 @@ phasec_status phasec_model_compile(phasec_device *device, const char *source,
     auto made = makeModel(*device, std::move(*instance),
                           target::nameOf({turn.device.info().sm}), "");
     PHASEC_TRY(made.status());
+    (*made)->metadata = pipeline::storeProgram(*request);
     *model = made->release();
     return {};
   };

@@ -17,6 +17,7 @@ phasec_compiler_library(PhasecPipeline
   RuleProbes.cpp
   Scheduled.cpp
   SourceLines.cpp
+  StoredProgram.cpp
   Tuned.cpp
   Verify.cpp
   LINK
@@ -30,6 +31,9 @@ phasec_compiler_library(PhasecPipeline
   PhasecRuntime
   PhasecSchedule
   PhasecTarget)
+
+set_source_files_properties(StoredProgram.cpp PROPERTIES
+  COMPILE_DEFINITIONS PHASEC_VERSION="${PROJECT_VERSION}")
 
 # These use the runtime's names unqualified, and the others the compiler's.
 set_source_files_properties(Header.cpp Object.cpp Verify.cpp

@@ -108,10 +108,14 @@ std::string Cache::key(const frontend::Request &request,
 
   // These bindings stop compiling if a request gains a member.
   const auto &[sources, constants, gpuDefaults, entries, numerics, schedule,
-               host] = request;
+               host, loaded, edition] = request;
   const auto &[precision, deterministic, checked] = numerics;
   writer.add(static_cast<uint64_t>(precision), deterministic, checked);
-  const auto &[main, modules] = sources;
+  const auto &[main, modules, replacing, library] = sources;
+  writer.add(edition, llvm::join(loaded, " "), llvm::join(replacing, " "),
+             library.size());
+  for (const auto &[name, file] : library)
+    writer.add(name, file.text);
   writer.add(gpuDefaults, modules.size(), constants.size(), entries.size());
   writer.add(main.path, main.text, schedule.text);
   for (const auto &[name, file] : modules)
@@ -164,6 +168,7 @@ void Cache::insert(const std::string &key, const CacheEntry &entry) const {
     writer.add(binary.entry, binary.image);
   std::error_code ignored;
   fs::create_directories(directory, ignored);
+  runtime::removeAbandonedFiles(pathOf(key));
   if (runtime::writeFile(pathOf(key), digest(writer.bytes) + writer.bytes).ok())
     evict();
 }

@@ -39,6 +39,7 @@ openDevice(std::string_view name) {
     if (!name.empty())
       return llvm::createStringError("cannot use the device cuda: " +
                                      gpu.message());
+    runtime::CudaDevice::explainCpu(gpu.message());
   }
   if (name == "cpu" || name.empty())
     return std::make_unique<runtime::CpuDevice>();

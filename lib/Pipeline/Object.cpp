@@ -4,13 +4,16 @@
 
 #include "Header.h"
 #include "phasec/Pipeline/Compiler.h"
+#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Target/Errors.h"
 #include "phasec/Target/Kernels.h"
 #include "phasec/Target/Object.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/StringSet.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/Path.h"
 
 using namespace phasec::runtime;
 
@@ -95,28 +98,33 @@ void dropUnusedTensors(Bundle &bundle) {
 Result<Arrays> takeWeights(const Plan &plan, Arrays &tensors) {
   Arrays weights;
   for (const Buffer &buffer : llvm::make_filter_range(plan.buffers, isSaved)) {
-    auto found = tensors.extract(buffer.name);
-    if (!found)
-      return error("the model lacks the tensor '", buffer.name, "'");
-    const Array &array = found.mapped();
-    DataType type = dataType(buffer.type);
-    if (array.type != type || array.shape != buffer.shape)
-      return error("the model's '", buffer.name, "' is ",
-                   describe(array.type, array.shape),
-                   ", but the program declares ", describe(type, buffer.shape));
-    weights.insert(std::move(found));
+    Result<const Array *> array = findSaved(tensors, buffer);
+    PHASEC_TRY(array.status());
+    if (*array)
+      weights.insert(tensors.extract(buffer.name));
   }
   return weights;
 }
 
+/// Messages keep their file's name and line.
+void dropSource(Compiled &compiled) {
+  llvm::StripDebugInfo(*compiled.module);
+  for (Message &message : compiled.plan.messages) {
+    message.place = llvm::sys::path::filename(message.place).str();
+    message.excerpt.clear();
+  }
+}
+
 llvm::Expected<Variant> compileVariant(const frontend::Request &request,
-                                       target::Machine machine,
-                                       bool hasWeights) {
+                                       target::Machine machine, bool hasWeights,
+                                       bool withSource) {
   llvm::Expected<Compiled> compiled = compile(request, machine);
   if (!compiled)
     return compiled.takeError();
   if (hasWeights)
     dropInitialisers(*compiled);
+  if (!withSource)
+    dropSource(*compiled);
   auto binaries =
       target::compileKernels(*compiled->module, compiled->plan, machine);
   if (!binaries)
@@ -143,12 +151,13 @@ listEntries(const frontend::Sources &sources) {
 llvm::Expected<ObjectFiles>
 compileObject(const frontend::Request &request,
               llvm::ArrayRef<target::Machine> machines, llvm::StringRef name,
-              Safetensors model) {
+              Safetensors model, bool withSource) {
   bool hasWeights = !model.tensors.empty();
   Bundle bundle;
   for (target::Machine machine : machines)
-    if (llvm::Error error = compileVariant(request, machine, hasWeights)
-                                .moveInto(bundle.variants.emplace_back()))
+    if (llvm::Error error =
+            compileVariant(request, machine, hasWeights, withSource)
+                .moveInto(bundle.variants.emplace_back()))
       return error;
 
   if (hasWeights) {
@@ -162,6 +171,8 @@ compileObject(const frontend::Request &request,
                 .moveInto(model.tensors))
       return error;
   }
+  if (!withSource)
+    model.metadata = withoutSource(std::move(model.metadata));
   llvm::Expected<std::string> weights = target::toExpected(serialize(model));
   if (!weights)
     return weights.takeError();

@@ -5,6 +5,7 @@
 #include "Model.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Outline.h"
+#include "phasec/Runtime/ModelFile.h"
 
 #include <nanobind/stl/set.h>
 
@@ -58,7 +59,7 @@ static void bindFiles(nb::module_ &module) {
   module.def(
       "write_model",
       [](const std::string &path, Metadata metadata, runtime::Arrays tensors) {
-        check(runtime::writeSafetensors(
+        check(runtime::writeModelFile(
             path, {std::move(tensors), std::move(metadata)}));
       },
       "path"_a, "metadata"_a, "tensors"_a, WithoutGil());

@@ -7,20 +7,24 @@ add_library(PhasecRuntime STATIC
   Binding.cpp
   Call.cpp
   CpuDevice.cpp
+  Crc32.cpp
   CudaCode.cpp
   CudaDevice.cpp
   CudaDriver.cpp
   Dependencies.cpp
   Device.cpp
   Execution.cpp
+  Externs.cpp
   File.cpp
   HostDevice.cpp
   HostLimits.cpp
   Instance.cpp
   Messages.cpp
+  ModelFile.cpp
   Npy.cpp
   Object.cpp
   PlanFormat.cpp
+  ProgramIdentity.cpp
   Safetensors.cpp
   ThreadPool.cpp
   Turns.cpp)

@@ -4,6 +4,8 @@
 
 #include "CudaDriver.h"
 
+#include <cstdio>
+
 namespace phasec::runtime {
 
 using namespace cuda;
@@ -141,6 +143,13 @@ CudaDevice::attachPrimary(int ordinal, const std::string &library) {
   PHASEC_TRY(info.status());
   PHASEC_TRY(retainPrimaryContext(**session));
   return std::make_unique<CudaDevice>(std::move(*info), std::move(*session));
+}
+
+void CudaDevice::explainCpu(const std::string &reason,
+                            const std::string &library) {
+  if (Driver::isInstalled(library))
+    std::fprintf(stderr, "phasec: warning: using the CPU and not the GPU: %s\n",
+                 reason.c_str());
 }
 
 CudaDevice::CudaDevice(Info info, std::unique_ptr<Session> session)

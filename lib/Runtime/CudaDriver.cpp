@@ -27,6 +27,12 @@ Result<Driver> Driver::load(const std::string &library) {
   return driver;
 }
 
+bool Driver::isInstalled(const std::string &library) {
+  // If it is there and does not load, the message is about some other file.
+  return dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) ||
+         !std::string_view(dlerror()).starts_with(library + ": cannot open");
+}
+
 Status Driver::check(Outcome outcome, std::string_view action) const {
   if (outcome == Success)
     return {};

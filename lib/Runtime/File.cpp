@@ -5,15 +5,21 @@
 #include "HostLimits.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <charconv>
+#include <csignal>
 #include <filesystem>
 
 namespace phasec::runtime {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A temporary file's name goes on with its writer's process id and a number.
+constexpr std::string_view temporaryPrefix = ".phasec-";
 
 struct Descriptor {
   explicit Descriptor(int number = -1) : number(number) {}
@@ -57,9 +63,9 @@ public:
     if (code)
       return failure("write", path, code.value());
     for (unsigned attempt = 0; file.number < 0; ++attempt) {
-      fs::path name =
-          target.parent_path() / (".phasec-" + std::to_string(getpid()) + "-" +
-                                  std::to_string(attempt));
+      fs::path name = target.parent_path() /
+                      (std::string(temporaryPrefix) + std::to_string(getpid()) +
+                       "-" + std::to_string(attempt));
       file.number =
           open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
       if (file.number >= 0)
@@ -67,16 +73,18 @@ public:
       else if (errno != EEXIST)
         return failure("write", path);
     }
+    // The lock ends with the process, and so tells that the file is in use.
+    flock(file.number, LOCK_EX);
     if (exists)
       fchmod(file.number, existing.st_mode & 0777);
     return {};
   }
 
-  Status commit(std::span<const std::string_view> pieces) {
+  Status commit(const std::function<Status(const Append &)> &produce) {
     bool inPlace = temporary.empty();
     if (inPlace && (file.number = open(path.c_str(), O_WRONLY | O_CLOEXEC)) < 0)
       return failure("write", path);
-    for (std::string_view rest : pieces) {
+    PHASEC_TRY(produce([&](std::string_view rest) -> Status {
       while (!rest.empty()) {
         ssize_t count = write(file.number, rest.data(), rest.size());
         if (count >= 0)
@@ -84,7 +92,8 @@ public:
         else if (errno != EINTR)
           return failure("write", path);
       }
-    }
+      return {};
+    }));
     if (!inPlace && (fsync(file.number) != 0 ||
                      rename(temporary.c_str(), target.c_str()) != 0))
       return failure("write", path);
@@ -97,6 +106,30 @@ private:
   fs::path target, temporary;
   Descriptor file;
 };
+
+/// Whether a file is an `Output`'s whose process has ended.
+bool isAbandoned(const fs::path &path) {
+  std::string name = path.filename();
+  pid_t writer = 0;
+  unsigned attempt = 0;
+  if (!name.starts_with(temporaryPrefix))
+    return false;
+  const char *end = name.data() + name.size();
+  const char *dash =
+      std::from_chars(&name[temporaryPrefix.size()], end, writer).ptr;
+  if (writer <= 0 || *dash != '-' ||
+      std::from_chars(dash + 1, end, attempt).ptr != end)
+    return false;
+
+  Descriptor file(
+      open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat facts;
+  if (file.number < 0 || fstat(file.number, &facts) != 0 ||
+      !S_ISREG(facts.st_mode) || flock(file.number, LOCK_SH | LOCK_NB) != 0)
+    return false;
+  // A writer locks its file before the first byte, so an empty one may be new.
+  return facts.st_size > 0 || (kill(writer, 0) != 0 && errno == ESRCH);
+}
 
 } // namespace
 
@@ -137,9 +170,28 @@ Status writeFile(const std::string &path, std::string_view contents) {
 
 Status writeFile(const std::string &path,
                  std::span<const std::string_view> pieces) {
+  return writeFileBy(path, [&](const Append &append) -> Status {
+    for (std::string_view piece : pieces)
+      PHASEC_TRY(append(piece));
+    return {};
+  });
+}
+
+Status writeFileBy(const std::string &path,
+                   const std::function<Status(const Append &)> &produce) {
   Output output(path);
   PHASEC_TRY(output.begin());
-  return output.commit(pieces);
+  return output.commit(produce);
+}
+
+void removeAbandonedFiles(const std::string &path) {
+  std::error_code code, ignored;
+  fs::path folder =
+      fs::weakly_canonical(fs::absolute(path, code), code).parent_path();
+  for (fs::directory_iterator file(folder, code), end; !code && file != end;
+       file.increment(code))
+    if (isAbandoned(file->path()))
+      fs::remove(file->path(), ignored);
 }
 
 Status checkWritable(const std::string &path) { return Output(path).begin(); }

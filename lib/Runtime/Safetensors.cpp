@@ -62,6 +62,19 @@ Result<SafetensorsView::Tensor> parseTensor(const Json &entry,
 
 } // namespace
 
+bool startsLikeSafetensors(std::string_view start) {
+  // No header is 2^48 bytes long, and no text has zero bytes.
+  return start.size() > 8 && start.substr(6, 3) == std::string_view("\0\0{", 3);
+}
+
+Safetensors SafetensorsView::copy() const {
+  Safetensors contents{{}, metadata};
+  for (const auto &[name, tensor] : tensors)
+    contents.tensors.emplace(
+        name, Array::of(tensor.type, tensor.shape, tensor.bytes));
+  return contents;
+}
+
 Result<SafetensorsView> viewSafetensors(std::string_view file) {
   uint64_t length = 0;
   if (file.size() <= sizeof(length) || file[sizeof(length)] != '{')
@@ -103,35 +116,31 @@ Result<Safetensors> readSafetensors(const std::string &path) {
   Result<SafetensorsView> view = viewSafetensors(*file);
   if (!view.ok())
     return error("cannot read '", path, "': ", view.message());
-  Safetensors contents{{}, std::move(view->metadata)};
-  for (const auto &[name, tensor] : view->tensors)
-    contents.tensors.emplace(
-        name, Array::of(tensor.type, tensor.shape, tensor.bytes));
-  return contents;
+  return view->copy();
 }
 
-/// Calls `use` with the pieces of the file.
-template <typename Use>
-static Status layOut(const Safetensors &contents, Use use) {
-  if (contents.tensors.contains(metadataKey))
+Result<SafetensorsLayout> layOut(const TensorForms &tensors,
+                                 const Metadata &metadata) {
+  if (tensors.contains(metadataKey))
     return error("a tensor cannot be named ", metadataKey);
   Json header = Json::object();
-  if (!contents.metadata.empty())
-    header[metadataKey] = contents.metadata;
+  if (!metadata.empty())
+    header[metadataKey] = metadata;
 
   // Wide elements come first, so that each tensor is aligned in a mapped file.
-  std::vector<std::string_view> pieces(2);
+  SafetensorsLayout layout;
   uint64_t offset = 0;
   for (uint64_t width : {8, 4, 2, 1}) {
-    for (const auto &[name, array] : contents.tensors) {
-      if (sizeOf(array.type) != width)
+    for (const auto &[name, form] : tensors) {
+      const auto &[type, shape] = form;
+      if (sizeOf(type) != width)
         continue;
-      std::span<const char> data = array.as<char>();
-      header[name] = {{"dtype", typeNames[static_cast<size_t>(array.type)]},
-                      {"shape", array.shape},
-                      {"data_offsets", {offset, offset + data.size()}}};
-      pieces.emplace_back(data.data(), data.size());
-      offset += data.size();
+      uint64_t end = offset + *byteSize(type, shape);
+      header[name] = {{"dtype", typeNames[static_cast<size_t>(type)]},
+                      {"shape", shape},
+                      {"data_offsets", {offset, end}}};
+      layout.order.push_back(name);
+      offset = end;
     }
   }
 
@@ -139,25 +148,37 @@ static Status layOut(const Safetensors &contents, Use use) {
       header.dump(-1, ' ', false, Json::error_handler_t::replace);
   uint64_t length = (text.size() + 7) / 8 * 8;
   text.resize(length, ' ');
-  pieces[0] = {reinterpret_cast<const char *>(&length), sizeof(length)};
-  pieces[1] = text;
-  return use(pieces);
+  layout.header.assign(reinterpret_cast<const char *>(&length), sizeof(length));
+  layout.header += text;
+  return layout;
+}
+
+static Status emit(const Safetensors &contents, const Append &append) {
+  TensorForms forms;
+  for (const auto &[name, array] : contents.tensors)
+    forms[name] = {array.type, array.shape};
+  Result<SafetensorsLayout> layout = layOut(forms, contents.metadata);
+  PHASEC_TRY(layout.status());
+  PHASEC_TRY(append(layout->header));
+  for (const std::string &name : layout->order) {
+    std::span<const char> data = contents.tensors.at(name).as<char>();
+    PHASEC_TRY(append({data.data(), data.size()}));
+  }
+  return {};
 }
 
 Result<std::string> serialize(const Safetensors &contents) {
   std::string file;
-  PHASEC_TRY(layOut(contents, [&](std::span<const std::string_view> pieces) {
-    for (std::string_view piece : pieces)
-      file += piece;
+  PHASEC_TRY(emit(contents, [&](std::string_view piece) {
+    file += piece;
     return Status();
   }));
   return file;
 }
 
 Status writeSafetensors(const std::string &path, const Safetensors &contents) {
-  return layOut(contents, [&](std::span<const std::string_view> pieces) {
-    return writeFile(path, pieces);
-  });
+  return writeFileBy(
+      path, [&](const Append &append) { return emit(contents, append); });
 }
 
 } // namespace phasec::runtime

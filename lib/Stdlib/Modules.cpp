@@ -10,3 +10,10 @@ std::span<const stdlib::Module> stdlib::modules() {
   };
   return all;
 }
+
+std::span<const stdlib::Module> stdlib::version1Modules() {
+  static constexpr Module all[] = {
+#include "Version1.inc"
+  };
+  return all;
+}

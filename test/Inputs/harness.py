@@ -6,6 +6,7 @@ import shutil
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,9 @@ def _spawn(words, status):
         word.startswith("--device") for word in words
     ):
         words.append("--device=cpu")
+    # The folder is the test's own, so a new model may replace an old one.
+    if words[1] == "train" and "--resume" not in words:
+        words.append("--overwrite")
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     assert done.returncode == status, f"{words} exited with {done.returncode}:\n{done.stderr}"
     return done
@@ -77,6 +81,9 @@ def read_model(path):
 
 
 def write_model(path, tensors, metadata):
+    if "phasec.checksum" in metadata:
+        parts = (name.encode() + tensors[name].tobytes() for name in sorted(tensors))
+        metadata = metadata | {"phasec.checksum": f"{zlib.crc32(b''.join(parts)):08x}"}
     names = {np.dtype(dtype): name for name, dtype in DTYPES.items()}
     header, data = {"__metadata__": metadata}, b""
     for name, array in tensors.items():

@@ -37,13 +37,18 @@ TEST(CacheKey, DependsOnEverything) {
   EXPECT_FALSE(isNew());
   for (std::string *text :
        {&request.sources.main.path, &request.sources.main.text,
-        &request.sources.modules["m"].text, &request.constants["c"],
-        &request.entries.emplace_back().feed, &device.name}) {
+        &request.sources.modules["m"].text, &request.sources.library["m"].text,
+        &request.constants["c"], &request.entries.emplace_back().feed,
+        &device.name}) {
     *text = "x";
     EXPECT_TRUE(isNew());
   }
-  for (int *number : {&device.sm, &device.driverVersion}) {
+  for (int *number : {&request.edition, &device.sm, &device.driverVersion}) {
     ++*number;
+    EXPECT_TRUE(isNew());
+  }
+  for (auto *names : {&request.loaded, &request.sources.replacing}) {
+    names->insert("m");
     EXPECT_TRUE(isNew());
   }
   request.gpuDefaults = true;

@@ -2,6 +2,9 @@
 
 #include "Objects.h"
 #include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
+
+#include <sys/wait.h>
 
 #include <array>
 #include <random>
@@ -79,6 +82,92 @@ TEST_F(Api, Weights) {
   EXPECT_EQ(read<float>("gain"), 3);
   EXPECT_DONE(phasec_model_load(model, path.c_str()));
   EXPECT_EQ(read<float>("gain"), 5);
+}
+
+TEST_F(Api, AnotherProgramsWeightsAreRefused) {
+  const Metadata program = {{"phasec.version", "2"},
+                            {"phasec.source", "param gain: f32[1] // one"},
+                            {"phasec.path", "/home/a.phase"},
+                            {"phasec.library.grid", "const n = 1"},
+                            {"phasec.const.width", "8"},
+                            {"phasec.defaults", "gpu"}};
+  weights = take(serialize({makeWeights({3}).tensors, withoutSource(program)}));
+  openCpu();
+  EXPECT_EQ(phasec_model_metadata(model, "phasec.source"), nullptr);
+  EXPECT_EQ(phasec_model_metadata(model, "phasec.path"), nullptr);
+  TemporaryDirectory folder;
+  std::string path = folder / "w";
+  auto load = [&](const char *key, const char *value) {
+    Safetensors file = {makeWeights({5}).tensors, program};
+    file.metadata[key] = value;
+    EXPECT_OK(writeModelFile(path, file));
+    return phasec_model_load(model, path.c_str());
+  };
+  EXPECT_REFUSED(load("phasec.source", "param gain: f32[1] = 2"), PHASEC_FAILED,
+                 "another program's: its source differs");
+  EXPECT_REFUSED(load("phasec.module.m", "const n = 1"), PHASEC_FAILED,
+                 "its module 'm' differs");
+  EXPECT_REFUSED(load("phasec.library.grid", "const n = 2"), PHASEC_FAILED,
+                 "the library's 'grid'");
+  EXPECT_REFUSED(load("phasec.const.width", "9"), PHASEC_FAILED,
+                 "'width' is 9, not 8");
+  EXPECT_REFUSED(load("phasec.const.grid.n", "9"), PHASEC_FAILED,
+                 "'grid.n' is 9, not the default");
+  EXPECT_EQ(read<float>("gain"), 3);
+
+  EXPECT_DONE(load("phasec.const.textures.image_size", "[4, 4]"));
+  EXPECT_DONE(load("phasec.defaults", "cpu"));
+  EXPECT_DONE(load("phasec.source", "// Two.\r\nparam gain : f32[1]\r\n"));
+  EXPECT_EQ(read<float>("gain"), 5);
+  EXPECT_DONE(phasec_model_save(model, path.c_str()));
+  EXPECT_TRUE(take(readModelFile(path)).metadata.contains("phasec.source"));
+
+  std::string bytes = take(readFile(path));
+  bytes.back() ^= 1;
+  EXPECT_OK(writeFile(path, bytes));
+  EXPECT_REFUSED(phasec_model_load(model, path.c_str()), PHASEC_FAILED,
+                 "checksum");
+}
+
+TEST_F(Api, AnExternMustBeSupplied) {
+  openCpu();
+  Variant variant = makeVariant("cpu", 0);
+  variant.plan.kernels[0].parameters[2].buffer = 5;
+  build({{variant}});
+  EXPECT_DONE(reopen());
+  float x = 2, y = 0, knob = 7;
+  EXPECT_REFUSED(scale(1, &x, &y), PHASEC_INVALID_ARGUMENT,
+                 "'scale' reads the extern 'knob'");
+  EXPECT_DONE(phasec_tensor_write(model, "knob", &knob, sizeof(knob)));
+  EXPECT_DONE(scale(1, &x, &y));
+  EXPECT_EQ(y, 14);
+}
+
+TEST_F(Api, AForkedProcessGetsErrors) {
+  openCpu();
+  float x[4] = {1}, y[4];
+  EXPECT_DONE(scale(4, x, y));
+  pid_t child = fork();
+  if (child == 0) {
+    // A call that hangs ends the child with a signal.
+    alarm(60);
+    void *memory = nullptr;
+    bool refused =
+        scale(4, x, y) == PHASEC_FAILED &&
+        std::string_view(phasec_error()).find("after a fork") != ~0UL &&
+        phasec_tensor_read(model, "gain", y, 4) == PHASEC_FAILED &&
+        phasec_alloc(device, 4, &memory) == PHASEC_FAILED &&
+        phasec_device_wait(device) == PHASEC_FAILED;
+    phasec_model_close(std::exchange(model, nullptr));
+    phasec_device_close(device);
+    bool reopens = !phasec_device_open_cpu(1, &device) && !reopen() &&
+                   !scale(4, x, y) && y[0] == 3;
+    _exit(refused && reopens ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_DONE(scale(4, x, y));
 }
 
 TEST_F(Api, AnObjectOfAnotherVersionIsRefusedByName) {

@@ -60,6 +60,7 @@ limited = [
     "sh",
     "phasec",
     *train,
+    "--overwrite",
     "--seconds=1",
     "--checkpoint=0.1",
 ]

@@ -69,9 +69,9 @@ train fit() batch 1 with Sgd() { return 1e5 * table[i32(random(f32))] }
 """,
     "large.phase",
 )
-phasec("train", "large.phase", "--device=cuda-sim", "--deterministic", "--steps=4", "-o", "large")
+phasec("train", "large.phase", "--device=cuda-sim", "--deterministic", "--steps=6", "-o", "large")
 tensors = read_model("large")[0]
-assert tensors["training.applied"] == 1 and np.isfinite(tensors["table"]).all()
+assert tensors["training.applied"] == 3 and np.isfinite(tensors["table"]).all()
 
 words = ["phasec", EXAMPLES / "image.phase", "--kernel=fit", "--emit=llvm", "--target=sm_90"]
 assert "red.global.add" not in subprocess.check_output([*words, "--deterministic"], text=True)

@@ -24,7 +24,7 @@ def changed(changes):
 
 
 refused("absent.safetensors", "absent.safetensors")
-refused("m: the model has format version 2", changed({"phasec.version": "2"}))
+refused("m: the model has format version 3", changed({"phasec.version": "3"}))
 refused("'phasec.transform' is '1 nan', and not 4 numbers", changed({"phasec.transform": "1 nan"}))
 refused("'phasec.size' is not an image's size", changed({"phasec.size": "0 -4"}))
 refused("'phasec.defaults' is 'tpu'", changed({"phasec.defaults": "tpu"}))
@@ -49,6 +49,25 @@ kernel level() { return x }
 train fit() batch 1 with Sgd() { return x }
 """)
 phasec("train", program, "-Dshade.level=0.75", "--steps=0", "-o", "m")
-Path("shade.phase").unlink()
+Path("shade.phase").rename("moved")
 Path(program).unlink()
 close(run("m", "level")["result"], [0.75])
+
+# One wrong bit in a tensor is found. A model without a checksum is taken as it is.
+tensors, metadata = read_model("m")
+whole = Path("m").read_bytes()
+Path("flipped").write_bytes(whole[:-1] + bytes([whole[-1] ^ 1]))
+fails(
+    "flipped: the model is damaged: its tensors do not have", "run", "flipped", "level", "-o", "."
+)
+fails("edition 3", "run", changed({"phasec.edition": "3"}), "level", "-o", ".")
+del metadata["phasec.checksum"]
+
+# What the compiler records of a step may differ from what it recorded when it saved the model.
+del tensors["training.items"]
+tensors |= {"training.report": np.zeros(9, np.int32), "training.gone": np.zeros(1, np.int32)}
+close(run(changed({}), "level")["result"], [0.75])
+Path("moved").rename("shade.phase")
+assert phasec("train", source(metadata["phasec.source"]), "--resume", "--steps=1", "-o", "m")[
+    "steps"
+]

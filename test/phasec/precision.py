@@ -32,6 +32,6 @@ close(run("model", "f", SIM, x=x)["result"], x, 2**-8)
 assert read_model("model")[0]["training.applied"] == 2
 
 # In f16, 1000 times the scale overflows until the scale is 64.
-phasec("train", large, SIM, "--steps=6", "-o", "model")
+phasec("train", large, SIM, "--steps=8", "-o", "model")
 tensors = read_model("model")[0]
-assert (tensors["training.scale"], tensors["training.applied"]) == (64, 2)
+assert (tensors["training.scale"], tensors["training.applied"]) == (64, 4)

@@ -50,7 +50,7 @@ os.mkdir("folder")
 fails("folder", "train", "absent.phase", "-o", "folder")
 
 # Off a terminal there are plain lines, and Ctrl-C or a closed terminal saves.
-command = ["phasec", "train", tiny, "--device=cpu", "-o", "stopped"]
+command = ["phasec", "train", tiny, "--device=cpu", "--overwrite", "-o", "stopped"]
 for stop in signal.SIGINT, signal.SIGHUP:
     with subprocess.Popen(
         [*command, "--seconds=20"],

@@ -23,7 +23,7 @@ build() {
   local -n libraries=$2
   shift 2
   mkdir "$name"
-  "$prefix/bin/phasec" "$model" --emit=object -o "$name/scene.o" "$@"
+  "$prefix/bin/phasec" "$model" --emit=object --with-source -o "$name/scene.o" "$@"
   cc -O2 -o "$name/bench" "$here/bench.c" "$name/scene.o" "-I$name" "-I$prefix/include" \
     "-I$cuda/include" "${libraries[@]}" "-L$cuda/lib64/stubs" -lcuda -lm
   "$name/bench" "$model" >"$name/cold" || cat "$name/cold"

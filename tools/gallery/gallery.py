@@ -80,7 +80,7 @@ class Gallery:
             source.write_text(text + scores.NGP_NORMALS)
         downscale = 1 if run.scene in scenes.ANALYTIC or run.model == "texture" else self.downscale
         words = ["--kernel", run.block, "--seconds", self.scale * run.seconds, "-o", model]
-        words += ["--checkpoint", 3600, "--seed", self.seed]
+        words += ["--overwrite", "--checkpoint", 3600, "--seed", self.seed]
         if data and run.model != "material":
             words += ["--data", data, "--downscale", downscale]
         constants = run.constants if self.phasec.device == "cuda" else {}

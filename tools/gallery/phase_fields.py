@@ -78,7 +78,7 @@ class Study:
 
         words = [*data, "--steps", self.steps, "--seed", seed, "--checkpoint", 3600, "-o", model]
         sizes = {"width": width, "octaves": scene.octaves, "points": scene.points}
-        report = self.phasec("train", scene.source(), *words, form=form, **sizes)
+        report = self.phasec("train", scene.source(), *words, "--overwrite", form=form, **sizes)
         params = read_params(model)
         waves = params.get("scene.modulate.frequencies", np.empty(0)) * 2.0 ** (scene.octaves - 4)
         log = np.genfromtxt(f"{model}.run/log.csv", delimiter=",", names=True, ndmin=1)

@@ -50,7 +50,7 @@ def prepare(phasec: Phasec, name: str, data: Path, made: Path) -> Path:
             spoil(prepare(phasec, "chair", data, made), unfinished)
         else:
             file, kernel = ANALYTIC[name]
-            orbit = ["--orbit=160", "--size=200x200", "--dataset", "-o", unfinished]
+            orbit = ["--orbit=160", "--size=200x200", "--dataset", "--overwrite", "-o", unfinished]
             phasec("render", EXAMPLES / f"{file}.phase", "--kernel", kernel, *orbit)
         unfinished.rename(folder)
     return folder

@@ -12,13 +12,14 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include(${CMAKE_CURRENT_LIST_DIR}/phasecTargets.cmake)
 
-# phasec_add_model(NAME FILE [NO_WEIGHTS] [TARGETS targets...] [KERNELS names...]
-#                  [DEFINES name=value...] [SCHEDULE file])
+# phasec_add_model(NAME FILE [NO_WEIGHTS] [WITH_SOURCE] [TARGETS targets...]
+#                  [KERNELS names...] [DEFINES name=value...] [SCHEDULE file])
 #
 # Makes a static library NAME, with the header NAME.h, from source or a trained
 # model. Link it together with one of the three libraries above.
 function(phasec_add_model name file)
-  cmake_parse_arguments(PARSE_ARGV 2 ARG "NO_WEIGHTS" "SCHEDULE" "TARGETS;KERNELS;DEFINES")
+  cmake_parse_arguments(PARSE_ARGV 2 ARG "NO_WEIGHTS;WITH_SOURCE" "SCHEDULE"
+    "TARGETS;KERNELS;DEFINES")
   if(ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "phasec_add_model: unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   endif()
@@ -30,6 +31,9 @@ function(phasec_add_model name file)
   list(TRANSFORM ARG_DEFINES PREPEND -D OUTPUT_VARIABLE options)
   if(ARG_NO_WEIGHTS)
     list(APPEND options --no-weights)
+  endif()
+  if(ARG_WITH_SOURCE)
+    list(APPEND options --with-source)
   endif()
   if(ARG_SCHEDULE)
     cmake_path(ABSOLUTE_PATH ARG_SCHEDULE NORMALIZE)
@@ -44,7 +48,7 @@ function(phasec_add_model name file)
     list(APPEND options --kernel=${kernels})
   endif()
 
-  # An object holds its source's name as given, so the folder is left out of that.
+  # WITH_SOURCE keeps the source's name as given, so the folder is left out of that.
   cmake_path(GET file PARENT_PATH source_folder)
   cmake_path(GET file FILENAME source)
   add_custom_command(OUTPUT ${stem}.o ${stem}.h

@@ -7,6 +7,7 @@ add_library(PhasecCommands STATIC
   Console.cpp
   Eval.cpp
   Explain.cpp
+  Externs.cpp
   Feed.cpp
   Interrupt.cpp
   Journal.cpp
@@ -14,10 +15,12 @@ add_library(PhasecCommands STATIC
   Main.cpp
   Model.cpp
   Options.cpp
+  Outputs.cpp
   Progress.cpp
   RandomInputs.cpp
   Recorder.cpp
   Render.cpp
+  Resume.cpp
   Rows.cpp
   Run.cpp
   Session.cpp

@@ -33,6 +33,8 @@ struct Command {
   std::vector<std::string_view> options;
   Outcome (*run)(const Options &) = nullptr;
   bool takesMoreOperands = false;
+  /// Whether it decides for itself what `-o` may replace.
+  bool checksOutput = false;
 };
 
 Command compileCommand();

@@ -2,6 +2,7 @@
 
 #include "Command.h"
 #include "Model.h"
+#include "Outputs.h"
 #include "Source.h"
 
 #include "phasec/Pipeline/Object.h"
@@ -19,8 +20,10 @@ using phasec::target::Machine;
 namespace phasec::tool {
 
 static Outcome printStage(const Options &options) {
-  if (!options.name.empty() || !options.depfile.empty() || options.noWeights)
-    return misuse("--name, --depfile and --no-weights need --emit=object");
+  if (!options.name.empty() || !options.depfile.empty() || options.noWeights ||
+      options.withSource)
+    return misuse(
+        "--name, --depfile, --no-weights and --with-source need --emit=object");
   if (options.targets.size() > 1)
     return misuse("only --emit=object takes several targets");
   bool gpu = options.target.isGpu();
@@ -29,7 +32,7 @@ static Outcome printStage(const Options &options) {
     return misuse("--emit=ptx needs a GPU as its --target");
   bool toFile = !options.output.empty() && options.output != "-";
   if (toFile)
-    PHASEC_TRY(runtime::checkWritable(options.output));
+    PHASEC_TRY(checkOutput(options, options.output, Product::Listing));
 
   Result<frontend::Request> request = readProgram(options);
   PHASEC_TRY(request.status());
@@ -45,8 +48,10 @@ static Outcome printStage(const Options &options) {
 
 /// In an object, "cpu" stands for common CPUs and not for this one.
 static std::vector<Machine> objectMachines(std::vector<Machine> targets) {
+  // Code for sm_80 may use more shared memory than sm_86, sm_89 and sm_120
+  // have.
   if (targets.empty())
-    targets = {{80}, {90}, {}};
+    targets = {{80}, {86}, {90}, {}};
   std::vector<Machine> machines;
   for (Machine given : targets)
     for (Machine machine :
@@ -74,26 +79,49 @@ static Status chooseEntries(frontend::Request &request, llvm::StringRef list) {
   return {};
 }
 
-/// A rule that make and Ninja read.
-static std::string dependencyRule(const std::string &output,
-                                  const Model &model) {
-  auto escape = [](const std::string &path) {
-    std::string escaped;
-    for (char c : std::filesystem::absolute(path).string()) {
-      if (c == ' ' || c == '#' || c == '$')
-        escaped += c == '$' ? '$' : '\\';
+/// A path as make reads it.
+static Result<std::string> escapeForMake(const std::string &path,
+                                         bool isTarget) {
+  std::string escaped;
+  size_t backslashes = 0;
+  for (char c : std::filesystem::absolute(path).string()) {
+    if (llvm::StringRef("\n\r\t").contains(c) ||
+        (c == '(' && path.ends_with(')')))
+      return error("--depfile cannot list '", path,
+                   "': make has no way to spell it");
+    if (c == '=') {
+      escaped += "$(or =)";
+    } else if (c == ';') {
+      escaped += R"(\\\;)";
+    } else if (c == '$') {
+      escaped += "$$";
+    } else {
+      // Backslashes escape each other only before such a character.
+      if (llvm::StringRef(isTarget ? " #:%*?[" : " #:|*?[").contains(c))
+        escaped.append(backslashes + 1, '\\');
       escaped += c;
     }
-    return escaped;
-  };
-  std::string rule = escape(output) + ": " + escape(model.path);
+    backslashes = c == '\\' ? backslashes + 1 : 0;
+  }
+  return escaped.append(backslashes, '\\');
+}
+
+static Result<std::string> dependencyRule(const std::string &output,
+                                          const Model &model) {
+  std::vector<std::string> paths = {output, model.path};
   if (const std::string &path = model.program.schedule.path;
       std::filesystem::exists(path))
-    rule += " " + escape(path);
+    paths.push_back(path);
   // A trained model holds its own source.
   if (!model.tensors)
     for (const auto &[name, file] : model.program.sources.modules)
-      rule += " " + escape(file.path);
+      paths.push_back(file.path);
+  std::string rule;
+  for (const std::string &path : paths) {
+    Result<std::string> escaped = escapeForMake(path, rule.empty());
+    PHASEC_TRY(escaped.status());
+    rule += rule.empty() ? *escaped + ":" : " " + *escaped;
+  }
   return rule + "\n";
 }
 
@@ -102,13 +130,16 @@ static Outcome writeObject(const Options &options) {
   header.replace_extension(".h");
   if (output.empty() || output == "-" || output == header)
     return misuse("--emit=object needs -o with a file, such as model.o");
-  for (const std::string &path :
-       {output.string(), header.string(), options.depfile}) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(path, options.operands[0], absent))
-      return error("writing ", path, " would overwrite the input");
-    if (!path.empty())
-      PHASEC_TRY(runtime::checkWritable(path));
+  PHASEC_TRY(checkOutput(options, output, Product::Object));
+  PHASEC_TRY(checkOutput(options, header, Product::Header));
+  if (!options.depfile.empty()) {
+    auto place = [](const std::filesystem::path &path) {
+      return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    };
+    if (llvm::is_contained({place(output), place(header)},
+                           place(options.depfile)))
+      return misuse("--depfile names the object or its header");
+    PHASEC_TRY(checkOutput(options, options.depfile, Product::Depfile));
   }
 
   Result<Model> model = readModelOrSource(options);
@@ -119,17 +150,19 @@ static Outcome writeObject(const Options &options) {
         llvm::any_of(machines, [](Machine machine) { return machine.isGpu(); });
   frontend::Request request = model->program;
   PHASEC_TRY(chooseEntries(request, options.kernel));
-  std::string rule = dependencyRule(output, *model);
+  Result<std::string> rule =
+      options.depfile.empty() ? std::string() : dependencyRule(output, *model);
+  PHASEC_TRY(rule.status());
   if (options.noWeights || !model->tensors)
     model->tensors.emplace();
 
   auto files = toResult(pipeline::compileObject(
       request, machines,
       options.name.empty() ? output.stem().string() : options.name,
-      toFile(std::move(*model))));
+      toFile(std::move(*model)), options.withSource));
   PHASEC_TRY(files.status());
   if (!options.depfile.empty())
-    PHASEC_TRY(runtime::writeFile(options.depfile, rule));
+    PHASEC_TRY(runtime::writeFile(options.depfile, *rule));
   PHASEC_TRY(runtime::writeFile(header, files->header));
   return runtime::writeFile(output, files->object);
 }
@@ -145,8 +178,10 @@ Command compileCommand() {
           {"the source file"},
           {"emit", "target", "define", "schedule", "precision", "deterministic",
            "check-numerics", "kernel", "output", "name", "no-weights",
-           "depfile"},
-          compile};
+           "with-source", "depfile"},
+          compile,
+          /*takesMoreOperands=*/false,
+          /*checksOutput=*/true};
 }
 
 } // namespace phasec::tool

@@ -80,7 +80,8 @@ Command evalCommand() {
           "Scores a model on the held-out views of a data set.",
           {"the model file"},
           {"data", "format", "downscale", "background", "kernel", "define",
-           "schedule", "precision", "check-numerics", "device", "json"},
+           "extern", "schedule", "precision", "check-numerics", "device",
+           "json"},
           eval};
 }
 

@@ -5,13 +5,16 @@
 
 #include "Command.h"
 #include "Interrupt.h"
+#include "Outputs.h"
+
+#include "phasec/Runtime/File.h"
+#include "phasec/Scene/Mesh.h"
 
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <iomanip>
 #include <iostream>
 
@@ -27,7 +30,25 @@ static void printOverview(std::span<const Command> commands) {
                "options.\n'phasec --version' prints the version.\n";
 }
 
+/// What no command may replace. Some refuse more.
+static Status checkNamedOutputs(const Command &command,
+                                const Options &options) {
+  for (const std::string &path : {options.record, options.video})
+    PHASEC_TRY(checkReplaces(options, path, Product::Other));
+  if (command.checksOutput)
+    return {};
+  using phasec::scene::hasExtension;
+  bool isGeometry = hasExtension(options.output, ".ply") ||
+                    hasExtension(options.output, ".obj");
+  if (!options.output.empty())
+    phasec::runtime::removeAbandonedFiles(options.output);
+  return checkReplaces(options, options.output,
+                       isGeometry ? Product::Geometry : Product::Other);
+}
+
 static Outcome execute(Command command, std::span<char *> words) {
+  if (std::ranges::count(command.options, "output"))
+    command.options.emplace_back("overwrite");
   command.options.emplace_back("help");
   Result<Options> options = parseOptions(words, command.options);
   if (!options.ok())
@@ -46,14 +67,7 @@ static Outcome execute(Command command, std::span<char *> words) {
   if (options->output.ends_with(".phase") &&
       options->stage != phasec::pipeline::Stage::Phase)
     return misuse("-o names a source file, and would replace it");
-  std::vector<std::string> inputs = options->operands;
-  inputs.push_back(options->data);
-  std::error_code absent;
-  for (const std::string &input : inputs)
-    if (std::filesystem::is_regular_file(input, absent) &&
-        std::filesystem::equivalent(input, options->output, absent))
-      return phasec::runtime::error("writing ", options->output,
-                                    " would overwrite the input");
+  PHASEC_TRY(checkNamedOutputs(command, *options));
   return command.run(*options);
 }
 

@@ -8,7 +8,9 @@
 
 #include "phasec/Scene/Mesh.h"
 
-#include "phasec/Runtime/Safetensors.h"
+#include "phasec/Pipeline/StoredProgram.h"
+#include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
@@ -20,37 +22,28 @@ using phasec::scene::DataKind;
 namespace phasec::tool {
 namespace {
 
-constexpr int formatVersion = runtime::modelVersion;
-
-using Metadata = std::map<std::string, std::string>;
+using runtime::Metadata;
 
 template <typename T>
 using Names = std::initializer_list<std::pair<std::string_view, T>>;
 
-/// The format, for a Writer or a Reader.
+/// What the metadata has beside the program, for a Writer or a Reader.
 template <typename Archive>
-void describe(Archive &archive, Model &model) {
-  frontend::Request &program = model.program;
-  archive.text("phasec.path", program.sources.main.path);
-  archive.text("phasec.source", program.sources.main.text);
-  for (const std::string &name :
-       archive.names("phasec.module.", program.sources.modules)) {
-    frontend::SourceFile &file = program.sources.modules[name];
-    archive.text("phasec.module." + name, file.text);
-    archive.text("phasec.module_path." + name, file.path);
-  }
-  for (const std::string &name :
-       archive.names("phasec.const.", program.constants))
-    archive.text("phasec.const." + name, program.constants[name]);
-  archive.choice("phasec.defaults", program.gpuDefaults,
-                 {{"gpu", true}, {"cpu", false}});
-  using enum frontend::Precision;
-  if (archive.has("phasec.precision", program.numerics.precision != F16))
-    archive.choice("phasec.precision", program.numerics.precision,
-                   {{"bf16", Bf16}, {"f32", F32}});
-  archive.numbers("phasec.seconds", model.seconds);
+void describe(Archive &archive, SceneFacts &scene, TrainingFacts &training) {
+  auto &[seconds, progress, seed, deterministic] = training;
+  if (archive.has("phasec.seconds", true))
+    archive.numbers("phasec.seconds", seconds);
+  if (archive.has("phasec.progress", progress != 1))
+    archive.numbers("phasec.progress", progress);
+  if (archive.has("phasec.seed", seed != 0))
+    archive.numbers("phasec.seed", seed);
+  if (archive.has("phasec.deterministic", deterministic))
+    archive.choice("phasec.deterministic", deterministic, {{"true", true}});
 
-  auto &[kind, transform, lens, orbit, background, path, split] = model.scene;
+  // A model that C code has compiled knows of no scene.
+  if (!archive.has("phasec.data", true))
+    return;
+  auto &[kind, transform, lens, orbit, background, path, split, image] = scene;
   archive.choice("phasec.data", kind,
                  {{"posed", DataKind::Posed},
                   {"image", DataKind::Image},
@@ -66,6 +59,8 @@ void describe(Archive &archive, Model &model) {
   archive.poses("phasec.flight", path);
   if (archive.has("phasec.split", !split.empty()))
     archive.text("phasec.split", split);
+  if (archive.has("phasec.image", !image.empty()))
+    archive.text("phasec.image", image);
 }
 
 struct Writer {
@@ -73,15 +68,6 @@ struct Writer {
   bool has(const std::string &, bool isNeeded) { return isNeeded; }
   void text(const std::string &key, std::string_view value) {
     metadata[key] = value;
-  }
-
-  template <typename Map>
-  std::vector<std::string> names(const std::string &, const Map &map) {
-    std::vector<std::string> keys;
-    keys.reserve(map.size());
-    for (const auto &entry : map)
-      keys.push_back(entry.first);
-    return keys;
   }
 
   template <typename T>
@@ -97,8 +83,12 @@ struct Writer {
     for (double value : {double(values)...}) {
       std::array<char, 32> digits;
       line += line.empty() ? "" : " ";
-      line.append(digits.begin(),
-                  std::to_chars(digits.begin(), digits.end(), value).ptr);
+      // The shortest form of a whole number may have an exponent.
+      line.append(
+          digits.begin(),
+          (std::is_integral_v<Numbers> && ...)
+              ? std::to_chars(digits.begin(), digits.end(), int64_t(value)).ptr
+              : std::to_chars(digits.begin(), digits.end(), value).ptr);
     }
   }
 
@@ -125,15 +115,6 @@ struct Reader {
     if (found == metadata.end())
       return fail(key, "missing");
     value = found->second;
-  }
-
-  template <typename Map>
-  std::vector<std::string> names(const std::string &prefix, const Map &) {
-    std::vector<std::string> keys;
-    for (const auto &entry : metadata)
-      if (entry.first.starts_with(prefix))
-        keys.push_back(entry.first.substr(prefix.size()));
-    return keys;
   }
 
   template <typename T>
@@ -190,25 +171,36 @@ void noteSplit(const scene::Dataset &data, SceneFacts &facts) {
         "removed?");
 }
 
-Result<Model> readModel(const std::string &path) {
-  Result<runtime::Safetensors> file = runtime::readSafetensors(path);
+std::string hashOfFile(const std::string &path) {
+  Result<std::string> bytes = runtime::readFile(path);
+  return bytes.ok() ? llvm::utohexstr(llvm::xxh3_64bits(*bytes)) : "";
+}
+
+Result<Model> readModel(const std::string &path, bool needsSource) {
+  Result<runtime::Safetensors> file = runtime::readModelFile(path);
   PHASEC_TRY(file.status());
+  if (needsSource && file->metadata.contains("phasec.digest.source"))
+    return error(path,
+                 ": the model holds no source, since its object was compiled "
+                 "without --with-source; 'phasec train FILE --resume --steps 0'"
+                 " puts it back");
   return fromFile(std::move(*file), path);
 }
 
 Result<Model> fromFile(runtime::Safetensors file, const std::string &path) {
   if (!file.metadata.contains("phasec.version"))
     return error(path, ": this safetensors file is not a phasec model");
-  Reader reader = {file.metadata};
-  int version = 0;
-  reader.numbers("phasec.version", version);
-  if (version > formatVersion)
-    return error(path, ": the model has format version ", version,
-                 ", and this phasec reads up to version ", formatVersion,
-                 "; use a newer phasec");
+  Result<frontend::Request> program = pipeline::loadProgram(file.metadata);
+  if (!program.ok())
+    return error(path, ": ", program.message());
 
-  Model model = {.path = path, .tensors = std::move(file.tensors)};
-  describe(reader, model);
+  Model model = {.path = path,
+                 .program = std::move(*program),
+                 .tensors = std::move(file.tensors)};
+  Reader reader = {file.metadata};
+  describe(reader, model.scene, model.training);
+  if (!(model.training.progress >= 0 && model.training.progress <= 1))
+    reader.fail("phasec.progress", "not from 0 to 1");
   const SceneFacts &facts = model.scene;
   if (!scene::checkSize(facts.lens.width, facts.lens.height).ok())
     reader.fail("phasec.size", "not an image's size");
@@ -236,16 +228,17 @@ Result<Model> readModelOrSource(const Options &options) {
   return model;
 }
 
-runtime::Safetensors toFile(Model model) {
-  runtime::Safetensors file = {std::move(*model.tensors)};
-  Writer writer = {file.metadata};
-  writer.numbers("phasec.version", formatVersion);
-  describe(writer, model);
-  return file;
+runtime::Metadata metadataOf(const Model &model) {
+  Metadata metadata = pipeline::storeProgram(model.program);
+  Writer writer = {metadata};
+  SceneFacts scene = model.scene;
+  TrainingFacts training = model.training;
+  describe(writer, scene, training);
+  return metadata;
 }
 
-Status writeModel(const std::string &path, Model model) {
-  return runtime::writeSafetensors(path, toFile(std::move(model)));
+runtime::Safetensors toFile(Model model) {
+  return {std::move(*model.tensors), metadataOf(model)};
 }
 
 } // namespace phasec::tool

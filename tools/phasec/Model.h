@@ -22,6 +22,21 @@ struct SceneFacts {
   std::vector<scene::Pose> path;
   /// A hash of `Dataset::heldOutNames`; empty if those are.
   std::string split;
+  /// A hash of the file of a single training image; else empty.
+  std::string image;
+};
+
+/// What `SceneFacts::image` is for a file; empty if it cannot be read.
+std::string hashOfFile(const std::string &path);
+
+/// What a resumed run goes on with.
+struct TrainingFacts {
+  /// How long the model has been trained; zero if that is not known.
+  double seconds = 0;
+  /// The value of `progress`, which is less than 1 if its run was cut short.
+  double progress = 1;
+  uint32_t seed = 0;
+  bool deterministic = false;
 };
 
 /// Keeps the data's split, and warns if the model was trained with another.
@@ -33,26 +48,25 @@ struct Model {
   /// Without entries.
   frontend::Request program;
   SceneFacts scene;
-  /// How long it has been trained.
-  double seconds = 0;
+  TrainingFacts training;
   /// Absent for source, whose tensors take their initial values.
   std::optional<runtime::Arrays> tensors;
   /// Whether `tensors` has only what drawing needs, and not every state.
   bool isPartial = false;
+  /// Whether `program` has been read afresh, and may have other tensors.
+  bool isResumed = false;
 };
 
-Result<Model> readModel(const std::string &path);
+Result<Model> readModel(const std::string &path, bool needsSource = true);
 
 /// The first operand, with `-D`'s consts: source if its name ends in ".phase",
 /// splats if in ".ply", and else a model file.
 Result<Model> readModelOrSource(const Options &options);
 
-/// What the model's file holds.
+/// What the model's file holds, but for the checksum.
+runtime::Metadata metadataOf(const Model &model);
 runtime::Safetensors toFile(Model model);
 Result<Model> fromFile(runtime::Safetensors file, const std::string &path);
-
-/// Writes atomically.
-Status writeModel(const std::string &path, Model model);
 
 } // namespace phasec::tool
 

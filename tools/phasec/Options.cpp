@@ -63,6 +63,19 @@ Status parseConstant(StringRef value, Options &options) {
   return {};
 }
 
+Status parseExtern(StringRef value, Options &options) {
+  auto [name, path] = value.split('=');
+  if (name.empty() || path.empty())
+    return error("NAME=FILE.npy");
+  options.externs[name.str()] = path;
+  return {};
+}
+
+Status parseSeed(StringRef value, Options &options) {
+  options.hasSeed = true;
+  return integer<&Options::seed, 0, UINT32_MAX>(value, options);
+}
+
 Status parseStage(StringRef value, Options &options) {
   options.object = value == "object";
   if (options.object)
@@ -186,6 +199,7 @@ constexpr auto table = std::to_array<Option>({
      parseStage},
     {"explore", nullptr, "Time random candidates, and not the model's best",
      flag<&Options::explore>},
+    {"extern", "NAME=FILE.npy", "Give an extern its values", parseExtern},
     {"format", "FORMAT", "transforms, colmap, colmap-text, llff or nsvf",
      parseFormat},
     {"gradients", nullptr, "Compare derivatives with finite differences",
@@ -199,11 +213,16 @@ constexpr auto table = std::to_array<Option>({
      text<&Options::kernel>},
     {"name", "NAME", "What the object's C names begin with (its file's name)",
      text<&Options::name>},
+    {"no-deterministic", nullptr, "Resume a deterministic run at full speed",
+     flag<&Options::racy>},
     {"no-weights", nullptr, "Leave a model's weights out of the object",
      flag<&Options::noWeights>},
     {"orbit", "N", "Draw N views around the scene",
      integer<&Options::orbit, 1, 1'000'000>},
     {"output", "PATH", "Where to write", text<&Options::output>, 'o'},
+    {"overwrite", nullptr,
+     "Replace a model, or a file that phasec did not write",
+     flag<&Options::overwrite>},
     {"precision", "f16|bf16|f32",
      "Of a GPU's products and tables (f16, or the model's own)",
      parsePrecision},
@@ -218,8 +237,7 @@ constexpr auto table = std::to_array<Option>({
      text<&Options::schedule>},
     {"seconds", "S", "Run for S seconds, not counting set-up",
      parseSeconds<&Options::seconds>},
-    {"seed", "N", "The seed of all random numbers (0)",
-     integer<&Options::seed, 0, UINT32_MAX>},
+    {"seed", "N", "The seed of all random numbers (0)", parseSeed},
     {"size", "WxH", "The size of a frame (that of the training data)",
      parseSize},
     {"steps", "N", "Train for N steps",
@@ -230,6 +248,8 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::updates>},
     {"video", "FILE", "Also encode the orbit as a video, with ffmpeg",
      text<&Options::video>},
+    {"with-source", nullptr, "Keep the program's source in the object",
+     flag<&Options::withSource>},
 });
 
 const Option &lookUp(std::string_view name) {

@@ -24,6 +24,10 @@ inline const char *nameOf(Background background) {
 struct Options {
   std::vector<std::string> operands;
   std::map<std::string, std::string> constants;
+  /// The file of each extern that is given one.
+  std::map<std::string, std::string> externs;
+  /// Whether those are among the operands, which may name arguments too.
+  bool externsAreOperands = false;
   /// Each is empty unless it is given.
   std::string output, data, device, kernel;
 
@@ -46,7 +50,7 @@ struct Options {
   /// All that `--target` lists; `target` is the first.
   std::vector<target::Machine> targets;
   /// For `--emit=object`.
-  bool object = false, noWeights = false;
+  bool object = false, noWeights = false, withSource = false;
   std::string name, depfile;
   std::optional<Background> background;
   std::optional<int> resolution, steps, orbit, items, batch;
@@ -54,6 +58,9 @@ struct Options {
   std::optional<std::array<int, 2>> size;
   int downscale = 1;
   uint32_t seed = 0;
+  bool hasSeed = false, overwrite = false;
+  /// Whether `--no-deterministic` is given.
+  bool racy = false;
   bool resume = false, dataset = false, profile = false, json = false;
   std::optional<frontend::Precision> precision;
   bool deterministic = false, checkNumerics = false, updates = false;

@@ -17,6 +17,12 @@ struct Reading {
   double error = 0;
   /// Of the last step.
   int items = 0, samples = 0;
+  /// This run's steps whose gradients were not finite.
+  int64_t skipped = 0;
+  /// Of the model's life: see `TrainingFacts`.
+  double totalSeconds = 0, progress = 0;
+
+  bool skipsMost() const { return 2 * skipped > steps; }
 };
 
 class Progress {

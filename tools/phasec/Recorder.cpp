@@ -7,6 +7,8 @@
 #include "Source.h"
 #include "Viewer.h"
 
+#include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Scene/Metrics.h"
 
 #include <algorithm>
@@ -27,28 +29,67 @@ static void warn(const Status &status) {
 Recorder::Recorder(const Options &options, Session &session, const Model &model,
                    int64_t earlierSteps, std::optional<scene::Camera> camera)
     : options(options), session(session), model(model),
-      earlierSteps(earlierSteps), camera(camera),
-      folder(options.output + ".run"),
+      earlierSteps(earlierSteps), camera(camera), output(options.output),
       interval(options.checkpoint.value_or(defaultInterval)) {
   if (options.resume)
-    journal = Journal::recall(folder, earlierSteps);
+    journal = Journal::recall(output + ".run", earlierSteps);
   // A pipe or a device can take only one model.
   std::error_code absent;
   if (fs::is_other(options.output, absent))
     interval = INFINITY;
 }
 
-Result<Model> Recorder::snapshot(double seconds) {
-  Result<runtime::Arrays> tensors = session.instance().save();
-  PHASEC_TRY(tensors.status());
-  if (auto name = findNonFinite(session.instance().plan(), *tensors))
-    return error("training left NaN or infinity in '", *name,
-                 "', so nothing was saved; lower the rate");
+Status Recorder::reserve() {
+  // Tensors are saved in small pieces, so this does not grow with the model.
+  constexpr size_t savingBytes = 16 << 20;
+  spareMemory.reserve(savingBytes);
+
+  uint64_t bytes = 0;
+  for (const runtime::Buffer &buffer : session.instance().plan().buffers)
+    bytes += isSaved(buffer) ? buffer.bytes : 0;
+  std::error_code unknown;
+  fs::space_info disk = fs::space(fs::absolute(output).parent_path(), unknown);
+  if (std::isfinite(interval) && !unknown && disk.capacity &&
+      disk.available < bytes)
+    return error("the model takes ", runtime::formatBytes(bytes),
+                 ", and the disk of ", output, " has only ",
+                 runtime::formatBytes(disk.available), " free");
+  return {};
+}
+
+Status Recorder::save(const Reading &reading) {
+  auto divergence = runtime::findDivergence(session.instance());
+  PHASEC_TRY(divergence.status());
+  if (*divergence)
+    return error("training left ", **divergence, ", so ", consequence(),
+                 "; lower the rate, or find its line with --check-numerics");
+
+  // Another run may have taken the name since this one began.
+  if (!savedSteps && !options.resume && !options.overwrite &&
+      holdsData(output)) {
+    fs::path wanted = options.output;
+    for (int copy = 2; holdsData(output); ++copy)
+      output = fs::path(wanted).replace_filename(wanted.stem().string() + "-" +
+                                                 std::to_string(copy) +
+                                                 wanted.extension().string());
+    say("phasec: warning: ", options.output,
+        " has appeared during training, so this model goes to ", output);
+  }
+
   Model now = model;
-  // No two runs take the same time.
-  now.seconds += options.deterministic && options.steps ? 0 : seconds;
-  now.tensors = std::move(*tensors);
-  return now;
+  now.training = {reading.totalSeconds, reading.progress, options.seed,
+                  options.deterministic};
+  PHASEC_TRY(
+      runtime::saveModelFile(output, session.instance(), metadataOf(now)));
+  savedSteps = earlierSteps + reading.steps;
+  return {};
+}
+
+std::string Recorder::consequence() const {
+  if (!savedSteps)
+    return "nothing was saved";
+  return output + " holds the checkpoint of step " +
+         std::to_string(*savedSteps);
 }
 
 Status Recorder::preview(const std::string &path) {
@@ -68,7 +109,9 @@ Status Recorder::preview(const std::string &path) {
 }
 
 Status Recorder::illustrate(int64_t steps) {
+  std::string folder = output + ".run";
   PHASEC_TRY(prepareOutput(folder + "/log.csv"));
+  runtime::removeAbandonedFiles(folder + "/log.csv");
   PHASEC_TRY(journal.write(folder));
   if (interrupted())
     return {};
@@ -83,28 +126,25 @@ Status Recorder::illustrate(int64_t steps) {
 
 void Recorder::note(const Reading &reading) {
   journal.rows.push_back(
-      {earlierSteps + reading.steps, model.seconds + reading.seconds,
+      {earlierSteps + reading.steps, model.training.seconds + reading.seconds,
        reading.loss, reading.error > 0 ? scene::psnr(reading.error) : NAN});
   if (reading.seconds < savedAt + interval || reading.spent == 1 ||
-      interrupted())
+      interrupted() || reading.skipsMost())
     return;
   savedAt = reading.seconds;
-  Result<Model> now = snapshot(reading.seconds);
-  Status status =
-      now.ok() ? writeModel(options.output, std::move(*now)) : now.status();
+  Status status = save(reading);
   warn(status.ok() ? illustrate(reading.steps)
                    : error("a checkpoint was skipped: ", status.message()));
 }
 
-Status Recorder::finish(int64_t steps, double seconds) {
-  Result<Model> now = snapshot(seconds);
-  PHASEC_TRY(now.status());
-  PHASEC_TRY(writeModel(options.output, std::move(*now)));
+Status Recorder::finish(const Reading &last) {
+  spareMemory = std::vector<char>();
+  PHASEC_TRY(save(last));
   // A log that is there is this run's start, or another run's and out of date.
   std::error_code absent;
   if (std::isfinite(interval) && (savedAt > 0 || options.checkpoint ||
-                                  fs::exists(folder + "/log.csv", absent)))
-    warn(illustrate(steps));
+                                  fs::exists(output + ".run/log.csv", absent)))
+    warn(illustrate(last.steps));
   return {};
 }
 

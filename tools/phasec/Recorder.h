@@ -16,14 +16,20 @@ public:
   Recorder(const Options &options, Session &session, const Model &model,
            int64_t earlierSteps, std::optional<scene::Camera> camera);
 
+  /// Sets aside the memory for saving, and checks the space on the disk.
+  Status reserve();
   /// Logs the reading, and writes a checkpoint if one is due. Training outlives
   /// a failure, which is a warning.
   void note(const Reading &reading);
-  /// Saves the model at the end of a run of this length.
-  Status finish(int64_t steps, double seconds);
+  /// Saves the model at the end of a run.
+  Status finish(const Reading &last);
+  /// What the output holds if the run fails now, for the message.
+  std::string consequence() const;
+
+  const std::string &path() const { return output; }
 
 private:
-  Result<Model> snapshot(double seconds);
+  Status save(const Reading &reading);
   Status illustrate(int64_t steps);
   Status preview(const std::string &path);
 
@@ -32,10 +38,13 @@ private:
   const Model &model;
   int64_t earlierSteps;
   std::optional<scene::Camera> camera;
-  std::string folder;
+  std::string output;
   Journal journal;
   /// Seconds between checkpoints, and into this run of the last one.
   double interval, savedAt = 0;
+  /// The model's steps when this run last saved it.
+  std::optional<int64_t> savedSteps;
+  std::vector<char> spareMemory;
 };
 
 } // namespace phasec::tool

@@ -7,6 +7,7 @@
 #include "Viewer.h"
 
 #include "phasec/Runtime/Npy.h"
+#include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Parallel.h"
 
 #include <algorithm>
@@ -171,6 +172,27 @@ static Status describeDataset(const std::string &folder, const Shots &shots,
   return writeTransforms(folder, shots[0].camera.lens, poses, transform, times);
 }
 
+/// Frames may replace earlier frames, but not what a model is trained on.
+static Status checkFrames(const Options &options, const Model &model,
+                          const Shots &shots) {
+  std::vector<std::string> paths;
+  for (const Shot &shot : shots)
+    paths.push_back(fs::path(options.output) / shot.file);
+  if (options.dataset && !options.overwrite) {
+    std::error_code absent;
+    bool hasPoses = readCapture(options.output).ok();
+    for (const auto &file : fs::directory_iterator(options.output, absent))
+      hasPoses |= file.path().filename().string().starts_with("transforms");
+    if (hasPoses || llvm::any_of(paths, holdsData))
+      return kept(options.output, " already holds a data set");
+  }
+  PHASEC_TRY(checkSparesDatasets(options, paths));
+  if (!options.overwrite && !model.scene.image.empty() && holdsData(paths[0]) &&
+      hashOfFile(paths[0]) == model.scene.image)
+    return kept(paths[0], " is the image that the model was trained on");
+  return checkOutputs(options, paths);
+}
+
 static Outcome checkUsage(const Options &options) {
   if (options.output.empty())
     return misuse("-o is missing");
@@ -205,8 +227,7 @@ static Outcome render(const Options &options) {
                             ? ownShots(options, *model, *kernel)
                             : heldOutShots(options, *model, *kernel);
   PHASEC_TRY(shots.status());
-  for (const Shot &shot : *shots)
-    PHASEC_TRY(prepareOutput(fs::path(options.output) / shot.file));
+  PHASEC_TRY(checkFrames(options, *model, *shots));
   const Lens &lens = shots->front().camera.lens;
   Viewer viewer;
   PHASEC_TRY(viewer.start(options, *model, *kernel));
@@ -246,8 +267,9 @@ Command renderCommand() {
           "Draws a data set's held-out views, or a flight around the scene.",
           {"the model or source file"},
           {"output", "data", "format", "orbit", "depth", "video", "dataset",
-           "size", "downscale", "background", "kernel", "define", "schedule",
-           "precision", "check-numerics", "device", "profile", "json"},
+           "size", "downscale", "background", "kernel", "define", "extern",
+           "schedule", "precision", "check-numerics", "device", "profile",
+           "json"},
           render};
 }
 

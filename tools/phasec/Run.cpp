@@ -2,78 +2,32 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "Externs.h"
 #include "Session.h"
 #include "Source.h"
 
+#include "phasec/Runtime/Externs.h"
+#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Runtime/Npy.h"
 
 #include <algorithm>
 #include <filesystem>
-#include <set>
 
 using namespace phasec::runtime;
 
 namespace phasec::tool {
-namespace {
 
-struct Input {
-  std::string path;
-  Array array;
-};
+/// Paths, by the name of an argument or an extern tensor.
+using Inputs = std::map<std::string, std::string>;
 
-/// By the name of an argument or an extern tensor.
-using Inputs = std::map<std::string, Input>;
-
-} // namespace
-
-static bool isFloat(DataType type) {
-  return type == DataType::F16 || type == DataType::F32 ||
-         type == DataType::F64;
-}
-
-/// Checks an input against its buffer, and converts it to the buffer's type.
-static Result<Array> fit(const Input &input, const Buffer &buffer) {
-  const Array &given = input.array;
-  DataType type = dataType(buffer.type);
-  std::vector<int64_t> shape = buffer.shape;
-  std::string wanted = describe(type, shape);
-  if (buffer.role == Role::Argument) {
-    wanted = std::string(nameOf(type)) + "[items";
-    for (int64_t size : shape)
-      wanted += ", " + std::to_string(size);
-    wanted += "]";
-    shape.insert(shape.begin(), given.shape.empty() ? 0 : given.shape[0]);
-  }
-  auto mismatch = [&](const std::string &cause) {
-    return error(input.path, " holds ", describe(given.type, given.shape),
-                 ", but '", buffer.name, "' needs ", wanted, cause);
-  };
-  if (given.shape != shape || (isFloat(given.type) && !isFloat(type)))
-    return mismatch("");
-  Result<Array> converted = convert(given, type);
-  if (!converted.ok())
-    return mismatch(": " + converted.message());
-  return converted;
-}
-
-/// Writes the extern tensors among the inputs, and gives the arguments.
-static Result<Arrays> bindInputs(Instance &instance, const Program &program,
-                                 const Inputs &inputs) {
+/// The inputs that are not externs.
+static Result<Arrays> bindArguments(const Instance &instance,
+                                    const Program &program,
+                                    const Inputs &inputs) {
   std::map<std::string, const Buffer *> buffers;
   std::vector<std::string> needed;
-  const Plan &plan = instance.plan();
-  // An initialiser's reads count too, but not a module's that nothing calls.
-  std::set<const Buffer *> used;
-  for (const Kernel &kernel : plan.kernels)
-    for (Parameter parameter : kernel.parameters)
-      used.insert(&plan.buffers[parameter.buffer]);
-  for (const Buffer &buffer : plan.buffers) {
-    if (buffer.role == Role::Extern && !buffer.name.starts_with("training.")) {
-      buffers[buffer.name] = &buffer;
-      if (used.contains(&buffer))
-        needed.push_back(buffer.name);
-    }
-  }
+  for (const Buffer *buffer : externsReadBy(instance.plan(), program))
+    needed.push_back(buffer->name);
   for (uint32_t index : program.arguments) {
     const Buffer &buffer = instance.plan().buffers[index];
     buffers[buffer.name] = &buffer;
@@ -81,16 +35,19 @@ static Result<Arrays> bindInputs(Instance &instance, const Program &program,
   }
 
   Arrays arguments;
-  for (const auto &[name, input] : inputs) {
-    if (!buffers.contains(name))
+  for (const auto &[name, path] : inputs) {
+    const Buffer *tensor = instance.findTensor(name);
+    if (!buffers.contains(name)) {
+      if (tensor && tensor->role == Role::Extern && !isBookkeeping(name))
+        continue;
       return error("'", program.name, "' has no input '", name, "'; it takes ",
                    listed(needed));
-    Result<Array> array = fit(input, *buffers[name]);
+    }
+    Result<Array> array = readNpy(path);
+    if (array.ok())
+      array = fitArray(*array, path, *buffers[name]);
     PHASEC_TRY(array.status());
-    if (buffers[name]->role == Role::Extern)
-      PHASEC_TRY(instance.write(name, array->bytes));
-    else
-      arguments[name] = std::move(*array);
+    arguments[name] = std::move(*array);
   }
   for (const std::string &name : needed)
     if (!inputs.contains(name))
@@ -104,7 +61,7 @@ static Result<int64_t> countItems(const Options &options, const Inputs &inputs,
   std::optional<int64_t> items = options.items;
   std::string source = "--items says";
   for (const auto &[name, array] : arguments) {
-    const std::string &path = inputs.at(name).path;
+    const std::string &path = inputs.at(name);
     if (items && array.shape[0] != *items)
       return error(path, " has ", counted(array.shape[0], "item"), ", but ",
                    source, " ", *items);
@@ -122,7 +79,7 @@ static Outcome run(const Options &options) {
     auto [name, path] = word.split('=');
     if (name.empty() || path.empty())
       return misuse("'", word.str(), "' is not NAME=FILE.npy");
-    if (!inputs.emplace(name, Input{path.str()}).second)
+    if (!inputs.emplace(name, path).second)
       return misuse("'", name.str(), "' is given twice");
   }
   Result<Model> model = readModelOrSource(options);
@@ -130,20 +87,18 @@ static Outcome run(const Options &options) {
   auto kernel =
       findEntry(model->program.sources, Wanted::Either, options.operands[1]);
   PHASEC_TRY(kernel.status());
-  for (auto &[name, input] : inputs) {
-    Result<Array> array = readNpy(input.path);
-    PHASEC_TRY(array.status());
-    input.array = std::move(*array);
-  }
+  Options withExterns = options;
+  withExterns.externs = inputs;
+  withExterns.externsAreOperands = true;
 
   Session session;
   model->scene.background =
       options.background.value_or(model->scene.background);
-  PHASEC_TRY(session.open(options, *model));
+  PHASEC_TRY(session.open(withExterns, *model));
   PHASEC_TRY(session.start(*model, {kernel->name}));
   Instance &instance = session.instance();
   const Program &program = *instance.findProgram(kernel->name);
-  Result<Arrays> arguments = bindInputs(instance, program, inputs);
+  Result<Arrays> arguments = bindArguments(instance, program, inputs);
   PHASEC_TRY(arguments.status());
   Result<int64_t> items = countItems(options, inputs, *arguments);
   PHASEC_TRY(items.status());
@@ -151,8 +106,11 @@ static Outcome run(const Options &options) {
   auto pathOf = [&](const std::string &label) -> std::string {
     return std::filesystem::path(options.output) / (label + ".npy");
   };
+  std::vector<std::string> paths;
+  paths.reserve(program.results.size());
   for (uint32_t index : program.results)
-    PHASEC_TRY(prepareOutput(pathOf(instance.plan().buffers[index].name)));
+    paths.push_back(pathOf(instance.plan().buffers[index].name));
+  PHASEC_TRY(checkOutputs(options, paths));
   Result<Arrays> results = instance.call(program.name, *items, *arguments);
   PHASEC_TRY(results.status());
   for (const auto &[label, array] : *results) {

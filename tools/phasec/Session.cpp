@@ -3,15 +3,16 @@
 #include "Session.h"
 
 #include "Console.h"
+#include "Externs.h"
+#include "Resume.h"
 #include "Source.h"
 
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Tuned.h"
-#include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 using namespace phasec::runtime;
 
@@ -21,7 +22,7 @@ Status Session::open(const Options &options, Model &model) {
   auto device = toResult(pipeline::openDevice(options.device));
   PHASEC_TRY(device.status());
   opened = std::move(*device);
-  seed = options.seed;
+  given = options;
   const Device::Info &info = opened->info();
   say("device: ", info.name, ", ", info.description);
   // The simulator has a CPU's speed, so it has a CPU's sizes.
@@ -30,27 +31,24 @@ Status Session::open(const Options &options, Model &model) {
   return {};
 }
 
-std::optional<std::string> findNonFinite(const Plan &plan,
-                                         const Arrays &tensors) {
-  for (const Buffer &buffer : plan.buffers)
-    if (buffer.role == Role::Param && buffer.type == ElementType::F32 &&
-        !std::ranges::all_of(tensors.at(buffer.name).as<float>(),
-                             [](float x) { return std::isfinite(x); }))
-      return buffer.name;
-  return std::nullopt;
-}
-
 /// A missing state would be zero, and draw a wrong picture without a word.
 static Status restore(Instance &instance, const Model &model) {
-  const Arrays &tensors = *model.tensors;
-  for (const Buffer &buffer : instance.plan().buffers)
-    if ((buffer.role == Role::Param ||
-         (buffer.role == Role::State && !model.isPartial)) &&
-        !tensors.contains(buffer.name))
-      return error("the model lacks the tensor '", buffer.name, "'");
-  PHASEC_TRY(instance.load(tensors));
-  if (auto name = findNonFinite(instance.plan(), tensors))
-    return error("the model is damaged: '", *name, "' is not finite");
+  for (const Buffer &buffer :
+       llvm::make_filter_range(instance.plan().buffers, isSaved)) {
+    Result<const Array *> array = findSaved(*model.tensors, buffer);
+    bool isParam = buffer.role == Role::Param;
+    if (!model.tensors->contains(buffer.name) &&
+        (model.isResumed || (model.isPartial && !isParam)))
+      continue;
+    PHASEC_TRY(array.status());
+    if (!*array)
+      continue;
+    if (isParam && buffer.type == ElementType::F32 &&
+        !std::ranges::all_of((*array)->as<float>(),
+                             [](float x) { return std::isfinite(x); }))
+      return error("the model is damaged: '", buffer.name, "' is not finite");
+    PHASEC_TRY(instance.write(buffer.name, (*array)->bytes));
+  }
   return {};
 }
 
@@ -63,8 +61,8 @@ Status Session::compile(const Model &model, const frontend::Request &request,
       toResult(pipeline::jit(compiled, *opened, cache, isLent));
   PHASEC_TRY(instance.status());
   running.emplace(std::move(*instance));
-  compiling = stopwatch.seconds();
-  PHASEC_TRY(supply("training.seed", seed));
+  compiling += stopwatch.seconds();
+  PHASEC_TRY(supply("training.seed", given ? given->seed : 0));
   return setBackground(model.scene.background);
 }
 
@@ -82,6 +80,8 @@ Status Session::borrow(const Session &owner, const Model &model,
       return error("the model lacks the tensor '", buffer.name, "'");
     running->lend(buffer, owner.running->regionOf(*own).address);
   }
+  if (owner.given)
+    PHASEC_TRY(supplyExterns(*running, *owner.given, kernel, false));
   PHASEC_TRY(supply("training.progress", 1.f));
   return running->refresh();
 }
@@ -93,12 +93,33 @@ Status Session::start(Model &model, const frontend::Entry &entry,
   for (const auto &[name, value] : feedConstants)
     request.constants[name] = value;
   PHASEC_TRY(compile(model, request));
+  auto ofModel = [&](const Status &status) {
+    return status.ok() ? status : error(model.path, ": ", status.message());
+  };
+
+  bool initialises = !model.tensors;
+  if (model.isResumed) {
+    Result<bool> gained =
+        carryTensors(model, running->plan(), given && given->overwrite);
+    PHASEC_TRY(ofModel(gained.status()));
+    initialises = *gained;
+  }
+  // A new tensor's initial value may depend on a trained one.
+  if (initialises && model.tensors) {
+    for (const auto &[name, array] : *model.tensors)
+      request.loaded.insert(name);
+    running.reset();
+    PHASEC_TRY(compile(model, request));
+  }
+
+  if (given)
+    PHASEC_TRY(supplyExterns(*running, *given, entry, initialises));
   PHASEC_TRY(supply("training.progress", model.tensors ? 1.f : 0.f));
-  if (!model.tensors)
-    return running->run(frontend::initProgram);
-  Status status = restore(*running, model);
-  model.tensors->clear();
-  return status.ok() ? status : error(model.path, ": ", status.message());
+  if (model.tensors) {
+    PHASEC_TRY(ofModel(restore(*running, model)));
+    model.tensors->clear();
+  }
+  return initialises ? running->run(frontend::initProgram) : Status();
 }
 
 scene::Color colorOf(Background background) {
@@ -127,17 +148,6 @@ Result<scene::Dataset> loadData(const Options &options, scene::Split split) {
           : " (" + data->format + ", " +
                 data->views[0].camera.lens.optics.name() + " lens)");
   return data;
-}
-
-Status prepareOutput(const std::string &path) {
-  std::filesystem::path folder = std::filesystem::path(path).parent_path();
-  std::error_code problem;
-  if (!folder.empty())
-    std::filesystem::create_directories(folder, problem);
-  if (problem)
-    return error("cannot make the folder ", folder.string(), ": ",
-                 problem.message());
-  return checkWritable(path);
 }
 
 } // namespace phasec::tool

@@ -4,6 +4,7 @@
 #define PHASEC_TOOL_SESSION_H
 
 #include "Model.h"
+#include "Outputs.h"
 
 #include "phasec/Runtime/Instance.h"
 
@@ -13,10 +14,11 @@ class Session {
 public:
   /// Opens the device and prints its name. Source gets that device's defaults.
   Status open(const Options &options, Model &model);
-  /// Instead of `open`: works on the device of another session.
+  /// Instead of `open`: works on the device of another session. The caller then
+  /// fills the externs.
   void join(const Session &other) { opened = other.opened; }
   /// Compiles, and gives the tensors the model's values or their initial ones.
-  /// The model keeps no copy.
+  /// The model keeps no copy. Externs come from the options' files.
   Status start(Model &model, const frontend::Entry &entry,
                const std::map<std::string, std::string> &feedConstants = {});
   /// Instead of `open` and `start`: compiles a kernel that reads the params and
@@ -46,21 +48,15 @@ private:
   std::shared_ptr<runtime::Device> opened;
   std::optional<runtime::Instance> running;
   frontend::Request compiled;
-  uint32_t seed = 0;
+  /// Those that it was opened with.
+  std::optional<Options> given;
   double compiling = 0;
 };
 
 scene::Color colorOf(Background background);
 
-/// The name of a param that holds NaN or infinity, if one does.
-std::optional<std::string> findNonFinite(const runtime::Plan &plan,
-                                         const runtime::Arrays &tensors);
-
 /// Loads `--data`, and prints its size and warnings.
 Result<scene::Dataset> loadData(const Options &options, scene::Split split);
-
-/// Makes the folder of an output file, and checks that the file can be written.
-Status prepareOutput(const std::string &path);
 
 } // namespace phasec::tool
 

@@ -191,8 +191,8 @@ Command meshCommand() {
           "mesh MODEL -o FILE.ply|FILE.obj [options]",
           "Extracts a model's surface, with its colours.",
           {"the model file"},
-          {"output", "resolution", "kernel", "define", "schedule", "precision",
-           "device", "json"},
+          {"output", "resolution", "kernel", "define", "extern", "schedule",
+           "precision", "device", "json"},
           mesh};
 }
 

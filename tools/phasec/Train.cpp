@@ -5,6 +5,7 @@
 #include "Feed.h"
 #include "Interrupt.h"
 #include "Recorder.h"
+#include "Resume.h"
 #include "Rows.h"
 #include "Session.h"
 #include "Source.h"
@@ -12,7 +13,6 @@
 #include "Trainer.h"
 
 #include "phasec/Pipeline/Gradients.h"
-#include "phasec/Runtime/File.h"
 #include "phasec/Scene/NamedArrays.h"
 
 using namespace phasec::runtime;
@@ -22,21 +22,12 @@ namespace phasec::tool {
 
 constexpr double defaultSeconds = 60;
 
-/// A resumed model takes the source as it is now, and keeps its other consts.
-static Result<Model> startingModel(const Options &options) {
+static Result<Model> startingModel(Options &options) {
   Result<frontend::Request> program = readProgram(options);
   PHASEC_TRY(program.status());
-  if (!options.resume)
-    return Model{options.output, std::move(*program)};
-  Result<Model> model = readModel(options.output);
-  if (!model.ok())
-    return error("cannot resume: ", model.message());
-  program->constants.merge(model->program.constants);
-  program->gpuDefaults = model->program.gpuDefaults;
-  program->numerics = model->program.numerics;
-  applyNumerics(options, program->numerics);
-  model->program = std::move(*program);
-  return model;
+  if (options.resume)
+    return resumeModel(std::move(*program), options);
+  return Model{options.output, std::move(*program)};
 }
 
 /// A resumed model keeps its transform, since its tensors depend on it.
@@ -100,6 +91,8 @@ static Result<Supply> setUp(const Options &options, Session &session,
   Result<Dataset> data = loadData(options, Split::Train);
   PHASEC_TRY(data.status());
   noteScene(*data, model.scene);
+  if (*kind == DataKind::Image)
+    model.scene.image = hashOfFile(options.data);
   supply.camera = data->views[0].camera;
   Feed &feed = supply.feed.emplace(std::move(*data),
                                    options.dataMemory
@@ -116,15 +109,20 @@ static Result<Supply> setUp(const Options &options, Session &session,
   return supply;
 }
 
-static Outcome train(const Options &options) {
+static Outcome train(const Options &given) {
+  Options options = given;
   if (options.output.empty())
     return misuse("-o is missing");
   if (options.steps && options.seconds)
     return misuse("--steps and --seconds exclude each other");
+  if (options.deterministic && options.racy)
+    return misuse("--deterministic and --no-deterministic exclude each other");
   if (options.deterministic && !options.steps)
     say("phasec: warning: a run that a clock ends cannot be repeated; give "
         "--steps");
-  PHASEC_TRY(checkWritable(options.output));
+  options.overwrite |= options.resume;
+  PHASEC_TRY(checkOutput(options, options.output, Product::Model));
+  options.overwrite = given.overwrite;
 
   Result<Model> model = startingModel(options);
   PHASEC_TRY(model.status());
@@ -149,6 +147,7 @@ static Outcome train(const Options &options) {
   PHASEC_TRY(earlierSteps.status());
 
   Recorder recorder(options, session, *model, *earlierSteps, supply->camera);
+  PHASEC_TRY(recorder.reserve());
   Observers observers = {
       [&](double items) {
         return supply->feed && !options.deterministic
@@ -156,21 +155,24 @@ static Outcome train(const Options &options) {
                    : Status();
       },
       [&](const Reading &reading) { recorder.note(reading); }};
+  observers.consequence = [&] { return recorder.consequence(); };
   if (supply->feed && options.deterministic)
     observers.prepare = [&](int64_t steps) {
       return supply->feed->refreshForStep(instance, *earlierSteps + steps);
     };
   deferInterrupt();
-  Result<TrainingSummary> run =
-      runSteps(instance, block->name,
-               {options.steps, options.seconds.value_or(defaultSeconds),
-                options.steps ? *earlierSteps : model->seconds},
-               observers);
+  Result<TrainingSummary> run = runSteps(
+      instance, block->name,
+      {options.steps, options.seconds.value_or(defaultSeconds), *earlierSteps,
+       model->training.seconds, *earlierSteps ? model->training.progress : 0,
+       options.deterministic && options.steps},
+      observers);
   PHASEC_TRY(run.status());
-  PHASEC_TRY(recorder.finish(run->steps, run->seconds));
+  PHASEC_TRY(recorder.finish(run->last));
+  const Reading &last = run->last;
   say(interrupted() ? "interrupted after " : "trained ",
-      counted(run->steps, "step"), " in ", fixed(run->seconds, 1), " s; saved ",
-      options.output);
+      counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s; saved ",
+      recorder.path());
 
   // This is one more step, so it comes after saving.
   if (options.profile) {
@@ -181,14 +183,15 @@ static Outcome train(const Options &options) {
   if (options.json)
     Report()
         .text("device", session.device().info().name)
-        .number("steps", run->steps)
-        .number("total_steps", *earlierSteps + run->steps)
-        .number("train_seconds", run->seconds)
+        .number("steps", last.steps)
+        .number("total_steps", *earlierSteps + last.steps)
+        .number("skipped_steps", last.skipped)
+        .number("train_seconds", last.seconds)
         .number("compile_seconds", session.compileSeconds())
         .number("load_seconds", supply->loadSeconds)
-        .number("loss", run->loss)
+        .number("loss", last.loss)
         .number("train_psnr", run->psnr)
-        .number("ms_per_step", 1000 * run->seconds / run->steps)
+        .number("ms_per_step", 1000 * last.seconds / last.steps)
         .number("samples_per_step", run->samplesPerStep)
         .number("items_per_step", run->itemsPerStep)
         .number("peak_memory_bytes", session.device().peakBytes())
@@ -203,12 +206,21 @@ Command trainCommand() {
       "train FILE [--data PATH] -o MODEL [--steps N | --seconds S] [options]",
       "Compiles a program, trains it, and saves the model.",
       {"the source file"},
-      {"output",      "data",          "format",         "steps",  "seconds",
-       "downscale",   "background",    "seed",           "resume", "checkpoint",
-       "data-memory", "items",         "kernel",         "define", "schedule",
-       "precision",   "deterministic", "check-numerics", "device", "profile",
+      {"output",        "data",
+       "format",        "steps",
+       "seconds",       "downscale",
+       "background",    "seed",
+       "resume",        "checkpoint",
+       "data-memory",   "items",
+       "kernel",        "define",
+       "schedule",      "precision",
+       "deterministic", "no-deterministic",
+       "extern",        "check-numerics",
+       "device",        "profile",
        "json"},
-      train};
+      train,
+      /*takesMoreOperands=*/false,
+      /*checksOutput=*/true};
 }
 
 } // namespace phasec::tool

@@ -2,6 +2,7 @@
 
 #include "Trainer.h"
 
+#include "ActiveClock.h"
 #include "Console.h"
 #include "Interrupt.h"
 
@@ -36,20 +37,40 @@ static Status readDevice(Instance &instance, Reading &reading) {
   return {};
 }
 
+/// Where `progress` stands once a part of the budget is spent. A run that was
+/// cut short goes on from where it stood. After one that ended, it is as if
+/// both were one run, of which `earlier` came before this one's `total`.
+static double progressAt(const Budget &budget, double spent, double earlier,
+                         double total) {
+  double start = budget.earlierProgress;
+  if (start < 1)
+    return start + (1 - start) * spent;
+  // Until the earlier steps' time can be estimated, it stays where it is.
+  return earlier > 0 ? (earlier + spent * total) / (earlier + total) : start;
+}
+
 Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
                                  const Budget &budget,
                                  const Observers &observers) {
+  Reading reading = {.loss = NAN,
+                     .totalSeconds = budget.earlierSeconds,
+                     .progress = budget.earlierProgress};
   if (budget.steps == 0)
-    return TrainingSummary();
+    return TrainingSummary{reading};
   PHASEC_TRY(instance.synchronize());
   Progress progress;
-  Stopwatch stopwatch;
+  ActiveClock clock;
   double paused = 0;
-  auto elapsed = [&] { return stopwatch.seconds() - paused; };
-  Reading reading;
+  auto elapsed = [&] { return clock.seconds() - paused; };
   double total = budget.steps ? *budget.steps : budget.seconds;
   auto used = [&] {
     return std::min(budget.steps ? reading.steps : elapsed(), total);
+  };
+  double earlierSeconds = budget.earlierSeconds;
+  auto progressNow = [&] {
+    return progressAt(budget, used() / total,
+                      budget.steps ? budget.earlierSteps : earlierSeconds,
+                      total);
   };
 
   // Each reading stands for the steps since the one before it.
@@ -60,21 +81,28 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
   PHASEC_TRY(appliedBefore.status());
   bool warned = false;
   for (bool last = false; !last;) {
-    float fraction = (budget.earlier + used()) / (budget.earlier + total);
-    PHASEC_TRY(instance.set("training.progress", fraction));
+    PHASEC_TRY(instance.set("training.progress", float(progressNow())));
     if (observers.prepare)
       PHASEC_TRY(observers.prepare(reading.steps));
     PHASEC_TRY(instance.run(program));
     PHASEC_TRY(instance.device().throttle(stepsAhead));
     ++reading.steps;
     bool stopping = used() == total || interrupted();
+    bool lacksTime = !budget.steps && budget.earlierSteps && !earlierSeconds;
     if (!stopping && !badSteps &&
-        elapsed() < reading.seconds + secondsBetweenReadings)
+        elapsed() <
+            reading.seconds + std::min(secondsBetweenReadings,
+                                       lacksTime ? total / 20 : INFINITY))
       continue;
 
     PHASEC_TRY(readDevice(instance, reading));
     reading.seconds = elapsed();
     reading.spent = used() / total;
+    if (!earlierSeconds)
+      earlierSeconds = reading.seconds / reading.steps * budget.earlierSteps;
+    reading.progress = reading.spent == 1 ? 1 : progressNow();
+    reading.totalSeconds =
+        budget.isRepeatable ? 0 : earlierSeconds + reading.seconds;
     items += double(reading.items) * (reading.steps - stepsRead);
     samples += double(reading.samples) * (reading.steps - stepsRead);
     stepsRead = reading.steps;
@@ -85,36 +113,37 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
     if (badSteps == badStepsAllowed)
       return error(
           "the loss has been ", std::isnan(reading.loss) ? "NaN" : "infinite",
-          " for ", badSteps,
-          " steps in a row, so nothing was saved; lower the rate, look for a "
-          "log, sqrt or division out of range with --check-numerics, or give "
-          "a network that overflows f16 --precision bf16");
+          " for ", badSteps, " steps in a row, so ", observers.consequence(),
+          "; lower the rate, or look for a log, sqrt or division out of range "
+          "with --check-numerics");
     last = stopping && !badSteps;
     if (badSteps)
       continue;
     Result<int32_t> applied = instance.get<int32_t>("training.applied");
     PHASEC_TRY(applied.status());
+    reading.skipped = reading.steps - (*applied - *appliedBefore);
     progress.show(reading, last);
-    if (int64_t skipped = reading.steps - (*applied - *appliedBefore);
-        skipped > badStepsAllowed + reading.steps / 10 &&
+    auto skipping = [&](const std::string &consequence) {
+      return error(reading.skipped, " of ", reading.steps,
+                   " steps were skipped, since their gradients were not finite",
+                   consequence, "; --check-numerics finds where");
+    };
+    if (last && reading.skipsMost())
+      return skipping(", so " + observers.consequence());
+    if (reading.skipped > badStepsAllowed + reading.steps / 10 &&
         !std::exchange(warned, true))
-      say(last ? "" : "\n", "phasec: warning: ", skipped, " of ", reading.steps,
-          " steps were skipped, since their gradients were not finite; "
-          "--check-numerics finds where");
+      say(last ? "" : "\n", "phasec: warning: ", skipping("").message());
     if (observers.record) {
-      Stopwatch recording;
+      double before = clock.seconds();
       observers.record(reading);
-      paused += recording.seconds();
+      paused += clock.seconds() - before;
     }
     if (observers.feed && !last)
       PHASEC_TRY(observers.feed(items));
   }
-  return TrainingSummary{reading.steps,
-                         reading.seconds,
-                         reading.loss,
+  return TrainingSummary{reading,
                          reading.error > 0 ? scene::psnr(reading.error) : NAN,
-                         items / reading.steps,
-                         samples / reading.steps};
+                         items / reading.steps, samples / reading.steps};
 }
 
 } // namespace phasec::tool

@@ -15,16 +15,15 @@ namespace phasec::tool {
 struct Budget {
   std::optional<int> steps;
   double seconds = 0;
-  /// What a resumed model has had, in the same unit. `progress` goes on as if
-  /// that and this were one run.
-  double earlier = 0;
+  /// What a resumed model has had. Its seconds are zero if they are not known.
+  int64_t earlierSteps = 0;
+  double earlierSeconds = 0, earlierProgress = 0;
+  /// Whether the model's seconds must not depend on the clock.
+  bool isRepeatable = false;
 };
 
 struct TrainingSummary {
-  int64_t steps = 0;
-  double seconds = 0;
-  /// Of the last step.
-  double loss = NAN;
+  Reading last;
   /// A smoothed estimate on the training items.
   double psnr = NAN;
   /// Means over the steps that were looked at.
@@ -40,14 +39,17 @@ struct Observers {
   /// Comes before every step instead, and is given those that this run has
   /// taken.
   std::function<runtime::Status(int64_t)> prepare;
+  /// Says what a failure means for the output.
+  std::function<std::string()> consequence;
 };
 
 /// Runs a step program until the budget is spent or the user interrupts, and
-/// shows its progress. It fails if the loss stays NaN or infinite.
+/// shows its progress. It fails if the loss stays NaN or infinite, or if most
+/// steps are skipped.
 runtime::Result<TrainingSummary> runSteps(runtime::Instance &instance,
                                           const std::string &program,
                                           const Budget &budget,
-                                          const Observers &observers = {});
+                                          const Observers &observers);
 
 } // namespace phasec::tool
 

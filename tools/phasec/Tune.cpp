@@ -9,6 +9,7 @@
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Tuned.h"
 #include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
 
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -117,7 +118,9 @@ private:
         dataFor(signature) == scene::DataKind::Posed) {
       Result<runtime::Arrays> tensors = subject.instance->save();
       PHASEC_TRY(tensors.status());
-      if (!findNonFinite(subject.instance->plan(), *tensors))
+      auto divergence = runtime::findDivergence(*subject.instance);
+      PHASEC_TRY(divergence.status());
+      if (!*divergence)
         model.tensors = std::move(*tensors);
     }
     Result<tuning::Findings> findings = tuning::tune(

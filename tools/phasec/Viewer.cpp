@@ -6,6 +6,7 @@
 #include "Source.h"
 
 #include <algorithm>
+#include <cmath>
 
 using namespace phasec::runtime;
 
@@ -115,6 +116,16 @@ Result<scene::Raster<T>> Viewer::read(const std::string &result) {
     for (int x = 0; x < width; ++x)
       for (int y = top; y < std::min(top + 4, height); ++y)
         raster.at(x, y) = *next++;
+
+  std::span numbers(reinterpret_cast<const float *>(raster.pixels.data()),
+                    values->bytes.size() / sizeof(float));
+  auto bad =
+      std::ranges::find_if(numbers, [](float x) { return std::isnan(x); });
+  if (size_t pixel = (bad - numbers.begin()) * sizeof(float) / sizeof(T);
+      bad != numbers.end())
+    return error("the '", result, "' of kernel '", program,
+                 "' is NaN, first at pixel (", pixel % width, ", ",
+                 pixel / width, "); --check-numerics finds where it arises");
   return raster;
 }
 

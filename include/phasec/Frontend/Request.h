@@ -8,6 +8,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,15 +20,35 @@ struct SourceFile {
   std::string text;
 };
 
-/// A program's own text. The standard library is not part of it.
+/// A program's text.
 struct Sources {
   SourceFile main;
   /// The files that it imports, directly or not, by module name.
   std::map<std::string, SourceFile> modules;
+  /// Those of them that are copies of library modules, which the library then
+  /// imports too.
+  std::set<std::string> replacing;
+  /// Library modules as they were when a model was made. They take the place of
+  /// this compiler's.
+  std::map<std::string, SourceFile> library;
 };
 
 /// Reads a file, and the modules beside it that it imports.
 llvm::Expected<Sources> loadSources(const std::string &path);
+
+/// The same for a program whose files have been read already.
+llvm::Expected<Sources>
+gatherSources(SourceFile main,
+              const std::map<std::string, SourceFile> &modules);
+
+/// Makes `library` hold just the library modules that the program imports, but
+/// for those that must match the compiler.
+void keepLibrary(Sources &sources);
+
+SourceFile libraryFile(llvm::StringRef module, std::string text);
+
+/// The `library` of every model file of version 1.
+std::map<std::string, SourceFile> version1Library();
 
 /// A `kernel` or a `train` block, as its source declares it.
 struct Signature {
@@ -90,6 +111,10 @@ struct HostTraining {
   Inputs wanted, moving;
 };
 
+/// Stored models hold their source, so what source once meant stays available.
+/// Edition 1 refuses less, and its random numbers follow lines and columns.
+inline constexpr int latestEdition = 2;
+
 struct Request {
   Sources sources;
   /// Replacements for consts, as source text: `name` for the main file's, and
@@ -103,6 +128,10 @@ struct Request {
   /// A schedule file, unless its path is empty. The front end ignores it.
   SourceFile schedule;
   std::optional<HostTraining> host;
+  /// The tensors whose values the host loads, which "@init" leaves alone.
+  std::set<std::string> loaded;
+  /// The edition of the language that the sources are written in.
+  int edition = latestEdition;
 };
 
 /// The program that gives every `param` and `state` its first value.

@@ -20,11 +20,12 @@ struct ObjectFiles {
 };
 
 /// `name` is any text; what the C names begin with is made from it. If `model`
-/// has no tensors, they take their initial values at run time.
+/// has no tensors, they take their initial values at run time. Unless
+/// `withSource`, the object has no source text, and no paths but files' names.
 llvm::Expected<ObjectFiles>
 compileObject(const frontend::Request &request,
               llvm::ArrayRef<target::Machine> machines, llvm::StringRef name,
-              runtime::Safetensors model);
+              runtime::Safetensors model, bool withSource);
 
 } // namespace phasec::pipeline
 

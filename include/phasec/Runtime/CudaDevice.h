@@ -28,6 +28,10 @@ public:
   static Result<std::unique_ptr<CudaDevice>>
   attachPrimary(int ordinal, const std::string &library = "libcuda.so.1");
 
+  /// Says on standard error why the CPU is chosen, if a driver is installed.
+  static void explainCpu(const std::string &reason,
+                         const std::string &library = "libcuda.so.1");
+
   CudaDevice(Info info, std::unique_ptr<cuda::Session> session);
   ~CudaDevice() override;
 

@@ -5,6 +5,7 @@
 
 #include "phasec/Runtime/Status.h"
 
+#include <functional>
 #include <span>
 #include <string_view>
 
@@ -19,6 +20,15 @@ Result<std::string> readFile(const std::string &path);
 Status writeFile(const std::string &path, std::string_view contents);
 Status writeFile(const std::string &path,
                  std::span<const std::string_view> pieces);
+
+using Append = std::function<Status(std::string_view)>;
+
+/// The same for contents that `produce` appends piece by piece.
+Status writeFileBy(const std::string &path,
+                   const std::function<Status(const Append &)> &produce);
+
+/// Removes the temporary files that killed writers have left beside the path.
+void removeAbandonedFiles(const std::string &path);
 
 /// Tells whether `writeFile` could write the path, and changes nothing.
 Status checkWritable(const std::string &path);

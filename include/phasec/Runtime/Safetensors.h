@@ -7,13 +7,12 @@
 
 namespace phasec::runtime {
 
-/// A model file's `phasec.version`.
-inline constexpr int modelVersion = 1;
+/// The format is JSON, so a byte that is not UTF-8 is written as U+FFFD.
+using Metadata = std::map<std::string, std::string>;
 
 struct Safetensors {
   Arrays tensors;
-  /// The format is JSON, so a byte that is not UTF-8 is written as U+FFFD.
-  std::map<std::string, std::string> metadata;
+  Metadata metadata;
 };
 
 /// A file's contents, whose tensors are left where they lie.
@@ -24,12 +23,30 @@ struct SafetensorsView {
     std::span<const std::byte> bytes;
   };
   std::map<std::string, Tensor> tensors;
-  std::map<std::string, std::string> metadata;
+  Metadata metadata;
+
+  Safetensors copy() const;
 };
+
+/// Whether a file that begins with these bytes may be one.
+bool startsLikeSafetensors(std::string_view start);
 
 Result<SafetensorsView> viewSafetensors(std::string_view file);
 
 Result<Safetensors> readSafetensors(const std::string &path);
+
+/// Each tensor's type and shape, by its name.
+using TensorForms =
+    std::map<std::string, std::pair<DataType, std::vector<int64_t>>>;
+
+/// A file is this header, and then the tensors' bytes in this order.
+struct SafetensorsLayout {
+  std::string header;
+  std::vector<std::string> order;
+};
+
+Result<SafetensorsLayout> layOut(const TensorForms &tensors,
+                                 const Metadata &metadata);
 
 Result<std::string> serialize(const Safetensors &contents);
 

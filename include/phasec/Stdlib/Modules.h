@@ -16,6 +16,9 @@ struct Module {
 /// One for each `.phase` file in lib/Stdlib.
 std::span<const Module> modules();
 
+/// The library that model files of version 1 were made with.
+std::span<const Module> version1Modules();
+
 } // namespace phasec::stdlib
 
 #endif // PHASEC_STDLIB_MODULES_H

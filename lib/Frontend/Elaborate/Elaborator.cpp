@@ -76,8 +76,9 @@ void Elaborator::run() {
   if (!request.host || (request.entries.empty() && !request.host->updates)) {
     std::vector<phase::KernelOp> initializers;
     for (Tensor &tensor : tensors)
-      if (std::optional<phase::KernelOp> kernel = emitInitializer(tensor))
-        initializers.push_back(*kernel);
+      if (!tensor.op || !request.loaded.contains(tensor.op.getSymName().str()))
+        if (std::optional<phase::KernelOp> kernel = emitInitializer(tensor))
+          initializers.push_back(*kernel);
     emitProgram(initProgram, initializers);
   }
   emitEntries();

@@ -65,7 +65,7 @@ private:
   // Elaborator.cpp: errors, limits and ops.
   Poison error(Diag kind, const Twine &message);
   Poison errorAt(SourceLoc loc, Diag kind, const Twine &message);
-  bool isFirstEdition() const { return false; }
+  bool isFirstEdition() const { return request.edition == 1; }
   /// An error that the first edition lets pass. Returns whether it is one.
   bool refuse(Diag kind, const Twine &message);
   Poison mismatch(const Twine &expected, const Value &found);

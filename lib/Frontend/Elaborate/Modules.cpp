@@ -8,36 +8,11 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
-static void appendNames(const ast::Pattern &pattern,
-                        std::vector<ast::Name> &names) {
-  if (pattern.parts.empty() && pattern.name.text != "_")
-    names.push_back(pattern.name);
-  for (const ast::Pattern &part : pattern.parts)
-    appendNames(part, names);
-}
-
-static std::vector<ast::Name> namesDeclaredBy(const ast::Stmt &stmt) {
-  std::vector<ast::Name> names;
-  std::visit(
-      [&](const auto &node) {
-        if constexpr (requires { node.pattern; })
-          appendNames(node.pattern, names);
-        else if constexpr (requires { node.name; })
-          names.push_back(node.name);
-      },
-      stmt.node);
-  return names;
-}
-
 static bool isExported(StringRef name) { return !name.starts_with("_"); }
 
 Module *Elaborator::loadModule(StringRef name, bool fromLibrary) {
-  const std::map<std::string, SourceFile> &own = request.sources.modules;
-  bool isOwn =
-      !fromLibrary && !isReservedModule(name) && own.contains(name.str());
-  const std::map<std::string, SourceFile> &files = isOwn ? own : libraryFiles();
-  auto found = files.find(name.str());
-  if (found == files.end()) {
+  const SourceFile *file = findModule(request.sources, name, fromLibrary);
+  if (!file) {
     SmallVector<StringRef> known(llvm::make_first_range(libraryFiles()));
     error(Diag::UnknownModule,
           "there is no '" + name +
@@ -46,9 +21,9 @@ Module *Elaborator::loadModule(StringRef name, bool fromLibrary) {
     return nullptr;
   }
   for (Module &loaded : modules)
-    if (loaded.file == &found->second)
+    if (loaded.file == file)
       return &loaded;
-  return &parseModule(found->first, found->second);
+  return &parseModule(name, *file);
 }
 
 Module &Elaborator::parseModule(StringRef name, const SourceFile &file) {
@@ -101,9 +76,10 @@ void Elaborator::applyOverride(const std::string &name,
   };
   for (Module &loaded : modules)
     search(loaded.name, loaded.syntax, &loaded);
-  auto unused = libraryFiles().find(StringRef(name).split('.').first.str());
-  if (!isFound && unused != libraryFiles().end())
-    search(unused->first, parseFile(unused->second, diagnostics), nullptr);
+  StringRef owner = StringRef(name).split('.').first;
+  const SourceFile *unused = findModule(request.sources, owner, true);
+  if (!isFound && unused)
+    search(owner, parseFile(*unused, diagnostics), nullptr);
   if (!isFound)
     error(
         Diag::UnknownConstant,
@@ -206,6 +182,15 @@ Value Elaborator::unknownName(StringRef name) {
         visible, llvm::make_filter_range(exporter->members.keys(), isExported));
   llvm::append_range(visible, builtinNames());
 
+  auto hintAt = [&](const std::string &moduleName) {
+    Module *imported = link->module->imports.lookup(moduleName);
+    if (!imported)
+      return "; it needs 'import " + moduleName + "'";
+    if (isLibraryFile(*imported->file))
+      return "; the model keeps an older '" + moduleName + "', which lacks it";
+    return "; " + imported->file->path +
+           " takes the place of the library's module, and lacks it";
+  };
   std::string hint = suggest(name, visible);
   for (const auto &[moduleName, file] : libraryFiles()) {
     if (isReservedModule(moduleName) || !isExported(name) ||
@@ -216,7 +201,7 @@ Value Elaborator::unknownName(StringRef name) {
     for (const ast::Stmt &stmt : syntax.statements)
       for (const ast::Name &declared : namesDeclaredBy(stmt))
         if (declared.text == name)
-          hint = "; it needs 'import " + moduleName + "'";
+          hint = hintAt(moduleName);
   }
   return error(Diag::UnknownName, "unknown name '" + name + "'" + hint);
 }

@@ -251,6 +251,7 @@ struct Stmt {
 };
 
 std::vector<Name> importsOf(const Block &file);
+std::vector<Name> namesDeclaredBy(const Stmt &stmt);
 
 } // namespace ast
 } // namespace phasec::frontend

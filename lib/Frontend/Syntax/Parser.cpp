@@ -37,6 +37,27 @@ std::vector<ast::Name> ast::importsOf(const Block &file) {
   return names;
 }
 
+static void appendNames(const ast::Pattern &pattern,
+                        std::vector<ast::Name> &names) {
+  if (pattern.parts.empty() && pattern.name.text != "_")
+    names.push_back(pattern.name);
+  for (const ast::Pattern &part : pattern.parts)
+    appendNames(part, names);
+}
+
+std::vector<ast::Name> ast::namesDeclaredBy(const ast::Stmt &stmt) {
+  std::vector<ast::Name> names;
+  std::visit(
+      [&](const auto &node) {
+        if constexpr (requires { node.pattern; })
+          appendNames(node.pattern, names);
+        else if constexpr (requires { node.name; })
+          names.push_back(node.name);
+      },
+      stmt.node);
+  return names;
+}
+
 Parser::Parser(const SourceFile &file, Diagnostics &diagnostics)
     : diagnostics(diagnostics), tokens(tokenize(file, diagnostics)) {}
 

@@ -21,8 +21,36 @@ phasec_status phasec::api::fail(phasec_status status, const char *function,
 
 std::unique_ptr<phasec_device>
 phasec::api::makeDevice(std::unique_ptr<Device> device) {
+  auto close = [](Shared *shared) {
+    if (!shared->isForked())
+      delete shared;
+  };
   return std::make_unique<phasec_device>(
-      phasec_device{std::make_shared<Shared>(std::move(device))});
+      phasec_device{{new Shared{std::move(device)}, close}});
+}
+
+/// The GPU, if it can run one of the object's variants. Without CPU code it is
+/// chosen all the same, since its error is then the one to tell.
+static Result<std::unique_ptr<CudaDevice>>
+openGpuFor(const std::vector<Variant> &variants) {
+  bool onlyGpu = std::ranges::all_of(variants, &Variant::sm);
+  // Starting the driver takes long, so it is left alone if it is of no use.
+  if (!onlyGpu && std::ranges::none_of(variants, &Variant::sm))
+    return error("the object has no code for a GPU");
+  auto gpu = CudaDevice::attach(nullptr, nullptr);
+  if (!gpu.ok() || onlyGpu)
+    return gpu;
+  std::string reasons;
+  for (const Variant &variant : variants) {
+    Status suits = checkSuits(variant, **gpu);
+    if (suits.ok())
+      return gpu;
+    if (variant.sm)
+      reasons += "\n  " + variant.target + ": " + suits.message();
+  }
+  const Device::Info &info = (*gpu)->info();
+  return error("the object has no code that runs on ", info.description,
+               ", whose --target is sm_", info.sm, reasons);
 }
 
 using Opened = Result<std::unique_ptr<phasec_device>>;
@@ -71,21 +99,12 @@ phasec_status phasec_device_open_best(const phasec_object *object,
   return guardOpening(__func__, {{"device", device}}, device, [&]() -> Opened {
     Result<Bundle> bundle = object ? readBundle(*object) : Bundle();
     PHASEC_TRY(bundle.status());
-    const std::vector<Variant> &variants = bundle->variants;
-    // Starting the driver takes long, so it is left alone if it is of no use.
-    if (!object || std::ranges::any_of(variants, &Variant::sm)) {
-      auto gpu = CudaDevice::attach(nullptr, nullptr);
-      auto suits = [&](const Variant &variant) {
-        return checkSuits(variant, **gpu).ok();
-      };
-      // With no CPU code, the GPU's error is the one to tell.
-      bool onlyGpu = object && std::ranges::all_of(variants, &Variant::sm);
-      if (onlyGpu)
-        PHASEC_TRY(gpu.status());
-      if (gpu.ok() &&
-          (!object || onlyGpu || std::ranges::any_of(variants, suits)))
-        return makeDevice(std::move(*gpu));
-    }
+    auto gpu = openGpuFor(bundle->variants);
+    if (gpu.ok())
+      return makeDevice(std::move(*gpu));
+    if (object && std::ranges::all_of(bundle->variants, &Variant::sm))
+      return gpu.status();
+    CudaDevice::explainCpu(gpu.message());
     return makeDevice(std::make_unique<CpuDevice>());
   });
 }
@@ -104,6 +123,7 @@ phasec_status phasec_device_set_stream(phasec_device *device, void *stream) {
   return guard(__func__, {{"device", device}}, [&]() -> Outcome {
     if (!phasec_device_is_gpu(device))
       return misuse(error("a CPU has no streams"));
+    PHASEC_TRY(device->shared->checkProcess());
     std::lock_guard lock(device->shared->mutex);
     static_cast<CudaDevice &>(*device->shared->device).setStream(stream);
     return {};

@@ -7,6 +7,9 @@
 #include "phasec/Runtime/Instance.h"
 #include "phasec/phasec.h"
 
+#include <unistd.h>
+
+#include <atomic>
 #include <mutex>
 
 namespace phasec::api {
@@ -21,6 +24,17 @@ struct Shared {
   std::mutex mutex;
   /// What `phasec_alloc` gave.
   std::map<const void *, runtime::Memory> allocations;
+  pid_t owner = getpid();
+
+  /// A forked process has neither the CPU's threads nor the GPU's context, and
+  /// `mutex` may be locked for ever. It can only leave all of this alone.
+  bool isForked() const { return getpid() != owner; }
+  Status checkProcess() const {
+    if (isForked())
+      return error("a device and its models cannot be used after a fork; open "
+                   "them in the process that uses them");
+    return {};
+  }
 };
 
 } // namespace phasec::api
@@ -38,6 +52,13 @@ struct phasec_model {
   /// By program.
   std::vector<std::string> signatures;
   std::vector<phasec_tensor> tensors;
+  /// By program: the externs that it reads, as indices of `tensors`.
+  std::vector<std::vector<size_t>> externs;
+  /// By tensor: whether the caller has written it, or has asked for its
+  /// address.
+  mutable std::vector<std::atomic<bool>> supplied;
+  /// Whether "@init" waits for the externs that it reads.
+  bool awaitsInit = false;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -93,7 +114,13 @@ phasec_status guard(const char *function, Required pointers,
 class Turn {
 public:
   explicit Turn(Shared &shared)
-      : lock(shared.mutex), device(*shared.device), status(device.enter()) {}
+      : lock(shared.mutex, std::defer_lock), device(*shared.device),
+        status(shared.checkProcess()) {
+    if (!status.ok())
+      return;
+    lock.lock();
+    status = device.enter();
+  }
   ~Turn() {
     if (!status.ok())
       return;
@@ -117,9 +144,9 @@ public:
     return {};
   }
 
-  const std::lock_guard<std::mutex> lock;
+  std::unique_lock<std::mutex> lock;
   runtime::Device &device;
-  const Status status;
+  Status status;
 };
 
 /// Calls `open` with a place for a handle, which is null unless it succeeds.

@@ -1,35 +1,19 @@
 // The C interface's models: their weights, tensors and calls.
 
 #include "Handles.h"
+#include "phasec/Runtime/Externs.h"
 #include "phasec/Runtime/File.h"
+#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Runtime/Object.h"
-#include "phasec/Runtime/Safetensors.h"
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 using namespace phasec::api;
 using namespace phasec::runtime;
 
-using Metadata = std::map<std::string, std::string>;
-
 static_assert(PHASEC_BOOL == int(ElementType::Bool) &&
               PHASEC_EXTERN == int(Role::Extern));
-
-/// A file from another program has no version.
-static Status checkVersion(const Metadata &metadata) {
-  auto found = metadata.find("phasec.version");
-  if (found == metadata.end())
-    return {};
-  const std::string &text = found->second;
-  int version = 0;
-  std::from_chars(text.data(), text.data() + text.size(), version);
-  if (version < 1 || version > modelVersion)
-    return error("the model has format version ", text,
-                 ", and this runtime reads up to version ", modelVersion);
-  return {};
-}
 
 /// Sets the externs of the module `training` as the command line does.
 static Status setDefaults(phasec_model &model, bool trained) {
@@ -47,35 +31,60 @@ static Status setDefaults(phasec_model &model, bool trained) {
 /// Everything is checked before anything is written. Tensors go to the device
 /// from where they lie, since copying a large table takes as long as a frame.
 static Status restore(phasec_model &model, const SafetensorsView &file) {
-  PHASEC_TRY(checkVersion(file.metadata));
-  std::vector<std::pair<const char *, std::span<const std::byte>>> matches;
-  for (const phasec_tensor &tensor : model.tensors) {
-    if (tensor.role == PHASEC_EXTERN)
+  std::vector<std::pair<const Buffer *, std::span<const std::byte>>> matches;
+  for (const Buffer &buffer : model.instance.plan().buffers) {
+    if (!isSaved(buffer))
       continue;
-    auto found = file.tensors.find(tensor.name);
-    if (found == file.tensors.end() && tensor.role == PHASEC_PARAM)
-      return error("param '", tensor.name, "' is missing");
-    if (found == file.tensors.end())
+    if (!file.tensors.contains(buffer.name)) {
+      if (buffer.role == Role::Param)
+        return error("param '", buffer.name, "' is missing");
       continue;
-    const auto &[type, shape, bytes] = found->second;
-    DataType declared = dataType(static_cast<ElementType>(tensor.type));
-    std::span extents(tensor.shape, tensor.rank);
-    if (type != declared || !std::ranges::equal(shape, extents))
-      return error("tensor '", tensor.name, "' is ", describe(type, shape),
-                   ", but the program declares ", describe(declared, extents));
-    matches.emplace_back(tensor.name, bytes);
+    }
+    auto tensor = findSaved(file.tensors, buffer);
+    PHASEC_TRY(tensor.status());
+    if (*tensor)
+      matches.emplace_back(&buffer, (*tensor)->bytes);
   }
-  for (auto [name, bytes] : matches)
-    PHASEC_TRY(model.instance.write(name, bytes));
+  for (auto [buffer, bytes] : matches)
+    PHASEC_TRY(model.instance.write(buffer->name, bytes));
   return {};
 }
 
-/// Whether a key describes the program, which loading weights does not change.
-static bool describesProgram(const std::string &key) {
-  return std::ranges::any_of(
-      std::array{"phasec.version", "phasec.source", "phasec.path",
-                 "phasec.module", "phasec.const.", "phasec.defaults"},
-      [&](const char *prefix) { return key.starts_with(prefix); });
+/// The metadata after loading a file of the same program. A model without its
+/// source gets the file's, so that what it saves is whole.
+static Metadata mergeMetadata(const Metadata &own, const Metadata &file) {
+  if (own.contains("phasec.digest.source") && file.contains("phasec.source"))
+    return file;
+  Metadata merged = own;
+  for (const auto &[key, value] : file)
+    if (!describesProgram(key))
+      merged[key] = value;
+  return merged;
+}
+
+static size_t indexOf(const phasec_model &model, const Program &program) {
+  return &program - model.instance.plan().programs.data();
+}
+
+static Status checkSupplied(const phasec_model &model, const Program &program) {
+  for (size_t index : model.externs[indexOf(model, program)])
+    if (!model.supplied[index])
+      return error(program.name == "@init" ? "an initial value"
+                                           : "'" + program.name + "'",
+                   " reads the extern '", model.tensors[index].name,
+                   "', which nothing has supplied; use phasec_tensor_write");
+  return {};
+}
+
+/// Gives tensors their initial values, if those had to wait for externs.
+static Status finishInit(phasec_model &model, const Turn &turn) {
+  if (!model.awaitsInit)
+    return {};
+  PHASEC_TRY(checkSupplied(model, *model.instance.findProgram("@init")));
+  PHASEC_TRY(turn.outsideCapture());
+  model.awaitsInit = false;
+  PHASEC_TRY(model.instance.run("@init"));
+  return model.instance.refresh();
 }
 
 Result<std::unique_ptr<phasec_model>>
@@ -93,6 +102,14 @@ phasec::api::makeModel(const phasec_device &device, Instance created,
            static_cast<phasec_type>(buffer.type), buffer.shape.size(),
            buffer.shape.data(), instance.regionOf(buffer).address,
            *byteSize(dataType(buffer.type), buffer.shape)});
+  model->supplied = std::vector<std::atomic<bool>>(model->tensors.size());
+  for (const Program &program : instance.plan().programs) {
+    std::vector<size_t> &indices = model->externs.emplace_back();
+    for (const Buffer *buffer : externsReadBy(instance.plan(), program))
+      indices.push_back(std::ranges::find(model->tensors, buffer->name.c_str(),
+                                          &phasec_tensor::name) -
+                        model->tensors.begin());
+  }
 
   Result<SafetensorsView> file =
       weights.empty() ? SafetensorsView() : viewSafetensors(weights);
@@ -101,9 +118,12 @@ phasec::api::makeModel(const phasec_device &device, Instance created,
   model->metadata = file->metadata;
   bool trained = !file->tensors.empty();
   PHASEC_TRY(setDefaults(*model, trained));
+  const Program *init = instance.findProgram("@init");
   if (trained)
     PHASEC_TRY(restore(*model, *file));
-  else if (instance.findProgram("@init"))
+  else if (init && !checkSupplied(*model, *init).ok())
+    model->awaitsInit = true;
+  else if (init)
     PHASEC_TRY(instance.run("@init"));
   // Left until the first call, this might be captured and not run.
   PHASEC_TRY(instance.refresh());
@@ -155,7 +175,7 @@ phasec_status phasec_model_open(phasec_device *device,
 }
 
 void phasec_model_close(phasec_model *model) {
-  if (!model)
+  if (!model || model->shared->isForked())
     return;
   guard(__func__, {}, [&]() -> Outcome {
     std::shared_ptr<Shared> shared = model->shared;
@@ -176,12 +196,19 @@ phasec_status phasec_model_load(phasec_model *model, const char *path) {
     Turn turn(*model->shared);
     PHASEC_TRY(turn.outsideCapture());
     Result<SafetensorsView> file = viewSafetensors(*bytes);
-    Status status = file.ok() ? restore(*model, *file) : file.status();
+    Status status = file.ok() ? checkModelFile(*file) : file.status();
+    if (status.ok())
+      if (Status same = checkSameProgram(model->metadata, file->metadata);
+          !same.ok())
+        status =
+            error("it is another program's: ", same.message(),
+                  "; compile the object from this file, with --no-weights");
+    if (status.ok())
+      status = restore(*model, *file);
     if (!status.ok())
       return error("cannot load '", path, "': ", status.message());
-    for (const auto &[key, value] : file->metadata)
-      if (!describesProgram(key))
-        model->metadata[key] = value;
+    model->metadata = mergeMetadata(model->metadata, file->metadata);
+    model->awaitsInit = false;
     PHASEC_TRY(setDefaults(*model, /*trained=*/true));
     return model->instance.refresh();
   });
@@ -191,14 +218,17 @@ phasec_status phasec_model_save(phasec_model *model, const char *path) {
   return guard(__func__, {{"model", model}, {"path", path}}, [&]() -> Outcome {
     Turn turn(*model->shared);
     PHASEC_TRY(turn.outsideCapture());
-    Result<Arrays> tensors = model->instance.save();
-    PHASEC_TRY(tensors.status());
-    return writeSafetensors(path, {std::move(*tensors), model->metadata});
+    PHASEC_TRY(finishInit(*model, turn));
+    auto divergence = findDivergence(model->instance);
+    PHASEC_TRY(divergence.status());
+    if (*divergence)
+      return error("there is ", **divergence, ", so nothing was saved");
+    return saveModelFile(path, model->instance, model->metadata);
   });
 }
 
 const char *phasec_model_metadata(const phasec_model *model, const char *key) {
-  if (!model || !key)
+  if (!model || !key || model->shared->isForked())
     return nullptr;
   std::lock_guard lock(model->shared->mutex);
   for (const auto &[name, value] : model->metadata)
@@ -219,6 +249,7 @@ phasec_status phasec_tensor_at(const phasec_model *model, size_t index,
           return misuse(error("there is no tensor ", index, "; the model has ",
                               model->tensors.size()));
         *tensor = model->tensors[index];
+        model->supplied[index] = true;
         return {};
       });
 }
@@ -231,6 +262,7 @@ phasec_status phasec_tensor_find(const phasec_model *model, const char *name,
                  if (!found.ok())
                    return misuse(found.status());
                  *tensor = **found;
+                 model->supplied[*found - model->tensors.data()] = true;
                  return {};
                });
 }
@@ -243,6 +275,7 @@ phasec_status phasec_tensor_read(phasec_model *model, const char *name,
                    return misuse(found.status());
                  Turn turn(*model->shared);
                  PHASEC_TRY(turn.outsideCapture());
+                 PHASEC_TRY(finishInit(*model, turn));
                  return model->instance.read(
                      name, {static_cast<std::byte *>(host), bytes});
                });
@@ -256,6 +289,9 @@ phasec_status phasec_tensor_write(phasec_model *model, const char *name,
       return misuse(found.status());
     Turn turn(*model->shared);
     PHASEC_TRY(turn.canQueue());
+    model->supplied[*found - model->tensors.data()] = true;
+    if ((*found)->role != PHASEC_EXTERN)
+      PHASEC_TRY(finishInit(*model, turn));
     std::span values(static_cast<const std::byte *>(host), bytes);
     // One word is set by value, which a graph can hold.
     if (std::array<std::byte, 4> word;
@@ -276,6 +312,7 @@ phasec_status phasec_model_refresh(phasec_model *model) {
   return guard(__func__, {{"model", model}}, [&]() -> Outcome {
     Turn turn(*model->shared);
     PHASEC_TRY(turn.canQueue());
+    PHASEC_TRY(finishInit(*model, turn));
     return model->instance.refresh();
   });
 }
@@ -284,8 +321,7 @@ const char *phasec_signature(const phasec_model *model, const char *name) {
   const Program *program = model && name ? findEntry(*model, name) : nullptr;
   if (!program)
     return nullptr;
-  return model->signatures[program - model->instance.plan().programs.data()]
-      .c_str();
+  return model->signatures[indexOf(*model, *program)].c_str();
 }
 
 phasec_status phasec_run(phasec_model *model, const char *name,
@@ -309,6 +345,9 @@ phasec_status phasec_run(phasec_model *model, const char *name,
     if (Status usable = instance.checkArrays(*program, items, {arrays, count});
         !usable.ok())
       return misuse(usable);
+    if (Status supplied = checkSupplied(*model, *program); !supplied.ok())
+      return misuse(supplied);
+    PHASEC_TRY(finishInit(*model, turn));
     return instance.run(*program, items, {arrays, count});
   });
 }

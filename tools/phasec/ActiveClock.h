@@ -1,0 +1,36 @@
+// A clock that stands still while the process is suspended.
+
+#ifndef PHASEC_TOOL_ACTIVECLOCK_H
+#define PHASEC_TOOL_ACTIVECLOCK_H
+
+#include "Console.h"
+
+#include <mutex>
+#include <thread>
+
+namespace phasec::tool {
+
+/// No signal tells of SIGSTOP, a debugger or a frozen container. So a thread
+/// looks at the time often, and a long gap between two looks is left out.
+class ActiveClock {
+public:
+  double seconds() {
+    constexpr double longestGap = 0.15;
+    std::lock_guard lock(mutex);
+    double now = wall.seconds(), gap = now - std::exchange(lastLook, now);
+    return active += gap < longestGap ? gap : 0;
+  }
+
+private:
+  Stopwatch wall;
+  std::mutex mutex;
+  double lastLook = 0, active = 0;
+  std::jthread watcher{[this](const std::stop_token &stop) {
+    for (; !stop.stop_requested(); seconds())
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }};
+};
+
+} // namespace phasec::tool
+
+#endif // PHASEC_TOOL_ACTIVECLOCK_H
