@@ -107,12 +107,12 @@ with open(live) as held:
 assert sorted(Path().glob(".phasec-*")) == sorted([live, Path(".phasec-notes")])
 
 # make reads each path of a depfile as it is, and so rebuilds only when one has changed.
-folder = Path(r"a b#$c:d=e;f\ g%[1]*|")
-folder.mkdir()
-module = Path(source("const k = 2", folder / "k.phase"))
-main = source("import k\nkernel f() { return k }", folder / "main.phase")
-succeeds(main, "--emit=object", "--target=x86-64", "-o", folder / "f.o", "--depfile=f.d")
-Path("Makefile").write_text(Path("f.d").read_text() + "\t@true\n")
-assert subprocess.run(["make", "-q"], check=False).returncode == 0
-os.utime(module, (2**33, 2**33))
-assert subprocess.run(["make", "-q"], check=False).returncode == 1
+for folder in Path(r"a b#$c:d=e;f\ g"), Path("[1]*|"):
+    folder.mkdir()
+    module = Path(source("const k = 2", folder / "k.phase"))
+    main = source("import k\nkernel f() { return k }", folder / "main.phase")
+    succeeds(main, "--emit=object", "--target=x86-64", "-o", folder / "f.o", "--depfile=f.d")
+    Path("Makefile").write_text(Path("f.d").read_text() + "\t@true\n")
+    assert subprocess.run(["make", "-q"], check=False).returncode == 0
+    os.utime(module, (2**33, 2**33))
+    assert subprocess.run(["make", "-q"], check=False).returncode == 1

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import close, fails, phasec, read_model, source, write_model
+from harness import close, fails, phasec, read_model, run, source, write_model
 
 # The seed and --deterministic are the model's, unless they are given.
 noisy = source("""
@@ -15,6 +15,7 @@ import optim
 param w: f32[2]
 state seen: f32[2] = [9, -9]
 update when step >= 20 { seen = [min(seen[0], progress), max(seen[1], progress)] }
+kernel spent() { return progress }
 train fit() batch 64 with Adam(0.1) { return sum(square(w - random(vec2))) }
 """)
 first = ["train", noisy, "--seed=4000000000", "--deterministic"]
@@ -38,6 +39,7 @@ assert read_model("m")[0]["seen"][0] > 0.9
 
 # After one that was cut short, it goes on from where it stood.
 write_model("m", tensors, metadata | {"phasec.progress": "0.25"})
+close(run("m", "spent")["result"], [0.25])
 phasec(*again, "--steps=3")
 close(read_model("m")[0]["seen"], [0.25, 0.75])
 assert "phasec.progress" not in read_model("m")[1]
@@ -46,24 +48,24 @@ assert "phasec.progress" not in read_model("m")[1]
 def start(*words):
     """A run that has begun to train."""
     command = ["phasec", "train", noisy, "--device=cpu", "--json", *words]
-    run = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
-    next(line for line in run.stderr if "ms/step" in line)
-    return run
+    child = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    next(line for line in child.stderr if "ms/step" in line)
+    return child
 
 
-with start("--seconds=15", "-o", "stopped") as run:
-    run.send_signal(signal.SIGINT)
-    run.communicate()
+with start("--seconds=15", "-o", "stopped") as child:
+    child.send_signal(signal.SIGINT)
+    child.communicate()
 tensors, metadata = read_model("stopped")
 assert 0.05 <= tensors["seen"][1] <= float(metadata["phasec.progress"]) + 1e-6 < 1
 
 # Suspended time is not spent, so the run outlasts a stop that is longer than what is left of it.
-with start("--seconds=2", "--checkpoint=9", "-o", "suspended") as run:
-    run.send_signal(signal.SIGSTOP)
+with start("--seconds=2", "--checkpoint=9", "-o", "suspended") as child:
+    child.send_signal(signal.SIGSTOP)
     time.sleep(1.5)
-    run.send_signal(signal.SIGCONT)
-    run.communicate()
-assert run.returncode == 0 and read_model("suspended")[0]["seen"][1] > 0.85
+    child.send_signal(signal.SIGCONT)
+    child.communicate()
+assert child.returncode == 0 and read_model("suspended")[0]["seen"][1] > 0.85
 
 
 def program(optimizer, tensors="param extra: f32[3] = 7", term="sum(square(extra))"):

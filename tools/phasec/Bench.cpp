@@ -91,7 +91,7 @@ public:
     std::vector<Launch> launches;
     for (size_t i = 0; i < times.size(); ++i) {
       profiles[i].milliseconds = median(times[i]);
-      launches.push_back({profiles[i], costOf(program.steps[i], costs)});
+      launches.push_back({profiles[i], costOf(i, costs)});
     }
     return launches;
   }
@@ -119,8 +119,7 @@ private:
     return *total / group;
   }
 
-  /// A step does less work if it drops items, or if it overflows and so skips
-  /// its optimisers. The first is an error, and the second does not count.
+  /// A step that overflows skips its optimisers, and so does not count.
   Status repeatUntilWhole(int steps, const std::function<Status()> &work) {
     if (program.call)
       return work();
@@ -128,10 +127,6 @@ private:
       PHASEC_TRY(work());
       auto report = instance.get<std::array<int32_t, 3>>("training.report");
       PHASEC_TRY(report.status());
-      if ((*report)[0] != items)
-        return error("a step of '", program.name, "' has room for only ",
-                     (*report)[0], " of the ", items,
-                     " items; lower --batch, or raise the train block's");
       kept = (*report)[1];
       Result<int32_t> now = instance.get<int32_t>("training.applied");
       PHASEC_TRY(now.status());
@@ -142,12 +137,18 @@ private:
                  "' keep overflowing, so no whole step can be timed");
   }
 
-  pipeline::Cost costOf(Step step,
+  pipeline::Cost costOf(size_t position,
                         std::span<const pipeline::KernelCost> costs) const {
     const Plan &plan = instance.plan();
+    Step step = program.steps[position];
     if (step.kind == Step::Kind::Clear)
       return {.bytes = double(plan.buffers[step.index].bytes)};
     int64_t count = plan.kernels[step.index].maxItems.value_or(items);
+    // A launch's time is that of all its turns.
+    if (const std::optional<Turns> &turns = program.turns;
+        turns && position - turns->first < turns->count &&
+        (!turns->progress || count > items))
+      count *= (items + turns->leastItems - 1) / turns->leastItems;
     if (costs[step.index].countedOnDevice)
       count = std::min(count, std::max(items, kept));
     pipeline::Cost cost;

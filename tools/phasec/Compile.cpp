@@ -86,7 +86,8 @@ static Result<std::string> escapeForMake(const std::string &path,
   size_t backslashes = 0;
   for (char c : std::filesystem::absolute(path).string()) {
     if (llvm::StringRef("\n\r\t").contains(c) ||
-        (c == '(' && path.ends_with(')')))
+        (c == '(' && path.ends_with(')')) ||
+        (c == '\\' && path.find_first_of("*?[") != path.npos))
       return error("--depfile cannot list '", path,
                    "': make has no way to spell it");
     if (c == '=') {

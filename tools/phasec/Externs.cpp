@@ -2,6 +2,8 @@
 
 #include "Externs.h"
 
+#include "Console.h"
+
 #include "phasec/Runtime/Externs.h"
 #include "phasec/Runtime/Npy.h"
 #include "phasec/Scene/NamedArrays.h"
@@ -63,7 +65,8 @@ static std::set<std::string> neededExterns(const Instance &instance,
 }
 
 Status supplyExterns(Instance &instance, const Options &options,
-                     const frontend::Entry &entry, bool initialises) {
+                     const frontend::Entry &entry, bool initialises,
+                     int edition) {
   std::set<std::string> needed = neededExterns(instance, entry, initialises);
   const Program &program = *instance.findProgram(entry.name);
   for (const auto &[name, path] : options.externs) {
@@ -98,6 +101,14 @@ Status supplyExterns(Instance &instance, const Options &options,
   if (needed.empty())
     return {};
   const std::string &name = *needed.begin();
+  // Such a model has always drawn its pictures with zeros.
+  if (edition == 1 && entry.kind == frontend::Entry::Kind::Call &&
+      !options.externsAreOperands) {
+    for (const std::string &each : needed)
+      say("phasec: warning: the extern '", each,
+          "' is zero; --extern gives it values");
+    return {};
+  }
   return error(
       "'", entry.name, "' needs '", name,
       "', an extern that nothing supplies: ",

@@ -19,7 +19,8 @@ Result<runtime::Array> fitArray(const runtime::Array &given,
 /// and `--data` has by name. One that it reads and nobody supplies is an error.
 /// The entry's feed and stored rows are left to the caller.
 Status supplyExterns(runtime::Instance &instance, const Options &options,
-                     const frontend::Entry &entry, bool initialises);
+                     const frontend::Entry &entry, bool initialises,
+                     int edition);
 
 } // namespace phasec::tool
 

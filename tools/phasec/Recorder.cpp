@@ -29,7 +29,8 @@ static void warn(const Status &status) {
 Recorder::Recorder(const Options &options, Session &session, const Model &model,
                    int64_t earlierSteps, std::optional<scene::Camera> camera)
     : options(options), session(session), model(model),
-      earlierSteps(earlierSteps), camera(camera), output(options.output),
+      earlierSteps(earlierSteps), earlierSeconds(model.training.seconds),
+      camera(camera), output(options.output),
       interval(options.checkpoint.value_or(defaultInterval)) {
   if (options.resume)
     journal = Journal::recall(output + ".run", earlierSteps);
@@ -76,11 +77,11 @@ Status Recorder::save(const Reading &reading) {
         " has appeared during training, so this model goes to ", output);
   }
 
-  Model now = model;
-  now.training = {reading.totalSeconds, reading.progress, options.seed,
-                  options.deterministic};
+  bool hasBegun = earlierSteps + reading.steps > 0;
+  model.training = {reading.totalSeconds, hasBegun ? reading.progress : 1,
+                    options.seed, options.deterministic};
   PHASEC_TRY(
-      runtime::saveModelFile(output, session.instance(), metadataOf(now)));
+      runtime::saveModelFile(output, session.instance(), metadataOf(model)));
   savedSteps = earlierSteps + reading.steps;
   return {};
 }
@@ -126,7 +127,7 @@ Status Recorder::illustrate(int64_t steps) {
 
 void Recorder::note(const Reading &reading) {
   journal.rows.push_back(
-      {earlierSteps + reading.steps, model.training.seconds + reading.seconds,
+      {earlierSteps + reading.steps, earlierSeconds + reading.seconds,
        reading.loss, reading.error > 0 ? scene::psnr(reading.error) : NAN});
   if (reading.seconds < savedAt + interval || reading.spent == 1 ||
       interrupted() || reading.skipsMost())

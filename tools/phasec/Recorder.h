@@ -35,8 +35,10 @@ private:
 
   const Options &options;
   Session &session;
-  const Model &model;
+  /// As it was last saved, without its tensors.
+  Model model;
   int64_t earlierSteps;
+  double earlierSeconds;
   std::optional<scene::Camera> camera;
   std::string output;
   Journal journal;

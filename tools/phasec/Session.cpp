@@ -81,8 +81,9 @@ Status Session::borrow(const Session &owner, const Model &model,
     running->lend(buffer, owner.running->regionOf(*own).address);
   }
   if (owner.given)
-    PHASEC_TRY(supplyExterns(*running, *owner.given, kernel, false));
-  PHASEC_TRY(supply("training.progress", 1.f));
+    PHASEC_TRY(
+        supplyExterns(*running, *owner.given, kernel, false, request.edition));
+  PHASEC_TRY(supply("training.progress", float(model.training.progress)));
   return running->refresh();
 }
 
@@ -113,8 +114,10 @@ Status Session::start(Model &model, const frontend::Entry &entry,
   }
 
   if (given)
-    PHASEC_TRY(supplyExterns(*running, *given, entry, initialises));
-  PHASEC_TRY(supply("training.progress", model.tensors ? 1.f : 0.f));
+    PHASEC_TRY(
+        supplyExterns(*running, *given, entry, initialises, request.edition));
+  PHASEC_TRY(supply("training.progress",
+                    float(model.tensors ? model.training.progress : 0)));
   if (model.tensors) {
     PHASEC_TRY(ofModel(restore(*running, model)));
     model.tensors->clear();

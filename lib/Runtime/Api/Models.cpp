@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
 using namespace phasec::api;
 using namespace phasec::runtime;
@@ -18,8 +19,13 @@ static_assert(PHASEC_BOOL == int(ElementType::Bool) &&
 /// Sets the externs of the module `training` as the command line does.
 static Status setDefaults(phasec_model &model, bool trained) {
   Instance &instance = model.instance;
+  float progress = trained;
+  if (auto found = model.metadata.find("phasec.progress");
+      trained && found != model.metadata.end())
+    std::from_chars(found->second.data(),
+                    found->second.data() + found->second.size(), progress);
   if (instance.findTensor("training.progress"))
-    PHASEC_TRY(instance.set("training.progress", trained ? 1.f : 0.f));
+    PHASEC_TRY(instance.set("training.progress", progress));
   if (!instance.findTensor("training.background"))
     return {};
   auto found = model.metadata.find("phasec.background");
@@ -56,10 +62,26 @@ static Metadata mergeMetadata(const Metadata &own, const Metadata &file) {
   if (own.contains("phasec.digest.source") && file.contains("phasec.source"))
     return file;
   Metadata merged = own;
+  merged.erase("phasec.progress");
   for (const auto &[key, value] : file)
     if (!describesProgram(key))
       merged[key] = value;
   return merged;
+}
+
+/// Kernels may read `progress`, so a model keeps it.
+static Result<Metadata> currentMetadata(phasec_model &model) {
+  Metadata metadata = model.metadata;
+  metadata.erase("phasec.progress");
+  if (!model.instance.findTensor("training.progress"))
+    return metadata;
+  Result<float> progress = model.instance.get<float>("training.progress");
+  PHASEC_TRY(progress.status());
+  if (std::array<char, 32> digits; *progress >= 0 && *progress < 1)
+    metadata["phasec.progress"] = {
+        digits.begin(),
+        std::to_chars(digits.begin(), digits.end(), *progress).ptr};
+  return metadata;
 }
 
 static size_t indexOf(const phasec_model &model, const Program &program) {
@@ -223,7 +245,9 @@ phasec_status phasec_model_save(phasec_model *model, const char *path) {
     PHASEC_TRY(divergence.status());
     if (*divergence)
       return error("there is ", **divergence, ", so nothing was saved");
-    return saveModelFile(path, model->instance, model->metadata);
+    Result<Metadata> metadata = currentMetadata(*model);
+    PHASEC_TRY(metadata.status());
+    return saveModelFile(path, model->instance, std::move(*metadata));
   });
 }
 
