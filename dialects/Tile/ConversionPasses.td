@@ -5,11 +5,14 @@ include "mlir/Pass/PassBase.td"
 def NarrowStoragePass : Pass<"narrow-storage", "::mlir::ModuleOp"> {
   let summary = "Gives products and large tables f16 copies to read";
   let description = [{
-    Expects phase kernels, after autodiff. Every `phase.linear` becomes a
+    Expects phase kernels, after autodiff. But for `exact` tensors, every `phase.linear` becomes a
     `tile.mma` on a packed copy of its matrix, and reads of a large trained table
-    at a computed index go to an `f16` copy. The `f32` tensors remain the masters:
-    a kernel that sets one sets its copies too, any other write is followed by a
-    kernel that renews them, and the program `@refresh` renews them all.
+    at a computed index go to an `f16` copy. The `f32` tensors remain the masters.
+    A copy counts in its master's unit, a power of two that follows from the largest
+    element alone, and `tile.scale` multiplies what is read by that. A kernel that
+    sets an element sets its copies too. After any other write, or one that may change
+    the unit, two kernels measure the master and renew the copies; otherwise they
+    have no items. The program `@refresh` renews them all.
 
     Rejects a product with a matrix that the same kernel writes.
   }];
@@ -39,10 +42,32 @@ def CheckNumbersPass : Pass<"check-numbers", "::mlir::ModuleOp"> {
 def ExpandProductsPass : Pass<"expand-products", "::mlir::ModuleOp"> {
   let summary = "Gives a GPU's matrix products the precision of f32";
   let description = [{
+    Expects tile kernels for a GPU. Each `phase.linear` that is left becomes a scan over
+    the rows of its matrix. Where `phase.narrow` is `f32` or the parameter is `exact`,
+    each write that a block sums on tensor cores becomes a scan of such writes, whose
+    operands have eight significant bits.
+  }];
+}
+
+def ScaleScratchPass : Pass<"scale-scratch", "::mlir::ModuleOp"> {
+  let summary = "Gives each stored row of f16 a unit";
+  let description = [{
+    Expects tile kernels and plans. A scratch tensor of `f16` gets a tensor of units
+    beside it: its writes go through `tile.narrow`, and its reads through `tile.scale`.
+    One that is not written a row at a time, or whose rows are short, becomes `f32`.
+  }];
+}
+
+def ScaleProductsPass : Pass<"scale-products", "::mlir::ModuleOp"> {
+  let summary = "Keeps the operands of tensor cores within the range of f16";
+  let description = [{
     Expects tile kernels for a GPU, and changes them only in a module whose
-    `phase.narrow` is `f32`. Each `phase.linear` becomes a scan over the rows of its
-    matrix. Each write that a block sums on tensor cores becomes a scan of such
-    writes, whose operands are exact in `bf16`.
+    `phase.narrow` is `f16`. Afterwards the input of each `tile.mma` is exact in `f16`,
+    and so is each operand of a sum over a block, but for a `tile.scale`. The rows of
+    such a sum are tight.
+
+    A unit is carried past the products, rectifiers and other ops that commute with it,
+    so a chain of layers multiplies its elements by it only once, at the end.
   }];
 }
 

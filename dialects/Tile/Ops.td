@@ -129,4 +129,45 @@ def Tile_MmaOp : Op<Tile_Dialect, "mma", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Tile_NarrowOp : Op<Tile_Dialect, "narrow", [Pure,
+    AllTypesMatch<["input", "result"]>]> {
+  let summary = "Rounds an array to the digits of f16, whatever its size";
+  let description = [{
+    Gives numbers that `f16` holds exactly, and their `unit`. A unit is a power of
+    two, or zero for an array of zeros. `result * unit` differs from `input * given`
+    by `f16`'s rounding of each element, or by 2^-14 of the largest if that is more.
+    What an item gets does not depend on the other items.
+
+    The largest element of a `tight` result lies in [2^10, 2^11), so that its unit
+    says how large the array is.
+
+    ```mlir
+    %h, %unit = tile.narrow %x, %given {tight} : tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$input, Optional<F32>:$given,
+                       UnitAttr:$tight);
+  let results = (outs RankedTensorOf<[F32]>:$result, F32:$unit);
+  let assemblyFormat = "$input (`,` $given^)? attr-dict `:` type($input)";
+}
+
+def Tile_ScaleOp : Op<Tile_Dialect, "scale", [Pure,
+    AllTypesMatch<["input", "result"]>]> {
+  let summary = "Multiplies by a unit";
+  let description = [{
+    The `unit` is a power of two, or zero if the input is all zeros, so the product is
+    exact and can be put off. `tight` says that the input was narrowed so.
+
+    The operands of a sum over a block's items are never multiplied out: the sum takes
+    their units as each item's weight.
+
+    ```mlir
+    %y = tile.scale %h, %unit : tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins Phase_Value:$input, F32:$unit, UnitAttr:$tight);
+  let results = (outs Phase_Value:$result);
+  let assemblyFormat = "$input `,` $unit attr-dict `:` type($input)";
+}
+
 #endif // PHASEC_TILE_OPS_TD

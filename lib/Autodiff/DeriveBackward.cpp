@@ -1,34 +1,18 @@
 // Writes a kernel's backward pass as a copy of it that ends in
 // `phase.backward`, which the usual passes then divide and differentiate.
-//
-// The caller's cotangents may be of any size. Where they pass through f16, they
-// are scaled by their measured peak, and the gradients are scaled back.
 
 #include "phasec/Autodiff/DeriveBackward.h"
 
 #include "KernelWriter.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Transforms.h"
 
 #include "mlir/IR/IRMapping.h"
-
-#include <cmath>
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::autodiff;
 using namespace phasec::phase;
-
-/// The most that an item's cotangents add up to once they are scaled. A second
-/// derivative multiplies them by tangents, so it leaves more room above.
-static constexpr float firstOrderPeak = 32, secondOrderPeak = 2;
-
-/// The peak is kept as its logarithm plus this, rounded down: a GPU has an
-/// atomic maximum only for integers.
-static constexpr float peakBias = 80;
-
-/// From this size on, a table's gradient is scaled back as it is added, which
-/// saves a pass over it.
-static constexpr int64_t largeTableSize = 1 << 16;
 
 namespace {
 
@@ -52,11 +36,6 @@ public:
       kernel.setSymName((name.getValue() + ".backward").str());
       kernels.push_back(FlatSymbolRefAttr::get(writer.symbols.insert(kernel)));
     }
-    if (request.scales)
-      peak = writer.addTensor(Role::Derived, "@peak", {}, writer.getI32Type());
-    writer.setInsertionPointToStart(kernel.getBody());
-    unscale = readUnscale();
-
     takeResults();
     for (TensorOp tensor : request.wanted)
       addGradient(tensor);
@@ -67,10 +46,6 @@ public:
     finishKernel();
 
     writer.addProgram("@backward", kernels, inputs, outputs);
-    if (!rescalings.empty())
-      writer.addProgram("@unscale", rescalings);
-    if (peak)
-      addMeasure();
   }
 
 private:
@@ -85,21 +60,6 @@ private:
 
   static std::string nameOf(TensorOp tensor) {
     return tensor.getLabel().value_or(tensor.getSymName()).str();
-  }
-
-  /// The inverse of the cotangents' scale.
-  Value readUnscale() {
-    if (!peak)
-      return writer.number(1);
-    Value table = TableOp::create(writer, peak);
-    Value biased =
-        arith::SIToFPOp::create(writer, writer.getF32Type(),
-                                GatherOp::create(writer, table, ValueRange()));
-    Value bound = math::ExpOp::create(
-        writer,
-        arith::AddFOp::create(writer, biased, writer.number(1 - peakBias)));
-    float target = request.moving.empty() ? firstOrderPeak : secondOrderPeak;
-    return writer.times(bound, writer.number(1 / target));
   }
 
   SmallVector<Operation *> readsOf(TensorOp tensor) {
@@ -172,55 +132,21 @@ private:
                    : writer.addTensor(Role::Derived, label, type.getShape(),
                                       type.getElementType());
     tensor.setGradient(gradient.getSymName());
-    SmallVector<Operation *> reads = readsOf(tensor);
-    if (peak && isReadBySweep(forward, tensor))
-      return addRescaling(gradient);
-    if (!peak || reads.empty())
-      return;
-
-    bool onlyRows = llvm::all_of(reads, llvm::IsaPred<GatherOp>);
-    if (!isArgument && (!onlyRows || sizeOf(type) < largeTableSize))
-      return addRescaling(gradient);
-    for (Operation *read : reads) {
-      // Such a read has no derivative, or is an error.
-      if (read->getParentOfType<CustomOp>())
-        continue;
-      unscaled[read] = writer.intercept(read->getResult(0), [&] {
-        return writer.withRule(
-            read->getResult(0), unscale, [](Value row, Value) { return row; },
-            [&](Value d, Value factor) { return writer.times(d, factor); });
-      });
-    }
-  }
-
-  void addRescaling(TensorOp gradient) {
-    int64_t size = sizeOf(gradient.getType());
-    StringRef name = gradient.getSymName();
-    KernelOp pass = writer.addKernel(name + ".unscale", size);
-    RankedTensorType flat = gradient.getType().clone({size});
-    MLIRContext *context = writer.getContext();
-    Value table = TableOp::create(writer, TableType::get(context, flat), name);
-    Value sink = SinkOp::create(writer, SinkType::get(context, flat), name);
-    Value element = GatherOp::create(writer, table, pass.getItem());
-    ScatterOp::create(writer, Combine::Set, sink, pass.getItem(),
-                      writer.times(element, readUnscale()));
-    rescalings.push_back(FlatSymbolRefAttr::get(pass));
   }
 
   /// A kept value stands in for the computed one, whose tangent it takes. What
   /// computed it is then needed only for its transpose.
   void keepValues(const IRMapping &copies) {
-    SmallVector<std::pair<Value, Type>> kept;
+    SmallVector<Value> kept;
     for (Operation &op : *primal.getBody())
       for (Value value : op.getResults())
-        if (Type element = request.keptAs(value))
-          kept.emplace_back(value, element);
+        if (request.isKept(value))
+          kept.push_back(value);
 
     SmallVector<Attribute> written(forward.getOutputs().getValue());
-    for (auto [position, entry] : llvm::enumerate(kept)) {
-      auto [value, element] = entry;
+    for (auto [position, value] : llvm::enumerate(kept)) {
       std::string label = "kept:" + std::to_string(position);
-      Type row = valueType(shapeOf(value.getType()), element);
+      Type row = value.getType();
       writer.setInsertionPointAfterValue(value);
       writer.writeRow(writer.addRows(Role::Result, label, row, written), primal,
                       value);
@@ -249,7 +175,7 @@ private:
       // A function with a rule of its own varies only with its arguments.
       if (read->getParentOfType<CustomOp>())
         continue;
-      Value value = unscaled.lookup_or(read, read->getResult(0));
+      Value value = read->getResult(0);
       writer.intercept(value, [&]() -> Value {
         Value table = TableOp::create(writer, read->getOperand(0).getType(),
                                       direction.getSymName());
@@ -272,7 +198,7 @@ private:
     llvm::append_range(types, ValueRange(values).getTypes());
 
     SmallVector<Operation *> inside;
-    Operation *end = unscale.getDefiningOp()->getNextNode();
+    Operation *end = &body->front();
     for (; !isa<ScatterOp, YieldOp>(end); end = end->getNextNode())
       if (!isa<SinkOp>(end))
         inside.push_back(end);
@@ -300,34 +226,16 @@ private:
       output.write.erase();
       Value terms = arith::MulFOp::create(
           writer, writer.readRow(output.cotangent, kernel), value);
+      // A result that the host did not use has a cotangent of zeros.
+      absorb(terms.getDefiningOp(), 0,
+             results.size() > 1 ? Unused::All : Unused::Clipped);
       sum = arith::AddFOp::create(writer, sum, writer.total(terms));
       if (!request.moving.empty())
         writer.writeRow(writer.addRows(Role::Result, "tangent:" + output.label,
                                        value.getType(), outputs),
                         kernel, value);
     }
-    BackwardOp::create(
-        writer, sum, arith::DivFOp::create(writer, writer.number(1), unscale));
-  }
-
-  void addMeasure() {
-    KernelOp measure = writer.addKernel(primal.getSymName() + ".measure", {});
-    SmallVector<Attribute> cotangents;
-    Value size = writer.number(std::exp(-peakBias));
-    for (const Output &output : results) {
-      cotangents.push_back(FlatSymbolRefAttr::get(output.cotangent));
-      Value row = writer.readRow(output.cotangent, measure);
-      size = arith::AddFOp::create(
-          writer, size, writer.total(math::AbsFOp::create(writer, row)));
-    }
-    Value exponent = arith::MinNumFOp::create(
-        writer, math::LogOp::create(writer, size), writer.number(peakBias));
-    Value biased = arith::FPToSIOp::create(
-        writer, writer.getI32Type(),
-        arith::AddFOp::create(writer, exponent, writer.number(peakBias)));
-    ScatterOp::create(writer, Combine::Max, SinkOp::create(writer, peak),
-                      ValueRange(), biased);
-    writer.addProgram("@measure", FlatSymbolRefAttr::get(measure), cotangents);
+    BackwardOp::create(writer, sum, writer.number(1));
   }
 
   const BackwardRequest &request;
@@ -336,15 +244,7 @@ private:
   KernelOp primal, kernel;
   /// Those of "@backward".
   SmallVector<Attribute> inputs, outputs;
-  /// The kernels of "@unscale".
-  SmallVector<Attribute> rescalings;
   SmallVector<Output> results;
-  /// Null if nothing is scaled.
-  TensorOp peak;
-  /// At the top of the kernel.
-  Value unscale;
-  /// For a read whose cotangent is scaled back, the value that stands for it.
-  DenseMap<Operation *, Value> unscaled;
 };
 
 } // namespace

@@ -32,22 +32,6 @@ TensorOp KernelWriter::addRows(Role role, const Twine &label, Type row,
   return rows;
 }
 
-KernelOp KernelWriter::addKernel(const Twine &name,
-                                 std::optional<int64_t> items) {
-  clearInsertionPoint();
-  auto kernel = KernelOp::create(
-      *this, name.str(), items ? getI64IntegerAttr(*items) : IntegerAttr(),
-      nullptr, nullptr);
-  symbols.insert(kernel);
-  if (items) {
-    createBlock(&kernel.getCount());
-    YieldOp::create(*this, createIndex(*this, getLoc(), *items));
-  }
-  createBlock(&kernel.getBodyRegion(), {}, getI32Type(), getLoc());
-  setInsertionPoint(YieldOp::create(*this));
-  return kernel;
-}
-
 void KernelWriter::addProgram(StringRef name, ArrayRef<Attribute> kernels,
                               ArrayRef<Attribute> inputs,
                               ArrayRef<Attribute> outputs) {

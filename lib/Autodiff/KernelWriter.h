@@ -21,9 +21,6 @@ public:
   phase::TensorOp addRows(phase::Role role, const llvm::Twine &label,
                           mlir::Type row,
                           llvm::SmallVectorImpl<mlir::Attribute> &list);
-  /// Moves into the new body. Without `items`, the caller counts them.
-  phase::KernelOp addKernel(const llvm::Twine &name,
-                            std::optional<int64_t> items);
   void addProgram(llvm::StringRef name, llvm::ArrayRef<mlir::Attribute> kernels,
                   llvm::ArrayRef<mlir::Attribute> inputs = {},
                   llvm::ArrayRef<mlir::Attribute> outputs = {});

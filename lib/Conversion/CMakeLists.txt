@@ -5,6 +5,7 @@ phasec_compiler_library(PhasecConversion
   ChooseSchedules.cpp
   Code.cpp
   ControlFlow.cpp
+  Copies.cpp
   Cpu/CpuEmitter.cpp
   Cpu/Memory.cpp
   Cpu/Products.cpp
@@ -21,9 +22,11 @@ phasec_compiler_library(PhasecConversion
   Gpu/ListWalks.cpp
   Gpu/Masks.cpp
   Gpu/Memory.cpp
+  Gpu/Narrowing.cpp
   Gpu/OuterProducts.cpp
   Gpu/Prefetch.cpp
   Gpu/Products.cpp
+  Gpu/Shares.cpp
   Gpu/Stashes.cpp
   Gpu/Warp.cpp
   Gpu/Weights.cpp
@@ -33,6 +36,8 @@ phasec_compiler_library(PhasecConversion
   Measure.cpp
   NarrowStorage.cpp
   RollArrays.cpp
+  ScaleProducts.cpp
+  ScaleScratch.cpp
   SumExactly.cpp
   Tensors.cpp
   LINK PhasecCostModel PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM

@@ -252,6 +252,20 @@ void Code::ifThen(Value condition, function_ref<void()> body) {
   resumeAt(after);
 }
 
+SmallVector<Value> Code::unless(Value condition, ArrayRef<Value> usual,
+                                function_ref<SmallVector<Value>()> body) {
+  Block *rare = newBlock(), *after = newBlock();
+  for (Value value : usual)
+    after->addArgument(value.getType(), loc);
+  create<LLVM::CondBrOp>(condition, rare, ValueRange(), after, usual,
+                         std::pair<uint32_t, uint32_t>(1, 1000));
+  resumeAt(rare);
+  SmallVector<Value> instead = body();
+  create<LLVM::BrOp>(instead, after);
+  resumeAt(after);
+  return {after->args_begin(), after->args_end()};
+}
+
 void Code::forRange(Value begin, Value end, Value step,
                     function_ref<void(Value)> body) {
   Value counter = variable(begin);

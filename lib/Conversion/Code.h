@@ -115,6 +115,9 @@ public:
   /// Goes on in a new block if `condition` holds, and at `exit` if not.
   void exitUnless(Value condition, Block *exit);
   void ifThen(Value condition, function_ref<void()> body);
+  /// `usual`, or what `body` gives instead if `condition` holds, which is rare.
+  SmallVector<Value> unless(Value condition, ArrayRef<Value> usual,
+                            function_ref<SmallVector<Value>()> body);
   void forRange(Value begin, Value end, Value step,
                 function_ref<void(Value)> body);
   void forRange(int64_t end, function_ref<void(Value)> body);

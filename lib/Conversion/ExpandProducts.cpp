@@ -1,4 +1,4 @@
-// expand-products: gives a GPU's matrix products the precision of `f32`.
+// expand-products: gives a GPU's exact products the precision of `f32`.
 //
 // A product becomes a loop over its matrix's rows. A weight gradient is a sum
 // over items, which only tensor cores make quickly. So it stays on them, as
@@ -114,16 +114,15 @@ private:
 struct ExpandProducts
     : conversion::impl::ExpandProductsPassBase<ExpandProducts> {
   void runOnOperation() override {
-    if (!narrowType(getOperation()).isF32())
-      return;
     for (auto kernel : getOperation().getOps<tile::KernelOp>()) {
       SmallVector<Operation *> ops;
       kernel.walk([&](Operation *op) {
-        if (isa<LinearOp>(op) || conversion::sumsOverBlock(op))
+        if (isa<LinearOp>(op) ||
+            (conversion::sumsOverBlock(op) && tile::isExact(op)))
           ops.push_back(op);
       });
-      // Without a weight gradient, a launch adds its vectors as they are.
-      bool usesCores = llvm::any_of(ops, llvm::IsaPred<OuterAddOp>);
+      // Without tensor cores, a launch adds its vectors as they are.
+      bool usesCores = conversion::usesTensorCores(kernel);
       for (Operation *op : ops) {
         if (auto linear = dyn_cast<LinearOp>(op))
           ProductExpander(op).expand(linear);

@@ -46,13 +46,22 @@ static int64_t likelyTrips(Operation *loop) {
 /// Nested loops can have more iterations than an integer holds.
 static int64_t saturated(double amount) { return std::min(amount, 1e15); }
 
+/// Units cost little, and the timings know nothing of them.
+static bool isUnit(Value value) {
+  return llvm::any_of(value.getUsers(), [&](Operation *user) {
+    auto scale = dyn_cast<tile::ScaleOp>(user);
+    return scale && scale.getUnit() == value;
+  });
+}
+
 /// The scalars that an op without regions works on; none if it only names them.
 static int64_t scalarsOf(Operation *op) {
   if (auto write = dyn_cast<phase::ScatterOp>(op))
     return phase::sizeOf(write.getValue().getType());
-  if (!op->getNumResults() ||
+  if (!op->getNumResults() || isUnit(op->getResult(0)) ||
       isa<arith::ConstantOp, phase::TableOp, phase::SinkOp, phase::ReshapeOp,
-          phase::ConcatOp, phase::SliceOp, phase::SplatOp>(op))
+          phase::ConcatOp, phase::SliceOp, phase::SplatOp, tile::ScaleOp,
+          tile::NarrowOp>(op))
     return 0;
   return phase::sizeOf(op->getResult(0).getType());
 }
@@ -99,7 +108,7 @@ static int64_t peakLive(Block &block, bool wide) {
   auto sizeOf = [&](Value value) -> int64_t {
     if (isa<phase::TableType, phase::SinkType>(value.getType()) ||
         value.getDefiningOp<arith::ConstantOp>() ||
-        value.getDefiningOp<phase::SplatOp>())
+        value.getDefiningOp<phase::SplatOp>() || isUnit(value))
       return 0;
     int64_t size = phase::sizeOf(value.getType());
     return (size > 8) == wide ? size : 0;

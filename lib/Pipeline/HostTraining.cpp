@@ -28,8 +28,7 @@ static llvm::Error findInputs(ModuleOp module,
 }
 
 llvm::Error pipeline::addHostPrograms(ModuleOp module,
-                                      const frontend::Request &request,
-                                      target::Machine machine) {
+                                      const frontend::Request &request) {
   if (!request.host || request.host->wanted.empty())
     return llvm::Error::success();
   if (llvm::Error error =
@@ -39,10 +38,7 @@ llvm::Error pipeline::addHostPrograms(ModuleOp module,
           }))
     return error;
 
-  bool half = machine.isGpu() && phase::narrowType(module).isF16();
-  auto keptAs = [&](Value value) { return schedule::keptType(value, half); };
-  autodiff::BackwardRequest backward{.keptAs = keptAs};
-  module.walk([&](phase::LinearOp) { backward.scales = half; });
+  autodiff::BackwardRequest backward{.isKept = schedule::isWorthKeeping};
   for (auto program : module.getOps<phase::ProgramOp>())
     if (program.getName() == request.entries.front().name)
       backward.forward = program;

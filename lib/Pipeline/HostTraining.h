@@ -4,7 +4,6 @@
 #define PHASEC_LIB_PIPELINE_HOSTTRAINING_H
 
 #include "phasec/Frontend/Request.h"
-#include "phasec/Target/Machine.h"
 
 #include "mlir/IR/BuiltinOps.h"
 
@@ -13,8 +12,7 @@ namespace phasec::pipeline {
 /// Adds the backward pass that the request's `host` asks for, if any, to what
 /// the front end made of it.
 llvm::Error addHostPrograms(mlir::ModuleOp module,
-                            const frontend::Request &request,
-                            target::Machine machine);
+                            const frontend::Request &request);
 
 } // namespace phasec::pipeline
 

@@ -102,11 +102,16 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   if (chooser.target.sm) {
     passes.addPass(conversion::createExpandProductsPass());
     passes.addPass(conversion::createSumExactlyPass());
+    passes.addPass(conversion::createScaleScratchPass());
   }
 
   // These look at each launch as it will run, so nothing may be left to remove.
   passes.addPass(schedule::createPlaceScratch());
   passes.addPass(conversion::createChooseSchedulesPass(chooser));
+
+  // It changes no choice, and the cost model knows kernels as they are before.
+  if (chooser.target.sm)
+    passes.addPass(conversion::createScaleProductsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

@@ -55,7 +55,7 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
   if (llvm::Error error = frontend::lower(request, *scheduled.context)
                               .moveInto(scheduled.module))
     return error;
-  if (llvm::Error error = addHostPrograms(*scheduled.module, request, machine))
+  if (llvm::Error error = addHostPrograms(*scheduled.module, request))
     return error;
 
   // An illegal schedule is shown at its line, as source is.

@@ -7,6 +7,7 @@
 #include "Footprint.h"
 #include "RayLoops.h"
 #include "phasec/Dialect/Phase/Simplify.h"
+#include "phasec/Dialect/Tile/Ops.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -42,6 +43,16 @@ struct Launch {
   bool isLight;
 
   int64_t getItems() const { return *KernelOp(chains[0][0]).getMaxItems(); }
+
+  /// Without those that only keep narrow copies up to date.
+  SmallVector<KernelOp> getOwnKernels() const {
+    SmallVector<KernelOp> own;
+    for (ArrayRef<KernelOp> chain : chains)
+      for (KernelOp kernel : chain)
+        if (!kernel->hasAttr(tile::upkeepName))
+          own.push_back(kernel);
+    return own;
+  }
 };
 
 } // namespace
@@ -89,8 +100,16 @@ static bool joinByItem(Launch &earlier, const Launch &next, Order order) {
 }
 
 static bool joinSideBySide(Launch &earlier, const Launch &next, Order order) {
-  if (order != Order::Free ||
-      std::max(earlier.getItems(), next.getItems()) > smallItems)
+  int64_t largest = next.getItems(), total = largest;
+  for (ArrayRef<KernelOp> chain : earlier.chains) {
+    int64_t items = *KernelOp(chain[0]).getMaxItems();
+    largest = std::max(largest, items);
+    total += items + rangeAlignment;
+  }
+  // Upkeep is seldom due, so only its launch counts, and not its size.
+  bool isIdle = earlier.getOwnKernels().empty() && next.getOwnKernels().empty();
+  if (order != Order::Free || (largest > smallItems && !isIdle) ||
+      total > INT32_MAX)
     return false;
   earlier.chains.append(next.chains);
   return true;
@@ -170,12 +189,17 @@ static void createChain(SlotBuilder &builder, SlotBuilder &always,
   }
 }
 
-static KernelOp createFused(const Launch &launch, SymbolTable &symbols) {
-  KernelOp first = launch.chains[0][0];
+static KernelOp createFused(const Launch &launch, StringRef program,
+                            SymbolTable &symbols) {
+  SmallVector<KernelOp> own = launch.getOwnKernels();
+  KernelOp first = own.empty() ? launch.chains[0][0] : own[0];
   Location loc = first.getLoc();
   SlotBuilder always(loc, first);
-  auto fused = KernelOp::create(always, (first.getSymName() + ".fused").str(),
-                                nullptr, nullptr, nullptr);
+  // Programs share their upkeep, and a name must not depend on the others.
+  std::string name = (first.getSymName() + ".fused").str();
+  auto fused = KernelOp::create(
+      always, own.empty() ? (program + "." + name).str() : name, nullptr,
+      nullptr, nullptr);
   symbols.insert(fused);
   SlotBuilder counter(loc, loc.getContext());
   counter.createBlock(&fused.getCount());
@@ -211,9 +235,12 @@ static KernelOp createFused(const Launch &launch, SymbolTable &symbols) {
   return fused;
 }
 
-/// Adds the kernels that it replaces to `replaced`.
+using Names = SmallVector<std::pair<KernelOp, StringAttr>>;
+
+/// Adds the kernels that it replaces to `replaced`. One that only upkeep has
+/// joined is still itself to a schedule file, and is noted in `keptNames`.
 static void fuseKernels(ProgramOp program, SymbolTable &symbols,
-                        SetVector<KernelOp> &replaced) {
+                        SetVector<KernelOp> &replaced, Names &keptNames) {
   SmallVector<Launch, 0> launches;
   for (auto name : program.getKernels().getAsRange<FlatSymbolRefAttr>()) {
     auto kernel = symbols.lookup<KernelOp>(name.getAttr());
@@ -226,9 +253,11 @@ static void fuseKernels(ProgramOp program, SymbolTable &symbols,
   for (const Launch &launch : launches) {
     KernelOp kernel = launch.chains[0][0];
     if (launch.chains.size() > 1 || launch.chains[0].size() > 1) {
-      kernel = createFused(launch, symbols);
+      kernel = createFused(launch, program.getName(), symbols);
       for (ArrayRef<KernelOp> chain : launch.chains)
         replaced.insert_range(chain);
+      if (SmallVector<KernelOp> own = launch.getOwnKernels(); own.size() == 1)
+        keptNames.emplace_back(kernel, own[0].getSymNameAttr());
     }
     names.push_back(FlatSymbolRefAttr::get(kernel));
   }
@@ -242,15 +271,19 @@ struct FuseKernelsPass : schedule::impl::FuseKernelsBase<FuseKernelsPass> {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
     SetVector<KernelOp> replaced;
+    Names keptNames;
     for (ProgramOp program : module.getOps<ProgramOp>())
-      fuseKernels(program, symbols, replaced);
+      fuseKernels(program, symbols, replaced, keptNames);
 
     DenseSet<Attribute> used;
     for (ProgramOp program : module.getOps<ProgramOp>())
       used.insert_range(program.getKernels());
     for (KernelOp kernel : replaced)
       if (!used.contains(FlatSymbolRefAttr::get(kernel)))
-        kernel.erase();
+        symbols.erase(kernel);
+    for (auto [kernel, name] : keptNames)
+      if (!symbols.lookup(name) && failed(symbols.rename(kernel, name)))
+        return signalPassFailure();
   }
 };
 

@@ -13,14 +13,10 @@ using namespace phasec::phase;
 /// A larger value costs more to write and read than its table rows do.
 static constexpr int64_t largestKept = 256;
 
-Type schedule::keptType(Value value, bool half) {
+bool schedule::isWorthKeeping(Value value) {
   Operation *op = value.getDefiningOp();
-  if (!isa<MapOp>(op) || isRayLoop(op) || !workOf(op).table ||
-      !getElementTypeOrSelf(value).isF32() ||
-      sizeOf(value.getType()) > largestKept ||
-      !workOf(op->getParentOp()).hasProduct())
-    return nullptr;
-  if (half && llvm::all_of(value.getUsers(), feedsOnlyProducts))
-    return Float16Type::get(op->getContext());
-  return Float32Type::get(op->getContext());
+  return isa<MapOp>(op) && !isRayLoop(op) && workOf(op).table &&
+         getElementTypeOrSelf(value).isF32() &&
+         sizeOf(value.getType()) <= largestKept &&
+         workOf(op->getParentOp()).hasProduct();
 }

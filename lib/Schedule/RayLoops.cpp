@@ -78,7 +78,7 @@ bool schedule::onlyRearranges(Operation *op) {
 }
 
 bool schedule::feedsOnlyProducts(Operation *op) {
-  return isa<LinearOp, OuterAddOp>(op) ||
+  return (isa<LinearOp, OuterAddOp>(op) && !tile::isExact(op)) ||
          (onlyRearranges(op) &&
           llvm::all_of(op->getUsers(), feedsOnlyProducts));
 }

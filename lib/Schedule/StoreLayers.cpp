@@ -257,9 +257,10 @@ static void storeLayers(KernelOp kernel, tile::PartitionAttr partition) {
       gradients += workOf(outer);
     if (!isTooWide(gradients, partition))
       continue;
-    readInputs(map, partition.getHalf());
-    moveGradients(map, groupGradients(map, partition.getWeights()),
-                  partition.getHalf());
+    bool half = partition.getHalf() &&
+                llvm::none_of(map.getOps<OuterAddOp>(), tile::isExact);
+    readInputs(map, half);
+    moveGradients(map, groupGradients(map, partition.getWeights()), half);
   }
   simplify(kernel);
   for (MapOp map : kernel.getBody()->getOps<MapOp>())

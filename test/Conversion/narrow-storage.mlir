@@ -3,13 +3,16 @@
 // CHECK-DAG: phase.tensor derived @w.packed : tensor<8x4x8x8xf16>
 // CHECK-DAG: phase.tensor derived @w.transposed : tensor<4x8x8x8xf16>
 // CHECK-DAG: phase.tensor derived @large.half : tensor<40000x2xf16>
+// CHECK-DAG: phase.tensor derived @large.unit : tensor<f32>
 // CHECK-NOT: @small.half
 phase.tensor param @w : tensor<64x27xf32>
 phase.tensor param @large : tensor<40000x2xf32>
 phase.tensor param @small : tensor<400x2xf32>
 
 // CHECK-LABEL: phase.kernel @read
-// CHECK: tile.mma {{.*}} -> tensor<64xf32>
+// CHECK: [[PRODUCT:%.*]] = tile.mma {{.*}} -> tensor<64xf32>
+// CHECK: phase.table @w.unit
+// CHECK: tile.scale [[PRODUCT]]
 // CHECK: tile.mma {{.*}} -> tensor<27xf32>
 // CHECK: phase.gather {{.*}} !phase.table<40000x2xf16>
 // CHECK: phase.gather {{.*}} !phase.table<400x2xf32>
@@ -31,9 +34,9 @@ phase.kernel @read body {
 // CHECK-LABEL: phase.kernel @update
 // CHECK: phase.sink @w.packed
 // CHECK: phase.sink @w.transposed
+// CHECK: phase.sink @w.written
 // CHECK-NOT: @large.half
-// CHECK: phase.program "step" [@update, @large.narrow]
-// CHECK: phase.program "rare" [@sometimes, @sometimes.narrow]
+// CHECK: phase.sink @large.written
 phase.kernel @update attributes {max_items = 8} count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32
@@ -48,26 +51,14 @@ phase.kernel @update attributes {max_items = 8} count {
   phase.yield
 }
 
-phase.program "step" [@update] inputs [] outputs []
+// The copies are renewed before they are next read.
+// CHECK: phase.program "step" [@w.watch, @large.watch, @update,
+// CHECK-SAME: @w.measure, @large.measure, @w.narrow, @large.narrow, @read]
+phase.program "step" [@update, @read] inputs [] outputs []
 
-// After an update that is not always due, the copy waits for the same condition.
-// CHECK-LABEL: phase.kernel @sometimes.narrow
-// CHECK: phase.table @due
-// CHECK: arith.select
+// CHECK-LABEL: phase.kernel @w.measure
+// CHECK: phase.table @w.written
 // CHECK: } body {
-// CHECK: phase.sink @large.half
-phase.tensor state @due : tensor<i32>
-phase.kernel @sometimes attributes {max_items = 8} count {
-  %due = phase.table @due : !phase.table<i32>
-  %n = phase.gather %due[] : !phase.table<i32> -> i32
-  phase.yield %n : i32
-} body {
-^bb0(%item: i32):
-  %row = arith.constant dense<1.0> : tensor<2xf32>
-  %large = phase.sink @large : !phase.sink<40000x2xf32>
-  phase.scatter set %large[%item], %row : !phase.sink<40000x2xf32>, tensor<2xf32>
-  phase.yield
-}
-
-phase.program "rare" [@sometimes] inputs [] outputs []
-// CHECK: phase.program "@refresh" [@w.narrow, @large.narrow]
+// CHECK: phase.scatter max
+// CHECK: phase.program "@refresh" [@w.expire, @large.expire,
+// CHECK-SAME: @w.measure, @large.measure, @w.narrow, @large.narrow]

@@ -19,7 +19,7 @@ static std::string trainedWith(const std::string &optimizers) {
 static void step(Program &program, Numbers gradient) {
   program["training.items"] = {batch};
   for (double &element : gradient)
-    element *= batch * program["training.scale"][0];
+    element *= batch;
   program["w.gradient"] = gradient;
   program.run("fit");
 }
@@ -95,16 +95,13 @@ TEST(Training, Schedules) {
   EXPECT_TRUE(near(at(1, 30), {1, 1, 2, 0.62}));
 }
 
-TEST(Training, AnOverflowSkipsTheOptimizerAndHalvesTheScale) {
+TEST(Training, AnOverflowSkipsTheOptimizer) {
   for (double fault : {INFINITY, NAN}) {
     Program program(stepOf(trainedWith("Sgd(rate: 1)")));
     step(program, {1, fault});
     EXPECT_EQ(program["w"], Numbers({1, 1}));
-    EXPECT_EQ(program["training.scale"], Numbers({512}));
-    program["training.clean_steps"] = {499};
     step(program, {1, 2});
     EXPECT_EQ(program["w"], Numbers({0, -1}));
-    EXPECT_EQ(program["training.scale"], Numbers({1024}));
     EXPECT_EQ(program["training.loss"], Numbers({2}));
     EXPECT_EQ(program["training.error"], Numbers({0.25}));
   }

@@ -11,7 +11,7 @@ param small: f32[3]
 param odd: f32[45]
 param frozen: f32[7]
 train fit() batch 1 with Sgd(rate: 1) for [small, odd] {
-    let gain = if step == 1 { 1e38 } else { 1.0 }
+    let gain = if step == 1 { 3e38 } else { 1.0 }
     return gain * (small[step % 3] + 2 * odd[44 - step] + frozen[step])
 }
 """)

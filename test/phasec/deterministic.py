@@ -26,7 +26,8 @@ for device in "--device=cpu", "--device=cuda-sim":
     assert Path("whole").read_bytes() == Path("parts").read_bytes()
 phasec(*train, "--steps=6", "-o", "usual")
 for name, values in read_model("usual")[0].items():
-    close(read_model("whole")[0][name], values, 2e-3)
+    if name != "training.clean_steps":
+        close(read_model("whole")[0][name], values, 2e-3)
 
 # Lanes add each other's rows, here four wide, and some have none.
 rows = source(

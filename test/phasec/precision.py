@@ -1,8 +1,8 @@
-# --precision chooses a GPU's number format, and the loss scale follows overflows.
+# --precision chooses a GPU's number format, and the scale of fixed-point sums follows overflows.
 # RUN: %python %s %t
 
 import numpy as np
-from harness import close, phasec, read_model, run, source
+from harness import phasec, read_model, run, source
 
 SIM = "--device=cuda-sim"
 program = source("""
@@ -18,20 +18,28 @@ for precision, tolerance in ("bf16", 1e-1), ("f32", 1e-4):
 assert max(each["error"] for each in report["comparisons"]) < 1e-6
 
 # A model keeps its precision.
-large = source("""
+third = source("""
 import optim
 param w: f32[1, 1] = 1
 kernel f(x: f32) = (w @ [x])[0]
-train fit() batch 1 with Sgd(rate: 0) { return 1000 * f(1) }
+train fit() batch 1 with Sgd(rate: 0) { return f(1) }
 """)
-x = np.array([1e10], np.float32)
-assert not np.isfinite(run(large, "f", SIM, x=x)["result"])
-phasec("train", large, SIM, "--steps=0", "--precision=bf16", "-o", "model")
-phasec("train", large, SIM, "--steps=2", "--resume", "-o", "model")
-close(run("model", "f", SIM, x=x)["result"], x, 2**-8)
-assert read_model("model")[0]["training.applied"] == 2
+x = np.array([1 / 3], np.float32)
+assert run(third, "f", SIM, x=x)["result"] == np.float16(1 / 3)
+phasec("train", third, SIM, "--steps=0", "--precision=bf16", "-o", "model")
+phasec("train", third, SIM, "--steps=2", "--resume", "-o", "model")
+assert run("model", "f", SIM, x=x)["result"] == 171 / 512
 
-# In f16, 1000 times the scale overflows until the scale is 64.
-phasec("train", large, SIM, "--steps=8", "-o", "model")
-tensors = read_model("model")[0]
-assert (tensors["training.scale"], tensors["training.applied"]) == (64, 4)
+# 1000 times the scale is too much for a table's fixed-point sums, until the scale is 8.
+large = source("""
+import optim
+param table: f32[1 << 20]
+train fit() batch 1 with Sgd() { return 1000 * table[i32(random(f32) * 9)] }
+""")
+phasec("train", large, SIM, "--steps=16", "--deterministic", "-o", "scaled")
+tensors = read_model("scaled")[0]
+assert (tensors["training.scale"], tensors["training.applied"]) == (8, 9)
+
+# After 500 good steps it doubles.
+phasec("train", third, "--steps=500", "--deterministic", "-o", "grown")
+assert read_model("grown")[0]["training.scale"] == 2048

@@ -17,18 +17,14 @@ struct BackwardRequest {
   /// For a second derivative, those of them that have a direction. No sweep
   /// reads one.
   llvm::SmallVector<phase::TensorOp> moving;
-  /// Whether cotangents will pass through f16.
-  bool scales = false;
-  /// The element type in which the forward pass keeps a top-level value for
-  /// the backward pass, or null if that computes it again.
-  llvm::function_ref<mlir::Type(mlir::Value)> keptAs;
+  /// Whether the forward pass keeps a top-level value for the backward pass,
+  /// which otherwise computes it again.
+  llvm::function_ref<bool(mlir::Value)> isKept;
 };
 
 bool isReadBySweep(phase::ProgramOp program, phase::TensorOp tensor);
 
-/// Adds the program "@backward", and if it scales, "@measure" to run before it
-/// and perhaps "@unscale" to run after. The caller first zeroes the gradients,
-/// and the tensor "@peak" if there is one.
+/// Adds the program "@backward". The caller first zeroes the gradients.
 ///
 /// "@backward" takes `cotangent:R` for each float result R, and adds the
 /// gradient of the sum of `cotangent:R * R` to `gradient:A` for each wanted A.

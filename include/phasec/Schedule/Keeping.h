@@ -7,9 +7,8 @@
 
 namespace phasec::schedule {
 
-/// The element type in which to keep a top-level value of a kernel, or null if
-/// it is better computed again. `half` says that products round to f16.
-mlir::Type keptType(mlir::Value value, bool half);
+/// Whether a top-level value of a kernel is better kept than computed again.
+bool isWorthKeeping(mlir::Value value);
 
 } // namespace phasec::schedule
 

@@ -137,24 +137,47 @@ Fragment GpuEmitter::fragmentOf(Array &array, int64_t tile) {
   return array.isCheap ? fragment : array.fragments[tile] = fragment;
 }
 
+Rounding GpuEmitter::roundingOf(Array &array, int64_t tile) {
+  auto located = array.atOwnLine();
+  bool isWhole = 8 * tile + 8 <= array.size;
+  if (array.rounding && isWhole)
+    if (std::optional<Rounding> shorter = array.rounding(tile))
+      return *shorter;
+  Fragment floats = fragmentOf(array, tile);
+  for (auto [at, value] : llvm::enumerate(floats))
+    if (!isWhole)
+      value = code.orZero(
+          code.less(code.add(columnOf(tile), at % 2), array.size), value);
+  return {floats};
+}
+
+Value GpuEmitter::masked(const Rounding &rounding, int64_t row, Value pair) {
+  if (rounding.masks.empty())
+    return pair;
+  Value kept = rounding.masks[row];
+  return code.create<LLVM::BitcastOp>(
+      pair.getType(),
+      code.binary<arith::AndIOp>(
+          kept, code.create<LLVM::BitcastOp>(kept.getType(), pair)));
+}
+
+Fragment GpuEmitter::round(const Rounding &rounding) {
+  Fragment halves;
+  for (int64_t row = 0; row < numRows; ++row)
+    halves.push_back(
+        masked(rounding, row,
+               warp.round(rounding.floats[2 * row],
+                          rounding.floats[2 * row + 1], rounding.rectifies)));
+  return halves;
+}
+
 Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
   if (8 * tile >= array.size)
     return Fragment(numRows, code.zero(VectorType::get(2, warp.half)));
   if (auto known = array.halves.find(tile); known != array.halves.end())
     return known->second;
   auto located = array.atOwnLine();
-  Fragment halves;
-  if (array.rounded && 8 * tile + 8 <= array.size)
-    halves = array.rounded(tile);
-  if (!halves.empty())
-    return array.halves[tile] = halves;
-  Fragment fragment = fragmentOf(array, tile);
-  for (auto [at, value] : llvm::enumerate(fragment))
-    if (8 * tile + 8 > array.size)
-      value = code.orZero(
-          code.less(code.add(columnOf(tile), at % 2), array.size), value);
-  for (int64_t row = 0; row < numRows; ++row)
-    halves.push_back(warp.round(fragment[2 * row], fragment[2 * row + 1]));
+  Fragment halves = round(roundingOf(array, tile));
   return array.halves[tile] = halves;
 }
 
@@ -181,8 +204,16 @@ void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
 
 void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
                           Array &result) {
-  if (!hasProducts || !isa<RankedTensorType>(op->getResult(0).getType()))
+  if (!hasProducts)
     return;
+  if (!isa<RankedTensorType>(op->getResult(0).getType())) {
+    result.isRowwise = op->hasTrait<OpTrait::Elementwise>() &&
+                       llvm::any_of(operands, [](const Held &operand) {
+                         return operand->isRowwise;
+                       });
+    if (!result.isRowwise)
+      return;
+  }
   if (op->hasTrait<OpTrait::Elementwise>())
     return describeElementwise(op, operands, result);
 

@@ -3,6 +3,7 @@
 #include "GpuEmitter.h"
 
 #include "phasec/CostModel/Space.h"
+#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -51,10 +52,8 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
       sharedLimit(costmodel::Target{.sm = sm}.sharedLimit()),
       stagingBytes(2 * (16 * width + 64)),
       residentLeft(schedule.getResident()) {
-  kernel.walk([&](Operation *op) {
-    hasSums |= sumsOverBlock(op);
-    hasProducts |= isa<tile::MmaOp, phase::OuterAddOp>(op);
-  });
+  hasProducts = usesTensorCores(kernel);
+  kernel.walk([&](Operation *op) { hasSums |= sumsOverBlock(op); });
 }
 
 void GpuEmitter::emitBlockItems(Value block, Value blocks) {
@@ -166,7 +165,9 @@ Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
   Value x = operands[0];
   Type f32 = code.builder.getF32Type(), i32 = code.builder.getI32Type();
   // The hardware's sine is only good within a turn of zero.
-  auto reduced = [&] {
+  auto reduced = [&]() -> Value {
+    if (phase::isReducedAngle(op->getOperand(0)))
+      return x;
     constexpr double turn = 2 * std::numbers::pi;
     Value turns =
         code.create<math::RoundEvenOp>(code.mul(x, code.f32(1 / turn)));

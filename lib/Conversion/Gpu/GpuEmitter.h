@@ -23,6 +23,9 @@ namespace phasec::conversion {
 /// gradient, or the gradient of a wide vector that all items share.
 bool sumsOverBlock(Operation *op);
 
+/// Whether there is a product or a weight gradient inside.
+bool usesTensorCores(Operation *op);
+
 /// The shared memory that such a write needs for each item.
 int64_t stashBytes(Operation *op);
 
@@ -126,6 +129,9 @@ private:
   void describeElementwise(Operation *op, ArrayRef<Held> operands,
                            Array &result);
   Fragment fragmentOf(Array &array, int64_t tile);
+  Rounding roundingOf(Array &array, int64_t tile);
+  Value masked(const Rounding &rounding, int64_t row, Value pair);
+  Fragment round(const Rounding &rounding);
   /// A pair of `f16` for each row, with zeros past the array's end.
   Fragment halvesOf(Array &array, int64_t tile);
   Fragment fromLanes(Array &array, int64_t tile);
@@ -162,6 +168,27 @@ private:
   void describeBits(const Place &place, Array &array);
   void writeBits(const Place &place, Array &array) override;
 
+  // Narrowing.cpp
+
+  Held scaled(const Held &array, const Held &unit);
+  void emitNarrow(tile::NarrowOp op);
+  void narrowInLanes(tile::NarrowOp op, Array &given);
+  /// Some tiles of an array, and for each row their unit and largest element.
+  struct Narrowed {
+    SmallVector<Fragment> halves;
+    Fragment units, peaks;
+    /// Whether any row of the warp had to be scaled.
+    Value wasScaled;
+  };
+  Fragment largestOfRows(Fragment pairs);
+  Narrowed narrowTiles(ArrayRef<Rounding> tiles, ArrayRef<Value> counts,
+                       bool isTight);
+  void rescale(ArrayRef<Rounding> tiles, ArrayRef<Value> chosen, bool isTight,
+               Narrowed &result);
+  /// Brings all parts to one unit for each row, and gives those.
+  Fragment unite(llvm::MutableArrayRef<Narrowed> parts, bool isTight);
+  Held rowwise(ArrayRef<Value> rows);
+
   // Prefetch.cpp
 
   void prefetch(const Place &place, int64_t size);
@@ -187,13 +214,28 @@ private:
   void gatherSums();
   struct Tiles;
   void outerAdd(phase::OuterAddOp op) override;
+  void addVector(phase::ScatterOp op, const Place &place);
   /// Adds `left * right` over the block's items to this block's slice of the
   /// matrix that lies `offset` elements into `target`.
   void sumOverBlock(Value target, int64_t offset, const Stash &left,
-                    const Stash &right, int64_t height, int64_t breadth);
+                    const Stash &right, int64_t height, int64_t breadth,
+                    std::optional<Shares> shares);
   void accumulate(const Stash &rows, const Stash &columns, const Tiles &tiles,
                   Value firstItem, int64_t items);
   void flush(Value target, int64_t rows, int64_t columns, const Tiles &tiles);
+
+  // Shares.cpp
+
+  /// Takes scalars of the source.
+  Shares weigh(ArrayRef<Value> units, int64_t place);
+  /// The barrier before a sum's operands are stored, and then its shares.
+  void meet(llvm::MutableArrayRef<Shares> all);
+  Value largestInBlock(Value weight);
+  Value placeOfShares(const Shares &shares, Value warpIndex, Value bytes);
+  /// This lane's two pairs of the sixteen items from `first + item` on.
+  std::pair<Value, Value> sharesOf(const Shares &shares, Value first,
+                                   int64_t item);
+  Value unitOfSum(const Shares &shares);
 
   // Stashes.cpp
 
@@ -205,7 +247,8 @@ private:
   Value rowInStash(const Stash &stash, Value block, Value tile, Value item);
   int64_t store(Array &array, const Stash &stash);
   /// Puts the operands of `op` where the whole block can read them.
-  std::pair<Stash, Stash> stash(Operation *op, Array &rows, Array *columns);
+  std::pair<Stash, Stash> stash(Operation *op, Array &rows, Array *columns,
+                                llvm::MutableArrayRef<Shares> shares);
 
   mlir::LLVM::LLVMFuncOp function;
   mlir::LLVM::GlobalOp shared;

@@ -159,6 +159,10 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 void GpuEmitter::emitOp(Operation *op) {
   if (emitInWalk(op))
     return;
+  if (auto narrow = dyn_cast<tile::NarrowOp>(op))
+    return emitNarrow(narrow);
+  if (auto scale = dyn_cast<tile::ScaleOp>(op))
+    return bind(scale, scaled(held(scale.getInput()), held(scale.getUnit())));
   if (auto map = dyn_cast<phase::MapOp>(op))
     hideRepeatedInputs(map);
   if (schedule.getPasses() > 1 && op->getParentOp() == kernel &&

@@ -167,7 +167,17 @@ void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
         sum = merge(sum, warp.shuffle(ShflKind::bfly, sum, code.i32(reach)));
       sums.push_back(sum);
     }
-    writeIf(fixed, sums, combine, code.equal(warp.lane, code.i32(0)));
+    Value writes = code.equal(warp.lane, code.i32(0));
+    // Most warps have nothing to add to a maximum, and would only queue for it.
+    if (combine == Combine::Max && sums.size() == 1 && !type.isF32()) {
+      auto known = code.create<LLVM::LoadOp>(
+          type, addressOf(fixed, fixed.place.start), 4);
+      known.setOrdering(LLVM::AtomicOrdering::monotonic);
+      known.setSyncscope("device");
+      writes = code.both(
+          writes, code.compare(arith::CmpIPredicate::sgt, sums[0], known));
+    }
+    writeIf(fixed, sums, combine, writes);
   });
 }
 
@@ -216,14 +226,8 @@ Value GpuEmitter::claim(phase::ClaimOp op) {
 void GpuEmitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
   if (foldedBiases.contains(op))
     return;
-  if (hasProducts && sumsOverBlock(op)) {
-    // Its place is a constant, which may be outside the tensor.
-    Stash rows = stash(op, *sliceOf(value), nullptr).first;
-    if (Code::isTrue(place.valid))
-      sumOverBlock(place.base, *Code::asInteger(place.start), rows, {},
-                   value->size / slices, 1);
-    return;
-  }
+  if (hasProducts && sumsOverBlock(op))
+    return addVector(op, place);
   if (value->origin == Array::Origin::Product && value->size >= 8 &&
       converged && !spread)
     return storeFragments(place, *value, op.getCombine());

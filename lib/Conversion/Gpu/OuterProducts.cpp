@@ -20,7 +20,18 @@ struct GpuEmitter::Tiles {
   int64_t rows = 1, columns = 1;
   /// Eight for each block, on the stack until LLVM promotes them.
   Value sums;
+  std::optional<Shares> shares;
 };
+
+bool conversion::usesTensorCores(Operation *op) {
+  return op
+      ->walk([](Operation *inner) {
+        return isa<tile::MmaOp, phase::OuterAddOp>(inner)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
 
 bool conversion::sumsOverBlock(Operation *op) {
   auto write = dyn_cast<phase::ScatterOp>(op);
@@ -70,6 +81,14 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
     auto left = loadBlocks(rows, tiles.firstRow, tiles.rows, item, high, odd);
     auto right =
         loadBlocks(columns, tiles.firstColumn, tiles.columns, item, odd, high);
+    if (tiles.shares) {
+      auto [low, high] = sharesOf(*tiles.shares, firstItem, item);
+      if (!columns.blocks)
+        right = {{low, high}};
+      for (MutableArrayRef<Value> a : left)
+        for (int64_t at = 0; at < 4 && columns.blocks; ++at)
+          a[at] = code.create<arith::MulFOp>(a[at], at < 2 ? low : high);
+    }
     MutableArrayRef<Value> next = sums;
     for (ArrayRef<Value> a : left)
       for (ArrayRef<Value> b : right) {
@@ -89,6 +108,7 @@ void GpuEmitter::flush(Value target, int64_t rows, int64_t columns,
   int64_t length = columns % 2 ? 1 : 2;
   Value top = code.add(code.mul(tiles.firstRow, 16), itemOfRow(0));
   Value left = code.add(code.mul(tiles.firstColumn, 16), columnOf(0));
+  Value unit = tiles.shares ? unitOfSum(*tiles.shares) : code.f32(1);
   for (int64_t at = 0; at < 8 * tiles.rows * tiles.columns; at += length) {
     int64_t block = at / 8;
     int64_t across = block % tiles.columns * 16 + at / 4 % 2 * 8 + at % 2;
@@ -100,8 +120,9 @@ void GpuEmitter::flush(Value target, int64_t rows, int64_t columns,
         code.both(code.less(row, rows), code.less(column, columns)), [&] {
           SmallVector<Value, 2> values;
           for (int64_t each = at; each < at + length; ++each)
-            values.push_back(
-                code.load(f32, code.advance(tiles.sums, f32, code.i32(each))));
+            values.push_back(code.mul(
+                code.load(f32, code.advance(tiles.sums, f32, code.i32(each))),
+                unit));
           Value pointer = code.advance(
               target, f32, code.add(code.mul(row, columns), column));
           if (std::optional<Bands> bands = Bands::at(code, kernel, pointer))
@@ -191,7 +212,7 @@ void GpuEmitter::gatherSums() {
 
 void GpuEmitter::sumOverBlock(Value target, int64_t offset, const Stash &left,
                               const Stash &right, int64_t height,
-                              int64_t breadth) {
+                              int64_t breadth, std::optional<Shares> shares) {
   Type f32 = code.builder.getF32Type();
   int64_t warps = schedule.getWarps(), items = width * warps;
   int64_t rightBlocks = std::max<int64_t>(right.blocks, 1);
@@ -212,17 +233,25 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, const Stash &left,
   int64_t registers = (right.blocks ? 8 : 4) * grid.rows * grid.columns;
   if (registers <= residentLeft) {
     residentLeft -= registers;
-    Tiles tiles{.rows = grid.rows, .columns = grid.columns};
+    Tiles tiles{.rows = grid.rows, .columns = grid.columns, .shares = shares};
     code.atEntry([&] {
       tiles.firstRow = code.mul(code.rem(warp.index, grid.down), grid.rows);
       tiles.firstColumn = code.mul(
           code.rem(code.div(warp.index, grid.down), grid.across), grid.columns);
       clear(tiles);
     });
-    int64_t share = items / grid.deep;
+    if (shares)
+      code.unless(shares->grew, {}, [&] {
+        for (int64_t at = 0; at < 8 * tiles.rows * tiles.columns; ++at) {
+          Value sum = code.advance(tiles.sums, f32, code.i32(at));
+          code.store(code.mul(code.load(f32, sum), shares->shrinkage), sum);
+        }
+        return SmallVector<Value>();
+      });
+    int64_t part = items / grid.deep;
     accumulate(left, right, tiles,
-               code.mul(code.div(warp.index, grid.down * grid.across), share),
-               share);
+               code.mul(code.div(warp.index, grid.down * grid.across), part),
+               part);
     epilogue.push_back([=]() mutable {
       write(tiles);
       clear(tiles);
@@ -231,7 +260,8 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, const Stash &left,
   }
 
   Tiles tiles{.rows = std::min<int64_t>(2, left.blocks),
-              .columns = std::min<int64_t>(2, rightBlocks)};
+              .columns = std::min<int64_t>(2, rightBlocks),
+              .shares = shares};
   int64_t down = llvm::divideCeil(left.blocks, tiles.rows);
   int64_t across = llvm::divideCeil(rightBlocks, tiles.columns);
   code.forRange(
@@ -245,12 +275,39 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset, const Stash &left,
 }
 
 void GpuEmitter::outerAdd(phase::OuterAddOp op) {
-  Held rows = sliceOf(held(op.getRows())), columns = held(op.getColumns());
-  auto [left, right] = stash(op, *rows, columns.get());
-  sumOverBlock(pointerOf(op.getSink()), 0, left, right, rows->size,
-               columns->size);
+  BlockSum sum = BlockSum::of(op);
+  SmallVector<phase::ScatterOp> biases;
   for (auto [bias, outer] : foldedBiases)
     if (outer == op)
-      sumOverBlock(pointerOf(cast<phase::ScatterOp>(bias).getSink()), 0, left,
-                   {}, rows->size, 1);
+      biases.push_back(cast<phase::ScatterOp>(bias));
+  SmallVector<Shares> shares;
+  if (sum.rowUnit)
+    shares.push_back(weigh({sum.rowUnit, sum.columnUnit}, 0));
+  if (sum.rowUnit && !biases.empty())
+    shares.push_back(weigh(sum.rowUnit, 1));
+  auto sharesAt = [&](size_t place) {
+    return shares.empty() ? std::nullopt : std::optional(shares[place]);
+  };
+
+  Held rows = sliceOf(held(sum.rows)), columns = held(sum.columns);
+  auto [left, right] = stash(op, *rows, columns.get(), shares);
+  sumOverBlock(pointerOf(op.getSink()), 0, left, right, rows->size,
+               columns->size, sharesAt(0));
+  for (phase::ScatterOp bias : biases)
+    sumOverBlock(pointerOf(bias.getSink()), 0, left, {}, rows->size, 1,
+                 sharesAt(1));
+}
+
+void GpuEmitter::addVector(phase::ScatterOp op, const Place &place) {
+  BlockSum sum = BlockSum::of(op);
+  SmallVector<Shares> shares;
+  if (sum.rowUnit)
+    shares.push_back(weigh(sum.rowUnit, 0));
+  Held rows = sliceOf(held(sum.rows));
+  Stash left = stash(op, *rows, nullptr, shares).first;
+  // Its place is a constant, which may be outside the tensor.
+  if (Code::isTrue(place.valid))
+    sumOverBlock(place.base, *Code::asInteger(place.start), left, {},
+                 rows->size, 1,
+                 shares.empty() ? std::nullopt : std::optional(shares[0]));
 }

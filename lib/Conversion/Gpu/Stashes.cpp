@@ -17,9 +17,19 @@ static int64_t blocksOf(Value vector) {
 }
 
 BlockSum BlockSum::of(Operation *op) {
-  if (auto outer = dyn_cast<phase::OuterAddOp>(op))
-    return {outer.getRows(), outer.getColumns()};
-  return {cast<phase::ScatterOp>(op).getValue()};
+  BlockSum sum;
+  auto peel = [](Value operand, Value &vector, Value &unit) {
+    auto scale = operand.getDefiningOp<tile::ScaleOp>();
+    vector = scale ? scale.getInput() : operand;
+    unit = scale ? scale.getUnit() : Value();
+  };
+  if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
+    peel(outer.getRows(), sum.rows, sum.rowUnit);
+    peel(outer.getColumns(), sum.columns, sum.columnUnit);
+  } else {
+    peel(cast<phase::ScatterOp>(op).getValue(), sum.rows, sum.rowUnit);
+  }
+  return sum;
 }
 
 int64_t conversion::stashBytes(Operation *op) {
@@ -172,7 +182,8 @@ int64_t GpuEmitter::store(Array &array, const Stash &stash) {
 }
 
 std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
-                                          Array *columns) {
+                                          Array *columns,
+                                          MutableArrayRef<Shares> shares) {
   // Other warps need not wait at the barrier for what this one still computes.
   // The rows of adjacent sums often come from the same values, which can then
   // go a tile at a time.
@@ -196,11 +207,12 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
   const Ring::Part *part = llvm::find_if(
       ring.parts, [&](const Ring::Part &known) { return known.op == op; });
   if (part == ring.parts.end()) {
-    warp.synchronizeBlock();
+    meet(shares);
   } else {
     // Past the barrier, this part has arrived and every warp has done with the
     // last.
-    warp.awaitCopies(ring.slots - 2);
+    warp.awaitOwnCopies(ring.slots - 2);
+    meet(shares);
     Value last = code.load(code.builder.getI32Type(), ring.current);
     Value slot =
         code.orZero(code.less(last, ring.slots - 1), code.add(last, 1));
@@ -214,7 +226,8 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
   }
   left.offset = stashStart;
   right.offset = store(rows, left);
-  if ((columns ? store(*columns, right) : right.offset) > stashStart)
+  if ((columns ? store(*columns, right) : right.offset) > stashStart ||
+      !shares.empty())
     warp.synchronizeBlock();
   return {left, right};
 }

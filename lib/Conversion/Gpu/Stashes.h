@@ -13,7 +13,22 @@ namespace phasec::conversion {
 struct BlockSum {
   static BlockSum of(Operation *op);
 
-  Value rows, columns;
+  /// Without their units, which are null if they have none.
+  Value rows, columns, rowUnit, columnUnit;
+};
+
+/// How much each of a block's items counts in a sum whose operands have units.
+/// The sum is kept in a unit of its own, which only grows, and each item's rows
+/// are multiplied by its share of that.
+struct Shares {
+  /// The product of the item's units.
+  Value weight;
+  /// Which of each warp's two places holds the shares.
+  int64_t place = 0;
+  /// A variable that is no less than any weight so far.
+  Value top;
+  /// Whether that has just grown, and then its last value over the new one.
+  Value grew, shrinkage;
 };
 
 /// A value before it was converted from `f16` and reshaped.

@@ -83,19 +83,23 @@ Operation *Warp::assemble(TypeRange results, const Twine &text,
       /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
 }
 
+// The intrinsic would bring in LLVM's `bfloat`, which most CPUs cannot even
+// move without a library call, and so neither could the simulator.
+Value Warp::roundToBrain(Value low, Value high, bool rectified) {
+  return code.create<LLVM::BitcastOp>(
+      VectorType::get(2, code.builder.getI16Type()),
+      assemble(code.builder.getI32Type(),
+               Twine(rectified ? "cvt.rn.relu" : "cvt.rn") +
+                   ".bf16x2.f32 $0, $1, $2;",
+               "=r,f,f", {high, low}, /*hasEffects=*/false)
+          ->getResult(0));
+}
+
 // LLVM cannot see through the intrinsic, so it will not keep the floats alive
 // to spare a later conversion back.
 Value Warp::round(Value low, Value high, bool rectified) {
-  // The intrinsic would bring in LLVM's `bfloat`, which most CPUs cannot even
-  // move without a library call, and so neither could the simulator.
   if (!half.isF16())
-    return code.create<LLVM::BitcastOp>(
-        VectorType::get(2, half),
-        assemble(code.builder.getI32Type(),
-                 Twine(rectified ? "cvt.rn.relu" : "cvt.rn") +
-                     ".bf16x2.f32 $0, $1, $2;",
-                 "=r,f,f", {high, low}, /*hasEffects=*/false)
-            ->getResult(0));
+    return roundToBrain(low, high, rectified);
   auto first = low.getDefiningOp<arith::ExtFOp>(),
        second = high.getDefiningOp<arith::ExtFOp>();
   if (first && second && !rectified)
@@ -133,11 +137,15 @@ void Warp::copyAsync(Value to, Value from, Value wanted) {
 void Warp::commitCopies() { code.create<NVVM::CpAsyncCommitGroupOp>(); }
 
 void Warp::awaitCopies(int64_t pending) {
+  awaitOwnCopies(pending);
+  synchronizeBlock();
+}
+
+void Warp::awaitOwnCopies(int64_t pending) {
   code.create<NVVM::CpAsyncWaitGroupOp>(pending);
   // wgmma reads shared memory by another path than the one that wrote it.
   if (sm == 90)
     assemble({}, "fence.proxy.async.shared::cta;", "~{memory}", {});
-  synchronizeBlock();
 }
 
 SmallVector<Value, 4> Warp::loadBlocks(Value row, bool transposed) {

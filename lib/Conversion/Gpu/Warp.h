@@ -45,6 +45,8 @@ public:
 
   /// Two floats as a pair of `f16`, optionally with negative ones made zero.
   Value round(Value low, Value high, bool rectified = false);
+  /// The same as the bits of a pair of `bf16`, whatever `half` is.
+  Value roundToBrain(Value low, Value high, bool rectified);
   /// A word with ones in each half in which such a pair is above zero.
   Value positive(Value pair);
   /// A word with each half filled with that half's bit number `bit`.
@@ -56,6 +58,8 @@ public:
   /// Waits until the whole block's copies have landed, but for the last
   /// `pending` commits.
   void awaitCopies(int64_t pending);
+  /// The same for this thread's copies. A barrier must follow.
+  void awaitOwnCopies(int64_t pending);
 
   /// Four 8 by 8 blocks of `f16`, from rows that the lanes name.
   SmallVector<Value, 4> loadBlocks(Value row, bool transposed);

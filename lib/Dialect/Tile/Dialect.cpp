@@ -2,6 +2,8 @@
 
 #include "phasec/Dialect/Tile/Ops.h"
 
+#include "phasec/Dialect/Phase/Marks.h"
+
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -19,7 +21,7 @@ using namespace phasec::tile;
 
 void TileDialect::initialize() {
   addAttributes<PartitionAttr, ScheduleAttr>();
-  addOperations<KernelOp, MmaOp>();
+  addOperations<KernelOp, MmaOp, NarrowOp, ScaleOp>();
 }
 
 LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
@@ -85,4 +87,24 @@ LogicalResult MmaOp::verify() {
   if (phase::contentsOf(getMatrix()) != expected)
     return emitOpError() << "expects a matrix of " << expected;
   return success();
+}
+
+bool tile::isExact(Operation *access) {
+  phase::TensorOp tensor = phase::tensorOf(access->getOperand(0));
+  if (phase::narrowType(access).isF32() || tensor->hasAttr(phase::exact))
+    return true;
+  return isa<phase::SinkType>(access->getOperand(0).getType()) &&
+         llvm::any_of(tensor->getBlock()->getOps<phase::TensorOp>(),
+                      [&](phase::TensorOp other) {
+                        return other->hasAttr(phase::exact) &&
+                               other.getGradient() == tensor.getSymName();
+                      });
+}
+
+Value tile::createInverse(OpBuilder &builder, Location loc, Value unit) {
+  Value bits =
+      builder.createOrFold<arith::BitcastOp>(loc, builder.getI32Type(), unit);
+  bits = builder.createOrFold<arith::SubIOp>(
+      loc, phase::createIndex(builder, loc, 254 << 23), bits);
+  return builder.createOrFold<arith::BitcastOp>(loc, unit.getType(), bits);
 }

@@ -86,9 +86,11 @@ MaybeNumeric Elaborator::read(const TensorView &view) {
     ir = create<arith::ExtFOp>(irType(element, view.shape()), ir);
   }
   Numeric stored = Numeric::runTime(element, ir);
-  return view.unscales ? numeric(callWith(libraryMember("training", "_unscale"),
-                                          Value(stored)))
-                       : stored;
+  return view.unscales
+             ? numeric(callWith(
+                   libraryMember("training", "_unscale"),
+                   {stored, Numeric::boolean(request.numerics.deterministic)}))
+             : stored;
 }
 
 Value Elaborator::readIfSmall(const Value &value) {

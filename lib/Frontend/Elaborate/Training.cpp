@@ -114,7 +114,9 @@ std::vector<phase::KernelOp> Elaborator::emitUpdates(const Training *training) {
          clocks = clocks.drop_front(mostClocksInLaunch))
       emitField("_Advance", {list(clocks.take_front(mostClocksInLaunch))},
                 "training.clocks");
-    emitField("_Finish", {Numeric::integer(training->batch), list(clocks)},
+    emitField("_Finish",
+              {Numeric::integer(training->batch), list(clocks),
+               Numeric::boolean(request.numerics.deterministic)},
               "training");
   } else if (request.host) {
     emitField("_Count", {Numeric::integer(1)}, "training");
@@ -149,14 +151,19 @@ void Elaborator::emitStep(const Entry &entry, Closure closure,
     }
     auto [loss, squaredError] =
         lossAndError(callEntry(closure, feed, interface, nullptr));
-    MaybeNumeric value = numeric(loss), scale = numeric(library("scale"));
+    MaybeNumeric value = numeric(loss),
+                 scale = numeric(
+                     coerce(callWith(library("_scale"),
+                                     Value(Numeric::boolean(
+                                         request.numerics.deterministic))),
+                            DataType{Element::F32}, "the loss scale"));
     if (!value || !scale)
       return;
     SaveAndRestore writing(mode.mayWrite, true);
     callWith(library("_record_loss"), loss);
     if (!squaredError.is<None>())
       callWith(library("_record_error"), squaredError);
-    create<phase::BackwardOp>(toIr(*value), scale->ir);
+    create<phase::BackwardOp>(toIr(*value), toIr(*scale));
   });
   int64_t most = isFixed ? entry.items : training.batch;
   emitCount(kernel, most, [&] {

@@ -13,4 +13,19 @@
 #define GET_OP_CLASSES
 #include "Tile/Ops.h.inc"
 
+namespace phasec::tile {
+
+/// On a kernel that keeps narrow copies up to date. It seldom has more than one
+/// item, and no schedule file knows of it.
+inline constexpr llvm::StringLiteral upkeepName = "upkeep";
+
+/// Whether a GPU rounds nothing for this read, product, or write of a gradient.
+bool isExact(mlir::Operation *access);
+
+/// The exact reciprocal of a unit. That of zero is finite.
+mlir::Value createInverse(mlir::OpBuilder &builder, mlir::Location loc,
+                          mlir::Value unit);
+
+} // namespace phasec::tile
+
 #endif // PHASEC_DIALECT_TILE_OPS_H

@@ -1,0 +1,59 @@
+// The narrow copies of a tensor, and the kernels that keep them up to date.
+
+#ifndef PHASEC_CONVERSION_COPIES_H
+#define PHASEC_CONVERSION_COPIES_H
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::conversion {
+
+/// Copies in `f16` count in a unit. That follows from the master's largest
+/// finite element alone, so a resumed run rounds as one that never stopped.
+class Copies {
+public:
+  Copies(phase::TensorOp master, mlir::SymbolTable &symbols);
+
+  /// Packed for `tile.mma`, if `columns` is the length of the master's rows. In
+  /// the master's own order, if it is zero.
+  phase::TensorOp get(int64_t columns, bool transposed);
+  /// What was read from a copy, in the master's terms.
+  mlir::Value scale(mlir::ImplicitLocOpBuilder &builder, mlir::Value read);
+
+  /// Repeats a write to the master in the copies, or notes that they are stale.
+  /// `isSole` says that its kernel has no other.
+  void follow(mlir::Operation *write, bool isSole);
+
+  /// Kernels, made once all copies are known. One of the first two comes before
+  /// the writes. The others come after, in order, and have items only if
+  /// needed.
+  enum class Task : uint8_t { Watch, Expire, Measure, Renew };
+  /// Null if there is nothing to do.
+  phase::KernelOp kernelFor(Task task);
+
+private:
+  struct Copy {
+    phase::TensorOp tensor;
+    int64_t columns;
+    bool transposed;
+  };
+
+  phase::TensorOp addTensor(llvm::StringRef suffix,
+                            mlir::RankedTensorType type);
+  void set(mlir::ImplicitLocOpBuilder &builder, mlir::Value position,
+           mlir::Value value, mlir::Value unit);
+  mlir::Value isStale(mlir::ImplicitLocOpBuilder &builder);
+  phase::KernelOp createReset(bool expires);
+  phase::KernelOp createSweep(bool renews);
+
+  phase::TensorOp master;
+  mlir::SymbolTable &symbols;
+  llvm::SmallVector<Copy> copies;
+  /// The size of the largest element that was written, and of the largest of
+  /// all if that was measured. Without units, there is only `written`.
+  phase::TensorOp written, peak, unit;
+  std::array<phase::KernelOp, 4> kernels;
+};
+
+} // namespace phasec::conversion
+
+#endif // PHASEC_CONVERSION_COPIES_H

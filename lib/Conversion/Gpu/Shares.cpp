@@ -1,0 +1,120 @@
+// The weights of a block's items in a sum whose operands have units.
+//
+// The shares are `f16`, and lie in the two gaps of each warp's staging area, in
+// the order in which the lanes of an `mma.sync` need them.
+
+#include "GpuEmitter.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+
+/// Tight rows times this still fit in `f16`.
+static constexpr double largestShare = 16;
+
+/// A new top is this many times what is needed, so that it seldom grows again.
+static constexpr double topMargin = 4;
+
+Shares GpuEmitter::weigh(ArrayRef<Value> units, int64_t place) {
+  Shares shares{.weight = code.f32(1), .place = place};
+  for (Value unit : units)
+    shares.weight = code.mul(shares.weight, scalar(unit));
+  shares.weight = code.orZero(mask, shares.weight);
+  code.atEntry([&] { shares.top = code.variable(code.f32(0)); });
+  return shares;
+}
+
+Value GpuEmitter::largestInBlock(Value weight) {
+  Type f32 = weight.getType();
+  for (int64_t reach = 1; reach < warpSize; reach *= 2)
+    weight = code.binary<arith::MaxNumFOp>(
+        weight, warp.shuffle(NVVM::ShflKind::bfly, weight, code.i32(reach)));
+  auto slotOf = [&](Value index) {
+    return code.advance(sharedMemory(0, stagingBytes * schedule.getWarps()),
+                        code.builder.getI8Type(),
+                        code.mul(index, stagingBytes));
+  };
+  code.ifThen(code.equal(warp.lane, code.i32(0)),
+              [&] { code.store(weight, slotOf(warp.index)); });
+  warp.synchronizeBlock();
+  for (int64_t each = 0; each < schedule.getWarps(); ++each)
+    weight = code.binary<arith::MaxNumFOp>(
+        weight, code.load(f32, slotOf(code.i32(each))));
+  warp.synchronizeBlock();
+  return weight;
+}
+
+Value GpuEmitter::placeOfShares(const Shares &shares, Value warpIndex,
+                                Value bytes) {
+  Value offset = code.add(code.mul(warpIndex, stagingBytes), bytes);
+  return code.advance(
+      sharedMemory(0, stagingBytes * schedule.getWarps()),
+      code.builder.getI8Type(),
+      code.add(offset, shares.place * stagingBytes / 2 + 16 * width));
+}
+
+void GpuEmitter::meet(MutableArrayRef<Shares> all) {
+  if (all.empty())
+    return warp.synchronizeBlock();
+  Type f32 = code.builder.getF32Type();
+  auto inverse = [&](Value unit) {
+    return tile::createInverse(code.builder, code.loc, unit);
+  };
+  Value exceeds = code.boolean(false);
+  for (const Shares &shares : all)
+    exceeds = code.binary<arith::OrIOp>(
+        exceeds, code.compare(arith::CmpFPredicate::OGT, shares.weight,
+                              code.load(f32, shares.top)));
+  Value grew = warp.anyInBlock(exceeds);
+  SmallVector<Value> shrinkages =
+      code.unless(grew, SmallVector<Value>(all.size(), code.f32(1)), [&] {
+        SmallVector<Value> ratios;
+        for (const Shares &shares : all) {
+          Value old = code.load(f32, shares.top);
+          Value top = code.binary<arith::MaxNumFOp>(
+              old,
+              code.mul(largestInBlock(shares.weight), code.f32(topMargin)));
+          code.store(top, shares.top);
+          ratios.push_back(code.mul(old, inverse(top)));
+        }
+        return ratios;
+      });
+
+  // A lane of the product holds items 2t and 2t + 1, and those eight later.
+  Value own = code.div(warp.lane, lanesPerItem);
+  Value position =
+      code.add(code.add(code.mul(code.div(own, 16), 16), code.rem(own, 2)),
+               code.add(code.mul(code.div(code.rem(own, 8), 2), 4),
+                        code.mul(code.rem(code.div(own, 8), 2), 2)));
+  for (auto [each, shrinkage] : llvm::zip_equal(all, shrinkages)) {
+    Shares &shares = each;
+    shares.grew = grew;
+    shares.shrinkage = shrinkage;
+    Value share =
+        code.mul(code.mul(shares.weight, inverse(code.load(f32, shares.top))),
+                 code.f32(largestShare));
+    code.ifThen(isWriter(), [&] {
+      code.store(toStorage(share, warp.half),
+                 placeOfShares(shares, warp.index, code.mul(position, 2)));
+    });
+  }
+}
+
+std::pair<Value, Value> GpuEmitter::sharesOf(const Shares &shares, Value first,
+                                             int64_t item) {
+  Value four = code.load(
+      VectorType::get(4, warp.half),
+      placeOfShares(
+          shares, code.add(code.div(first, width), item / width),
+          code.add(code.mul(code.rem(warp.lane, 4), 8), 2 * (item % width))));
+  auto pairAt = [&](int32_t at) -> Value {
+    return code.create<LLVM::ShuffleVectorOp>(four, four,
+                                              ArrayRef<int32_t>{at, at + 1});
+  };
+  return {pairAt(0), pairAt(2)};
+}
+
+Value GpuEmitter::unitOfSum(const Shares &shares) {
+  return code.mul(code.load(code.builder.getF32Type(), shares.top),
+                  code.f32(1 / largestShare));
+}

@@ -1,0 +1,201 @@
+// scale-scratch: stores a unit with each row of f16 that goes from one launch
+// to another.
+
+#include "phasec/Conversion/Passes.h"
+
+#include "Gpu/GpuEmitter.h"
+
+#include "phasec/Dialect/Plan/Ops.h"
+
+namespace phasec::conversion {
+#define GEN_PASS_DEF_SCALESCRATCHPASS
+#include "Tile/ConversionPasses.h.inc"
+} // namespace phasec::conversion
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::phase;
+
+/// With its unit, a shorter row would be about as large as in `f32`.
+static constexpr int64_t shortestScaledRow = 4;
+
+namespace {
+
+struct Stored {
+  SmallVector<GatherOp> reads;
+  SmallVector<ScatterOp> writes;
+  bool isCleared = false;
+  /// Whether a weight gradient takes its rows from here.
+  bool isTight = false;
+};
+
+} // namespace
+
+static Type widenedType(Value value) {
+  return valueType(shapeOf(value.getType()),
+                   Float32Type::get(value.getContext()));
+}
+
+/// An `f16` between a conversion and memory is still `f32` in its registers.
+static Value unrounded(ImplicitLocOpBuilder &builder, Value half) {
+  if (auto rounding = half.getDefiningOp<arith::TruncFOp>())
+    return rounding.getIn();
+  return arith::ExtFOp::create(builder, widenedType(half), half);
+}
+
+/// Gives `value` to the users of a read, other than `own`.
+static void replaceRead(ImplicitLocOpBuilder &builder, GatherOp read,
+                        Value value, Operation *own) {
+  Value half;
+  for (OpOperand &use : llvm::make_early_inc_range(read->getUses())) {
+    Operation *user = use.getOwner();
+    if (user == own)
+      continue;
+    if (isa<arith::ExtFOp>(user)) {
+      user->getResult(0).replaceAllUsesWith(value);
+      continue;
+    }
+    if (!half)
+      half = arith::TruncFOp::create(builder, read.getType(), value);
+    use.set(half);
+  }
+}
+
+/// Whether its rows only pass on what was `f16` in the first place.
+static bool losesNothing(const Stored &stored) {
+  return llvm::all_of(stored.writes, [](ScatterOp write) {
+    auto read =
+        conversion::withoutWidening(write.getValue()).getDefiningOp<GatherOp>();
+    return write.getCombine() == Combine::Set && read &&
+           tensorOf(read.getTable()).getRole() != Role::Scratch;
+  });
+}
+
+/// Whether each write sets one whole row, and each read lies within one.
+static bool hasRows(TensorOp tensor, const Stored &stored) {
+  ScatterOp first = stored.writes[0];
+  size_t axes = first.getIndices().size();
+  return !stored.isCleared && axes &&
+         sizeOf(first.getValue().getType()) >= shortestScaledRow &&
+         llvm::all_of(stored.writes,
+                      [&](ScatterOp write) {
+                        return write.getCombine() == Combine::Set &&
+                               write.getIndices().size() == axes &&
+                               contentsOf(write.getSink()) == tensor.getType();
+                      }) &&
+         llvm::all_of(stored.reads, [&](GatherOp read) {
+           return read.getIndices().size() >= axes &&
+                  contentsOf(read.getTable()) == tensor.getType();
+         });
+}
+
+static void widen(TensorOp tensor, const Stored &stored) {
+  MLIRContext *context = tensor.getContext();
+  Type f32 = Float32Type::get(context);
+  tensor.setType(tensor.getType().clone(f32));
+  for (ScatterOp write : stored.writes) {
+    ImplicitLocOpBuilder builder(write.getLoc(), write);
+    write.getSink().setType(
+        SinkType::get(context, contentsOf(write.getSink()).clone(f32)));
+    write.getValueMutable().assign(unrounded(builder, write.getValue()));
+  }
+  for (GatherOp read : stored.reads) {
+    ImplicitLocOpBuilder builder(read.getLoc(), read);
+    read.getTable().setType(
+        TableType::get(context, contentsOf(read.getTable()).clone(f32)));
+    replaceRead(builder, read,
+                GatherOp::create(builder, read.getTable(), read.getIndices()),
+                nullptr);
+    for (Operation *widening : llvm::to_vector(read->getUsers()))
+      widening->erase();
+    read.erase();
+  }
+}
+
+static void addUnits(TensorOp tensor, const Stored &stored,
+                     SymbolTable &symbols) {
+  size_t axes = ScatterOp(stored.writes[0]).getIndices().size();
+  OpBuilder top(tensor.getContext());
+  auto units = TensorOp::create(
+      top, tensor.getLoc(), Role::Scratch,
+      (tensor.getSymName() + ".units").str(),
+      RankedTensorType::get(tensor.getType().getShape().take_front(axes),
+                            top.getF32Type()));
+  units.setColumnar(tensor.getColumnar());
+  symbols.insert(units, std::next(tensor->getIterator()));
+
+  for (ScatterOp write : stored.writes) {
+    ImplicitLocOpBuilder builder(write.getLoc(), write);
+    Value row = unrounded(builder, write.getValue());
+    ImplicitLocOpBuilder atRow(row.getLoc(), write);
+    auto narrow = tile::NarrowOp::create(atRow, row.getType(), top.getF32Type(),
+                                         row, Value(), stored.isTight);
+    write.getValueMutable().assign(arith::TruncFOp::create(
+        builder, write.getValue().getType(), narrow.getResult()));
+    ScatterOp::create(builder, Combine::Set, SinkOp::create(builder, units),
+                      write.getIndices(), narrow.getUnit());
+  }
+  for (GatherOp read : stored.reads) {
+    ImplicitLocOpBuilder builder(read.getLoc(), read->getNextNode());
+    Value unit = GatherOp::create(builder, TableOp::create(builder, units),
+                                  read.getIndices().take_front(axes));
+    auto wide =
+        arith::ExtFOp::create(builder, widenedType(read), read.getResult());
+    bool isTight = stored.isTight && read.getIndices().size() == axes;
+    replaceRead(
+        builder, read,
+        tile::ScaleOp::create(builder, wide.getType(), wide, unit, isTight),
+        wide);
+  }
+}
+
+namespace {
+
+struct ScaleScratch : conversion::impl::ScaleScratchPassBase<ScaleScratch> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    SymbolTable symbols(module);
+    llvm::MapVector<TensorOp, Stored> all;
+    auto storedIn = [&](TensorOp tensor) {
+      return tensor.getRole() == Role::Scratch &&
+                     tensor.getType().getElementType().isF16()
+                 ? &all[tensor]
+                 : nullptr;
+    };
+    auto behind = [&](Value handle) {
+      auto name =
+          handle.getDefiningOp()->getAttrOfType<FlatSymbolRefAttr>("tensor");
+      return storedIn(symbols.lookup<TensorOp>(name.getAttr()));
+    };
+    module.walk([&](Operation *op) {
+      if (auto read = dyn_cast<GatherOp>(op)) {
+        if (Stored *stored = behind(read.getTable()))
+          stored->reads.push_back(read);
+      } else if (auto write = dyn_cast<ScatterOp>(op)) {
+        if (Stored *stored = behind(write.getSink()))
+          stored->writes.push_back(write);
+      } else if (auto clear = dyn_cast<plan::ClearOp>(op)) {
+        if (Stored *stored =
+                storedIn(symbols.lookup<TensorOp>(clear.getTensor())))
+          stored->isCleared = true;
+      }
+      if (!conversion::sumsOverBlock(op))
+        return;
+      Value rows =
+          conversion::withoutWidening(conversion::BlockSum::of(op).rows);
+      if (auto read = rows.getDefiningOp<GatherOp>())
+        if (Stored *stored = behind(read.getTable()))
+          stored->isTight = true;
+    });
+    for (auto &[tensor, stored] : all) {
+      if (losesNothing(stored))
+        continue;
+      if (hasRows(tensor, stored))
+        addUnits(tensor, stored, symbols);
+      else
+        widen(tensor, stored);
+    }
+  }
+};
+
+} // namespace
