@@ -58,7 +58,7 @@ struct GuardProductsPass
           continue;
         if (isa<OuterAddOp>(op))
           keepFinite(op->getOpOperand(number == 1 ? 2 : 1));
-        else
+        else if (!isa<LinearOp>(op))
           keepHarmless(op->getOpOperand(1 - number), op->getOperand(number));
       }
       op->removeAttr(absorbsName);

@@ -162,18 +162,21 @@ static void transpose(GatherOp op, Transposer &t) {
 
 static void transpose(LinearOp op, Transposer &t) {
   Value cotangent = t.takeTotal(op);
-  if (t.isLinear(op.getInput()))
-    return t.add(op.getInput(),
-                 LinearOp::create(t.builder, t.primal(op.getMatrix()),
-                                  cotangent, !op.getTransposed()));
+  // An input that is not finite spoils every output, so none may be used.
+  Unused unused = t.unused(op) == Unused::All ? Unused::All : Unused::Nothing;
+  if (t.isLinear(op.getInput())) {
+    auto product = LinearOp::create(t.builder, t.primal(op.getMatrix()),
+                                    cotangent, !op.getTransposed());
+    absorb(product, 1, unused);
+    return t.add(op.getInput(), product);
+  }
   Value rows = cotangent, columns = t.primal(op.getInput());
   if (op.getTransposed())
     std::swap(rows, columns);
   auto outer = OuterAddOp::create(t.builder, createSink(op.getMatrix(), t),
                                   rows, columns);
-  // An input that is not finite spoils every output, so none may be used.
-  if (t.unused(op) == Unused::All)
-    absorb(outer, op.getTransposed() ? 2 : 1, Unused::All);
+  absorb(outer, op.getTransposed() ? 2 : 1, unused);
+  absorb(outer, op.getTransposed() ? 1 : 2, absorption(op, 1));
 }
 
 namespace {

@@ -111,7 +111,7 @@ train fit(x: vec3, y: vec2, counts: bool) with Sgd(1) {
     let at = i32(counts)
     return only(counts, || sum(square(nets[0](sqrt(s[0] * x)) - y))) +
         only(is_finite(y.x), || sum(square(nets[1](vec3(1)) * s[1] - y))) +
-        only(counts, || length(grad(|p| nets[2](s[2] * p)[0], x))) +
+        only(counts, || length(grad(|p| nets[2](sqrt(s[2] * p))[0], x))) +
         only(counts, ray) +
         if branches { only(counts, || 8 * s[6] * y.x) } else { positive(s[6] * f32[8](y.x)) } +
         if branches { row(at) + entry(at) } else { [row(i) for i in 0..2][at] + tabulate(9, entry)(at) }

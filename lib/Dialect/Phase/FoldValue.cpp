@@ -291,7 +291,7 @@ Value phase::foldValue(Operation *op) {
   if (op->getNumResults() != 1 || isa<arith::ConstantOp>(op))
     return {};
   Folder folder(op);
-  if (op->hasAttr(absorbsName))
+  if (op->hasAttr(absorbsName) && !isa<LinearOp>(op))
     return folder.foldAbsorbing(op);
   return TypeSwitch<Operation *, Value>(op)
       .Case<SplatOp, SumOp, StackOp, ConcatOp, SliceOp, ReshapeOp, ExtractOp,

@@ -148,7 +148,7 @@ class Function:
             lambda: self.wide_layer(width, "tanh"),
             lambda: constructs.shared_table(self, width),
             lambda: constructs.generated(self, width),
-            lambda: constructs.unchosen_pole(self, width),
+            *2 * [lambda: constructs.unchosen_pole(self, width)],
             lambda: f"{inner()} + {self.program.state(width)}",
             lambda: f"square({self.rng.choice(['relu', 'abs'])}(tanh({inner()})))",
             lambda: arithmetic(inner(), self.rng.choice("+-*"), inner()),

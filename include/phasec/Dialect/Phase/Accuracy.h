@@ -31,7 +31,8 @@ enum class Unused : uint8_t {
 /// On an `arith.mulf`, an `arith.divf` or a `phase.outer_add`, with an `Unused`
 /// for each operand. An operand with any but `Nothing` absorbs: where it is
 /// zero so is the result, even if the other is infinite or NaN. An outer
-/// product promises that only where the whole vector is zero.
+/// product promises that only where the whole vector is zero. On a
+/// `phase.linear`, it is only for the outer product that differentiates it.
 inline constexpr llvm::StringLiteral absorbsName = "absorbs";
 
 Unused absorption(mlir::Operation *op, unsigned operand);
