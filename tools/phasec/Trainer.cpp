@@ -92,7 +92,7 @@ Result<TrainingSummary> runSteps(Instance &instance, const std::string &program,
     if (!stopping && !badSteps &&
         elapsed() <
             reading.seconds + std::min(secondsBetweenReadings,
-                                       lacksTime ? total / 20 : INFINITY))
+                                       lacksTime ? total / 4 : INFINITY))
       continue;
 
     PHASEC_TRY(readDevice(instance, reading));
