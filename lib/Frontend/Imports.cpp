@@ -5,6 +5,7 @@
 
 #include "Syntax/Lexer.h"
 #include "Syntax/Parser.h"
+#include "phasec/Frontend/Names.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
@@ -216,4 +217,14 @@ void frontend::keepLibrary(Sources &sources) {
       reach(name.text, isLibraryFile(file));
   }
   sources.library = std::move(kept);
+}
+
+bool frontend::declares(const Sources &sources, StringRef name) {
+  auto [module, member] = name.split('.');
+  if (member.empty())
+    return Contents(sources.main).declared.contains(name);
+  return llvm::any_of(std::array{false, true}, [&](bool fromLibrary) {
+    const SourceFile *file = findModule(sources, module, fromLibrary);
+    return file && Contents(*file).declared.contains(member);
+  });
 }

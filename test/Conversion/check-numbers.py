@@ -34,7 +34,7 @@ for device in "--device=cpu", "--device=cuda-sim":
     fails("a value here is too large for f16", *run, "x=x.npy")
 
 unchecked = *train("sqrt(p * p)")[:-1], "--steps=40"
-assert "40 of 40 steps were skipped" in errors_of(0, *unchecked)
+assert "40 of 40 steps were skipped" in errors_of(1, *unchecked)
 
 sim = "--device=cuda-sim"
 large = train("sum(h)", "let h = w @ f32[16](1e5 + p)")

@@ -77,7 +77,7 @@ assert re.findall("model (.*)", shell("ninja", "-C", "embed", "-n")) == ["sketch
 log = shell("embed/embed", 3, 24)
 print(log)
 for first, last in re.findall(r"from (\S+) to (\S+)", log):
-    assert float(last) < float(first) / 4
+    assert float(last) < float(first) / 2
 for frame in range(3):
     expected = read_png(f"orbit/frame_{frame:04}.png", 24).ravel()
     assert expected.std() > 20

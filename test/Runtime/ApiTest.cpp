@@ -86,6 +86,7 @@ TEST_F(Api, Weights) {
 
 TEST_F(Api, AnotherProgramsWeightsAreRefused) {
   const Metadata program = {{"phasec.version", "2"},
+                            {"phasec.edition", "2"},
                             {"phasec.source", "param gain: f32[1] // one"},
                             {"phasec.path", "/home/a.phase"},
                             {"phasec.library.grid", "const n = 1"},

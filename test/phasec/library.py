@@ -63,3 +63,14 @@ for name in "prelude", "training", "posed_feed":
     assert f"{name}.phase: error: this is a copy" in errors_of(1, "check", program)
     copy.write_text("const seed = 1")
     assert errors_of(0, "check", program) == ""
+
+# A model that an object saved has only hashes. Resuming puts its source back, if the library suits.
+hashed = {key: value for key, value in metadata.items() if key.count(".") == 1}
+del hashed["phasec.source"], hashed["phasec.path"]
+hashed["phasec.digest.source"] = "0"
+restore = ["train", program, "--steps=0", "--resume", "-o", "bare"]
+write_model("bare", tensors, hashed | {"phasec.digest.library.volume": "0"})
+assert "another version of the library's 'volume'" in errors_of(1, *restore)
+write_model("bare", tensors, hashed)
+phasec(*restore)
+close(posts("bare"), usual)

@@ -84,8 +84,9 @@ refused("d already holds a data set", *dataset)
 succeeds(*dataset, "--overwrite")
 for _ in range(2):
     succeeds(*spheres, "--data=d", "-o", "d/drawn")
-shutil.copy(min(Path("d/test").iterdir()), "d/train")
-refused("among the images of the data set", *spheres, "--data=d", "-o", "d/train")
+for folder in "d/train", "d/val":
+    shutil.copytree("d/test", folder, dirs_exist_ok=True)
+    refused("among the images of the data set", *spheres, "--data=d", "-o", folder)
 
 flat = source("""
 import optim

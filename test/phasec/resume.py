@@ -83,8 +83,9 @@ def resumed(*words):
     return read_model("m")[0]
 
 
-# Another optimiser starts afresh, from the trained values.
-phasec("train", program("Sgd(0.25)"), "--steps=2", "-o", "m")
+# Another optimiser starts afresh, from the trained values. A const that has gone is forgotten.
+first = program("Sgd(rate)", "param extra: f32[3] = 7\nconst rate = 1.0")
+phasec("train", first, "-Drate=0.25", "--steps=2", "-o", "m")
 close(resumed(program("Adam(0.5, average: 0.9)"), "--steps=0")["w.averaged"], [6] * 4)
 close(resumed(program("Adam(0.5, average: 0.9)"), "--steps=1")["w"], [6.5] * 4, 1e-4)
 tensors = resumed(program("Sgd(0.25)"), "--steps=1")

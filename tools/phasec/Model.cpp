@@ -176,10 +176,10 @@ std::string hashOfFile(const std::string &path) {
   return bytes.ok() ? llvm::utohexstr(llvm::xxh3_64bits(*bytes)) : "";
 }
 
-Result<Model> readModel(const std::string &path, bool needsSource) {
+Result<Model> readModel(const std::string &path) {
   Result<runtime::Safetensors> file = runtime::readModelFile(path);
   PHASEC_TRY(file.status());
-  if (needsSource && file->metadata.contains("phasec.digest.source"))
+  if (file->metadata.contains("phasec.digest.source"))
     return error(path,
                  ": the model holds no source, since its object was compiled "
                  "without --with-source; 'phasec train FILE --resume --steps 0'"

@@ -57,7 +57,7 @@ struct Model {
   bool isResumed = false;
 };
 
-Result<Model> readModel(const std::string &path, bool needsSource = true);
+Result<Model> readModel(const std::string &path);
 
 /// The first operand, with `-D`'s consts: source if its name ends in ".phase",
 /// splats if in ".ply", and else a model file.

@@ -138,11 +138,17 @@ Status checkSparesDatasets(const Options &options,
     Result<scene::Capture> capture = scene::readCapture(root);
     if (!capture.ok())
       continue;
+    // A capture lists neither its validation views nor its reduced copies.
+    std::string name = folder.filename();
+    std::error_code absent;
+    bool isPart = fs::equivalent(root, folder.parent_path(), absent) &&
+                  (name == "val" || name.starts_with("images"));
     for (const scene::Frame &frame : capture->frames)
       for (const std::string &file : {frame.imagePath, frame.maskPath})
-        if (!file.empty() && folderOf(file) == folder)
-          return kept(*existing, " is among the images of the data set ",
-                      root.string());
+        isPart |= !file.empty() && folderOf(file) == folder;
+    if (isPart)
+      return kept(*existing, " is among the images of the data set ",
+                  root.string());
   }
   return {};
 }

@@ -5,14 +5,36 @@
 #include "Console.h"
 #include "Source.h"
 
+#include "phasec/Frontend/Names.h"
+#include "phasec/Pipeline/StoredProgram.h"
 #include "phasec/Runtime/ModelFile.h"
 
 using namespace phasec::runtime;
 
 namespace phasec::tool {
 
+/// A file without source has only hashes of its library, which this compiler's
+/// must then match.
+static Result<Model> readResumed(const Options &options,
+                                 const frontend::Request &program) {
+  Result<Safetensors> file = readModelFile(options.output);
+  PHASEC_TRY(file.status());
+  for (const auto &[key, digest] :
+       withoutSource(pipeline::storeProgram(program))) {
+    auto saved = file->metadata.find(key);
+    if (llvm::StringRef name = key;
+        name.consume_front("phasec.digest.library.") && !options.overwrite &&
+        saved != file->metadata.end() && saved->second != digest)
+      return error(options.output,
+                   " holds no source, and was made with another version of the "
+                   "library's '",
+                   name.str(), "'; give --overwrite too, to use this one");
+  }
+  return fromFile(std::move(*file), options.output);
+}
+
 Result<Model> resumeModel(frontend::Request program, Options &options) {
-  Result<Model> model = readModel(options.output, /*needsSource=*/false);
+  Result<Model> model = readResumed(options, program);
   if (!model.ok())
     return error("cannot resume: ", model.message());
   if (!options.hasSeed)
@@ -20,7 +42,6 @@ Result<Model> resumeModel(frontend::Request program, Options &options) {
   options.deterministic |= model->training.deterministic && !options.racy;
 
   frontend::Request &saved = model->program;
-  program.constants.merge(saved.constants);
   program.gpuDefaults = saved.gpuDefaults;
   program.numerics = saved.numerics;
   applyNumerics(options, program.numerics);
@@ -29,6 +50,9 @@ Result<Model> resumeModel(frontend::Request program, Options &options) {
   // In edition 1, the library never imports a program's copy of a module.
   if (saved.edition == 1)
     program.sources.replacing.clear();
+  for (const auto &[name, value] : saved.constants)
+    if (frontend::declares(program.sources, name))
+      program.constants.try_emplace(name, value);
   saved = std::move(program);
   model->isResumed = true;
   return model;

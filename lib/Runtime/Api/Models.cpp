@@ -57,9 +57,10 @@ static Status restore(phasec_model &model, const SafetensorsView &file) {
 }
 
 /// The metadata after loading a file of the same program. A model without its
-/// source gets the file's, so that what it saves is whole.
+/// source gets that of a file of version 2, so that what it saves is whole.
 static Metadata mergeMetadata(const Metadata &own, const Metadata &file) {
-  if (own.contains("phasec.digest.source") && file.contains("phasec.source"))
+  if (own.contains("phasec.digest.source") && file.contains("phasec.source") &&
+      file.contains("phasec.edition"))
     return file;
   Metadata merged = own;
   merged.erase("phasec.progress");

@@ -1,0 +1,15 @@
+// Looking names up in a program without compiling it.
+
+#ifndef PHASEC_FRONTEND_NAMES_H
+#define PHASEC_FRONTEND_NAMES_H
+
+#include "phasec/Frontend/Request.h"
+
+namespace phasec::frontend {
+
+/// Whether the main file declares `name`, or a module `module.name`.
+bool declares(const Sources &sources, llvm::StringRef name);
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_NAMES_H
