@@ -59,6 +59,19 @@ void copyFromFortranOrder(const char *from, Array &to) {
   }
 }
 
+/// Integers of one or two bytes, as 32-bit ones in the same order of bytes.
+std::string widen(std::string_view data, size_t size, bool isSigned,
+                  bool bigEndian) {
+  std::string wide;
+  for (; data.size() >= size; data.remove_prefix(size)) {
+    std::string fill(4 - size, isSigned && data[bigEndian ? 0 : size - 1] & 0x80
+                                   ? '\xff'
+                                   : '\0');
+    wide += fill.insert(bigEndian ? fill.size() : 0, data.substr(0, size));
+  }
+  return wide.append(data);
+}
+
 } // namespace
 
 Result<Array> parseNpy(std::string_view file) {
@@ -87,11 +100,16 @@ Result<Array> parseNpy(std::string_view file) {
     return error("it holds records, not numbers");
   bool bigEndian = type[1] == '>';
   type = type.substr(2, type.find(type[0], 2) - 2);
+  std::string widened;
+  if (type == "i1" || type == "i2" || type == "u2") {
+    data = widened = widen(data, type[1] - '0', type[0] == 'i', bigEndian);
+    type = "i4";
+  }
   const auto *code = std::ranges::find(typeCodes, type);
   if (code == std::end(typeCodes))
     return error("its type '", type.substr(0, 16),
-                 "' is not float16, float32, float64, int32, int64, uint8, "
-                 "uint32 or bool");
+                 "' is not a float of 16 to 64 bits, a bool, or an integer "
+                 "other than uint64");
 
   Array array{static_cast<DataType>(code - typeCodes), std::move(*shape), {}};
   if (byteSize(array.type, array.shape) != data.size())

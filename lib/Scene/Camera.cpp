@@ -10,6 +10,18 @@ using std::numbers::pi;
 
 namespace phasec::scene {
 
+Transform Transform::around(const Box &box, double part) {
+  double scale = part / box.longestSide();
+  return {scale, Point{0.5, 0.5, 0.5} - scale * box.middle()};
+}
+
+Pose makePose(Point right, Point up, Point back, Point position) {
+  Pose pose;
+  for (int row = 0; row < 3; ++row)
+    pose[row] = {right[row], up[row], back[row], position[row]};
+  return pose;
+}
+
 const char *Optics::name() const {
   if (projection != Projection::Perspective)
     return projection == Projection::Fisheye ? "fisheye" : "equirectangular";
@@ -55,59 +67,50 @@ PackedCamera pack(const Camera &camera, const Transform &transform) {
   return packed;
 }
 
-/// The point of the world that lands in the middle of the unit cube.
-static Point middle(const Transform &transform) {
-  Point point;
-  for (int axis = 0; axis < 3; ++axis)
-    point[axis] = (0.5 - transform.offset[axis]) / transform.scale;
-  return point;
-}
-
 Orbit fitOrbit(std::span<const Camera> cameras, const Transform &transform) {
-  Point target = middle(transform);
-  Orbit mean = {0, 0};
-  for (const Camera &camera : cameras) {
-    double x = camera.pose[0][3] - target[0], y = camera.pose[1][3] - target[1],
-           z = camera.pose[2][3] - target[2];
-    mean.radius += std::hypot(x, y, z) / cameras.size();
-    mean.elevation += std::atan2(z, std::hypot(x, y)) / cameras.size();
+  std::vector<Pose> poses(cameras.size());
+  std::ranges::transform(cameras, poses.begin(), &Camera::pose);
+  Orbit mean = {0, 0, snapToAxis(findUp(poses))};
+  for (const Pose &pose : poses) {
+    Point away = column(pose, 3) - transform.middle();
+    mean.radius += length(away) / poses.size();
+    mean.elevation +=
+        std::atan2(dot(away, mean.up), length(cross(away, mean.up))) /
+        poses.size();
   }
   return mean;
 }
 
-static Pose lookAt(Point target, double radius, double azimuth,
+static Pose lookAt(Point target, const Orbit &orbit, double azimuth,
                    double elevation) {
   double cosA = std::cos(azimuth), sinA = std::sin(azimuth);
   double cosE = std::cos(elevation), sinE = std::sin(elevation);
-  Point right = {-sinA, cosA, 0};
-  Point up = {-sinE * cosA, -sinE * sinA, cosE};
-  Point back = {cosE * cosA, cosE * sinA, sinE};
-  Pose pose;
-  for (int row = 0; row < 3; ++row)
-    pose[row] = {right[row], up[row], back[row],
-                 target[row] + radius * back[row]};
-  return pose;
+  Matrix tilt = rotationOf(turnBetween({0, 0, 1}, orbit.up));
+  Point back = tilt * Point{cosE * cosA, cosE * sinA, sinE};
+  return makePose(tilt * Point{-sinA, cosA, 0},
+                  tilt * Point{-sinE * cosA, -sinE * sinA, cosE}, back,
+                  target + orbit.radius * back);
 }
 
 std::vector<Pose> circle(Orbit orbit, const Transform &transform, int count) {
   std::vector<Pose> poses(count);
   for (int i = 0; i < count; ++i)
-    poses[i] = lookAt(middle(transform), orbit.radius, 2 * pi * i / count,
-                      orbit.elevation);
+    poses[i] =
+        lookAt(transform.middle(), orbit, 2 * pi * i / count, orbit.elevation);
   return poses;
 }
 
-std::vector<Pose> dome(Orbit orbit, const Transform &transform, int count) {
+std::vector<Pose> dome(Orbit orbit, const Transform &transform, int count,
+                       double lowest) {
   // A sunflower spiral: equal steps in height are equal steps in area. Eight of
   // its usual turns, the golden angle, come back almost to where they began, so
   // this turns by the silver one.
   constexpr double turn = 2 * pi * (std::numbers::sqrt2 - 1);
-  constexpr double lowest = -0.15, highest = 0.98;
+  constexpr double highest = 0.98;
   std::vector<Pose> poses(count);
   for (int i = 0; i < count; ++i) {
     double height = std::lerp(highest, lowest, (i + 0.5) / count);
-    poses[i] =
-        lookAt(middle(transform), orbit.radius, turn * i, std::asin(height));
+    poses[i] = lookAt(transform.middle(), orbit, turn * i, std::asin(height));
   }
   return poses;
 }

@@ -3,7 +3,9 @@
 
 #include "phasec/Scene/Capture.h"
 
-#include "Formats.h"
+#include "Lenses.h"
+#include "Masks.h"
+#include "phasec/Runtime/File.h"
 
 #include <algorithm>
 #include <cmath>
@@ -20,7 +22,7 @@ struct Format {
   /// What marks a folder as having it.
   const char *marker;
   std::optional<Path> (*locate)(const Path &folder);
-  Result<Capture> (*read)(const Path &located, const Path &folder);
+  Result<Capture> (*read)(const Path &located, const Layout &layout);
 };
 
 /// A `transforms.json` is made from a reconstruction, so it is the later word.
@@ -84,10 +86,10 @@ Result<Lens> StatedLens::resolve(int imageWidth, int imageHeight) const {
       lens.focal[axis] = lens.focal[1 - axis] * (scale[axis] / scale[1 - axis]);
   if (lens.focal[0] == 0)
     return error("there is no 'camera_angle_x' or 'fl_x'");
-  return lens;
+  return model ? fitOptics(*this, lens) : lens;
 }
 
-static Status checkPose(const Pose &p) {
+Status checkPose(const Pose &p) {
   for (const auto &row : p)
     for (double value : row)
       if (!(std::abs(value) < 1e30))
@@ -116,6 +118,9 @@ static Status checkLens(const StatedLens &lens) {
       return error("its camera's principal point is at ", *center);
   for (float term : pack(lens.optics))
     if (!std::isfinite(term))
+      return error("its camera's distortion holds ", term);
+  for (double term : lens.terms)
+    if (!(std::abs(term) < 1e30))
       return error("its camera's distortion holds ", term);
   return {};
 }
@@ -156,7 +161,122 @@ static void skipLostFrames(Capture &capture) {
   std::erase_if(capture.frames, lost);
 }
 
-static Status complete(Capture &capture) {
+void sortByImage(std::vector<Frame> &frames) {
+  std::ranges::sort(frames, {}, [](const Frame &frame) {
+    return std::tie(frame.imagePath, frame.origin);
+  });
+}
+
+/// Frames that share an image share a split.
+static void holdOut(Capture &capture, int every) {
+  capture.namesSplits = false;
+  sortByImage(capture.frames);
+  size_t image = 0;
+  for (size_t i = 0; i < capture.frames.size(); ++i) {
+    image +=
+        i && capture.frames[i].imagePath != capture.frames[i - 1].imagePath;
+    capture.frames[i].split =
+        every && image % every == 0 ? Split::HeldOut : Split::Train;
+  }
+}
+
+static bool haveEqualBytes(const std::string &a, const std::string &b) {
+  Result<std::string> first = readFile(a), second = readFile(b);
+  return first.ok() && second.ok() && *first == *second;
+}
+
+/// The held-out frames whose image is trained on, or is a copy of one from the
+/// same pose.
+static std::vector<const Frame *> findRepeats(const Capture &capture) {
+  auto fileOf = [](const Frame &frame) {
+    std::error_code absent;
+    Path file = std::filesystem::canonical(frame.imagePath, absent);
+    return absent ? Path(frame.imagePath) : file;
+  };
+  std::set<Path> files;
+  std::map<std::pair<Pose, double>, const Frame *> poses;
+  for (const Frame &frame : capture.frames)
+    if (frame.split == Split::Train) {
+      files.insert(fileOf(frame));
+      poses[{frame.pose, frame.time}] = &frame;
+    }
+  std::vector<const Frame *> repeats;
+  for (const Frame &frame : capture.frames) {
+    auto twin = poses.find({frame.pose, frame.time});
+    if (frame.split == Split::HeldOut &&
+        (files.contains(fileOf(frame)) ||
+         (twin != poses.end() &&
+          haveEqualBytes(frame.imagePath, twin->second->imagePath))))
+      repeats.push_back(&frame);
+  }
+  return repeats;
+}
+
+static void split(Capture &capture, std::optional<int> every) {
+  std::vector<const Frame *> repeats;
+  if (capture.namesSplits)
+    repeats = findRepeats(capture);
+  if (every) {
+    std::vector<Frame> distinct;
+    std::ranges::copy_if(capture.frames, std::back_inserter(distinct),
+                         [&](const Frame &frame) {
+                           return !std::ranges::binary_search(repeats, &frame);
+                         });
+    capture.frames = std::move(distinct);
+  } else if (!repeats.empty()) {
+    capture.overlap =
+        error(repeats[0]->origin, ": ", repeats[0]->imagePath,
+              " is a test frame and a training frame too",
+              repeats.size() > 1
+                  ? error(", like ", repeats.size() - 1, " more").message()
+                  : "",
+              ", so it cannot be scored; remove it from one list, or split "
+              "afresh by --holdout 8")
+            .message();
+  }
+  if (every || !capture.namesSplits)
+    holdOut(capture, every.value_or(holdOutEvery));
+}
+
+/// The median depth of the points, each from one of the cameras in turn.
+static std::optional<double> medianDepth(std::span<const Landmark> points,
+                                         std::span<const Frame> frames) {
+  std::vector<double> depths;
+  for (size_t i = 0; i < points.size(); ++i) {
+    const Pose &pose = frames[i % frames.size()].pose;
+    if (double depth =
+            dot(column(pose, 3) - points[i].position, column(pose, 2));
+        depth > 0)
+      depths.push_back(depth);
+  }
+  if (depths.empty())
+    return std::nullopt;
+  auto middle = depths.begin() + depths.size() / 2;
+  std::ranges::nth_element(depths, middle);
+  return *middle;
+}
+
+static void placeScene(Capture &capture) {
+  std::erase_if(capture.landmarks, [](const Landmark &point) {
+    return !(length(point.position) < 1e30);
+  });
+  if (!capture.depth)
+    capture.depth = medianDepth(capture.landmarks, capture.frames);
+  std::vector<Pose> poses(capture.frames.size());
+  std::ranges::transform(capture.frames, poses.begin(), &Frame::pose);
+  capture.placed = !capture.transform;
+  if (capture.placed)
+    capture.transform = place(poses, capture.depth);
+  Box eyes;
+  for (const Pose &pose : poses)
+    eyes.include(column(pose, 3));
+  if (poses.size() > 2 && eyes.longestSide() * capture.transform->scale < 1e-6)
+    capture.warnings.push_back(
+        capture.source +
+        ": all cameras are at one place, so no depth can be learned");
+}
+
+static Status complete(Capture &capture, const CaptureOptions &options) {
   if (capture.frames.empty())
     return error(capture.source, ": there are no frames");
   for (const Frame &frame : capture.frames)
@@ -164,22 +284,16 @@ static Status complete(Capture &capture) {
       if (!status.ok())
         return error(frame.origin, ": ", status.message());
   refuseBorrowedImages(capture);
+  PHASEC_TRY(findMasks(capture, options.masks));
   skipLostFrames(capture);
-  if (!capture.namesSplits) {
-    std::ranges::sort(capture.frames, {}, &Frame::imagePath);
-    for (size_t i = 0; i < capture.frames.size(); i += holdOutEvery)
-      capture.frames[i].split = Split::HeldOut;
-  }
-  if (!capture.transform) {
-    std::vector<Pose> poses(capture.frames.size());
-    std::ranges::transform(capture.frames, poses.begin(), &Frame::pose);
-    capture.transform = place(poses, capture.depth);
-    capture.placed = true;
-  }
+  split(capture, options.holdOut);
+  placeScene(capture);
   return {};
 }
 
-static Result<Capture> readFolder(const Path &folder, const std::string &name) {
+static Result<Capture> readFolder(const Layout &layout,
+                                  const std::string &name) {
+  const Path &folder = layout.folder;
   const Format *chosen = nullptr;
   std::string others, markers;
   for (const Format &format : formats) {
@@ -195,7 +309,9 @@ static Result<Capture> readFolder(const Path &folder, const std::string &name) {
   }
   if (!chosen)
     return error(folder.string(), ": there is no ", markers, " in this folder");
-  Result<Capture> capture = chosen->read(*chosen->locate(folder), folder);
+  Result<Capture> capture = chosen->read(*chosen->locate(folder), layout);
+  if (capture.ok() && capture->folder.empty())
+    capture->folder = folder;
   if (capture.ok() && name.empty() && !others.empty())
     capture->warnings.push_back(
         error(folder.string(), " holds several formats: using ", chosen->name,
@@ -205,12 +321,17 @@ static Result<Capture> readFolder(const Path &folder, const std::string &name) {
 }
 
 Result<Capture> readCapture(const std::string &path,
-                            const std::string &format) {
-  Result<Capture> capture = isJson(path)
-                                ? readTransforms(path, Path(path).parent_path())
-                                : readFolder(path, format);
+                            const CaptureOptions &options) {
+  if (std::error_code absent;
+      !options.images.empty() &&
+      !std::filesystem::is_directory(options.images, absent))
+    return error("--images names ", options.images, ", which is not a folder");
+  Result<Capture> capture =
+      isJson(path)
+          ? readTransforms(path, {Path(path).parent_path(), options.images})
+          : readFolder({path, options.images}, options.format);
   PHASEC_TRY(capture.status());
-  PHASEC_TRY(complete(*capture));
+  PHASEC_TRY(complete(*capture, options));
   return capture;
 }
 

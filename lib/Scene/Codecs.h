@@ -12,11 +12,20 @@ namespace phasec::scene {
 runtime::Result<Image> decodePng(std::string_view bytes);
 runtime::Result<Image> decodeJpeg(std::string_view bytes);
 runtime::Result<Image> decodeWebp(std::string_view bytes);
-runtime::Result<Image> decodeExr(std::string_view bytes);
+runtime::Result<Image> decodeTiff(std::string_view bytes);
+runtime::Result<Image> decodeExr(std::string_view bytes,
+                                 const std::string &path);
+/// Through the machine's OpenEXR library, for what tinyexr cannot decompress.
+runtime::Result<Image> readWithOpenExr(const std::string &path,
+                                       std::string_view compression);
 runtime::Result<std::string> encodePng(const Image &image);
+runtime::Result<std::string> encodeExr(const Image &image);
 
-/// Rounds a value from 0 to 1. NaN becomes 0.
-uint8_t toByte(float value);
+/// From sRGB.
+float toLinear(float srgb);
+
+/// What a file is by its first bytes, such as "an STL mesh"; empty if unknown.
+std::string_view identify(std::string_view bytes);
 
 } // namespace phasec::scene
 

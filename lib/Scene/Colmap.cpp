@@ -2,43 +2,20 @@
 
 #include "Formats.h"
 
+#include "Lenses.h"
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 #include <functional>
 
 using namespace phasec::runtime;
 
 namespace phasec::scene {
 namespace {
-
-struct CameraModel {
-  std::string_view name;
-  /// Its parameters are these many of each, with the centre after the first.
-  /// One that has no focal length here is not supported.
-  size_t focal = 0, radial = 0, tangential = 0;
-  Projection projection = Projection::Perspective;
-
-  size_t parameters() const { return focal + 2 + radial + tangential; }
-};
-
-/// In the order of their numbers in binary files.
-constexpr auto models = std::to_array<CameraModel>({
-    {"SIMPLE_PINHOLE", 1},
-    {"PINHOLE", 2},
-    {"SIMPLE_RADIAL", 1, 1},
-    {"RADIAL", 1, 2},
-    {"OPENCV", 2, 2, 2},
-    {"OPENCV_FISHEYE", 2, 4, 0, Projection::Fisheye},
-    {"FULL_OPENCV"},
-    {"FOV"},
-    {"SIMPLE_RADIAL_FISHEYE", 1, 1, 0, Projection::Fisheye},
-    {"RADIAL_FISHEYE", 1, 2, 0, Projection::Fisheye},
-    {"THIN_PRISM_FISHEYE"},
-});
 
 struct Registered {
   std::string name;
@@ -50,7 +27,6 @@ struct Registered {
 struct Reconstruction {
   std::map<double, StatedLens> lenses;
   std::vector<Registered> images;
-  std::vector<Landmark> points;
   std::vector<std::string> warnings;
 };
 
@@ -91,23 +67,14 @@ private:
 
 } // namespace
 
-static Result<CameraModel> findModel(std::string_view name) {
-  const auto *found = std::ranges::find(models, name, &CameraModel::name);
-  if (found == models.end() || !found->focal)
-    return error("the camera model ", name.substr(0, 40),
-                 " is not supported; undistort the images first");
-  return *found;
-}
-
 static StatedLens makeLens(const CameraModel &model, double width,
                            double height, std::span<const double> values) {
-  StatedLens lens = {width, height, {values[0], values[model.focal - 1]}};
-  lens.center = {values[model.focal], values[model.focal + 1]};
-  lens.optics.projection = model.projection;
-  std::ranges::copy(values.subspan(model.focal + 2, model.radial),
-                    lens.optics.radial.begin());
-  std::ranges::copy(values.last(model.tangential),
-                    lens.optics.tangential.begin());
+  StatedLens lens = {width, height};
+  if (model.focal) {
+    lens.focal = {values[0], values[model.focal - 1]};
+    lens.center = {values[model.focal], values[model.focal + 1]};
+  }
+  setDistortion(lens, model, values.subspan(model.focal + 2));
   return lens;
 }
 
@@ -135,15 +102,15 @@ static Status readBinary(const Path &folder, Reconstruction &result) {
   PHASEC_TRY(readRecords(folder / "cameras.bin", [&](Cursor &in) -> Status {
     auto id = in.take<uint32_t>(), number = in.take<uint32_t>();
     auto width = in.take<uint64_t>(), height = in.take<uint64_t>();
-    Result<CameraModel> model =
-        findModel(number < models.size() ? std::string(models[number].name)
-                                         : "number " + std::to_string(number));
+    auto model = findCameraModel(number < cameraModels().size()
+                                     ? std::string(cameraModels()[number].name)
+                                     : "number " + std::to_string(number));
     PHASEC_TRY(model.status());
     result.lenses[id] =
-        makeLens(*model, width, height, in.numbers(model->parameters()));
+        makeLens(**model, width, height, in.numbers((*model)->parameters()));
     return {};
   }));
-  PHASEC_TRY(readRecords(folder / "images.bin", [&](Cursor &in) {
+  return readRecords(folder / "images.bin", [&](Cursor &in) {
     Registered &image = result.images.emplace_back();
     in.skip(1, sizeof(uint32_t));
     image.pose = in.numbers(7);
@@ -151,12 +118,13 @@ static Status readBinary(const Path &folder, Reconstruction &result) {
     image.name = in.text();
     in.skip(in.take<uint64_t>(), 24);
     return Status();
-  }));
-  if (!existing(folder / "points3D.bin"))
-    return {};
-  return readRecords(folder / "points3D.bin", [&](Cursor &in) {
+  });
+}
+
+static Status readBinaryPoints(const Path &file, Capture &capture) {
+  return readRecords(file, [&](Cursor &in) {
     in.skip(1, sizeof(uint64_t));
-    result.points.push_back(
+    capture.landmarks.push_back(
         {in.take<Point>(), in.take<std::array<uint8_t, 3>>()});
     // Its error, and then its track.
     in.skip(1, sizeof(double));
@@ -199,22 +167,22 @@ static Status readRows(const Path &file, size_t linesEach,
   return {};
 }
 
-static Status readText(const Path &folder, Reconstruction &result) {
+static Status readColmapText(const Path &folder, Reconstruction &result) {
   PHASEC_TRY(readRows(
       folder / "cameras.txt", 1, result.warnings, [&](auto line) -> Status {
         auto id = takeNumbers(line, 1);
         PHASEC_TRY(id.status());
-        Result<CameraModel> model = findModel(takeWord(line));
+        auto model = findCameraModel(takeWord(line));
         PHASEC_TRY(model.status());
-        auto values = takeNumbers(line, 2 + model->parameters());
+        auto values = takeNumbers(line, 2 + (*model)->parameters());
         PHASEC_TRY(values.status());
         if (!line.empty())
-          return error("there are too many numbers for ", model->name);
+          return error("there are too many numbers for ", (*model)->name);
         result.lenses[id->front()] = makeLens(
-            *model, (*values)[0], (*values)[1], std::span(*values).subspan(2));
+            **model, (*values)[0], (*values)[1], std::span(*values).subspan(2));
         return {};
       }));
-  PHASEC_TRY(readRows(
+  return readRows(
       folder / "images.txt", 2, result.warnings, [&](auto line) -> Status {
         auto values = takeNumbers(line, 9);
         PHASEC_TRY(values.status());
@@ -224,65 +192,91 @@ static Status readText(const Path &folder, Reconstruction &result) {
                                  {values->begin() + 1, values->end() - 1},
                                  values->back()});
         return {};
-      }));
-  if (!existing(folder / "points3D.txt"))
-    return {};
-  return readRows(
-      folder / "points3D.txt", 1, result.warnings, [&](auto line) -> Status {
-        auto values = takeNumbers(line, 4);
-        PHASEC_TRY(values.status());
-        Landmark &point = result.points.emplace_back(Landmark{
-            {(*values)[1], (*values)[2], (*values)[3]}, {128, 128, 128}});
-        if (line.empty())
-          return {};
-        auto color = takeNumbers(line, 3);
-        PHASEC_TRY(color.status());
-        if (!std::ranges::all_of(*color,
-                                 [](double x) { return x >= 0 && x <= 255; }))
-          return error("a colour must lie between 0 and 255");
-        std::ranges::copy(*color, point.color.begin());
-        return {};
       });
 }
 
-static Pose invert(std::span<const double> stored) {
-  double w = stored[0], x = stored[1], y = stored[2], z = stored[3];
-  double norm = w * w + x * x + y * y + z * z;
-  if (norm == 0)
+static Status readTextPoints(const Path &file, Capture &capture) {
+  return readRows(file, 1, capture.warnings, [&](auto line) -> Status {
+    auto values = takeNumbers(line, 4);
+    PHASEC_TRY(values.status());
+    Landmark &point = capture.landmarks.emplace_back(
+        Landmark{{(*values)[1], (*values)[2], (*values)[3]}, {128, 128, 128}});
+    if (line.empty())
+      return {};
+    auto color = takeNumbers(line, 3);
+    PHASEC_TRY(color.status());
+    if (!std::ranges::all_of(*color,
+                             [](double x) { return x >= 0 && x <= 255; }))
+      return error("a colour must lie between 0 and 255");
+    std::ranges::copy(*color, point.color.begin());
     return {};
-  double s = 2 / norm;
-  Pose pose = {
-      {{1 - s * (y * y + z * z), s * (x * y + w * z), s * (x * z - w * y)},
-       {s * (x * y - w * z), 1 - s * (x * x + z * z), s * (y * z + w * x)},
-       {s * (x * z + w * y), s * (y * z - w * x), 1 - s * (x * x + y * y)}}};
-  for (auto &row : pose)
-    row[3] = -(row[0] * stored[4] + row[1] * stored[5] + row[2] * stored[6]);
-  return flipped(pose);
+  });
 }
 
-/// The median depth of the points, each from one of the cameras in turn.
-static std::optional<double> medianDepth(std::span<const Landmark> points,
-                                         std::span<const Frame> frames) {
-  std::vector<double> depths;
-  for (size_t i = 0; i < points.size() && !frames.empty(); ++i) {
-    const Pose &pose = frames[i % frames.size()].pose;
-    double depth = 0;
-    for (int axis = 0; axis < 3; ++axis)
-      depth += (pose[axis][3] - points[i].position[axis]) * pose[axis][2];
-    if (depth > 0 && depth < 1e30)
-      depths.push_back(depth);
-  }
-  if (depths.empty())
-    return std::nullopt;
-  auto middle = depths.begin() + depths.size() / 2;
-  std::ranges::nth_element(depths, middle);
-  return *middle;
+/// `first` is the extension of the file to prefer.
+static Status readPoints(const Path &folder, const Path &first,
+                         Capture &capture) {
+  for (const Path &extension : {first, Path(".bin"), Path(".txt")})
+    if (auto file = existing(folder / ("points3D" + extension.string()))) {
+      capture.landmarkSource = *file;
+      PHASEC_TRY((extension == ".bin" ? readBinaryPoints
+                                      : readTextPoints)(*file, capture));
+      break;
+    }
+  return capture.landmarks.empty() ? findPlyPoints(folder, capture) : Status();
+}
+
+Status readColmapPoints(const Path &folder, Capture &capture) {
+  return readPoints(folder, ".bin", capture);
+}
+
+static Pose invert(std::span<const double> stored) {
+  Quaternion turn = {stored[0], stored[1], stored[2], stored[3]};
+  if (turn == Quaternion())
+    return {};
+  Matrix axes = rotationOf(turn);
+  return flipped(
+      makePose(axes[0], axes[1], axes[2],
+               transposed(axes) * Point{-stored[4], -stored[5], -stored[6]}));
+}
+
+/// How many images a reconstruction has placed; none if it is damaged.
+static uint64_t countImages(const Path &cameras) {
+  uint64_t count = 0;
+  std::vector<std::string> warnings;
+  if (cameras.extension() == ".bin")
+    std::ifstream(cameras.parent_path() / "images.bin", std::ios::binary)
+        .read(reinterpret_cast<char *>(&count), sizeof count);
+  else
+    (void)readRows(cameras.parent_path() / "images.txt", 2, warnings,
+                   [&](auto) {
+                     ++count;
+                     return Status();
+                   });
+  return count;
+}
+
+/// This file in each of a folder's numbered children, of which COLMAP makes one
+/// for each group of images that it cannot join to the others.
+static std::vector<Path> listNumbered(const Path &folder, const Path &file) {
+  std::vector<Path> found;
+  for (const Path &child : listFiles(folder))
+    if (child.filename().string().find_first_not_of("0123456789") ==
+            std::string::npos &&
+        existing(child / file))
+      found.push_back(child / file);
+  return found;
 }
 
 static std::optional<Path> locate(const Path &folder, const char *file) {
-  for (const char *place : {"sparse/0", "sparse", "colmap/sparse/0", ""})
-    if (auto found = existing(folder / place / file))
+  for (const Path &place :
+       {folder / "sparse", folder / "colmap/sparse", folder}) {
+    std::vector<Path> numbered = listNumbered(place, file);
+    if (!numbered.empty())
+      return std::ranges::max(numbered, {}, countImages);
+    if (auto found = existing(place / file))
       return found;
+  }
   return std::nullopt;
 }
 
@@ -294,20 +288,47 @@ std::optional<Path> locateColmapText(const Path &folder) {
   return locate(folder, "cameras.txt");
 }
 
-Result<Capture> readColmap(const Path &cameras, const Path &folder) {
+/// The folder itself, unless it is `sparse` or `sparse/N` of another that has
+/// the images.
+static Path findWorkspace(const Path &folder) {
+  Path above = folder;
+  for (int level = 0; level < 4;
+       ++level, above = (above / "..").lexically_normal()) {
+    if (Layout{above}.findImages())
+      return above;
+    std::error_code absent;
+    std::string name =
+        folded(std::filesystem::canonical(above, absent).filename());
+    if (!listImages(above).empty() ||
+        (level && !name.starts_with("sparse") && name != "colmap"))
+      break;
+  }
+  return folder;
+}
+
+Result<Capture> readColmap(const Path &cameras, const Layout &layout) {
   bool binary = cameras.extension() == ".bin";
+  Path own = cameras.parent_path();
   Reconstruction read;
-  PHASEC_TRY((binary ? readBinary : readText)(cameras.parent_path(), read));
+  PHASEC_TRY((binary ? readBinary : readColmapText)(own, read));
 
   Capture capture = {binary ? "COLMAP binary" : "COLMAP text",
-                     cameras.parent_path() /
-                         (binary ? "images.bin" : "images.txt")};
+                     own / (binary ? "images.bin" : "images.txt"),
+                     findWorkspace(layout.folder)};
   capture.warnings = std::move(read.warnings);
+  PHASEC_TRY(readPoints(own, cameras.extension(), capture));
+  if (std::vector<Path> all =
+          listNumbered(own.parent_path(), cameras.filename());
+      all.size() > 1 && std::ranges::count(all, cameras) &&
+      cameras != layout.folder / cameras.filename())
+    capture.warnings.push_back(
+        error(own.parent_path().string(), " holds ", all.size(),
+              " reconstructions: using ", own.string(),
+              ", which has the most images; --data can name another")
+            .message());
   ImageFinder images(
-      findImageFolder(folder / "images").value_or(ImageFolder{folder}).path);
-  ImageFinder masks(findImageFolder(folder / "masks")
-                        .value_or(ImageFolder{folder / "masks"})
-                        .path);
+      Layout{capture.folder, layout.images}.findImages().value_or(
+          capture.folder));
   for (const Registered &image : read.images) {
     Frame frame = {capture.source + ": " + image.name};
     auto lens = read.lenses.find(image.camera);
@@ -317,15 +338,8 @@ Result<Capture> readColmap(const Path &cameras, const Path &folder) {
     frame.lens = lens->second;
     frame.pose = invert(image.pose);
     images.assign(image.name, frame);
-    frame.maskPath = masks.find(image.name).value_or("");
     capture.frames.push_back(std::move(frame));
   }
-  capture.depth = medianDepth(read.points, capture.frames);
-  std::erase_if(read.points, [](const Landmark &point) {
-    return !std::ranges::all_of(point.position,
-                                [](double x) { return std::abs(x) < 1e30; });
-  });
-  capture.landmarks = std::move(read.points);
   return capture;
 }
 

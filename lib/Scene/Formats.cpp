@@ -2,12 +2,12 @@
 
 #include "Formats.h"
 
+#include "Masks.h"
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
-#include <functional>
 #include <utf8proc.h>
 
 using namespace phasec::runtime;
@@ -15,9 +15,7 @@ namespace fs = std::filesystem;
 
 namespace phasec::scene {
 
-/// One spelling for names that differ in case, or in whether accents are
-/// characters of their own, as macOS stores them.
-static std::string folded(const std::string &name) {
+std::string folded(const std::string &name) {
   utf8proc_uint8_t *text = nullptr;
   utf8proc_ssize_t size = utf8proc_map(
       reinterpret_cast<const utf8proc_uint8_t *>(name.data()), name.size(),
@@ -29,8 +27,9 @@ static std::string folded(const std::string &name) {
 
 std::string extensionOf(const Path &path) { return folded(path.extension()); }
 
-static bool isImage(const Path &path) {
-  constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp", ".exr"};
+bool isImage(const Path &path) {
+  constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp",
+                                ".exr", ".tif", ".tiff"};
   return std::ranges::count(known, extensionOf(path));
 }
 
@@ -56,7 +55,9 @@ std::vector<Path> listFiles(const Path &folder) {
 
 std::vector<Path> listImages(const Path &folder) {
   std::vector<Path> files = listFiles(folder);
-  std::erase_if(files, std::not_fn(isImage));
+  std::erase_if(files, [](const Path &file) { return !isImage(file); });
+  if (!std::ranges::all_of(files, isNamedAsMask))
+    std::erase_if(files, isNamedAsMask);
   return files;
 }
 
@@ -79,8 +80,23 @@ std::optional<ImageFolder> findImageFolder(const Path &folder) {
   return std::nullopt;
 }
 
+std::optional<Path> Layout::findImages(const char *name) const {
+  if (!images.empty())
+    return images;
+  std::optional<ImageFolder> found = findImageFolder(folder / name);
+  return found ? std::optional(found->path) : std::nullopt;
+}
+
 Path ImageFinder::expected(std::string name) const {
   std::ranges::replace(name, '\\', '/');
+  if (!substitute.empty()) {
+    // The longest tail of the name whose folder is there.
+    for (size_t slash; (slash = name.find('/')) != name.npos &&
+                       (slash == 0 || name[0] == '.' ||
+                        !existing((substitute / name).parent_path()));)
+      name.erase(0, slash + 1);
+    return (substitute / name).lexically_normal();
+  }
   return (root / name).lexically_normal();
 }
 
@@ -100,7 +116,9 @@ std::optional<Path> ImageFinder::find(const std::string &name) {
     if (!folder)
       return std::nullopt;
     listing->second.reduction = folder->reduction;
-    for (const Path &image : listImages(folder->path)) {
+    for (const Path &image : listFiles(folder->path)) {
+      if (!isImage(image))
+        continue;
       images[folded(image.filename())] = image;
       // Of images with one stem, Blender's format means the PNG.
       Path &byStem = images[folded(image.stem())];
@@ -131,17 +149,55 @@ void ImageFinder::assign(const std::string &name, Frame &frame) {
 
 constexpr std::string_view spaces = " \t\r";
 
-Result<std::vector<std::string>> readLines(const Path &file) {
+std::string_view withoutByteOrderMark(std::string_view text) {
+  return text.substr(text.starts_with("\ufeff") ? 3 : 0);
+}
+
+/// PowerShell and Notepad write it. The first unit is the byte-order mark.
+static std::string fromUtf16(std::string_view bytes) {
+  bool big = bytes[0] == '\xfe';
+  auto unitAt = [&](size_t i) {
+    return uint8_t(bytes[i + big]) | uint8_t(bytes[i + !big]) << 8;
+  };
+  std::string text;
+  for (size_t i = 2; i + 1 < bytes.size(); i += 2) {
+    int code = unitAt(i);
+    if (code >> 10 == 0x36 && i + 3 < bytes.size())
+      code = 0x10000 + ((code & 0x3ff) << 10 | (unitAt(i += 2) & 0x3ff));
+    std::array<utf8proc_uint8_t, 4> encoded;
+    text.append(encoded.data(),
+                encoded.data() + utf8proc_encode_char(code, encoded.data()));
+  }
+  return text;
+}
+
+Result<std::string> readText(const Path &file) {
   Result<std::string> text = readFile(file);
   PHASEC_TRY(text.status());
+  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff"))
+    *text = fromUtf16(*text);
   if (text->find('\0') != std::string::npos)
     return error(file.string(), ": it is not UTF-8 text");
-  std::istringstream stream(text->substr(text->starts_with("\ufeff") ? 3 : 0));
+  text->erase(0, text->size() - withoutByteOrderMark(*text).size());
+  return text;
+}
+
+std::string_view takeLine(std::string_view &text) {
+  std::string_view line(text.begin(), std::ranges::find_if(text, [](char c) {
+                          return c == '\n' || c == '\r';
+                        }));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : !text.empty());
+  line.remove_prefix(std::min(line.find_first_not_of(spaces), line.size()));
+  return line.substr(0, line.find_last_not_of(spaces) + 1);
+}
+
+Result<std::vector<std::string>> readLines(const Path &file) {
+  Result<std::string> text = readText(file);
+  PHASEC_TRY(text.status());
   std::vector<std::string> lines;
-  for (std::string line; std::getline(stream, line);) {
-    line.erase(line.find_last_not_of(spaces) + 1);
-    lines.push_back(line.erase(0, line.find_first_not_of(spaces)));
-  }
+  for (std::string_view rest = *text; !rest.empty();)
+    lines.emplace_back(takeLine(rest));
   return lines;
 }
 
@@ -152,17 +208,24 @@ std::string_view takeWord(std::string_view &line) {
   return word;
 }
 
+Result<double> takeNumber(std::string_view &line) {
+  std::string_view word = takeWord(line);
+  if (word.empty())
+    return error("it ends too soon");
+  double number;
+  auto [stop, code] =
+      std::from_chars(word.begin() + word.starts_with('+'), word.end(), number);
+  if (code != std::errc() || stop != word.end())
+    return error("'", word.substr(0, 40), "' is not a number");
+  return number;
+}
+
 Result<std::vector<double>> takeNumbers(std::string_view &line, size_t count) {
   std::vector<double> numbers;
   while (numbers.size() < count) {
-    std::string_view word = takeWord(line);
-    if (word.empty())
-      return error("it ends too soon");
-    const char *end = word.data() + word.size();
-    auto [stop, code] = std::from_chars(word.data() + word.starts_with('+'),
-                                        end, numbers.emplace_back());
-    if (code != std::errc() || stop != end)
-      return error("'", word.substr(0, 40), "' is not a number");
+    Result<double> number = takeNumber(line);
+    PHASEC_TRY(number.status());
+    numbers.push_back(*number);
   }
   return numbers;
 }

@@ -36,17 +36,33 @@ public:
     jpeg_read_header(&jpeg, TRUE);
     PHASEC_TRY(checkSize(jpeg.image_width, jpeg.image_height));
 
-    jpeg.out_color_space = JCS_EXT_RGBA;
+    jpeg.out_color_space = jpeg.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBA;
     jpeg_start_decompress(&jpeg);
     image = Image(jpeg.output_width, jpeg.output_height);
+    image.channels = jpeg.num_components == 1 ? 1 : 3;
     for (int y = 0; y < image.height; ++y) {
       JSAMPROW row = image.at(0, y).data();
       jpeg_read_scanlines(&jpeg, &row, 1);
     }
+    if (jpeg.out_color_space == JCS_CMYK)
+      mixInks();
     return std::move(image);
   }
 
 private:
+  /// Adobe's programs, whose marker says so, store the light that each ink
+  /// leaves.
+  void mixInks() {
+    for (Pixel &pixel : image.pixels) {
+      if (!jpeg.saw_Adobe_marker)
+        for (uint8_t &ink : pixel)
+          ink = 255 - ink;
+      for (int c = 0; c < 3; ++c)
+        pixel[c] = (pixel[c] * pixel[3] + 127) / 255;
+      pixel[3] = 255;
+    }
+  }
+
   static void fail(j_common_ptr jpeg) {
     auto *decoder = static_cast<JpegDecoder *>(jpeg->client_data);
     jpeg->err->format_message(jpeg, decoder->problem.data());

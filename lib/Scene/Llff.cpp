@@ -12,7 +12,7 @@ std::optional<Path> locateLlff(const Path &folder) {
   return existing(folder / "poses_bounds.npy");
 }
 
-Result<Capture> readLlff(const Path &file, const Path &folder) {
+Result<Capture> readLlff(const Path &file, const Layout &layout) {
   constexpr int64_t columns = 17;
   Capture capture = {"LLFF", file};
   Result<Array> array = readNpy(file);
@@ -25,9 +25,7 @@ Result<Capture> readLlff(const Path &file, const Path &folder) {
                  columns, " numbers");
 
   // Only the order pairs poses with images, so none may be missing.
-  Path imageFolder = findImageFolder(folder / "images")
-                         .value_or(ImageFolder{folder / "images"})
-                         .path;
+  Path imageFolder = layout.findImages().value_or(layout.folder / "images");
   std::vector<Path> images = listImages(imageFolder);
   if (int64_t(images.size()) != array->shape[0])
     return error(capture.source, ": it has ", array->shape[0], " poses, but ",

@@ -8,8 +8,11 @@
 namespace phasec::scene {
 
 /// NaN shows as black.
-static double shown(float value) {
-  return value > 0 ? std::min(value, 1.f) : 0;
+static double shown(float value, Range range) {
+  if (std::isnan(value))
+    return 0;
+  return range == Range::Display ? std::clamp(value, 0.f, 1.f)
+                                 : std::clamp(value, -1e30f, 1e30f);
 }
 
 double psnr(double meanSquaredError) {
@@ -20,12 +23,14 @@ static bool ignored(const Mask &mask, size_t index) {
   return !mask.pixels.empty() && !mask.pixels[index];
 }
 
-double psnr(const Picture &picture, const Picture &truth, const Mask &mask) {
+double psnr(const Picture &picture, const Picture &truth, const Mask &mask,
+            Range range) {
   double sum = 0;
   size_t kept = truth.pixels.size() - std::ranges::count(mask.pixels, 0);
   for (size_t i = 0; i < truth.pixels.size(); ++i) {
     for (int c = 0; c < 3 && !ignored(mask, i); ++c) {
-      double miss = shown(picture.pixels[i][c]) - shown(truth.pixels[i][c]);
+      double miss =
+          shown(picture.pixels[i][c], range) - shown(truth.pixels[i][c], range);
       sum += miss * miss;
     }
   }
@@ -68,14 +73,16 @@ Raster<Moments> blur(const Raster<Moments> &in,
 
 } // namespace
 
-double ssim(const Picture &picture, const Picture &truth, const Mask &mask) {
+double ssim(const Picture &picture, const Picture &truth, const Mask &mask,
+            Range range) {
   constexpr double c1 = 0.01 * 0.01, c2 = 0.03 * 0.03;
   auto window = gaussianWindow(std::min({11, truth.width, truth.height}));
   double total = 0;
   for (int c = 0; c < 3; ++c) {
     Raster<Moments> moments(truth.width, truth.height);
     for (size_t i = 0; i < truth.pixels.size(); ++i) {
-      double x = shown(picture.pixels[i][c]), y = shown(truth.pixels[i][c]);
+      double x = shown(picture.pixels[i][c], range),
+             y = shown(truth.pixels[i][c], range);
       // NaN spreads to every window that holds the pixel.
       if (ignored(mask, i))
         x = NAN;

@@ -68,7 +68,8 @@ std::optional<Path> locateNsvf(const Path &folder) {
   return existing(folder / "intrinsics.txt");
 }
 
-Result<Capture> readNsvf(const Path &intrinsics, const Path &folder) {
+Result<Capture> readNsvf(const Path &intrinsics, const Layout &layout) {
+  const Path &folder = layout.folder;
   Capture capture = {"NSVF", folder};
   auto terms = readNumbers(intrinsics, 3);
   PHASEC_TRY(terms.status());
@@ -80,7 +81,8 @@ Result<Capture> readNsvf(const Path &intrinsics, const Path &folder) {
 
   // A frame may have lost its image or its pose.
   std::map<std::string, Path> images;
-  for (const Path &image : listImages(folder / "rgb"))
+  for (const Path &image :
+       listImages(layout.images.empty() ? folder / "rgb" : layout.images))
     images[image.stem()] = image;
   // Names start with 0_ for training, 1_ for validation and 2_ for testing.
   auto any = [&](const char *prefix) {

@@ -8,26 +8,6 @@
 
 namespace phasec::scene {
 
-static Point operator+(Point a, Point b) {
-  return {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
-}
-static Point operator*(double s, Point a) {
-  return {s * a[0], s * a[1], s * a[2]};
-}
-static Point operator-(Point a, Point b) { return a + -1 * b; }
-static double dot(Point a, Point b) {
-  return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
-}
-static Point cross(Point a, Point b) {
-  return {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2],
-          a[0] * b[1] - a[1] * b[0]};
-}
-static double length(Point a) { return std::sqrt(dot(a, a)); }
-static Point unit(Point a) { return 1 / std::max(length(a), 1e-100) * a; }
-
-static Point column(const Pose &pose, int index) {
-  return {pose[0][index], pose[1][index], pose[2][index]};
-}
 static Point position(const Pose &pose) { return column(pose, 3); }
 static Point forward(const Pose &pose) { return -1 * unit(column(pose, 2)); }
 
@@ -64,7 +44,7 @@ static std::optional<Point> findFocus(std::span<const Pose> poses) {
                       dot(b, cross(m[0], m[1]))};
   double facing = mean(poses, [&](const Pose &pose) {
     Point toFocus = focus - position(pose);
-    bool apart = length(toFocus) > 1e-6 * length(focus);
+    bool apart = length(toFocus) > 1e-11 * length(focus);
     return apart ? dot(unit(toFocus), forward(pose)) : 0;
   });
   return facing > 0.7 ? std::optional(focus) : std::nullopt;
@@ -86,11 +66,39 @@ Transform place(std::span<const Pose> poses, std::optional<double> depth) {
     // A scene is usually a few times as far away as the camera has moved.
     double moved = distanceTo(middle);
     double ahead =
-        depth.value_or(moved > 1e-9 * (1 + length(middle)) ? 6 * moved : 1);
+        depth.value_or(moved > 1e-11 * (100 + length(middle)) ? 6 * moved : 1);
     center = middle + ahead * mean(poses, forward);
     reach = std::max(distanceTo(center), ahead);
   }
   return {1 / reach, Point{0.5, 0.5, 0.5} - 1 / reach * center};
+}
+
+Point findUp(std::span<const Pose> poses) {
+  // Cameras are tilted up and down, but seldom rolled, so up is across all of
+  // their right axes. Where those are alike, the cameras' own up decides.
+  Point own =
+      mean(poses, [](const Pose &pose) { return unit(column(pose, 1)); });
+  Matrix across = {};
+  for (int axis = 0; axis < 3; ++axis) {
+    across[axis] =
+        0.02 * unit(own)[axis] * unit(own) - mean(poses, [&](const Pose &pose) {
+          Point right = unit(column(pose, 0));
+          return right[axis] * right;
+        });
+    across[axis][axis] += 1;
+  }
+  Point up = principalAxis(across);
+  return dot(up, own) < 0 ? -1 * up : up;
+}
+
+Point snapToAxis(Point direction) {
+  for (int axis = 0; axis < 3; ++axis)
+    if (std::abs(direction[axis]) > 0.985) {
+      Point snapped = {};
+      snapped[axis] = std::copysign(1, direction[axis]);
+      return snapped;
+    }
+  return direction;
 }
 
 /// A uniform cubic B-spline, which smooths the shaking of a hand. It runs
@@ -110,12 +118,7 @@ static Pose interpolate(std::span<const Pose> poses, double reach, double at) {
   }
   back = unit(back);
   Point right = unit(cross(up, back));
-  up = cross(back, right);
-  Pose pose;
-  for (int row = 0; row < 3; ++row)
-    pose[row] = {right[row], up[row], back[row],
-                 target[row] + reach * back[row]};
-  return pose;
+  return makePose(right, cross(back, right), back, target + reach * back);
 }
 
 /// How far apart two poses are, in movement and turning together.

@@ -32,16 +32,23 @@ public:
     png_uint_32 height = png_get_image_height(png, info);
     PHASEC_TRY(checkSize(width, height));
 
+    int channels = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE
+                       ? 3
+                       : png_get_channels(png, info);
     png_set_expand(png);
-    png_set_scale_16(png);
+    png_set_swap(png);
     png_set_gray_to_rgb(png);
     png_set_add_alpha(png, 0xffff, PNG_FILLER_AFTER);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    image = Image(width, height);
+    image =
+        Image(width, height,
+              png_get_bit_depth(png, info) == 16 ? Sample::Word : Sample::Byte);
+    image.channels = channels;
+    auto *rows = reinterpret_cast<png_bytep>(image.bytes().data());
     for (int pass = 0; pass < passes; ++pass)
       for (int y = 0; y < image.height; ++y)
-        png_read_row(png, image.at(0, y).data(), nullptr);
+        png_read_row(png, rows + y * png_get_rowbytes(png, info), nullptr);
     png_read_end(png, nullptr);
     return std::move(image);
   }

@@ -1,187 +1,61 @@
 // `transforms.json` as Blender's exporter, instant-ngp and nerfstudio write it.
 
-#include "Formats.h"
+#include "Json.h"
 
 #include "phasec/Runtime/File.h"
 #include "phasec/Scene/Dataset.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <cmath>
 #include <filesystem>
-#include <numbers>
 #include <set>
 
 using namespace phasec::runtime;
-using nlohmann::json;
 namespace fs = std::filesystem;
 
 namespace phasec::scene {
 
-/// Python writes NaN and Infinity, which JSON lacks. As nulls, they get a
-/// message that names their frame and not only their line.
-static std::string withoutNonFinite(std::string_view text) {
-  std::string result;
-  bool quoted = false;
-  while (!text.empty()) {
-    size_t length = quoted && text[0] == '\\' ? 2 : 1;
-    std::string_view piece = text.substr(0, length);
-    quoted ^= piece == "\"";
-    for (std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-      if (!quoted && text.starts_with(word)) {
-        piece = "null";
-        length = word.size();
+/// Appends the numbers of a list of lists, if it has the shape that its first
+/// members give it.
+static bool flattenInto(const json &value, size_t axis, Attachment &found) {
+  if (value.is_boolean() || isNumber(value)) {
+    found.numbers.push_back(value.is_boolean() ? value.get<bool>()
+                                               : value.get<double>());
+    return axis == found.shape.size();
+  }
+  if (!value.is_array() || value.empty() || axis > 3)
+    return false;
+  if (found.numbers.empty())
+    found.shape.push_back(value.size());
+  return axis < found.shape.size() && found.shape[axis] == std::ssize(value) &&
+         std::all_of(
+             value.begin(), value.end(),
+             [&](const json &item) {
+               return flattenInto(item, axis + 1, found);
+             });
+}
+
+static void readAttachments(const json &object, ImageFinder &finder,
+                            Frame &frame) {
+  for (const auto &[key, value] : object.items()) {
+    if (Attachment found; flattenInto(value, 0, found))
+      frame.attachments[key] = std::move(found);
+    for (std::string_view suffix : {"_file_path", "_path"})
+      if (value.is_string() && key.ends_with(suffix) && key != "file_path") {
+        frame.attachments[key.substr(0, key.size() - suffix.size())].path =
+            finder.find(value).value_or(finder.expected(value));
+        break;
       }
-    }
-    result += piece;
-    text.remove_prefix(std::min(length, text.size()));
   }
-  return result;
-}
-
-static Result<json> parse(std::string_view text) {
-  json strict = json::parse(text, nullptr, false, /*ignore_comments=*/true);
-  if (!strict.is_discarded())
-    return strict;
-  try {
-    return json::parse(withoutNonFinite(text), nullptr, true,
-                       /*ignore_comments=*/true);
-  } catch (const json::exception &problem) {
-    // The message begins "[json.exception.parse_error.101] ".
-    std::string_view message = problem.what();
-    return error("not valid JSON: ", message.substr(message.find(' ') + 1));
-  }
-}
-
-/// Larger numbers would not survive as f32.
-static bool isNumber(const json &value) {
-  return value.is_number() && std::abs(value.get<double>()) < 1e30;
-}
-
-static bool isRow(const json &value, size_t size) {
-  return value.is_array() && value.size() == size &&
-         std::all_of(value.begin(), value.end(), isNumber);
-}
-
-/// Leaves `number` alone if the key is absent.
-static Status readNumber(const json &object, const char *key,
-                         std::optional<double> &number, double above = -1e30,
-                         double below = 1e30) {
-  auto found = object.find(key);
-  if (found == object.end())
-    return {};
-  if (found->is_string())
-    return error("'", key, "' is the text ", *found, ", and not a number");
-  if (!isNumber(*found))
-    return error("'", key, "' is not a finite number");
-  number = found->get<double>();
-  if (*number <= above || *number >= below)
-    return error("'", key, "' is ", *number, ", and must be between ", above,
-                 " and ", below);
-  return {};
-}
-
-static bool isSet(const json &object, const char *key) {
-  auto found = object.find(key);
-  return found != object.end() && *found != false && *found != 0 &&
-         !found->is_null();
-}
-
-static Status readOptics(const json &object, Optics &optics) {
-  constexpr const char *advice =
-      " is not supported; undistort the images first";
-  // instant-ngp's "equirectangular" is an equal-area projection.
-  for (const char *key : {"ftheta_p0", "equirectangular", "orthographic",
-                          "halflatlong", "k5", "k6"})
-    if (isSet(object, key))
-      return error("a lens with '", key, "'", advice);
-  if (isSet(object, "is_fisheye"))
-    optics.projection = Projection::Fisheye;
-  if (isSet(object, "latlong"))
-    optics.projection = Projection::Equirectangular;
-  if (auto model = object.find("camera_model"); model != object.end()) {
-    if (!model->is_string())
-      return error("'camera_model' is not a name");
-    auto among = [&](std::initializer_list<std::string_view> names) {
-      return std::ranges::count(names, model->get<std::string>()) > 0;
-    };
-    if (among({"OPENCV_FISHEYE", "SIMPLE_RADIAL_FISHEYE", "RADIAL_FISHEYE"}))
-      optics.projection = Projection::Fisheye;
-    else if (among({"EQUIRECTANGULAR"}))
-      optics.projection = Projection::Equirectangular;
-    else if (among({"SIMPLE_PINHOLE", "PINHOLE", "SIMPLE_RADIAL", "RADIAL",
-                    "OPENCV"}))
-      optics.projection = Projection::Perspective;
-    else
-      return error("the camera model ", *model, advice);
-  }
-  auto &[k1, k2, k3, k4] = optics.radial;
-  auto &[p1, p2] = optics.tangential;
-  if (auto list = object.find("distortion_params"); list != object.end()) {
-    if (!isRow(*list, 6))
-      return error(
-          "'distortion_params' is not the 6 numbers k1 to k4, p1 and p2");
-    std::copy_n(list->begin(), 4, optics.radial.begin());
-    std::copy_n(list->begin() + 4, 2, optics.tangential.begin());
-  }
-  for (auto [key, term] : {std::pair("k1", &k1),
-                           {"k2", &k2},
-                           {"k3", &k3},
-                           {"k4", &k4},
-                           {"p1", &p1},
-                           {"p2", &p2}}) {
-    std::optional<double> value;
-    PHASEC_TRY(readNumber(object, key, value));
-    *term = value.value_or(*term);
-  }
-  return {};
-}
-
-/// Overrides whichever terms the object has.
-static Status readLens(const json &object, StatedLens &lens) {
-  constexpr double pi = std::numbers::pi, pixels = 1e7;
-  PHASEC_TRY(readOptics(object, lens.optics));
-  if (object.contains("camera_angle_x"))
-    lens.focal = lens.angle = {};
-  PHASEC_TRY(readNumber(object, "w", lens.width, 0, pixels));
-  PHASEC_TRY(readNumber(object, "h", lens.height, 0, pixels));
-  PHASEC_TRY(readNumber(object, "fl_x", lens.focal[0], 0, pixels));
-  PHASEC_TRY(readNumber(object, "fl_y", lens.focal[1], 0, pixels));
-  PHASEC_TRY(readNumber(object, "camera_angle_x", lens.angle[0], 0, pi));
-  PHASEC_TRY(readNumber(object, "camera_angle_y", lens.angle[1], 0, pi));
-  PHASEC_TRY(readNumber(object, "cx", lens.center[0], -pixels, pixels));
-  return readNumber(object, "cy", lens.center[1], -pixels, pixels);
-}
-
-static Result<Pose> readPose(const json &frame) {
-  auto matrix = frame.find("transform_matrix");
-  if (matrix == frame.end())
-    return error("there is no 'transform_matrix'");
-  if (!matrix->is_array() || matrix->size() < 3 || matrix->size() > 4)
-    return error("'transform_matrix' is not a list of 4 rows");
-  for (size_t row = 0; row < matrix->size(); ++row)
-    if (!isRow((*matrix)[row], 4))
-      return error("row ", row,
-                   " of 'transform_matrix' is not 4 finite numbers");
-  if (matrix->size() == 4)
-    for (int column = 0; column < 3; ++column)
-      if (std::abs((*matrix)[3][column].get<double>()) > 1e-4)
-        return error("the last row of 'transform_matrix' is not 0 0 0 1; is "
-                     "the matrix transposed?");
-  return matrix->get<Pose>();
-}
-
-static bool isNerfstudio(const json &root) {
-  return root.contains("camera_model") || root.contains("applied_transform");
 }
 
 static Status readFrame(const json &object, const json &root,
-                        ImageFinder &finder, Frame &frame) {
+                        ImageFinder &images, ImageFinder &others,
+                        Frame &frame) {
   auto name = object.find("file_path");
   if (name == object.end() || !name->is_string())
     return error("there is no 'file_path'");
-  finder.assign(*name, frame);
+  images.assign(*name, frame);
   Result<Pose> pose = readPose(object);
   PHASEC_TRY(pose.status());
   frame.pose = *pose;
@@ -189,22 +63,15 @@ static Status readFrame(const json &object, const json &root,
   PHASEC_TRY(readNumber(object, "time", time));
   frame.time = time.value_or(0);
 
+  readAttachments(object, others, frame);
+  if (frame.attachments.contains("mask"))
+    frame.maskPath = frame.attachments["mask"].path;
   Path image = frame.imagePath;
-  if (auto mask = object.find("mask_path");
-      mask != object.end() && mask->is_string()) {
-    frame.maskPath = finder.find(*mask).value_or(finder.expected(*mask));
-  } else if (auto moving =
-                 existing(image.parent_path() /
-                          ("dynamic_mask_" + image.stem().string() + ".png"))) {
-    frame.maskPath = *moving;
-    frame.blackIgnores = false;
-  }
-
-  if (object.contains("fl_x") && !isNerfstudio(root))
-    frame.lens.focal = frame.lens.angle = {};
-  PHASEC_TRY(readLens(object, frame.lens));
-  // In nerfstudio the top of the file wins, and elsewhere the frame.
-  return isNerfstudio(root) ? readLens(root, frame.lens) : Status();
+  for (const Path &stem : {image, image.parent_path() / image.stem()})
+    if (auto alpha =
+            existing(stem.string() + ".alpha" + image.extension().string()))
+      frame.alphaPath = *alpha;
+  return readLens(object, root, frame.lens);
 }
 
 /// The box is known where the file says that the scene fits it, or has nothing
@@ -217,9 +84,11 @@ static Status readBox(const json &root, Capture &capture) {
   transform.scale = scale.value_or(transform.scale);
   auto offset = root.find("offset");
   if (offset != root.end()) {
-    if (!isRow(*offset, 3))
-      return error("'offset' is not 3 finite numbers");
-    transform.offset = offset->get<Point>();
+    if (!isRow(*offset, 3) && !isNumber(*offset))
+      return error("'offset' is not 1 or 3 finite numbers");
+    transform.offset = offset->is_array()
+                           ? offset->get<Point>()
+                           : offset->get<double>() * Point{1, 1, 1};
   }
   bool calibrated =
       boxes || std::ranges::any_of(capture.frames, [](const Frame &frame) {
@@ -228,9 +97,49 @@ static Status readBox(const json &root, Capture &capture) {
   capture.format = isNerfstudio(root) ? "nerfstudio"
                    : calibrated       ? "instant-ngp"
                                       : "Blender";
-  if (boxes ? *boxes <= 1
-            : scale || offset != root.end() || capture.format == "Blender")
+  if (auto corners = root.find("aabb"); corners != root.end()) {
+    Box box;
+    for (const json &corner : *corners)
+      if (corners->size() == 2 && isRow(corner, 3))
+        box.include(corner);
+    if (!(box.longestSide() > 1e-20))
+      return error("'aabb' is not two corners of a box");
+    capture.transform = Transform::around(box);
+  } else if (boxes ? *boxes <= 1
+                   : scale || offset != root.end() ||
+                         capture.format == "Blender") {
     capture.transform = transform;
+  }
+  return {};
+}
+
+/// nerfstudio names a file of points. Before it did, it left COLMAP's, in other
+/// axes.
+static Status readNamedPoints(const json &root, const ImageFinder &finder,
+                              Capture &capture) {
+  if (auto name = root.find("ply_file_path");
+      name != root.end() && name->is_string()) {
+    for (const Path &file :
+         {finder.expected(*name),
+          Path(capture.folder) / finder.expected(*name).filename()})
+      if (existing(file))
+        return readPlyPoints(file, capture);
+    capture.warnings.push_back(capture.source + ": its points, " +
+                               finder.expected(*name).string() +
+                               ", are missing");
+  }
+  PHASEC_TRY(findPlyPoints(capture.folder, capture));
+  if (!capture.landmarks.empty() || !root.contains("applied_transform"))
+    return {};
+  Result<Pose> applied = readMatrix(root, "applied_transform");
+  PHASEC_TRY(applied.status());
+  PHASEC_TRY(
+      readColmapPoints(Path(capture.folder) / "colmap/sparse/0", capture));
+  for (Landmark &point : capture.landmarks)
+    point.position = transposed({column(*applied, 0), column(*applied, 1),
+                                 column(*applied, 2)}) *
+                         point.position +
+                     column(*applied, 3);
   return {};
 }
 
@@ -266,35 +175,49 @@ static Status readSplits(const json &root, ImageFinder &finder,
   return {};
 }
 
-static Status readText(std::string_view text, const Path &folder,
+static Status readRoot(const json &root, const Layout &layout,
                        Capture &capture) {
-  Result<json> root = parse(text);
-  PHASEC_TRY(root.status());
-  auto frames = root->find("frames");
-  if (frames == root->end() || !frames->is_array())
-    return error("there is no list of 'frames'");
+  auto frames = root.find("frames");
+  if (frames == root.end() || !frames->is_array())
+    return error("there is no list of 'frames'",
+                 root.contains("camera_path")
+                     ? "; this is a camera path, for render --path"
+                     : "");
   if (frames->empty())
     return error("the list of 'frames' is empty");
 
   StatedLens shared;
-  PHASEC_TRY(readLens(*root, shared));
-  ImageFinder finder(folder);
+  PHASEC_TRY(readLens(root, root, shared));
+  ImageFinder images(layout.folder, layout.images), others(layout.folder);
   for (const json &object : *frames) {
     std::string place = "frame " + std::to_string(capture.frames.size());
-    Frame frame = {.origin = capture.source + ": " + place, .lens = shared};
-    if (Status status = readFrame(object, *root, finder, frame); !status.ok())
+    Frame frame = {.origin = capture.source + ": " + place};
+    if (Status status = readFrame(object, root, images, others, frame);
+        !status.ok())
       return error(place, ": ", status.message());
     capture.frames.push_back(std::move(frame));
   }
-  PHASEC_TRY(readBox(*root, capture));
-  return readSplits(*root, finder, capture);
+  std::optional<double> wanted, unit;
+  PHASEC_TRY(readNumber(root, "n_frames", wanted, 0));
+  if (wanted && *wanted < capture.frames.size()) {
+    sortByImage(capture.frames);
+    capture.frames.resize(*wanted);
+  }
+  for (const char *key : {"integer_depth_scale", "depth_unit_scale_factor"})
+    PHASEC_TRY(readNumber(root, key, unit));
+  capture.depthUnit = unit.value_or(capture.depthUnit);
+  capture.whiteIsClear = isSet(root, "white_transparent");
+  capture.blackIsClear = isSet(root, "black_transparent");
+  PHASEC_TRY(readBox(root, capture));
+  PHASEC_TRY(readNamedPoints(root, others, capture));
+  return readSplits(root, images, capture);
 }
 
-static Result<Capture> readOne(const Path &file, const Path &folder) {
-  Result<std::string> text = readFile(file);
-  PHASEC_TRY(text.status());
-  Capture capture = {.source = file};
-  if (Status status = readText(*text, folder, capture); !status.ok())
+static Result<Capture> readOne(const Path &file, const Layout &layout) {
+  Result<json> root = readJson(file);
+  PHASEC_TRY(root.status());
+  Capture capture = {.source = file, .folder = layout.folder};
+  if (Status status = readRoot(*root, layout, capture); !status.ok())
     return error(capture.source, ": ", status.message());
   return capture;
 }
@@ -307,13 +230,14 @@ std::optional<Path> locateTransforms(const Path &folder) {
   return file ? file : existing(folder / "transforms.json");
 }
 
-Result<Capture> readTransforms(const Path &file, const Path &folder) {
+Result<Capture> readTransforms(const Path &file, const Layout &layout) {
+  const Path &folder = layout.folder;
   if ((file.filename() != trainFile && file.filename() != testFile) ||
       !existing(folder / trainFile) || !existing(folder / testFile))
-    return readOne(file, folder);
-  Result<Capture> capture = readOne(folder / trainFile, folder);
+    return readOne(file, layout);
+  Result<Capture> capture = readOne(folder / trainFile, layout);
   PHASEC_TRY(capture.status());
-  Result<Capture> test = readOne(folder / testFile, folder);
+  Result<Capture> test = readOne(folder / testFile, layout);
   PHASEC_TRY(test.status());
   capture->namesSplits = true;
   for (Frame &frame : test->frames) {

@@ -10,11 +10,13 @@ namespace phasec::scene {
 
 Result<Image> decodeWebp(std::string_view bytes) {
   const auto *data = reinterpret_cast<const uint8_t *>(bytes.data());
-  int width, height;
-  if (!WebPGetInfo(data, bytes.size(), &width, &height))
+  WebPBitstreamFeatures features;
+  if (WebPGetFeatures(data, bytes.size(), &features) != VP8_STATUS_OK)
     return error("damaged WebP: its header cannot be read");
+  int width = features.width, height = features.height;
   PHASEC_TRY(checkSize(width, height));
   Image image(width, height);
+  image.channels = features.has_alpha ? 4 : 3;
   if (!WebPDecodeRGBAInto(data, bytes.size(), image.pixels[0].data(),
                           image.pixels.size() * sizeof(Pixel),
                           width * sizeof(Pixel)))

@@ -1,2 +1,2 @@
-phasec_unit_test(SceneTests CameraTest.cpp CaptureTest.cpp DatasetTest.cpp ImageTest.cpp
+phasec_unit_test(SceneTests CameraTest.cpp CaptureTest.cpp DatasetTest.cpp GeometryFilesTest.cpp ImageTest.cpp
                  LINK PhasecScene)

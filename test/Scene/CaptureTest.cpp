@@ -101,7 +101,7 @@ protected:
 
   void expectRig(const std::string &format = "", double focal = 20) {
     for (Split split : {Split::HeldOut, Split::Train}) {
-      auto data = loadDataset(folder, split, 1, format);
+      auto data = loadDataset(folder, split, 1, {format});
       ASSERT_EQ(data.message(), "");
       ASSERT_EQ(data->views.size(), 1u);
       const Camera &camera = data->views[0].camera;
@@ -115,7 +115,7 @@ protected:
     }
   }
   std::string problem(const std::string &format = "") {
-    return loadDataset(folder, Split::Train, 1, format).message();
+    return loadDataset(folder, Split::Train, 1, {format}).message();
   }
 };
 
@@ -128,8 +128,8 @@ TEST_F(CaptureTest, EveryFormatGivesTheSameCameras) {
   EXPECT_TRUE(contains(readCapture(folder)->warnings.at(0),
                        "using transforms; --format can choose colmap or"));
   EXPECT_EQ(readCapture(folder)->frames[0].time, 0.25);
-  EXPECT_EQ(readCapture(folder, "colmap")->depth, 5);
-  EXPECT_EQ(readCapture(folder, "llff")->depth, 4);
+  EXPECT_EQ(readCapture(folder, {"colmap"})->depth, 5);
+  EXPECT_EQ(readCapture(folder, {"llff"})->depth, 4);
 }
 
 TEST_F(CaptureTest, NamesAreFoundAsOtherSystemsWriteThem) {
@@ -181,8 +181,8 @@ TEST_F(CaptureTest, ColmapsModelsAreReadOrRefusedByName) {
   EXPECT_EQ(optics("OPENCV_FISHEYE 16 8 20 20 8 4 1 2 3 4"),
             (PackedOptics{1, 1, 2, 3, 4}));
   for (auto [camera, cause] :
-       {std::pair("FOV 16 8 20 20 8 4 1",
-                  "line 2: the camera model FOV is not"),
+       {std::pair("MEI 16 8 20 20 8 4 1",
+                  "line 2: the camera model MEI is not"),
         {"PINHOLE 16 8 20 20 8", "line 2: it ends too soon"},
         {"PINHOLE 16 8 20,5 20 8 4", "'20,5' is not a number"},
         {"PINHOLE 1e12 8 20 20 8 4", "claims an image side of 1e+12"},
@@ -236,7 +236,8 @@ TEST_F(CaptureTest, AMaskHidesAllThatItTouches) {
   addJson("", R"("images/b é.png", "mask_path": "masks/b é.png.png")");
   addColmapText();
   for (const char *format : {"transforms", "colmap-text"}) {
-    Mask read = loadDataset(folder, Split::Train, 2, format)->views.at(0).mask;
+    Mask read =
+        loadDataset(folder, Split::Train, 2, {format})->views.at(0).mask;
     EXPECT_EQ(std::ranges::count(read.pixels, 0), 1);
     EXPECT_EQ(read.at(1, 1), 0);
   }
@@ -261,7 +262,7 @@ TEST_F(CaptureTest, DamagedFilesGiveAMessageOrFiniteCameras) {
     for (size_t size = 0;
          size < whole.size() && !std::string(file).ends_with(".txt"); ++size) {
       write(file, whole.substr(0, size));
-      EXPECT_TRUE(contains(readCapture(folder, format).message(), file))
+      EXPECT_TRUE(contains(readCapture(folder, {format}).message(), file))
           << size;
     }
     for (int round = 0; round < 120; ++round) {
@@ -270,7 +271,7 @@ TEST_F(CaptureTest, DamagedFilesGiveAMessageOrFiniteCameras) {
         bytes[random() % bytes.size()] =
             round % 2 ? random() : "019e-. \n\xff\x7f"[random() % 10];
       write(file, bytes);
-      auto data = loadDataset(folder, Split::Train, 1, format);
+      auto data = loadDataset(folder, Split::Train, 1, {format});
       if (!data.ok())
         continue;
       for (float value : pack(data->views[0].camera, data->transform))

@@ -127,7 +127,7 @@ TEST_F(DatasetTest, AnImageIsBothOfItsSplits) {
 TEST_F(DatasetTest, ABadFrameIsNamedWithItsCause) {
   write("text.png", "hello");
   const std::vector<std::array<std::string, 2>> cases = {
-      {frame("text"), "text.png: not a PNG, JPEG, WebP or EXR image"},
+      {frame("text"), "text.png: not a PNG, JPEG, WebP, TIFF or EXR image"},
       {frame("a", "[[1,0,0,0],[0,NaN,0,0],[0,0,1,-Infinity]]"),
        "row 1 of 'transform_matrix' is not 4 finite numbers"},
       {frame("a", "[[1,0,0,1e300],[0,1,0,0],[0,0,1,0]]"), "row 0 of"},
@@ -155,7 +155,7 @@ TEST_F(DatasetTest, ABadFileIsNamedWithItsCause) {
       {R"("camera_angle_x": NaN)", "is not a finite number"},
       {R"("w": 1e12)", "'w' is 1e+12"},
       {R"("note": 1)", "no 'camera_angle_x' or 'fl_x'"},
-      {R"("camera_model": "FISHEYE624")", R"("FISHEYE624" is not supported)"},
+      {R"("camera_model": "MEI")", "the camera model MEI is not supported"},
       {R"("ftheta_p0": 2)", "a lens with 'ftheta_p0' is not supported"}};
   for (const auto &[top, cause] : cases) {
     std::string message = problem(top, frame("a"));

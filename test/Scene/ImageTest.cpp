@@ -33,7 +33,8 @@ protected:
                                         0, palette));
     auto image = readImage(file);
     EXPECT_EQ(image.message(), "");
-    return image.ok() ? image->pixels : std::vector<Pixel>();
+    return image.ok() ? convert(*image, Sample::Byte).pixels
+                      : std::vector<Pixel>();
   }
 
   /// 64x64, of one colour.
@@ -127,7 +128,8 @@ TEST_F(ImageTest, ReadsExrAsStraightSrgb) {
   ASSERT_EQ(
       SaveEXR(values.data(), 2, 1, 4, false, path("a.exr").c_str(), nullptr),
       TINYEXR_SUCCESS);
-  EXPECT_EQ(readImage(path("a.exr"))->pixels,
+  EXPECT_NEAR(readImage(path("a.exr"))->get(1)[0], 2.3184, 1e-3);
+  EXPECT_EQ(convert(*readImage(path("a.exr")), Sample::Byte).pixels,
             (Pixels{{128, 0, 255, 128}, {255, 0, 0, 255}}));
   std::string bytes = *runtime::readFile(path("a.exr"));
   for (size_t size = 4; size < bytes.size(); ++size)
@@ -138,7 +140,8 @@ TEST_F(ImageTest, ReadsExrAsStraightSrgb) {
   ASSERT_EQ(
       SaveEXR(values.data(), 1, 1, 1, false, path("a.exr").c_str(), nullptr),
       TINYEXR_SUCCESS);
-  EXPECT_EQ(readImage(path("a.exr"))->pixels, (Pixels{{92, 92, 92, 255}}));
+  EXPECT_EQ(convert(*readImage(path("a.exr")), Sample::Byte).pixels,
+            (Pixels{{92, 92, 92, 255}}));
 }
 
 TEST_F(ImageTest, EveryTruncationIsAnError) {
@@ -184,6 +187,7 @@ TEST(Quantize, ClampsAndSurvivesNan) {
 TEST(Metrics, FlatPicturesHaveClosedForms) {
   EXPECT_NEAR(psnr(flat(0.5), flat(0.6)), 20, 1e-4);
   EXPECT_EQ(psnr(flat(2), flat(1)), 100);
+  EXPECT_NEAR(psnr(flat(11), flat(1), {}, Range::Unlimited), -20, 1e-6);
   for (int size : {1, 16})
     EXPECT_NEAR(ssim(flat(0.25, size), flat(0.5, size)),
                 (0.25 + 1e-4) / (0.3125 + 1e-4), 1e-9);

@@ -94,6 +94,24 @@ got = run(lenses, "f", point=corners, projection=np.repeat([0, 1], 3))
 close(got["seen"], corners, 1e-3)
 close(got["predicted"] - got["seen"], got["moved"] - got["seen"], 2e-3)
 
+# So it does at the rim of a fisheye of 200 degrees, and in the corner of a strongly barrelled lens.
+# Depth becomes the distance along the ray, and nothing folds back in from far outside.
+wide = source("""
+import camera, raster
+kernel f(point: vec2, projection: i32) {
+    let eye = Pinhole([[0, 0, 1], [1, 0, 0], [0, 1, 0]], vec3(1, 2, 3), vec2(select(projection == 1, 30, 80)), vec2(50))
+    let view = View(eye, Optics(projection, select(projection == 1, vec4(-0.02, 0, 0, 0), vec4(-0.3, 0.07, -0.005, 0)), vec2(0)), [100, 100])
+    let position = view.optics.ray(eye, point).at(2)
+    return (seen: view.project(position).point, away: view.depth(position) * view.stretch(point),
+            outside: view.project(eye.position + eye.rotation @ vec3(3.1, 0, -1)).point.x)
+}
+""")
+rim = np.array([[1, 1], [99, 50], [99, 50], [85, 15], [50, 50]], np.float32)
+got = run(wide, "f", point=rim, projection=np.array([0, 0, 1, 1, 1]))
+close(got["seen"], rim, 1e-2)
+close(got["away"], 2, 1e-4)
+assert got["outside"][0] > 110
+
 phasec(
     "render", EXAMPLES / "spheres.phase", "--orbit=16", "--dataset", "--size=32x32", "-o", "data"
 )
@@ -187,10 +205,10 @@ refused("vertex 600 of 600: the file is truncated", "short.ply")
 Path("short.ply").write_bytes(header)
 refused("the file is truncated in its header", "short.ply")
 Path("short.ply").write_bytes(header.replace(b"600", b"9" * 18) + b"end_header\n" + body)
-refused(f"vertex 601 of {'9' * 18}: the file is truncated", "short.ply")
+refused(f"it counts {'9' * 18} splats, and at most 16777216", "short.ply")
 refused("its 1 properties 'f_rest_' are not", ply({**plain, "f_rest_0": columns["x"]}))
 refused("its vertices lack the property 'f_dc_0'", ply({name: columns[name] for name in "xyz"}))
-refused("vertex 1: 'y' is not finite", ply({**plain, "y": np.nan * columns["y"]}))
+refused("600 of its 600 splats are not finite", ply({**plain, "y": np.nan * columns["y"]}))
 refused("it holds no splats", ply({name: column[:0] for name, column in plain.items()}))
 refused("line 5: a property of type 'half'", ply(plain, kind="half"))
 initial_model("")

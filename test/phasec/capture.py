@@ -104,7 +104,8 @@ train fit(pixel: vec4, frame: i32, time: f32) batch 4096 with Sgd(rate: 0.4) {
     return square(shade[frame] - pixel.r) + square(moment[frame] - time)
 }
 """)
-describe([masked, masked, {"file_path": "b", **pose}], camera_angle_x=1)
+shutil.copy("d/a.png", "d/a2.png")
+describe([masked, {**masked, "file_path": "a2"}, {"file_path": "b", **pose}], camera_angle_x=1)
 phasec("train", fitter, "--data=d", "--steps=40", "-o", "m")
 close(read_model("m")[0]["shade"], [0.4, 0.8], 1e-3)
 close(read_model("m")[0]["moment"], [0.5, 0], 1e-3)

@@ -5,6 +5,7 @@ add_library(PhasecCommands STATIC
   Check.cpp
   Compile.cpp
   Console.cpp
+  DepthMesh.cpp
   Eval.cpp
   Explain.cpp
   Externs.cpp

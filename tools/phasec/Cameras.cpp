@@ -32,10 +32,7 @@ static Result<Lens> lensOf(const Frame &frame) {
 
 /// The corner of the unit cube that has this for all its coordinates.
 static Point corner(const Transform &transform, double side) {
-  Point point;
-  for (int axis = 0; axis < 3; ++axis)
-    point[axis] = (side - transform.offset[axis]) / transform.scale;
-  return point;
+  return transform.toWorld({side, side, side});
 }
 
 /// A pyramid from the camera to its image, `depth` away, in one stroke.
@@ -139,13 +136,15 @@ static void printJson(const Capture &capture, std::span<const Lens> lenses) {
       .flag("placed", capture.placed)
       .numbers("low", corner(*capture.transform, 0))
       .numbers("high", corner(*capture.transform, 1))
+      .number("points", capture.landmarks.size())
       .list("frames", frames)
       .print();
 }
 
 static std::string spell(Point point) {
-  return error(std::setprecision(5), "(", point[0], ", ", point[1], ", ",
-               point[2], ")")
+  // Georeferenced coordinates have seven digits before the point.
+  return error(std::setprecision(length(point) < 1e3 ? 5 : 10), "(", point[0],
+               ", ", point[1], ", ", point[2], ")")
       .message();
 }
 
@@ -155,6 +154,9 @@ static void printText(const Capture &capture, std::span<const Lens> lenses) {
             << " held out\nbox: " << spell(corner(*capture.transform, 0))
             << " to " << spell(corner(*capture.transform, 1))
             << (capture.placed ? ", placed from the cameras\n" : "\n");
+  if (!capture.landmarks.empty())
+    std::cout << counted(capture.landmarks.size(), "point") << " from "
+              << capture.landmarkSource << "\n";
   for (size_t i = 0; i < lenses.size(); ++i) {
     const Frame &frame = capture.frames[i];
     const Pose &pose = frame.pose;
@@ -177,10 +179,12 @@ static Outcome cameras(const Options &options) {
   PHASEC_TRY(kind.status());
   if (*kind != DataKind::Posed)
     return error(options.data, " is not a folder or a JSON file of poses");
-  Result<Capture> capture = readCapture(options.data, options.format);
+  Result<Capture> capture = readCapture(options.data, options.capture);
   PHASEC_TRY(capture.status());
   for (const std::string &warning : capture->warnings)
     say("phasec: warning: ", warning);
+  if (!capture->overlap.empty())
+    say("phasec: warning: ", capture->overlap);
 
   std::vector<Lens> lenses(capture->frames.size());
   PHASEC_TRY(parallelFor(lenses.size(), [&](size_t i) {
@@ -203,7 +207,7 @@ Command camerasCommand() {
           "cameras --data PATH [-o PICTURE.svg] [options]",
           "Prints and draws a data set's cameras and the scene's box.",
           {},
-          {"data", "format", "output", "json"},
+          {"data", "format", "images", "masks", "holdout", "output", "json"},
           cameras};
 }
 

@@ -52,18 +52,30 @@ static Outcome eval(const Options &options) {
     PHASEC_TRY(parallelFor(pictures.size(), [&](size_t i) {
       Picture truth = composite(views[first + i].image, colorOf(background));
       const Mask &mask = views[first + i].mask;
-      psnrs[first + i] = psnr(pictures[i], truth, mask);
-      ssims[first + i] = ssim(pictures[i], truth, mask);
+      Range range = rangeOf(views[first + i].image);
+      psnrs[first + i] = psnr(pictures[i], truth, mask, range);
+      ssims[first + i] = ssim(pictures[i], truth, mask, range);
       return Status();
     }));
   }
 
+  std::vector<Report> each(views.size());
+  for (size_t i = 0; i < views.size(); ++i) {
+    each[i]
+        .text("image", views[i].path)
+        .number("psnr", psnrs[i])
+        .number("ssim", ssims[i]);
+    if (views.size() > 1 && !options.json)
+      say(views[i].path, ": ", fixed(psnrs[i], 2), " dB, SSIM ",
+          fixed(ssims[i], 4));
+  }
   if (options.json)
     Report()
         .text("device", viewer.deviceName())
         .number("psnr", mean(psnrs))
         .number("ssim", mean(ssims))
         .number("views", views.size())
+        .list("scores", each)
         .text("background", nameOf(background))
         .number("ms_per_frame", viewer.millisecondsPerPicture())
         .print();
@@ -79,9 +91,9 @@ Command evalCommand() {
           "eval MODEL --data PATH [options]",
           "Scores a model on the held-out views of a data set.",
           {"the model file"},
-          {"data", "format", "downscale", "background", "kernel", "define",
-           "extern", "schedule", "precision", "check-numerics", "device",
-           "json"},
+          {"data", "format", "images", "masks", "holdout", "downscale",
+           "background", "kernel", "define", "extern", "schedule", "precision",
+           "check-numerics", "device", "json"},
           eval};
 }
 

@@ -29,7 +29,17 @@ public:
 private:
   /// The consts that the feed's module is to be compiled with.
   std::map<std::string, std::string> constants() const;
-  Status checkWholeViews(const std::string &block) const;
+  /// Chooses between whole images and a pool.
+  Status arrange(const frontend::Signature &block);
+  Status arrangeWholeViews(const std::string &block);
+  /// Whether the device may hold so many pixels, with these bytes each besides
+  /// their own values.
+  bool fits(uint64_t pixels, uint64_t besides) const;
+  uint64_t bytesPerPixel() const;
+  Status fillCameras(runtime::Instance &instance,
+                     const scene::Transform &transform);
+  Status fillImages(runtime::Instance &instance);
+  Status fillExtents(runtime::Instance &instance);
   Status fill(runtime::Instance &instance, const scene::Transform &transform);
   Status fillPool(runtime::Instance &instance);
 
@@ -38,7 +48,14 @@ private:
   std::vector<uint64_t> before = {0};
   /// The pool's entries; zero if the device holds the images whole.
   uint64_t pooled = 0;
-  uint64_t seed;
+  /// Of the largest whole image.
+  int width = 0, height = 0;
+  /// Whether any image is masked or smaller than that.
+  bool isRagged = false;
+  /// How many numbers of the data's extras a pixel has.
+  size_t perPixel = 0;
+  scene::Sample sample;
+  uint64_t budget, seed;
   /// The pool is drawn anew for each of these.
   uint64_t epoch = 0;
   double drawnAtFill = 0;

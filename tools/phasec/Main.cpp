@@ -37,9 +37,11 @@ static Status checkNamedOutputs(const Command &command,
     PHASEC_TRY(checkReplaces(options, path, Product::Other));
   if (command.checksOutput)
     return {};
-  using phasec::scene::hasExtension;
-  bool isGeometry = hasExtension(options.output, ".ply") ||
-                    hasExtension(options.output, ".obj");
+  bool isGeometry = std::ranges::any_of(
+      std::array{".ply", ".obj", ".glb", ".gltf", ".spz"},
+      [&](const char *extension) {
+        return phasec::scene::hasExtension(options.output, extension);
+      });
   if (!options.output.empty())
     phasec::runtime::removeAbandonedFiles(options.output);
   return checkReplaces(options, options.output,

@@ -6,7 +6,7 @@
 #include "Source.h"
 #include "SplatFile.h"
 
-#include "phasec/Scene/Mesh.h"
+#include "phasec/Scene/Splats.h"
 
 #include "phasec/Pipeline/StoredProgram.h"
 #include "phasec/Runtime/File.h"
@@ -56,6 +56,8 @@ void describe(Archive &archive, SceneFacts &scene, TrainingFacts &training) {
   archive.numbers("phasec.lens", lens.focal[0], lens.focal[1], lens.center[0],
                   lens.center[1]);
   archive.numbers("phasec.orbit", orbit.radius, orbit.elevation);
+  if (archive.has("phasec.up", orbit.up != scene::Orbit().up))
+    archive.numbers("phasec.up", orbit.up[0], orbit.up[1], orbit.up[2]);
   archive.poses("phasec.flight", path);
   if (archive.has("phasec.split", !split.empty()))
     archive.text("phasec.split", split);
@@ -159,8 +161,17 @@ struct Reader {
 
 } // namespace
 
+scene::Point upOf(const SceneFacts &facts) {
+  return facts.path.empty() ? facts.orbit.up : scene::findUp(facts.path);
+}
+
 void noteSplit(const scene::Dataset &data, SceneFacts &facts) {
-  if (data.heldOutNames.empty())
+  if (facts.split == "none" && data.heldOutNames != scene::noneHeldOut)
+    return say("phasec: warning: the model was trained with --holdout none, so "
+               "it has seen the held-out frames");
+  if (data.heldOutNames == scene::noneHeldOut)
+    facts.split = "none";
+  if (data.heldOutNames.empty() || facts.split == "none")
     return;
   std::string split = llvm::utohexstr(llvm::xxh3_64bits(data.heldOutNames));
   if (facts.split.empty())
@@ -206,6 +217,8 @@ Result<Model> fromFile(runtime::Safetensors file, const std::string &path) {
     reader.fail("phasec.size", "not an image's size");
   if (facts.transform.scale <= 0)
     reader.fail("phasec.transform", "singular");
+  if (std::abs(scene::length(facts.orbit.up) - 1) > 1e-3)
+    reader.fail("phasec.up", "not a unit vector");
   if (!reader.status.ok())
     return error(path, ": the model is damaged: ", reader.status.message());
   return model;
@@ -218,8 +231,8 @@ Result<Model> readModelOrSource(const Options &options) {
     PHASEC_TRY(program.status());
     return Model{path, std::move(*program)};
   }
-  Result<Model> model = scene::hasExtension(path, ".ply") ? readSplatModel(path)
-                                                          : readModel(path);
+  Result<Model> model =
+      scene::isSplatFile(path) ? readSplatModel(path) : readModel(path);
   PHASEC_TRY(model.status());
   for (const auto &[name, value] : options.constants)
     model->program.constants[name] = value;

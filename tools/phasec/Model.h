@@ -20,7 +20,8 @@ struct SceneFacts {
   Background background = Background::White;
   /// What a flight follows instead of the orbit, unless it is empty.
   std::vector<scene::Pose> path;
-  /// A hash of `Dataset::heldOutNames`; empty if those are.
+  /// A hash of `Dataset::heldOutNames`; empty if those are, and "none" if no
+  /// frame was held out.
   std::string split;
   /// A hash of the file of a single training image; else empty.
   std::string image;
@@ -38,6 +39,8 @@ struct TrainingFacts {
   uint32_t seed = 0;
   bool deterministic = false;
 };
+
+scene::Point upOf(const SceneFacts &facts);
 
 /// Keeps the data's split, and warns if the model was trained with another.
 void noteSplit(const scene::Dataset &data, SceneFacts &facts);
@@ -60,7 +63,7 @@ struct Model {
 Result<Model> readModel(const std::string &path);
 
 /// The first operand, with `-D`'s consts: source if its name ends in ".phase",
-/// splats if in ".ply", and else a model file.
+/// splats if it is that of a splat file, and else a model file.
 Result<Model> readModelOrSource(const Options &options);
 
 /// What the model's file holds, but for the checksum.

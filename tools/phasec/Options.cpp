@@ -6,7 +6,6 @@
 #include "Console.h"
 
 #include "phasec/Runtime/Instance.h"
-#include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Image.h"
 #include "phasec/Target/Object.h"
 
@@ -127,10 +126,37 @@ Status parseDevice(StringRef value, Options &options) {
 
 Status parseFormat(StringRef value, Options &options) {
   std::vector<std::string> names = scene::formatNames();
-  options.format = value;
-  if (!std::ranges::count(names, options.format))
+  options.capture.format = value;
+  if (!std::ranges::count(names, options.capture.format))
     return error("one of ", listed(names));
   return {};
+}
+
+template <std::string scene::CaptureOptions::*Member>
+Status captureText(StringRef value, Options &options) {
+  options.capture.*Member = value;
+  return value.empty() ? error("a name") : Status();
+}
+
+Status parseHoldOut(StringRef value, Options &options) {
+  int &every = options.capture.holdOut.emplace();
+  if (value != "none" && (value.getAsInteger(10, every) || every < 2))
+    return error("none, or a whole number from 2 on");
+  return {};
+}
+
+Status parseCrop(StringRef value, Options &options) {
+  llvm::SmallVector<StringRef> words;
+  value.split(words, ',');
+  scene::Box &box = options.crop.emplace();
+  bool isBox = words.size() == 6;
+  for (int axis = 0; axis < 3 && isBox; ++axis)
+    isBox = !words[axis].trim().getAsDouble(box.low[axis]) &&
+            !words[3 + axis].trim().getAsDouble(box.high[axis]) &&
+            box.low[axis] < box.high[axis] &&
+            box.high[axis] - box.low[axis] < 1e30;
+  return isBox ? Status()
+               : error("a low and a high corner, such as -1,-1,0,1,1,2");
 }
 
 Status parsePrecision(StringRef value, Options &options) {
@@ -178,6 +204,8 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::checkNumerics>},
     {"checkpoint", "S", "Save every S seconds, with a preview and a log (30)",
      parseSeconds<&Options::checkpoint>},
+    {"crop", "X,Y,Z,X,Y,Z", "Keep only this box, in the data's coordinates",
+     parseCrop},
     {"data", "PATH", "A folder of posed images, or one image",
      text<&Options::data>},
     {"data-memory", "MIB", "The most device memory for images (half of it)",
@@ -199,18 +227,29 @@ constexpr auto table = std::to_array<Option>({
      parseStage},
     {"explore", nullptr, "Time random candidates, and not the model's best",
      flag<&Options::explore>},
+    {"exr", nullptr, "Write linear floats, and not 8-bit PNGs",
+     flag<&Options::exr>},
     {"extern", "NAME=FILE.npy", "Give an extern its values", parseExtern},
     {"format", "FORMAT", "transforms, colmap, colmap-text, llff or nsvf",
      parseFormat},
     {"gradients", nullptr, "Compare derivatives with finite differences",
      flag<&Options::gradients>},
     {"help", nullptr, "Show this help", flag<&Options::help>, 'h'},
+    {"holdout", "N|none", "Hold out every Nth frame (the files' split, or 8)",
+     parseHoldOut},
+    {"images", "DIR", "The folder of the data's images",
+     captureText<&scene::CaptureOptions::images>},
+    {"islands", "PERCENT",
+     "Drop pieces under this part of the largest (1 or 0)",
+     integer<&Options::islands, 0, 100>},
     {"items", "N", "How many items to run, where no array says",
      integer<&Options::items, 0, runtime::maxCallItems>},
     {"json", nullptr, "Print the results as one JSON object",
      flag<&Options::json>},
     {"kernel", "NAME", "The train block or kernel to use",
      text<&Options::kernel>},
+    {"masks", "DIR|none|alpha", "Where the images' masks are",
+     captureText<&scene::CaptureOptions::masks>},
     {"name", "NAME", "What the object's C names begin with (its file's name)",
      text<&Options::name>},
     {"no-deterministic", nullptr, "Resume a deterministic run at full speed",
@@ -223,6 +262,7 @@ constexpr auto table = std::to_array<Option>({
     {"overwrite", nullptr,
      "Replace a model, or a file that phasec did not write",
      flag<&Options::overwrite>},
+    {"path", "FILE", "Draw the cameras of a JSON file", text<&Options::path>},
     {"precision", "f16|bf16|f32",
      "Of a GPU's products and tables (f16, or the model's own)",
      parsePrecision},
@@ -246,7 +286,9 @@ constexpr auto table = std::to_array<Option>({
      "cpu, or a GPU such as sm_90 (sm_80); a list for an object", parseTarget},
     {"updates", nullptr, "Verify the optimisers and update blocks instead",
      flag<&Options::updates>},
-    {"video", "FILE", "Also encode the orbit as a video, with ffmpeg",
+    {"upright", nullptr, "Centre the scene, and stand it up for viewers",
+     flag<&Options::upright>},
+    {"video", "FILE", "Also encode the frames as a video, with ffmpeg",
      text<&Options::video>},
     {"with-source", nullptr, "Keep the program's source in the object",
      flag<&Options::withSource>},

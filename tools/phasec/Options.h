@@ -5,6 +5,7 @@
 
 #include "phasec/Pipeline/Compiler.h"
 #include "phasec/Runtime/Status.h"
+#include "phasec/Scene/Capture.h"
 
 #include <array>
 #include <span>
@@ -38,7 +39,13 @@ struct Options {
   std::optional<int> candidates;
   bool all = false, explore = false;
 
-  std::string format, video;
+  scene::CaptureOptions capture;
+  /// The file of `render`'s cameras.
+  std::string path, video;
+  std::optional<scene::Box> crop;
+  /// In percent.
+  std::optional<int> islands;
+  bool upright = false, exr = false;
   std::optional<double> checkpoint;
   /// In MiB.
   std::optional<int> dataMemory;

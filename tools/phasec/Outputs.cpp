@@ -25,7 +25,7 @@ static bool isInput(const Options &options, const std::string &path) {
     inputs.push_back(operand.substr(operand.find('=') + 1));
   for (const auto &[name, file] : options.externs)
     inputs.push_back(file);
-  inputs.push_back(options.data);
+  inputs.insert(inputs.end(), {options.data, options.path});
   std::error_code absent;
   return llvm::any_of(inputs, [&](const std::string &input) {
     return fs::equivalent(input, path, absent);
@@ -135,7 +135,10 @@ Status checkSparesDatasets(const Options &options,
   fs::path folder = folderOf(*existing);
   for (const fs::path &root :
        {fs::path(options.data), folder, folder.parent_path()}) {
-    Result<scene::Capture> capture = scene::readCapture(root);
+    Result<scene::Capture> capture = scene::readCapture(
+        root, root == options.data ? options.capture : scene::CaptureOptions());
+    if (!capture.ok())
+      capture = scene::readCapture(root, {.masks = "none"});
     if (!capture.ok())
       continue;
     // A capture lists neither its validation views nor its reduced copies.

@@ -32,6 +32,10 @@ using Shots = std::vector<Shot>;
 
 } // namespace
 
+static const char *extensionFor(const Options &options) {
+  return options.exr ? ".exr" : ".png";
+}
+
 static Result<Shots> heldOutShots(const Options &options, Model &model,
                                   const frontend::Signature &kernel) {
   Result<Dataset> data = loadHeldOut(options, model, kernel);
@@ -44,11 +48,12 @@ static Result<Shots> heldOutShots(const Options &options, Model &model,
     for (int copy = 2; !taken.insert(name).second; ++copy)
       name = view.name + "_" + std::to_string(copy);
     std::error_code absent;
-    if (fs::equivalent(fs::path(options.output) / (name + ".png"), view.path,
-                       absent))
+    if (fs::equivalent(fs::path(options.output) /
+                           (name + extensionFor(options)),
+                       view.path, absent))
       return error("rendering into ", options.output, " would overwrite ",
                    view.path);
-    shots.push_back({name + ".png", view.camera});
+    shots.push_back({name + extensionFor(options), view.camera});
   }
   return shots;
 }
@@ -69,6 +74,38 @@ static size_t digitsFor(size_t frames) {
   return std::max<size_t>(4, std::to_string(frames).size());
 }
 
+static std::string frameFile(const Options &options, size_t index,
+                             size_t frames) {
+  std::string number = std::to_string(index);
+  return "frame_" + number.insert(0, digitsFor(frames) - number.size(), '0') +
+         extensionFor(options);
+}
+
+/// With `--data`, the cameras are in the coordinates in which nerfstudio shows
+/// that.
+static Result<Shots> pathShots(const Options &options, const Model &model,
+                               const frontend::Signature &kernel) {
+  PHASEC_TRY(checkData(kernel, DataKind::Posed, options.path));
+  Result<std::vector<Camera>> cameras =
+      readCameraPath(options.path, model.scene.lens, options.size);
+  PHASEC_TRY(cameras.status());
+  if (!options.data.empty()) {
+    Result<Capture> capture = readCapture(options.data, options.capture);
+    PHASEC_TRY(capture.status());
+    fromNerfstudio(*capture, *cameras);
+  }
+  Shots shots;
+  for (Camera camera : *cameras) {
+    if (options.downscale > std::min(camera.lens.width, camera.lens.height))
+      return error("a frame of ", camera.lens.width, "x", camera.lens.height,
+                   " cannot be downscaled by ", options.downscale);
+    camera.lens = camera.lens.downscaled(options.downscale);
+    shots.push_back(
+        {frameFile(options, shots.size(), cameras->size()), camera});
+  }
+  return shots;
+}
+
 /// The time of a data set's view. The views descend in order, so steps of the
 /// golden ratio keep time apart from height. The first training view is at 0.
 static double scatteredTime(size_t view) {
@@ -81,7 +118,7 @@ static Result<Shots> ownShots(const Options &options, const Model &model,
   Result<Lens> lens = chooseLens(options, model);
   PHASEC_TRY(lens.status());
   if (!options.orbit)
-    return Shots{{"image.png", {*lens}}};
+    return Shots{{std::string("image") + extensionFor(options), {*lens}}};
   PHASEC_TRY(checkData(kernel, DataKind::Posed, "an orbit"));
 
   const SceneFacts &scene = model.scene;
@@ -90,13 +127,13 @@ static Result<Shots> ownShots(const Options &options, const Model &model,
       : scene.path.empty()
           ? circle(scene.orbit, scene.transform, *options.orbit)
           : follow(scene.path, scene.transform, *options.orbit);
-  size_t digits = digitsFor(poses.size());
   Shots shots;
   for (size_t i = 0; i < poses.size(); ++i) {
-    std::string number = std::to_string(i);
-    number.insert(0, digits - number.size(), '0');
     shots.push_back(
-        {options.dataset ? framePath(i) : "frame_" + number + ".png",
+        {options.dataset ? fs::path(framePath(i))
+                               .replace_extension(extensionFor(options))
+                               .string()
+                         : frameFile(options, i, poses.size()),
          {*lens, poses[i],
           options.dataset ? scatteredTime(i) : double(i) / poses.size()}});
   }
@@ -105,14 +142,15 @@ static Result<Shots> ownShots(const Options &options, const Model &model,
 
 /// Without a background, the image has alpha.
 static Result<Image> shoot(Viewer &viewer, const Camera &camera,
-                           std::optional<Background> background) {
+                           std::optional<Background> background,
+                           Sample sample) {
   auto picture = viewer.draw(camera, background.value_or(Background::Black));
   PHASEC_TRY(picture.status());
   if (background)
-    return quantize(*picture);
+    return quantize(*picture, sample);
   auto onWhite = viewer.draw(camera, Background::White);
   PHASEC_TRY(onWhite.status());
-  return matte(*picture, *onWhite);
+  return matte(*picture, *onWhite, sample);
 }
 
 /// The numbers, and a picture that is white at the median depth's half and
@@ -135,25 +173,28 @@ static Status writeDepth(fs::path frame, const Raster<float> &depths) {
 
 /// The device draws a few frames, and then all cores encode them.
 static Status shootAll(Viewer &viewer, std::span<const Shot> shots,
-                       const fs::path &folder,
-                       std::optional<Background> background, bool withDepth) {
+                       std::optional<Background> background,
+                       const Options &options) {
+  fs::path folder = options.output;
   while (!shots.empty()) {
     std::vector<Image> images(std::min(threadCount(), shots.size()));
     std::vector<Raster<float>> depths;
     for (size_t i = 0; i < images.size(); ++i) {
-      Result<Image> image = shoot(viewer, shots[i].camera, background);
+      Result<Image> image = shoot(viewer, shots[i].camera, background,
+                                  options.exr ? Sample::Float : Sample::Byte);
       PHASEC_TRY(image.status());
       images[i] = std::move(*image);
-      if (withDepth) {
+      if (options.depth) {
         Result<Raster<float>> depth = viewer.depth();
         PHASEC_TRY(depth.status());
         depths.push_back(std::move(*depth));
       }
     }
     PHASEC_TRY(parallelFor(images.size(), [&](size_t i) {
-      if (withDepth)
+      if (options.depth)
         PHASEC_TRY(writeDepth(folder / shots[i].file, depths[i]));
-      return writePng(folder / shots[i].file, images[i]);
+      return (options.exr ? writeExr : writePng)(folder / shots[i].file,
+                                                 images[i]);
     }));
     shots = shots.subspan(images.size());
   }
@@ -196,13 +237,18 @@ static Status checkFrames(const Options &options, const Model &model,
 static Outcome checkUsage(const Options &options) {
   if (options.output.empty())
     return misuse("-o is missing");
-  if (!options.data.empty() && (options.orbit || options.size))
+  if (!options.path.empty() && options.orbit)
+    return misuse("--path and --orbit exclude each other");
+  if (!options.data.empty() && options.path.empty() &&
+      (options.orbit || options.size))
     return misuse("--data brings its own cameras, so it excludes ",
                   options.orbit ? "--orbit" : "--size");
   if (options.dataset && options.orbit.value_or(0) < 2)
     return misuse("--dataset needs an --orbit of at least 2 views");
-  if (!options.video.empty() && (!options.orbit || options.dataset))
-    return misuse("--video needs --orbit, without --dataset");
+  if (!options.video.empty() && ((!options.orbit && options.path.empty()) ||
+                                 options.dataset || options.exr))
+    return misuse(
+        "--video needs --orbit or --path, without --dataset or --exr");
   if (options.dataset && options.background)
     return misuse("--dataset writes alpha, so it excludes --background");
   return {};
@@ -219,13 +265,14 @@ static Outcome render(const Options &options) {
   PHASEC_TRY(model.status());
   auto kernel = findViewKernel(options, *model);
   PHASEC_TRY(kernel.status());
-  if (options.data.empty() && !options.orbit &&
+  if (options.data.empty() && !options.orbit && options.path.empty() &&
       !checkData(*kernel, DataKind::Image, "").ok())
     return misuse("--data or --orbit is missing");
 
-  Result<Shots> shots = options.data.empty()
-                            ? ownShots(options, *model, *kernel)
-                            : heldOutShots(options, *model, *kernel);
+  Result<Shots> shots =
+      !options.path.empty()  ? pathShots(options, *model, *kernel)
+      : options.data.empty() ? ownShots(options, *model, *kernel)
+                             : heldOutShots(options, *model, *kernel);
   PHASEC_TRY(shots.status());
   PHASEC_TRY(checkFrames(options, *model, *shots));
   const Lens &lens = shots->front().camera.lens;
@@ -235,8 +282,7 @@ static Outcome render(const Options &options) {
   std::optional<Background> background;
   if (!options.dataset)
     background = options.background.value_or(model->scene.background);
-  PHASEC_TRY(
-      shootAll(viewer, *shots, options.output, background, options.depth));
+  PHASEC_TRY(shootAll(viewer, *shots, background, options));
   if (!options.video.empty())
     PHASEC_TRY(writeVideo(options.video, options.output, shots->size(),
                           digitsFor(shots->size())));
@@ -263,13 +309,15 @@ static Outcome render(const Options &options) {
 
 Command renderCommand() {
   return {"render",
-          "render (MODEL | FILE) (--data PATH | --orbit N) -o DIR [options]",
+          "render (MODEL | FILE) (--data PATH | --orbit N | --path FILE) -o "
+          "DIR [options]",
           "Draws a data set's held-out views, or a flight around the scene.",
           {"the model or source file"},
-          {"output", "data", "format", "orbit", "depth", "video", "dataset",
-           "size", "downscale", "background", "kernel", "define", "extern",
-           "schedule", "precision", "check-numerics", "device", "profile",
-           "json"},
+          {"output",         "data",    "format",  "images",    "masks",
+           "holdout",        "orbit",   "path",    "exr",       "depth",
+           "video",          "dataset", "size",    "downscale", "background",
+           "kernel",         "define",  "extern",  "schedule",  "precision",
+           "check-numerics", "device",  "profile", "json"},
           render};
 }
 

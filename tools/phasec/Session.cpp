@@ -134,9 +134,10 @@ Status Session::setBackground(Background background) {
   return supply("training.background", colorOf(background));
 }
 
-Result<scene::Dataset> loadData(const Options &options, scene::Split split) {
+Result<scene::Dataset> loadData(const Options &options, scene::Split split,
+                                std::span<const std::string> extras) {
   auto data = scene::loadDataset(options.data, split, options.downscale,
-                                 options.format);
+                                 options.capture, extras);
   PHASEC_TRY(data.status());
   for (const std::string &warning : data->warnings)
     say("phasec: warning: ", warning);
@@ -150,6 +151,8 @@ Result<scene::Dataset> loadData(const Options &options, scene::Split split) {
           ? ""
           : " (" + data->format + ", " +
                 data->views[0].camera.lens.optics.name() + " lens)");
+  for (const std::string &note : data->notes)
+    say("data: ", note);
   return data;
 }
 

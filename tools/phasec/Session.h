@@ -56,7 +56,8 @@ private:
 scene::Color colorOf(Background background);
 
 /// Loads `--data`, and prints its size and warnings.
-Result<scene::Dataset> loadData(const Options &options, scene::Split split);
+Result<scene::Dataset> loadData(const Options &options, scene::Split split,
+                                std::span<const std::string> extras = {});
 
 } // namespace phasec::tool
 

@@ -113,6 +113,13 @@ Status checkData(const Signature &signature, DataKind kind,
   return {};
 }
 
+std::vector<std::string> extraArguments(const Signature &block) {
+  std::vector<std::string> names = block.arguments;
+  for (const std::string &name : offered(DataKind::Posed, true))
+    std::erase(names, name);
+  return names;
+}
+
 std::optional<DataKind> dataFor(const Signature &signature) {
   if (signature.arguments.empty())
     return std::nullopt;

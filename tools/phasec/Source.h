@@ -42,6 +42,10 @@ Result<frontend::Signature> findEntry(const frontend::Sources &sources,
 Status checkData(const frontend::Signature &signature, scene::DataKind kind,
                  const std::string &path);
 
+/// The arguments of a train block that posed images have only if the user adds
+/// them.
+std::vector<std::string> extraArguments(const frontend::Signature &block);
+
 /// The kind of data whose feed has all of the arguments, if there are any.
 std::optional<scene::DataKind> dataFor(const frontend::Signature &signature);
 

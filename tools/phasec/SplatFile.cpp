@@ -20,6 +20,9 @@ using namespace phasec::scene;
 
 namespace phasec::tool {
 
+/// Viewers take a PLY's axes to be COLMAP's, in which y is down.
+constexpr Point viewersUp = {0, -1, 0};
+
 constexpr std::string_view splatProgram = R"(import raster, splats
 
 const capacity = 1
@@ -31,10 +34,15 @@ kernel render(pixel_center: vec2, background: vec3) -> (color: vec3, depth: f32)
 }
 )";
 
-/// The field's parameters, each with its part of a splat.
-static std::map<std::string, std::span<float>> partsOf(Splat &splat) {
+/// The default of the library's `splats._nearest`.
+constexpr double usualNearest = 0.01;
+
+/// The field's parameters, each with its part of a splat. The position is
+/// apart, as it has floats there.
+static std::map<std::string, std::span<float>> partsOf(Splat &splat,
+                                                       Vector &position) {
   std::span<float> harmonics = splat.harmonics;
-  return {{"position", splat.position},  {"log_size", splat.logSize},
+  return {{"position", position},        {"log_size", splat.logSize},
           {"turn", splat.turn},          {"opacity", {&splat.opacity, 1}},
           {"color", harmonics.first(3)}, {"detail", harmonics.subspan(3)}};
 }
@@ -47,40 +55,28 @@ static std::vector<int64_t> shapeOfPart(const std::string &name, int64_t rows,
   return {rows, name == "detail" ? size / 4 * 4 + 4 : size};
 }
 
-static void moveSplats(Splats &splats, const Transform &transform) {
-  for (Splat &splat : splats.members)
-    for (int axis = 0; axis < 3; ++axis) {
-      splat.position[axis] =
-          splat.position[axis] * transform.scale + transform.offset[axis];
-      splat.logSize[axis] += std::log(transform.scale);
-    }
+/// Fills the unit cube with the core of the splats, and a margin.
+static Transform frameSplats(const Splats &splats) {
+  Box core = coreOf(splats);
+  if (core.longestSide() == 0)
+    core = {core.low - Point{0.75, 0.75, 0.75},
+            core.high + Point{0.75, 0.75, 0.75}};
+  return Transform::around(core, 0.5);
 }
 
-/// Fills the unit cube with the middle four fifths of the splats on each axis,
-/// and a margin. A few are often very far out.
-static Transform frameSplats(const Splats &splats) {
-  Point middle;
-  double side = 0;
-  for (int axis = 0; axis < 3; ++axis) {
-    std::vector<double> places;
-    places.reserve(splats.members.size());
-    for (const Splat &splat : splats.members)
-      places.push_back(splat.position[axis]);
-    std::ranges::sort(places);
-    double low = places[places.size() / 10],
-           high = places[places.size() * 9 / 10];
-    middle[axis] = (low + high) / 2;
-    side = std::max(side, high - low);
-  }
-  Transform transform;
-  transform.scale = side > 0 ? 0.5 / side : transform.scale;
-  for (int axis = 0; axis < 3; ++axis)
-    transform.offset[axis] = 0.5 - transform.scale * middle[axis];
-  return transform;
+static Result<Splats> loadSplats(const std::string &path) {
+  Result<Splats> splats = readSplats(path);
+  PHASEC_TRY(splats.status());
+  for (const std::string &warning : splats->warnings)
+    say("phasec: warning: ", path, ": ", warning);
+  if (!splats->up)
+    splats->up = guessUp(*splats).value_or(
+        hasExtension(path, ".spz") ? viewersUp : Orbit().up);
+  return splats;
 }
 
 Result<Model> readSplatModel(const std::string &path) {
-  Result<Splats> splats = readSplats(path);
+  Result<Splats> splats = loadSplats(path);
   PHASEC_TRY(splats.status());
   int32_t count = splats->members.size();
   Model model = {.path = path, .tensors = Arrays(), .isPartial = true};
@@ -90,14 +86,20 @@ Result<Model> readSplatModel(const std::string &path) {
   model.scene.kind = DataKind::Posed;
   model.scene.transform = frameSplats(*splats);
   model.scene.orbit.radius *= Transform().scale / model.scene.transform.scale;
+  model.scene.orbit.up = *splats->up;
+  model.scene.background =
+      splats->isOnBlack ? Background::Black : Background::White;
+  moveSplats(*splats, model.scene.transform);
   // A distant background makes the cube far larger than what is in front.
   model.program.constants["splats._nearest"] = llvm::formatv(
-      "{0:e6}", 0.01 * std::min(model.scene.transform.scale, 1.0));
-  moveSplats(*splats, model.scene.transform);
+      "{0:e6}", splats->nearest.value_or(
+                    usualNearest * std::min(model.scene.transform.scale, 1.0)));
 
   Arrays &tensors = *model.tensors;
-  for (int32_t i = 0; i < count; ++i)
-    for (const auto &[name, part] : partsOf(splats->members[i])) {
+  for (int32_t i = 0; i < count; ++i) {
+    Vector position;
+    std::ranges::copy(splats->members[i].position, position.begin());
+    for (const auto &[name, part] : partsOf(splats->members[i], position)) {
       Array &array = tensors["cloud." + name];
       if (i == 0) {
         array.shape = shapeOfPart(name, count, part.size());
@@ -106,6 +108,7 @@ Result<Model> readSplatModel(const std::string &path) {
       std::span<float> rows = array.as<float>();
       std::ranges::copy(part, rows.begin() + i * (rows.size() / count));
     }
+  }
   tensors["cloud.count"] = Array::of(DataType::I32, {}, std::array{count});
   return model;
 }
@@ -131,8 +134,9 @@ static Result<Splats> findSplats(Arrays &tensors) {
     return unlike;
   splats.members.resize(
       live, {.harmonics = std::vector<float>(3 * splats.bands * splats.bands)});
-  for (int64_t i = 0; i < live; ++i)
-    for (const auto &[name, part] : partsOf(splats.members[i])) {
+  for (int64_t i = 0; i < live; ++i) {
+    Vector position;
+    for (const auto &[name, part] : partsOf(splats.members[i], position)) {
       const Array &array = tensors[fields[0] + name];
       if (array.type != DataType::F32 ||
           array.shape != shapeOfPart(name, rows, part.size()))
@@ -141,6 +145,8 @@ static Result<Splats> findSplats(Arrays &tensors) {
       std::ranges::copy(all.subspan(i * (all.size() / rows), part.size()),
                         part.begin());
     }
+    std::ranges::copy(position, splats.members[i].position.begin());
+  }
   return splats;
 }
 
@@ -161,21 +167,49 @@ static Status serveParameters(Model &model) {
   return {};
 }
 
-static Outcome exportSplats(const Options &options) {
-  if (!hasExtension(options.output, ".ply"))
-    return misuse("-o must name a .ply file");
-  Result<Model> model = readModel(options.operands[0]);
+/// In the data's own coordinates.
+static Result<Splats> splatsOfModel(const std::string &path) {
+  Result<Model> model = readModel(path);
   PHASEC_TRY(model.status());
   PHASEC_TRY(serveParameters(*model));
   Result<Splats> splats = findSplats(*model->tensors);
   if (!splats.ok())
     return error(model->path, ": ", splats.message());
+  // Training leaves alone whatever is nearer to a camera than it draws.
+  double &nearest = splats->nearest.emplace(usualNearest);
+  if (auto given = model->program.constants.find("splats._nearest");
+      given != model->program.constants.end())
+    llvm::StringRef(given->second).getAsDouble(nearest);
+  splats->up = upOf(model->scene);
+  splats->isOnBlack = model->scene.background == Background::Black;
   const Transform &there = model->scene.transform;
-  Transform back = {1 / there.scale};
-  for (int axis = 0; axis < 3; ++axis)
-    back.offset[axis] = -there.offset[axis] / there.scale;
-  moveSplats(*splats, back);
+  moveSplats(*splats, {1 / there.scale, there.toWorld({})});
+  return splats;
+}
+
+static Outcome exportSplats(const Options &options) {
+  if (!hasExtension(options.output, ".ply") &&
+      !hasExtension(options.output, ".spz"))
+    return misuse("-o must name a .ply or .spz file");
+  const std::string &path = options.operands[0];
+  Result<Splats> splats =
+      (isSplatFile(path) ? loadSplats : splatsOfModel)(path);
+  PHASEC_TRY(splats.status());
+  if (options.crop)
+    std::erase_if(splats->members, [&](const Splat &splat) {
+      return !options.crop->contains(splat.position);
+    });
+  if (splats->members.empty())
+    return error(path, " has no splat within --crop");
+  if (options.upright) {
+    moveSplats(*splats, {1, -1 * coreOf(*splats).middle()});
+    turnSplats(*splats, turnBetween(*splats->up, viewersUp));
+  }
   PHASEC_TRY(writeSplats(options.output, *splats));
+  if (needsDoubles(*splats) && hasExtension(options.output, ".ply"))
+    say("phasec: warning: f32 cannot hold these coordinates, so the positions "
+        "are doubles, which "
+        "many viewers do not read; --upright centres the scene");
   say("wrote ", counted(splats->members.size(), "splat"), " to ",
       options.output);
   if (options.json)
@@ -185,10 +219,10 @@ static Outcome exportSplats(const Options &options) {
 
 Command exportCommand() {
   return {"export",
-          "export MODEL -o FILE.ply [options]",
+          "export MODEL -o FILE.ply|FILE.spz [options]",
           "Writes a model's Gaussian splats for other programs.",
-          {"the model file"},
-          {"output", "json"},
+          {"the model or splat file"},
+          {"output", "crop", "upright", "json"},
           exportSplats};
 }
 

@@ -7,7 +7,7 @@
 
 namespace phasec::tool {
 
-/// A model that draws the splats of a PLY file.
+/// A model that draws the splats of a .ply, .splat or .spz file.
 Result<Model> readSplatModel(const std::string &path);
 
 } // namespace phasec::tool

@@ -4,6 +4,7 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "DepthMesh.h"
 #include "Source.h"
 
 #include "phasec/Runtime/File.h"
@@ -81,20 +82,18 @@ private:
 
 } // namespace
 
-bool isMeshData(const Options &options) {
-  return hasExtension(options.data, ".obj");
-}
+bool isMeshData(const Options &options) { return isMeshFile(options.data); }
 
 /// A trained model keeps its transform, since its tensors depend on it.
 static Result<Solid> loadSolid(const Options &options, Model &model) {
-  Result<Mesh> mesh = readObj(options.data);
+  Result<Mesh> mesh = readMesh(options.data);
   PHASEC_TRY(mesh.status());
   say("data: ", counted(mesh->triangles.size(), "triangle"));
   if (!model.tensors) {
-    model.scene.transform = fitInCube(*mesh);
+    model.scene.transform = Transform::around(boundsOf(*mesh), 0.9);
     model.scene.orbit.radius = 1.7 / model.scene.transform.scale;
   }
-  return Solid(*mesh, model.scene.transform);
+  return Solid(std::move(*mesh), model.scene.transform);
 }
 
 Result<double> setUpOnMesh(const Options &options, Session &session,
@@ -148,38 +147,99 @@ Status evalOnMesh(const Options &options, Model &model) {
   return {};
 }
 
-static Outcome mesh(const Options &options) {
-  if (!hasExtension(options.output, ".ply") &&
-      !hasExtension(options.output, ".obj"))
-    return misuse("-o must name a .ply or .obj file");
-  PHASEC_TRY(checkWritable(options.output));
-  Result<Model> model = readModelOrSource(options);
-  PHASEC_TRY(model.status());
-  SurfaceKernel kernel;
-  PHASEC_TRY(kernel.start(options, *model));
+/// The boundary of where the kernel's distance is negative, closed by the box.
+static Result<Mesh> meshOfField(SurfaceKernel &kernel,
+                                const Transform &transform, const Box &box,
+                                int cells) {
+  Transform grid = Transform::around(box);
+  auto toModel = [&](Point cube) {
+    auto [x, y, z] = transform.toCube(grid.toWorld(cube));
+    return Vector{float(x), float(y), float(z)};
+  };
+  Point half = 0.5 * grid.scale * (box.high - box.low);
   Result<Mesh> surface = extractSurface(
-      [&](std::span<const Vector> points) { return kernel.distances(points); },
-      options.resolution.value_or(defaultResolution));
+      [&](std::span<const Vector> points) {
+        std::vector<Vector> moved;
+        for (auto [x, y, z] : points)
+          moved.push_back(toModel({x, y, z}));
+        Result<std::vector<float>> values = kernel.distances(moved);
+        for (size_t i = 0; i < points.size() && values.ok(); ++i)
+          for (int axis = 0; axis < 3; ++axis)
+            if (double outside = std::abs(points[i][axis] - 0.5) - half[axis];
+                half[axis] < 0.499)
+              (*values)[i] = std::max<float>(
+                  (*values)[i], outside * transform.scale / grid.scale);
+        return values;
+      },
+      cells);
   PHASEC_TRY(surface.status());
   if (surface->triangles.empty())
     return error("the distance is nowhere negative, so there is no surface");
 
-  Result<std::vector<float>> colors =
-      kernel.read("color", {3}, surface->vertices);
+  std::vector<Vector> places;
+  for (Point &vertex : surface->vertices) {
+    places.push_back(toModel(vertex));
+    vertex = grid.toWorld(vertex);
+  }
+  Result<std::vector<float>> colors = kernel.read("color", {3}, places);
   PHASEC_TRY(colors.status());
   surface->colors.resize(colors->size() / 3);
   for (size_t i = 0; i < colors->size(); ++i)
     surface->colors[i / 3][i % 3] = std::clamp((*colors)[i], 0.f, 1.f);
+  return surface;
+}
+
+/// Whether the kernel to use draws pictures, and does not give distances.
+static bool drawsPictures(const Options &options, const Model &model) {
+  const frontend::Sources &sources = model.program.sources;
+  if (options.kernel.empty() &&
+      findEntry(sources, Wanted::Kernel, "surface").ok())
+    return false;
+  auto kernel = findViewKernel(options, model);
+  return kernel.ok() && dataFor(*kernel) == DataKind::Posed;
+}
+
+static Outcome mesh(const Options &options) {
+  if (std::ranges::none_of(
+          std::array{".ply", ".obj", ".glb", ".gltf"},
+          [&](const char *kind) { return hasExtension(options.output, kind); }))
+    return misuse("-o must name a .ply, .obj, .glb or .gltf file");
+  PHASEC_TRY(checkWritable(options.output));
+  Result<Model> model = readModelOrSource(options);
+  PHASEC_TRY(model.status());
   const Transform &transform = model->scene.transform;
-  for (Vector &vertex : surface->vertices)
-    for (int axis = 0; axis < 3; ++axis)
-      vertex[axis] = (vertex[axis] - transform.offset[axis]) / transform.scale;
+  Box box = options.crop.value_or(
+      Box{transform.toWorld({0, 0, 0}), transform.toWorld({1, 1, 1})});
+  int cells = options.resolution.value_or(defaultResolution);
+  bool fuses = drawsPictures(options, *model);
+  SurfaceKernel kernel;
+  Viewer viewer;
+  PHASEC_TRY(
+      fuses ? viewer.start(options, *model, *findViewKernel(options, *model))
+            : kernel.start(options, *model));
+  Result<Mesh> surface = fuses ? meshOfDepth(viewer, model->scene, box, cells)
+                               : meshOfField(kernel, transform, box, cells);
+  PHASEC_TRY(surface.status());
+
+  // What was learned from photographs has floaters.
+  size_t found = surface->triangles.size();
+  dropIslands(*surface,
+              options.islands.value_or(model->scene.kind == DataKind::Posed) /
+                  100.0);
+  if (found > surface->triangles.size())
+    say("left out ", counted(found - surface->triangles.size(), "triangle"),
+        " of small islands; --islands 0 keeps them");
+  if (options.upright) {
+    Matrix turn = rotationOf(turnBetween(upOf(model->scene), {0, 1, 0}));
+    for (Point &vertex : surface->vertices)
+      vertex = turn * (vertex - box.middle());
+  }
   PHASEC_TRY(writeMesh(options.output, *surface));
   say("wrote ", counted(surface->triangles.size(), "triangle"), " to ",
       options.output);
   if (options.json)
     Report()
-        .text("device", kernel.deviceName())
+        .text("device", fuses ? viewer.deviceName() : kernel.deviceName())
         .number("vertices", surface->vertices.size())
         .number("triangles", surface->triangles.size())
         .print();
@@ -188,11 +248,11 @@ static Outcome mesh(const Options &options) {
 
 Command meshCommand() {
   return {"mesh",
-          "mesh MODEL -o FILE.ply|FILE.obj [options]",
+          "mesh MODEL -o FILE.ply|FILE.obj|FILE.glb [options]",
           "Extracts a model's surface, with its colours.",
           {"the model file"},
-          {"output", "resolution", "kernel", "define", "extern", "schedule",
-           "precision", "device", "json"},
+          {"output", "resolution", "crop", "islands", "upright", "kernel",
+           "define", "extern", "schedule", "precision", "device", "json"},
           mesh};
 }
 

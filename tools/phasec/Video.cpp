@@ -2,6 +2,8 @@
 
 #include "Video.h"
 
+#include "phasec/Scene/Mesh.h"
+
 #include "llvm/Support/Program.h"
 
 #include <filesystem>
@@ -30,11 +32,22 @@ Status writeVideo(const std::string &path, const std::string &folder,
   std::string output = "file:" + partial.string(),
               count = std::to_string(frames);
 
-  // Players want yuv420p, which wants even sizes.
-  int status = llvm::sys::ExecuteAndWait(
-      *ffmpeg, {"ffmpeg", "-nostdin", "-y", "-loglevel", "error", "-framerate",
-                "30", "-i", input, "-frames:v", count, "-vf",
-                "pad=ceil(iw/2)*2:ceil(ih/2)*2,format=yuv420p", output});
+  // Players want yuv420p, which wants even sizes. They guess its matrix from
+  // the size unless the file states it, and ffmpeg's own is not that of HD
+  // video.
+  std::vector<llvm::StringRef> words = {
+      "ffmpeg", "-nostdin", "-y",  "-loglevel", "error", "-framerate",
+      "30",     "-i",       input, "-frames:v", count};
+  if (!scene::hasExtension(path, ".gif"))
+    words.insert(words.end(),
+                 {"-vf",
+                  "pad=ceil(iw/2)*2:ceil(ih/"
+                  "2)*2,scale=out_color_matrix=bt709:out_range=tv:flags="
+                  "accurate_rnd,format=yuv420p",
+                  "-colorspace", "bt709", "-color_primaries", "bt709",
+                  "-color_trc", "iec61966-2-1", "-color_range", "tv"});
+  words.emplace_back(output);
+  int status = llvm::sys::ExecuteAndWait(*ffmpeg, words);
   std::error_code problem;
   if (status == 0)
     fs::rename(partial, path, problem);

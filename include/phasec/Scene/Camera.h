@@ -3,15 +3,12 @@
 #ifndef PHASEC_SCENE_CAMERA_H
 #define PHASEC_SCENE_CAMERA_H
 
-#include <array>
+#include "phasec/Scene/Geometry.h"
+
 #include <cstdint>
 #include <optional>
-#include <span>
-#include <vector>
 
 namespace phasec::scene {
-
-using Point = std::array<double, 3>;
 
 /// From a data set's world to the unit cube, where all rays live. The default
 /// is Blender's box of ±1.5.
@@ -20,6 +17,13 @@ struct Transform {
   Point offset = {0.5, 0.5, 0.5};
 
   bool operator==(const Transform &) const = default;
+  /// The one that centres a box in the cube, whose longest side it fills to
+  /// this part.
+  static Transform around(const Box &box, double part = 1);
+  Point toCube(Point world) const { return scale * world + offset; }
+  Point toWorld(Point cube) const { return 1 / scale * (cube - offset); }
+  /// The point of the world that lands in the middle of the cube.
+  Point middle() const { return toWorld({0.5, 0.5, 0.5}); }
 };
 
 /// In the order of the numbers that the library's `Optics` gives them.
@@ -40,6 +44,9 @@ struct Optics {
 using PackedOptics = std::array<float, 7>;
 PackedOptics pack(const Optics &optics);
 
+/// A point of an image.
+using Spot = std::array<double, 2>;
+
 /// In pixels, measured from the image's top left corner.
 struct Lens {
   int width = 0, height = 0;
@@ -51,10 +58,21 @@ struct Lens {
   double angle() const;
   /// The lens of the images that `downscale` makes.
   Lens downscaled(int factor) const;
+
+  /// The unit vector that is seen at a spot: x is right, y down and z ahead.
+  Point direction(Spot spot) const;
+  /// The reverse. It means nothing for a direction far outside the image.
+  Spot project(Point direction) const;
 };
 
 /// Camera to world, by rows. A camera has x right and y up, and looks down -z.
 using Pose = std::array<std::array<double, 4>, 3>;
+
+/// A camera's right, up, back and position.
+inline Point column(const Pose &pose, int index) {
+  return {pose[0][index], pose[1][index], pose[2][index]};
+}
+Pose makePose(Point right, Point up, Point back, Point position);
 
 struct Camera {
   Lens lens;
@@ -78,23 +96,32 @@ Transform place(std::span<const Pose> poses, std::optional<double> depth);
 std::vector<Pose> follow(std::span<const Pose> taken,
                          const Transform &transform, int count);
 
-/// A circle about the z axis of the unit cube's centre, in the world's units.
+/// The unit vector that people who held the cameras would call up.
+Point findUp(std::span<const Pose> poses);
+
+/// The nearest axis, if it is within ten degrees, and else the unit vector
+/// itself.
+Point snapToAxis(Point direction);
+
+/// A circle about the unit cube's centre, in the world's units.
 /// The defaults resemble the NeRF-synthetic scenes.
 struct Orbit {
   double radius = 4;
   /// In radians above the horizon.
   double elevation = 0.5;
+  Point up = {0, 0, 1};
 };
 
-/// The mean distance and elevation of the cameras.
+/// The cameras' up, and their mean distance and elevation.
 Orbit fitOrbit(std::span<const Camera> cameras, const Transform &transform);
 
 /// Evenly spaced around the orbit, looking at its centre.
 std::vector<Pose> circle(Orbit orbit, const Transform &transform, int count);
 
-/// At the orbit's radius, spread evenly from just below the horizon almost to
-/// the pole. So is every eighth of them.
-std::vector<Pose> dome(Orbit orbit, const Transform &transform, int count);
+/// At the orbit's radius, spread evenly from a height, as a part of that
+/// radius, almost to the pole. So is every eighth of them.
+std::vector<Pose> dome(Orbit orbit, const Transform &transform, int count,
+                       double lowest = -0.15);
 
 } // namespace phasec::scene
 

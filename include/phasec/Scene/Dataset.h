@@ -6,6 +6,8 @@
 #include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Image.h"
 
+#include <numeric>
+
 namespace phasec::scene {
 
 enum class DataKind : uint8_t { Posed, Image };
@@ -19,6 +21,22 @@ struct View {
   Image image;
   /// Of the image's size, or empty if all pixels count.
   Mask mask;
+  /// The numbers of the data set's `extras`, in their order: the frame's, and
+  /// each pixel's in turn.
+  std::vector<float> frameValues, pixelValues;
+};
+
+/// A further array that the frames have.
+struct Extra {
+  std::string name;
+  /// Of the value that one pixel or frame has.
+  std::vector<int64_t> shape;
+  bool isPerPixel = false;
+
+  int64_t size() const {
+    return std::reduce(shape.begin(), shape.end(), int64_t(1),
+                       std::multiplies());
+  }
 };
 
 struct Dataset {
@@ -34,19 +52,27 @@ struct Dataset {
   std::vector<Landmark> landmarks;
   /// Of the held-out images, unless the files name them.
   std::string heldOutNames;
-  /// At least one.
+  /// At least one. Their images have one kind of sample.
   std::vector<View> views;
-  std::vector<std::string> warnings;
+  std::vector<Extra> extras;
+  /// Notes say what was used.
+  std::vector<std::string> notes, warnings;
 };
+
+/// `Dataset::heldOutNames` where every frame is trained on.
+inline constexpr std::string_view noneHeldOut = "/";
 
 /// Tells from the path alone, without reading any file.
 runtime::Result<DataKind> dataKind(const std::string &path);
 
-/// Loads one split. The path and the format are what `readCapture` takes, or
-/// the path is an image, which is both of its own splits.
+/// Loads one split. The path and the options are what `readCapture` takes, or
+/// the path is an image. That is both of its own splits, and so is a capture of
+/// which nothing is held out. Of the `extras`, it loads those that exist. That
+/// called `depth` becomes a distance along the ray, in the data's units.
 runtime::Result<Dataset> loadDataset(const std::string &path, Split split,
                                      int downscale = 1,
-                                     const std::string &format = "");
+                                     const CaptureOptions &options = {},
+                                     std::span<const std::string> extras = {});
 
 /// Where `writeTransforms` expects a view's PNG, relative to the folder.
 std::string framePath(size_t index);

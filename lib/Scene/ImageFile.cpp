@@ -1,0 +1,148 @@
+// Choosing an image file's codec, and what its numbers mean as colours.
+
+#include "Codecs.h"
+#include "phasec/Runtime/File.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+using namespace phasec::runtime;
+using namespace std::literals;
+
+namespace phasec::scene {
+
+std::string_view identify(std::string_view bytes) {
+  struct Magic {
+    size_t offset;
+    std::string_view start, name;
+  };
+  constexpr auto magics = std::to_array<Magic>({
+      {0, "\x89PNG", "a PNG image"},
+      {0, "\xff\xd8", "a JPEG image"},
+      {8, "WEBP", "a WebP image"},
+      {0, "v/1\x01", "an EXR image"},
+      {0, "GIF8", "a GIF image"},
+      {0, "BM", "a BMP image"},
+      {0, "8BPS", "a Photoshop file"},
+      {0, "#?RADIANCE", "a Radiance HDR image"},
+      {0, "#?RGBE", "a Radiance HDR image"},
+      {0, "\xff\x0a", "a JPEG XL image"},
+      {4, "JXL ", "a JPEG XL image"},
+      {4, "jP  ", "a JPEG 2000 image"},
+      {4, "ftyphei", "a HEIC image"},
+      {4, "ftypmif1", "a HEIC image"},
+      {4, "ftypavi", "an AVIF image"},
+      {4, "ftypcrx", "a camera's raw file"},
+      {0, "FUJIFILM", "a camera's raw file"},
+      {4, "ftyp", "a video"},
+      {8, "AVI ", "a video"},
+      {0, "\x1a\x45\xdf\xa3", "a video"},
+      {0, "ply\n", "a PLY file"},
+      {0, "ply\r", "a PLY file"},
+      {0, "solid", "an STL mesh"},
+      {0, "glTF", "a glTF scene"},
+      {0, "Kaydara FBX", "an FBX scene"},
+      {0, "PXR-USDC", "a USD scene"},
+      {0, "BLENDER", "a Blender file"},
+      {0, "OFF", "an OFF mesh"},
+      {0, "LASF", "a LAS point cloud"},
+      {0, "ASTM-E57", "an E57 point cloud"},
+      {0, "\x93NUMPY", "a NumPy array"},
+      {0, "\x89HDF", "an HDF5 file"},
+      {0, "SQLite format", "an SQLite database, which holds no poses"},
+      {0, "PK\x03\x04", "a zip archive"},
+      {0, "\x1f\x8b", "a gzip archive"},
+      {0, "%PDF", "a PDF document"},
+      {0, "<?xml", "an XML document"},
+      {0, "version https://git-lfs", "a Git LFS pointer; run 'git lfs pull'"},
+  });
+  for (auto [offset, start, name] : magics)
+    if (bytes.substr(std::min(offset, bytes.size())).starts_with(start))
+      return name;
+  uint32_t triangles = 0;
+  if (bytes.size() > 84)
+    std::memcpy(&triangles, &bytes[80], sizeof triangles);
+  return triangles && bytes.size() == 84 + 50ULL * triangles ? "an STL mesh"
+                                                             : "";
+}
+
+static Result<Image> decode(std::string_view bytes, const std::string &path) {
+  if (bytes.starts_with("\x89PNG"))
+    return decodePng(bytes);
+  if (bytes.starts_with("\xff\xd8"))
+    return decodeJpeg(bytes);
+  if (bytes.starts_with("RIFF") && identify(bytes) != "a video")
+    return decodeWebp(bytes);
+  if (bytes.starts_with("v/1\x01"))
+    return decodeExr(bytes, path);
+  for (std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
+    if (bytes.starts_with(magic))
+      return decodeTiff(bytes);
+  if (bytes.empty())
+    return error("the file is empty");
+  if (std::string_view kind = identify(bytes); !kind.empty())
+    return error("it is ", kind,
+                 "; images must be PNG, JPEG, WebP, TIFF or EXR");
+  return error("not a PNG, JPEG, WebP, TIFF or EXR image");
+}
+
+Result<Image> readStoredImage(const std::string &path) {
+  Result<std::string> bytes = readFile(path);
+  PHASEC_TRY(bytes.status());
+  Result<Image> image = decode(*bytes, path);
+  if (!image.ok())
+    return error(path, ": ", image.message());
+  return image;
+}
+
+/// An infinity counts as the largest half float, which is what it overflowed.
+static float toSrgb(float linear) {
+  constexpr float largest = 65504;
+  linear = std::isnan(linear)   ? 0
+           : std::isinf(linear) ? std::copysign(largest, linear)
+                                : linear;
+  return linear < 0.0031308f ? 12.92f * linear
+                             : 1 + 1.055f * (std::pow(linear, 1 / 2.4f) - 1);
+}
+
+float toLinear(float srgb) {
+  return srgb < 0.04045f ? srgb / 12.92f
+                         : std::pow(1 + (srgb - 1) / 1.055f, 2.4f);
+}
+
+Result<Image> readImage(const std::string &path) {
+  Result<Image> image = readStoredImage(path);
+  if (!image.ok() || image->sample() != Sample::Float)
+    return image;
+  for (size_t i = 0; i < image->size(); ++i) {
+    Rgba stored = image->get(i), pixel = {};
+    pixel[3] = stored[3] > 0 ? std::min(stored[3], 1.f) : 0;
+    for (int c = 0; c < 3 && pixel[3] > 0; ++c)
+      pixel[c] = toSrgb(stored[c] / pixel[3]);
+    image->set(i, pixel);
+  }
+  return image;
+}
+
+static Status writeEncoded(const std::string &path,
+                           const Result<std::string> &bytes) {
+  return bytes.ok() ? writeFile(path, *bytes)
+                    : error(path, ": ", bytes.message());
+}
+
+Status writePng(const std::string &path, const Image &image) {
+  return writeEncoded(path, encodePng(convert(image, Sample::Byte)));
+}
+
+Status writeExr(const std::string &path, const Image &image) {
+  Image linear(image.width, image.height, Sample::Float);
+  for (size_t i = 0; i < image.size(); ++i) {
+    auto [red, green, blue, alpha] = image.get(i);
+    linear.set(i, {alpha * toLinear(red), alpha * toLinear(green),
+                   alpha * toLinear(blue), alpha});
+  }
+  return writeEncoded(path, encodeExr(linear));
+}
+
+} // namespace phasec::scene

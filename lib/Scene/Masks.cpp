@@ -1,0 +1,259 @@
+// Masks: pairing their files with images, and reading them.
+
+#include "Masks.h"
+
+#include <functional>
+#include <set>
+
+using namespace phasec::runtime;
+
+namespace phasec::scene {
+
+/// The name without the extensions of images, of which COLMAP's masks have two.
+static std::string bareName(Path name) {
+  while (isImage(name))
+    name = name.stem();
+  return folded(name);
+}
+
+/// The bare name of the image that a mask is named after, which is empty for a
+/// mask of all images.
+static std::optional<std::string> maskedName(const Path &file) {
+  std::string name = bareName(file.filename());
+  for (std::string word : {"dynamic_mask", "mask", "masks"}) {
+    if (name == word)
+      return "";
+    for (char joint : {'.', '_', '-', ' '}) {
+      if (name.ends_with(joint + word))
+        return bareName(name.substr(0, name.size() - word.size() - 1));
+      if (name.starts_with(word + joint))
+        return name.substr(word.size() + 1);
+    }
+  }
+  return std::nullopt;
+}
+
+bool isNamedAsMask(const Path &file) { return maskedName(file).has_value(); }
+
+/// Numbers are equal however many zeros they start with.
+static std::string unpadded(std::string name) {
+  if (!name.empty() && name.find_first_not_of("0123456789") == name.npos)
+    name.erase(0, std::min(name.find_first_not_of('0'), name.size() - 1));
+  return name;
+}
+
+namespace {
+
+class MaskFinder {
+public:
+  explicit MaskFinder(Capture &capture) : capture(capture) {
+    for (Frame &frame : capture.frames) {
+      Path image = frame.imagePath;
+      frames[unpadded(bareName(image.filename()))].push_back(&frame);
+      folders.insert(image.parent_path());
+      taken.insert(
+          {image.lexically_normal(), Path(frame.maskPath).lexically_normal()});
+    }
+    for (const Path &folder : folders)
+      noteImages(folder);
+  }
+
+  void searchBesideImages() {
+    for (const Path &folder : folders) {
+      std::vector<Path> images = listImages(folder);
+      for (const Path &file : listFiles(folder))
+        if (isImage(file) && !std::ranges::binary_search(images, file))
+          offer(file, folder);
+    }
+  }
+
+  /// A folder called `masks` or `mask`, in the data's or in any on the way to
+  /// an image.
+  void searchUsualFolders() {
+    std::set<Path> parents = {capture.folder}, seen;
+    for (const Path &folder : folders) {
+      parents.insert(folder);
+      for (Path above = folder; above.has_relative_path() &&
+                                isWithin(above.parent_path(), capture.folder);)
+        parents.insert(above = above.parent_path());
+    }
+    for (const Path &parent : parents)
+      for (const char *name : {"masks", "mask"}) {
+        std::optional<ImageFolder> masks = findImageFolder(parent / name);
+        std::error_code absent;
+        if (masks && !folders.contains(masks->path) &&
+            seen.insert(std::filesystem::canonical(masks->path, absent)).second)
+          searchFolder(masks->path, parent, {});
+      }
+  }
+
+  /// `within` is the way from the folder of masks, whose parent is `home`, to
+  /// this one.
+  void searchFolder(const Path &folder, const Path &home, const Path &within) {
+    noteImages(home / within);
+    for (const Path &file : listFiles(folder)) {
+      std::error_code absent;
+      if (isImage(file))
+        offer(file, home, within);
+      else if (std::filesystem::is_directory(file, absent) &&
+               std::distance(within.begin(), within.end()) < 4)
+        searchFolder(file, home, within / file.filename());
+    }
+  }
+
+  Status finish() {
+    for (Frame &frame : capture.frames)
+      if (frame.maskPath.empty())
+        frame.maskPath = common;
+    if (strays.empty())
+      return {};
+    return error(
+        strays[0],
+        strays.size() > 1
+            ? error(" (and ", strays.size() - 1, " more like it)").message()
+            : "",
+        "; name a mask after its image, or go without masks by --masks none");
+  }
+
+private:
+  static bool isWithin(const Path &path, const Path &folder) {
+    std::error_code problem;
+    Path way =
+        std::filesystem::absolute(path / ".", problem)
+            .lexically_normal()
+            .lexically_relative(std::filesystem::absolute(folder / ".", problem)
+                                    .lexically_normal());
+    return !way.empty() && *way.begin() != "..";
+  }
+
+  void noteImages(const Path &folder) {
+    for (const Path &image : listImages(folder))
+      unposed.insert(unpadded(bareName(image.filename())));
+  }
+
+  /// How well the place of a mask suits an image, where several have its name.
+  static int closeness(const Path &image, const Path &home,
+                       const Path &within) {
+    std::string folder = "/" + folded(image.parent_path());
+    return 4 * (within.empty() || folder.ends_with("/" + folded(within))) +
+           2 * isWithin(image, home) + (image.parent_path() == home);
+  }
+
+  void offer(const Path &file, const Path &home, const Path &within = {}) {
+    if (taken.contains(file.lexically_normal()))
+      return;
+    std::string plain = bareName(file.filename()),
+                name = unpadded(frames.contains(plain)
+                                    ? plain
+                                    : maskedName(file).value_or(plain));
+    if (name.empty() && within.empty()) {
+      common = file;
+      return;
+    }
+    std::map<int, std::vector<Frame *>> ranked;
+    if (auto found = frames.find(name); found != frames.end())
+      for (Frame *frame : found->second)
+        ranked[closeness(frame->imagePath, home, within)].push_back(frame);
+    // An image of another split, or one that has no pose, needs no mask.
+    if (ranked.empty() ? unposed.contains(name)
+                       : ranked.rbegin()->first < 4 && existing(home / within))
+      return;
+    if (ranked.empty())
+      return strays.push_back(file.string() +
+                              " looks like a mask, but matches no image");
+    std::vector<Frame *> &best = ranked.rbegin()->second;
+    // `a.jpg.png` is for `a.jpg` alone.
+    auto isNamed = [&](const Frame *frame) {
+      return folded(file.filename())
+          .starts_with(folded(Path(frame->imagePath).filename()) + ".");
+    };
+    if (std::ranges::any_of(best, isNamed))
+      std::erase_if(best, std::not_fn(isNamed));
+    for (Frame *frame : best) {
+      if (frame->imagePath != best[0]->imagePath)
+        return strays.push_back(file.string() + " could be the mask of " +
+                                best[0]->imagePath + " or of " +
+                                frame->imagePath);
+      if (frame->maskPath.empty()) {
+        frame->maskPath = file;
+        frame->blackIgnores = !plain.starts_with("dynamic_mask");
+      }
+    }
+  }
+
+  Capture &capture;
+  /// By their images' bare names.
+  std::map<std::string, std::vector<Frame *>> frames;
+  std::set<std::string> unposed;
+  /// The images' folders, and the files that frames name.
+  std::set<Path> folders, taken;
+  std::string common;
+  std::vector<std::string> strays;
+};
+
+} // namespace
+
+Status findMasks(Capture &capture, const std::string &choice) {
+  bool stated = false;
+  for (Frame &frame : capture.frames) {
+    if (!choice.empty())
+      frame.maskPath = choice == "alpha" ? frame.imagePath : "";
+    stated |= !frame.maskPath.empty();
+  }
+  if (stated || choice == "none")
+    return {};
+  MaskFinder finder(capture);
+  if (choice.empty()) {
+    finder.searchUsualFolders();
+    finder.searchBesideImages();
+    return finder.finish();
+  }
+  finder.searchFolder(choice, capture.folder, {});
+  PHASEC_TRY(finder.finish());
+  if (std::ranges::all_of(capture.frames, &std::string::empty,
+                          &Frame::maskPath))
+    return error("--masks names ", choice,
+                 ", which is not a folder with masks of these images");
+  return {};
+}
+
+Result<Mask> readMask(const Frame &frame) {
+  Result<Image> image = readStoredImage(frame.maskPath);
+  PHASEC_TRY(image.status());
+  auto levelOf = [](Rgba pixel) {
+    return std::max({pixel[0], pixel[1], pixel[2]});
+  };
+  float brightest = 0, faintest = 1, solidest = 0;
+  bool isTwoTone = true;
+  for (size_t i = 0; i < image->size(); ++i) {
+    Rgba pixel = image->get(i);
+    faintest = std::min(faintest, pixel[3]);
+    solidest = std::max(solidest, pixel[3]);
+    if (pixel[3] >= 0.5f) {
+      brightest = std::max(brightest, levelOf(pixel));
+      isTwoTone &= levelOf(pixel) == 0 || levelOf(pixel) == 1;
+    }
+  }
+  // Lossy compression leaves black only nearly so. A mask without white may
+  // hold small labels.
+  std::string extension = extensionOf(frame.maskPath);
+  bool lossy =
+      extension == ".jpg" || extension == ".jpeg" || extension == ".webp";
+  float black = lossy              ? std::max(brightest / 2, 0.06f)
+                : brightest > 0.9f ? 0.125f
+                                   : 0;
+  // The colours of a cut-out, or of a mask that is all in its alpha, mean
+  // nothing.
+  bool alphaAlone =
+      frame.maskPath == frame.imagePath ||
+      (faintest < 0.5f && solidest >= 0.5f && (!isTwoTone || brightest == 0));
+  Mask mask(image->width, image->height);
+  for (size_t i = 0; i < image->size(); ++i) {
+    Rgba pixel = image->get(i);
+    bool marked = pixel[3] >= 0.5f && (alphaAlone || levelOf(pixel) > black);
+    mask.pixels[i] = marked == frame.blackIgnores;
+  }
+  return mask;
+}
+
+} // namespace phasec::scene
