@@ -149,7 +149,7 @@ Result<std::optional<std::string>> findDivergence(Instance &instance) {
     if (largest > infinity)
       return "NaN in the state '" + buffer.name + "'";
   }
-  return std::nullopt;
+  return std::optional<std::string>();
 }
 
 } // namespace phasec::runtime

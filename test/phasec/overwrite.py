@@ -64,7 +64,7 @@ succeeds(*object_of, "-o", "own.o", "--overwrite")
 
 ball = source("kernel surface(x: vec3) -> (distance: f32) { return length(x - 0.5) - 0.3 }")
 mesh = ["mesh", ball, "--resolution=4", "--device=cpu", "-o"]
-for name in "ball.ply", "ball.obj":
+for name in ["ball.ply", "ball.obj", "ball.glb"] * 2:
     succeeds(*mesh, name)
 refused("holds a model", *mesh, shutil.copy("m", "model.ply"))
 Path("scan.obj").write_text("v 0 0 0\n")
