@@ -204,7 +204,7 @@ void frontend::keepLibrary(Sources &sources) {
   auto reach = [&](StringRef name, bool fromLibrary) {
     const SourceFile *file = findModule(sources, name, fromLibrary);
     if (file && files.insert(file) && isLibraryFile(*file) &&
-        isKeptByModels(name))
+        !isCompilersModule(name))
       kept.emplace(name, *file);
   };
   files.insert(&sources.main);

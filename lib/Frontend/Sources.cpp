@@ -49,11 +49,6 @@ bool frontend::isCompilersModule(StringRef name) {
          isFeedModule(name);
 }
 
-bool frontend::isKeptByModels(StringRef name) {
-  // These two unpack the feeds' tensors, whose layout is the host's.
-  return !isCompilersModule(name) && name != "camera" && name != "raster";
-}
-
 const SourceFile *frontend::findModule(const Sources &sources, StringRef name,
                                        bool fromLibrary) {
   auto in = [&](const std::map<std::string, SourceFile> &files) {
@@ -64,7 +59,8 @@ const SourceFile *frontend::findModule(const Sources &sources, StringRef name,
                  (!fromLibrary || sources.replacing.contains(name.str()));
   if (const SourceFile *own = seesOwn ? in(sources.modules) : nullptr)
     return own;
-  const SourceFile *kept = isKeptByModels(name) ? in(sources.library) : nullptr;
+  const SourceFile *kept =
+      isCompilersModule(name) ? nullptr : in(sources.library);
   return kept ? kept : in(libraryFiles());
 }
 

@@ -20,12 +20,10 @@ bool isReservedModule(llvm::StringRef name);
 /// Whether the commands draw items from this module.
 bool isFeedModule(llvm::StringRef name);
 
-/// Whether the compiler or the commands rely on how this module is written.
+/// Whether the compiler or the commands rely on how this module is written. A
+/// model does not keep it, so it can only gain names, and can use only those
+/// that other modules had in version 1.
 bool isCompilersModule(llvm::StringRef name);
-
-/// Whether a model holds the text of this library module. The others must match
-/// the compiler that runs, and so can only gain names.
-bool isKeptByModels(llvm::StringRef name);
 
 /// The file that `import name` means in the program's own files, or in the
 /// library's; null if there is none.

@@ -11,6 +11,7 @@ embed(Modules.inc ${modules})
 
 # Model files of version 1 hold no library modules, so the archive has the ones
 # that they were made with. It never changes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS version-1.tar.gz)
 set(extracted ${CMAKE_CURRENT_BINARY_DIR}/version-1)
 file(ARCHIVE_EXTRACT INPUT ${CMAKE_CURRENT_SOURCE_DIR}/version-1.tar.gz DESTINATION ${extracted})
 file(GLOB modules ${extracted}/*.phase)

@@ -47,6 +47,9 @@ Result<Model> resumeModel(frontend::Request program, Options &options) {
   applyNumerics(options, program.numerics);
   program.edition = saved.edition;
   program.sources.library = std::move(saved.sources.library);
+  // These two read the training data, whose forms are the host's.
+  for (const char *module : {"camera", "raster"})
+    program.sources.library.erase(module);
   // In edition 1, the library never imports a program's copy of a module.
   if (saved.edition == 1)
     program.sources.replacing.clear();
