@@ -65,7 +65,7 @@ def train(options: argparse.Namespace) -> phasec.torch.Module:
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
-        field.update()
+        field.update(progress=step / options.steps)
 
         if step % 100 == 0 or step == options.steps:
             total = loss.detach()

@@ -41,8 +41,8 @@ public:
       addGradient(tensor);
     if (request.moving.empty())
       keepValues(copies);
-    else
-      takeTangents();
+    for (size_t set = 0; set < request.moving.size(); ++set)
+      takeTangents(set);
     finishKernel();
 
     writer.addProgram("@backward", kernels, inputs, outputs);
@@ -53,6 +53,7 @@ private:
   struct Output {
     std::string label;
     ScatterOp write;
+    /// Null if no gradient is wanted.
     TensorOp cotangent;
   };
 
@@ -84,9 +85,10 @@ private:
           rounding ? rounding.getIn()
                    : writer.convert(write.getValue(), writer.getF32Type()));
       std::string label = nameOf(result);
-      results.push_back(
-          {label, write,
-           writer.addRows(Role::Argument, "cotangent:" + label, row, inputs)});
+      results.push_back({label, write});
+      if (!request.wanted.empty())
+        results.back().cotangent =
+            writer.addRows(Role::Argument, "cotangent:" + label, row, inputs);
     });
   }
 
@@ -163,8 +165,9 @@ private:
   }
 
   /// Reads `tensor + distance * direction` in place of `tensor`.
-  void moveAlong(TensorOp tensor, Value distance) {
-    std::string label = "direction:" + nameOf(tensor);
+  void moveAlong(TensorOp tensor, size_t set, Value distance) {
+    std::string label =
+        "direction" + std::to_string(set) + ":" + nameOf(tensor);
     RankedTensorType type = tensor.getType();
     TensorOp direction =
         tensor.getRole() == Role::Argument
@@ -187,9 +190,12 @@ private:
     }
   }
 
-  /// Makes the whole body a function of the distance along the directions, and
-  /// replaces each result by its derivative at zero.
-  void takeTangents() {
+  /// Makes the whole body a function of the distance along a set of
+  /// directions, and replaces each result by its derivative at zero.
+  void takeTangents(size_t set) {
+    for (TensorOp tensor : request.moving[set])
+      if (tensor.getRole() == Role::Argument)
+        widenArgument(tensor);
     Block *body = kernel.getBody();
     for (Output &output : results)
       output.write->moveBefore(body->getTerminator());
@@ -213,8 +219,8 @@ private:
     for (auto [output, tangent] :
          llvm::zip_equal(results, jvp.getResults().drop_front(results.size())))
       output.write.getValueMutable().assign(tangent);
-    for (TensorOp tensor : request.moving)
-      moveAlong(tensor, function->getArgument(0));
+    for (TensorOp tensor : request.moving[set])
+      moveAlong(tensor, set, function->getArgument(0));
   }
 
   /// Differentiates the results' sum, weighted by their cotangents.
@@ -224,18 +230,21 @@ private:
     for (Output &output : results) {
       Value value = resultOf(output);
       output.write.erase();
-      Value terms = arith::MulFOp::create(
-          writer, writer.readRow(output.cotangent, kernel), value);
-      // A result that the host did not use has a cotangent of zeros.
-      absorb(terms.getDefiningOp(), 0,
-             results.size() > 1 ? Unused::All : Unused::Clipped);
-      sum = arith::AddFOp::create(writer, sum, writer.total(terms));
+      if (output.cotangent) {
+        Value terms = arith::MulFOp::create(
+            writer, writer.readRow(output.cotangent, kernel), value);
+        // A result that the host did not use has a cotangent of zeros.
+        absorb(terms.getDefiningOp(), 0,
+               results.size() > 1 ? Unused::All : Unused::Clipped);
+        sum = arith::AddFOp::create(writer, sum, writer.total(terms));
+      }
       if (!request.moving.empty())
         writer.writeRow(writer.addRows(Role::Result, "tangent:" + output.label,
                                        value.getType(), outputs),
                         kernel, value);
     }
-    BackwardOp::create(writer, sum, writer.number(1));
+    if (!request.wanted.empty())
+      BackwardOp::create(writer, sum, writer.number(1));
   }
 
   const BackwardRequest &request;

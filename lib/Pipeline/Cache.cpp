@@ -127,7 +127,9 @@ std::string Cache::key(const frontend::Request &request,
   if (host) {
     const auto &[training, updates, wanted, moving] = *host;
     writer.add(training, updates);
-    for (const auto &[arguments, tensors] : {wanted, moving})
+    for (const auto &[arguments, tensors] :
+         llvm::concat<const frontend::HostTraining::Inputs>(
+             llvm::ArrayRef(wanted), moving))
       writer.add(llvm::join(arguments, " "), llvm::join(tensors, " "));
   }
   return llvm::toHex(digest(writer.bytes), /*LowerCase=*/true);

@@ -29,7 +29,8 @@ static llvm::Error findInputs(ModuleOp module,
 
 llvm::Error pipeline::addHostPrograms(ModuleOp module,
                                       const frontend::Request &request) {
-  if (!request.host || request.host->wanted.empty())
+  if (!request.host ||
+      (request.host->wanted.empty() && request.host->moving.empty()))
     return llvm::Error::success();
   if (llvm::Error error =
           runPasses(module, request.sources, [](OpPassManager &passes) {
@@ -45,14 +46,16 @@ llvm::Error pipeline::addHostPrograms(ModuleOp module,
   if (llvm::Error error =
           findInputs(module, request.host->wanted, backward.wanted))
     return error;
-  if (llvm::Error error =
-          findInputs(module, request.host->moving, backward.moving))
-    return error;
-  for (phase::TensorOp tensor : backward.moving)
-    if (autodiff::isReadBySweep(backward.forward, tensor))
-      return llvm::createStringError("error: a shared table reads '" +
-                                     tensor.getSymName() +
-                                     "', so it has no second derivative\n");
+  for (const frontend::HostTraining::Inputs &set : request.host->moving) {
+    if (llvm::Error error =
+            findInputs(module, set, backward.moving.emplace_back()))
+      return error;
+    for (phase::TensorOp tensor : backward.moving.back())
+      if (autodiff::isReadBySweep(backward.forward, tensor))
+        return llvm::createStringError(
+            "error: a shared table reads '" + tensor.getSymName() +
+            "', so it has no second derivative, and none in forward mode\n");
+  }
   autodiff::deriveBackward(backward);
   return llvm::Error::success();
 }

@@ -52,7 +52,7 @@ openDevice(std::string_view name) {
 bool isKeptByHost(const runtime::Buffer &buffer) {
   return buffer.role <= runtime::Role::Extern ||
          (buffer.role == runtime::Role::Derived &&
-          (buffer.name.starts_with("gradient:") || buffer.name == "@peak"));
+          buffer.name.starts_with("gradient:"));
 }
 
 std::string defaultCacheDirectory() {

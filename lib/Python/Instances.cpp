@@ -4,6 +4,7 @@
 #include "Bindings.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Runtime/ModelFile.h"
 
 #include <mutex>
 
@@ -113,6 +114,14 @@ public:
     return take(instance->read(name));
   }
 
+  /// A model that has diverged could not be opened again.
+  void save(const std::string &path, runtime::Metadata metadata) {
+    DeviceTurn turn(*shared, latest);
+    if (auto fault = take(runtime::findDivergence(*instance)))
+      throw Failure("the model has " + *fault + ", so nothing was saved");
+    check(runtime::saveModelFile(path, *instance, std::move(metadata)));
+  }
+
   /// The view is dense, and of the tensor's size.
   void write(uint32_t index, const View &view, bool isOnHost,
              uintptr_t stream) {
@@ -180,6 +189,7 @@ void python::bindInstances(nb::module_ &module) {
       .def_prop_ro("plan", &Runner::plan)
       .def("run", &Runner::run, WithoutGil())
       .def("read", &Runner::read, "name"_a, WithoutGil())
+      .def("save", &Runner::save, "path"_a, "metadata"_a, WithoutGil())
       .def("write", &Runner::write, "index"_a, "view"_a, "is_on_host"_a,
            "stream"_a, WithoutGil())
       .def("set", &Runner::set, "name"_a, "value"_a, "stream"_a = nb::none(),

@@ -5,7 +5,6 @@
 #include "Model.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Outline.h"
-#include "phasec/Runtime/ModelFile.h"
 
 #include <nanobind/stl/set.h>
 
@@ -56,13 +55,6 @@ static void bindFiles(nb::module_ &module) {
         return std::pair(std::move(file.metadata), std::move(file.tensors));
       },
       "path"_a, WithoutGil());
-  module.def(
-      "write_model",
-      [](const std::string &path, Metadata metadata, runtime::Arrays tensors) {
-        check(runtime::writeModelFile(
-            path, {std::move(tensors), std::move(metadata)}));
-      },
-      "path"_a, "metadata"_a, "tensors"_a, WithoutGil());
 }
 
 static void bindRequest(nb::module_ &module) {
@@ -88,11 +80,11 @@ static void bindRequest(nb::module_ &module) {
       .def(
           "set_host",
           [](Request &request, bool training, bool updates, const Names &wanted,
-             const Names &moving) {
-            request.host = HostTraining{training,
-                                        updates,
-                                        {wanted.first, wanted.second},
-                                        {moving.first, moving.second}};
+             const std::vector<Names> &moving) {
+            request.host =
+                HostTraining{training, updates, {wanted.first, wanted.second}};
+            for (const auto &[arguments, tensors] : moving)
+              request.host->moving.push_back({arguments, tensors});
           },
           "training"_a, "updates"_a, "wanted"_a, "moving"_a)
       .def(

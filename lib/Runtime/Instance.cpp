@@ -150,24 +150,4 @@ Result<Arrays> Instance::save() {
   return tensors;
 }
 
-Status Instance::load(const Arrays &tensors) {
-  std::vector<Arrays::const_iterator> matches;
-  for (const Buffer &buffer : layout.buffers) {
-    auto found = tensors.find(buffer.name);
-    if (found == tensors.end() && buffer.role == Role::Param)
-      return error("param '", buffer.name, "' is missing");
-    if (found == tensors.end() || !isSaved(buffer))
-      continue;
-    const Array &array = found->second;
-    if (array.type != dataType(buffer.type) || array.shape != buffer.shape)
-      return error("tensor '", buffer.name, "' is ",
-                   describe(array.type, array.shape),
-                   ", but the program declares ", describe(buffer));
-    matches.push_back(found);
-  }
-  for (auto match : matches)
-    PHASEC_TRY(write(match->first, match->second.bytes));
-  return {};
-}
-
 } // namespace phasec::runtime

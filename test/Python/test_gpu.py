@@ -87,3 +87,37 @@ def test_a_module_moves_between_devices():
     with pytest.raises(ValueError, match="'x' must be on cuda:0, not on cpu"):
         step(module.cuda(), x)
     assert_same(step(module, x.cuda()), expected, 5e-2)
+
+
+def test_a_graph_that_runs_between_two_passes_leaves_them_their_weights():
+    first, second = (Module(SOURCE, seed=seed) for seed in (1, 2))
+    x = torch.from_numpy(X).cuda()
+    expected = step(first, x)
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        step(second, x)
+    y = first(x, x[:, 0])
+    graph.replay()
+    assert_same(torch.autograd.grad(y.square().sum(), [*first.parameters()]), expected[1:])
+
+
+@pytest.mark.parametrize("captured", [False, True])
+def test_a_step_of_many_turns_runs_every_item(captured):
+    model = phasec.compile("""
+        import optim
+        param seen: f32[4096]
+        param cells: f32[8] = 0.01
+        train fit(id: i32) batch 4096 with Sgd(rate: 1e-2) {
+            var light = 1.0
+            for i in 0..id % 70 limit 70 { light *= 1 - cells[i % 8] }
+            return light + seen[id]
+        }
+    """)
+    ids = torch.arange(4096, dtype=torch.int32).cuda()
+    for _ in range(5):
+        model.fit(ids)
+    if captured:
+        with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+            model.fit(ids)
+        graph.replay()
+        torch.cuda.synchronize()
+    np.testing.assert_allclose(model.parameters["seen"], -(5 + captured) * 1e-2 / 4096, 1e-5)

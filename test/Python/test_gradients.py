@@ -203,11 +203,3 @@ def test_zero_stays_zero_and_an_overflow_stays_one(value):
     weights[5] = value
     for gradient in torch.autograd.grad(results, case.inputs, weights):
         assert not gradient.isfinite().all() if value else not gradient.any()
-
-
-def test_a_third_derivative_is_refused():
-    case = Case("normal", "cpu")
-    value = case.run().sum()
-    with pytest.raises(NotImplementedError, match="twice"):
-        for _ in range(3):
-            value = torch.autograd.grad(value, case.inputs, create_graph=True)[0].square().sum()

@@ -225,3 +225,14 @@ def test_updates_that_leave_progress_at_zero_are_reported():
     with pytest.warns(UserWarning, match=r"still 0.*module.update\(progress="):
         for _ in range(64):
             module.update()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_an_unused_result_adds_nothing_even_where_its_slope_is_infinite(device):
+    source = (
+        "param w: f32 = 2\nkernel f(x: f32) -> (a: f32, b: f32) { return (w * x, sqrt(w * x)) }"
+    )
+    module = Module(source, device=device)
+    x = torch.tensor([0.0, 3.0], device=module.w.device, requires_grad=True)
+    module(x).a.sum().backward()
+    assert (module.w.grad, x.grad.tolist()) == (3, [2, 2])

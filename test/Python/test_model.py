@@ -1,6 +1,7 @@
 """phasec.compile and phasec.load, on the host's arrays."""
 
 import multiprocessing
+import pickle
 import signal
 import subprocess
 import sys
@@ -98,6 +99,16 @@ def test_training_saving_and_loading(model, tmp_path):
     words = ["run", "m.safetensors", "apply", "x=x.npy", "shift=s.npy", "--device=cpu", "-o", "out"]
     subprocess.run([sys.executable, "-m", "phasec", *words], cwd=tmp_path, check=True)
     np.testing.assert_array_equal(np.load(tmp_path / "out/result.npy"), model.apply(X))
+
+
+def test_a_pickled_model_goes_on_as_the_original_does(model):
+    model.tensors["shift"] = [1, 2]
+    model.fit(X, X[:, :2], progress=0.5)
+    twin = pickle.loads(pickle.dumps(model))
+    for each in model, twin:
+        each.fit(X[:1], X[:1, :2])
+    assert (twin.steps, twin.progress) == (2, 0.5)
+    np.testing.assert_array_equal(twin.apply(X), model.apply(X))
 
 
 def test_a_file_and_its_modules(tmp_path):

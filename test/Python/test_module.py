@@ -9,7 +9,6 @@ import pytest
 import torch
 from helpers import DEVICES, error_of
 from phasec.torch import Module
-from torch.autograd import forward_ad
 from torch.testing import assert_close
 
 SOURCE = """
@@ -81,11 +80,19 @@ def test_a_negated_view_is_read_as_its_values():
     assert phasec.compile(source, device="cpu").f(ones).tolist() == [-2, -2]
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_forward_mode_is_refused():
-    module = Module("kernel f(x: f32) { return 2 * x }", device="cpu")
-    with forward_ad.dual_level(), pytest.raises(NotImplementedError, match="jvp"):
-        module(forward_ad.make_dual(torch.ones(2), torch.ones(2)))
+def test_lists_are_indexed(module):
+    first, second = module.parameters()
+    layers = module.net.layers
+    assert layers[0].weights is first and layers[-1].weights is second
+    assert len(layers) == 2 and list(layers)[1:] == layers[1:]
+    with pytest.raises(IndexError, match="no item 2"):
+        layers[2]
+
+
+def test_updates_write_back_to_tensors_that_were_cast():
+    module = Module("state total: f32\nupdate { total += 1.5 }\nkernel f() = total").double()
+    module.update()
+    assert_close(module(items=1).cpu(), torch.tensor([1.5], dtype=torch.float64))
 
 
 def test_every_way_to_change_a_weight_is_seen(module):
@@ -132,7 +139,7 @@ def test_updates(module):
     for _ in range(3):
         module.update()
     assert module.step == 3
-    close(module.total, 2 * added)
+    assert_close(module.total, 2 * added, rtol=0, atol=3e-3)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         stale.sum().backward()
 
@@ -187,11 +194,10 @@ def test_a_train_block_gives_its_loss_and_the_model_file_has_the_weights(tmp_pat
 @pytest.mark.parametrize(
     "error, message, attempt",
     [
-        (TypeError, "'x' must be float32, not float64", lambda m, x: m(x.double(), x[:, 0])),
+        (TypeError, "'x' must be float32, not complex64", lambda m, x: m(x.cfloat(), x[:, 0])),
         (TypeError, "'gain' must be a torch.Tensor", lambda m, x: m(x, np.ones(4))),
         (ValueError, r"shape \[..., 3\]", lambda m, x: m(x.T, x[:, 0])),
         (ValueError, "'x' must be on cpu, not on meta", lambda m, x: m(x.to("meta"), x[:, 0])),
-        (TypeError, "weights' must be float32, not float16", lambda m, x: m.half()(x, x[:, 0])),
         (ValueError, "'x' must be a strided", lambda m, x: m(x.to_sparse(), x[:, 0])),
         (
             ValueError,

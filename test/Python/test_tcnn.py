@@ -2,12 +2,15 @@
 
 import itertools
 
+import sys
+from unittest import mock
+
 import numpy as np
 import phasec
 import phasec.tcnn as tcnn
 import pytest
 import torch
-from helpers import DEVICES, error_of, tolerance
+from helpers import DEVICES, EXAMPLES, error_of, tolerance
 
 X = np.random.default_rng(0).random((50, 7), np.float32)
 GRID = {"n_levels": 3, "base_resolution": 4, "log2_hashmap_size": 9, "per_level_scale": 1.7}
@@ -185,8 +188,6 @@ def test_activations(names, functions):
     "config, message",
     [
         ({"otype": "Permuto"}, "'Permuto'"),
-        ({"otype": "HashGrid", "n_level": 4}, "unknown key 'n_level'"),
-        ({"otype": "Composite", "nested": [{"otype": "Identity", "x": 1}]}, r"\[0\] has the unk"),
         ({"otype": "Composite", "nested": [{"n_dims_to_encode": 3}, {"otype": "Odd"}]}, "Odd"),
         ({"otype": "Composite", "nested": [{}, {}]}, r"\[1\] needs 'n_dims_to_encode'"),
         ({"otype": "Composite", "nested": [{"n_dims_to_encode": 2}] * 2}, "more than its 3"),
@@ -203,7 +204,64 @@ def test_a_bad_encoding_is_named(config, message):
         tcnn.Encoding(3, config)
 
 
-@pytest.mark.parametrize("config", [{"neurons": 64}, {"otype": "ResNet"}, {"activation": "GELU"}])
+@pytest.mark.parametrize("config", [{"otype": "ResNet"}, {"activation": "GELU"}])
 def test_a_bad_network_is_named(config):
-    with pytest.raises(ValueError, match="'(neurons|ResNet|GELU)'"):
+    with pytest.raises(ValueError, match="'(ResNet|GELU)'"):
         tcnn.Network(3, 3, config)
+
+
+def test_keys_that_tiny_cuda_nn_ignores_get_one_warning():
+    part = {"otype": "Frequency", "n_frequencies": 2}
+    encoding, network = {"otype": "Composite", "nested": [part]}, {"n_hidden_layers": 1}
+    plain = tcnn.NetworkWithInputEncoding(3, 2, encoding, network)
+    encoding = encoding | {"nested": [part | {"n_levels": 16}], "with_input": True}
+    with pytest.warns(UserWarning) as caught:
+        cluttered = tcnn.NetworkWithInputEncoding(3, 2, encoding, network | {"neurons": 16})
+    assert cluttered.source == plain.source
+    (warning,) = caught
+    assert warning.filename == __file__
+    assert str(warning.message).endswith(
+        "encoding_config['nested'][0]['n_levels'], encoding_config['with_input'], "
+        "network_config['neurons'] (not 'n_neurons')"
+    )
+
+
+def test_the_radiance_cache_s_shorthand():
+    x = torch.rand(5, 10)
+    parts = [
+        tcnn.Encoding(3, {"otype": "TriangleWave", "n_frequencies": 3}, device="cpu")(x[:, :3]),
+        tcnn.Encoding(5, {"otype": "OneBlob", "n_bins": 4}, device="cpu")(x[:, 3:8]),
+        x[:, 8:].half(),
+    ]
+    whole = tcnn.Encoding(10, {"otype": "NRC", "n_frequencies": 3}, device="cpu")
+    torch.testing.assert_close(whole(x), torch.cat(parts, 1))
+
+
+def test_every_parameter_gets_a_gradient_under_distributed_data_parallel():
+    """It waits for each one's, even if that is an encoding's empty one."""
+    encoding = tcnn.Encoding(3, {"otype": "SphericalHarmonics"}, device="cpu")
+    network = tcnn.Network(16, 1, {"n_neurons": 16, "n_hidden_layers": 1}, device="cpu")
+    x = torch.from_numpy(X[:, :3])
+    (expected,) = torch.autograd.grad(network(encoding(x)).sum(), network.params)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLOO_SOCKET_IFNAME", "lo")
+        torch.distributed.init_process_group(
+            "gloo", store=torch.distributed.HashStore(), rank=0, world_size=1
+        )
+    try:
+        both = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(encoding, network))
+        for _ in range(3):
+            both(x).sum().backward()
+    finally:
+        torch.distributed.destroy_process_group()
+    torch.testing.assert_close(network.params.grad, 3 * expected)
+
+
+def test_the_name_tinycudann(monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES.parent / "lib/Python/tinycudann")
+    with mock.patch.dict(sys.modules):
+        sys.modules.pop("tinycudann", None)
+        sys.modules.pop("tinycudann.modules", None)
+        import tinycudann
+
+    assert tinycudann.Encoding is tinycudann.modules.Encoding is tcnn.Encoding

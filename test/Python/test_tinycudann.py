@@ -6,6 +6,8 @@ import torch
 from helpers import error_of
 
 tinycudann = pytest.importorskip("tinycudann")
+if tinycudann.Encoding is phasec.tcnn.Encoding:
+    pytest.skip("this tinycudann is phasec under that name", allow_module_level=True)
 
 GRID = {"otype": "HashGrid", "n_levels": 8, "log2_hashmap_size": 14, "per_level_scale": 1.5}
 SMALL = {"n_levels": 3, "base_resolution": 5, "per_level_scale": 1.7}

@@ -1,11 +1,13 @@
 """A model's own training steps: their items, their progress, and those that are skipped."""
 
+import json
 import warnings
 
 import numpy as np
 import phasec
 import pytest
 from helpers import DEVICES
+from phasec.torch import Module
 
 ON_HOST = [device for device in DEVICES if device != "cuda"]
 RAYS = """
@@ -101,3 +103,38 @@ def test_a_short_run_that_learnt_nothing_raises_once_it_is_saved(tmp_path):
     loaded = phasec.load(tmp_path / "m.safetensors", device="cpu")
     take_steps(loaded, GOOD)
     loaded.save(tmp_path / "n.safetensors")
+
+
+def test_a_model_file_has_the_progress_the_seed_and_the_background(tmp_path):
+    source = "kernel f() { return vec3(progress, random(f32), background.x) }"
+    model = phasec.compile(source, device="cpu", seed=4_000_000_000)
+    model.progress, model.tensors["training.background"] = 0.3, [0, 0, 0]
+    model.save(path := tmp_path / "m.safetensors")
+    expected = model.f(items=1)
+    assert (expected[0, 0], expected[0, 2]) == (np.float32(0.3), 0)
+    np.testing.assert_array_equal(phasec.load(path, device="cpu").f(items=1), expected)
+
+    module = Module(path, device="cpu").eval()
+    np.testing.assert_array_equal(module(items=1), expected)
+    module.update(progress=0.6)
+    module.save(path)
+    np.testing.assert_array_equal(phasec.load(path, device="cpu").f(items=1), module(items=1))
+
+
+def test_a_model_that_has_diverged_replaces_no_file(tmp_path):
+    model = phasec.compile(LINE, device="cpu")
+    model.save(path := tmp_path / "m.safetensors")
+    model.parameters["w"] = np.nan
+    with pytest.raises(phasec.Error, match="NaN or infinity in 'w'"):
+        model.save(path)
+    assert phasec.load(path, device="cpu").parameters["w"] == 0
+
+
+def test_a_model_file_is_of_version_2_and_is_checked(tmp_path):
+    phasec.compile(LINE, device="cpu").save(path := tmp_path / "m.safetensors")
+    raw = path.read_bytes()
+    metadata = json.loads(raw[8 : 8 + int.from_bytes(raw[:8], "little")])["__metadata__"]
+    assert metadata["phasec.version"] == "2" and "phasec.library.optim" in metadata
+    path.write_bytes(raw[:-1] + bytes([raw[-1] ^ 1]))
+    with pytest.raises(phasec.Error, match="checksum"):
+        phasec.load(path, device="cpu")

@@ -152,19 +152,11 @@ TEST_F(Instances, AChunkMustAdvance) {
   EXPECT_FAILS(scaling.call("stuck", 5, {}), "ran 0 of the 5");
 }
 
-TEST_F(Instances, SaveAndLoad) {
+TEST_F(Instances, SavingCopiesParamsAndStates) {
   EXPECT_OK(scaling.set("weight", 4.0F));
   Arrays saved = take(scaling.save());
   EXPECT_EQ(saved.size(), 2U);
-  EXPECT_OK(scaling.run("@init"));
-
-  Arrays wrong = saved;
-  wrong["refreshes"].shape = {1};
-  EXPECT_FAILS(scaling.load(wrong), "is i32[1], but the program declares i32");
-  EXPECT_FAILS(scaling.load({}), "param 'weight' is missing");
-  EXPECT_EQ(scaled({1}), Floats{2});
-  EXPECT_OK(scaling.load(saved));
-  EXPECT_EQ(scaled({1}), Floats{4});
+  EXPECT_EQ(elements<float>(saved.at("weight")), Floats{4});
 }
 
 TEST_F(Instances, TooLargeForMemory) {

@@ -14,9 +14,9 @@ struct BackwardRequest {
   phase::ProgramOp forward;
   /// The arguments and tensors that get gradients.
   llvm::SmallVector<phase::TensorOp> wanted;
-  /// For a second derivative, those of them that have a direction. No sweep
-  /// reads one.
-  llvm::SmallVector<phase::TensorOp> moving;
+  /// For each set of directions, the arguments and tensors that have one. No
+  /// sweep reads those.
+  llvm::SmallVector<llvm::SmallVector<phase::TensorOp>> moving;
   /// Whether the forward pass keeps a top-level value for the backward pass,
   /// which otherwise computes it again.
   llvm::function_ref<bool(mlir::Value)> isKept;
@@ -28,9 +28,10 @@ bool isReadBySweep(phase::ProgramOp program, phase::TensorOp tensor);
 ///
 /// "@backward" takes `cotangent:R` for each float result R, and adds the
 /// gradient of the sum of `cotangent:R * R` to `gradient:A` for each wanted A.
-/// If anything moves, it takes `direction:A` for each such A, uses R's
-/// derivative along those in place of R, and gives that as `tangent:R`.
-/// Otherwise the forward program gains the results `kept:N`, which it takes.
+/// For each A of the set N of `moving`, it takes `directionN:A`. It then uses
+/// R's derivative along one set after another in place of R, and gives that as
+/// `tangent:R`; if nothing is wanted, that is all that it does. If nothing
+/// moves, the forward program gains the results `kept:N`, which it takes.
 void deriveBackward(const BackwardRequest &request);
 
 } // namespace phasec::autodiff

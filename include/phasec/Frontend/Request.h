@@ -108,7 +108,8 @@ struct HostTraining {
   /// Asks for "@update", which runs the update blocks and counts a step.
   bool updates = false;
   /// Asks for the first entry's backward pass; see `autodiff::deriveBackward`.
-  Inputs wanted, moving;
+  Inputs wanted;
+  std::vector<Inputs> moving;
 };
 
 /// Stored models hold their source, so what source once meant stays available.

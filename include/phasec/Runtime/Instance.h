@@ -96,10 +96,6 @@ public:
 
   /// Every param and state.
   Result<Arrays> save();
-  /// Writes the params and states that `tensors` has, and ignores the rest of
-  /// it. A missing param, or another type or shape, is an error, and then
-  /// nothing is written. A missing state keeps its value.
-  Status load(const Arrays &tensors);
 
   /// Queues a program that takes no items. A training step waits for each turn
   /// that may not be its last.

@@ -1,139 +1,72 @@
-"""An entry as a differentiable function, both eagerly and under `torch.compile`."""
+"""Binds a caller's tensors to an entry, and holds what all of the package's modules share."""
 
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd import forward_ad
+from torch._C import _are_functorch_transforms_active as is_transformed
+from torch.utils import _pytree
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from phasec import _operators
-from phasec._passes import Entry, Mask, dtype_name
+from phasec._functions import run
+from phasec._passes import Entry, as_held, dtype_name, is_capturing
+from phasec._program import Spec
 from phasec._runner import open_device, warn_of_cpu
 
 
-class _Call(NamedTuple):
-    entry: Entry
-    place: torch.device
-    items: int
-    wanted: Mask
-    frozen: bool
-    # Tells this call from all others.
-    token: object = None
+class Results(tuple[Tensor, ...]):
+    """Named results in an exported graph. Another process could not find a named tuple's type."""
 
-    def forward(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        entry, place, items, wanted, frozen, token = self
-        if torch.compiler.is_compiling() or is_in_torch_dispatch_mode():
-            mask = list(wanted) or [False] * len(inputs)
-            outputs: list[Tensor]
-            outputs = _operators.forward(entry.key, place, items, mask, frozen, list(inputs))
-            return outputs
-        return entry.passes(place, wanted).forward(items, inputs, frozen, token)
+    _names: list[str]
 
-    def backward(
-        self,
-        inputs: Sequence[Tensor],
-        kept: Sequence[Tensor],
-        cotangents: Sequence[Tensor | None],
-        moving: Mask = (),
-        directions: Sequence[Tensor] = (),
-    ) -> list[Tensor]:
-        entry, place, items, wanted, _, token = self
-        if is_in_torch_dispatch_mode():
-            return _operators.backward(
-                entry, place, items, wanted, inputs, kept, cotangents, moving, directions
-            )
-        passes = entry.passes(place, wanted, moving)
-        return passes.backward(
-            items, inputs, kept, cotangents, directions, None if moving else token
+    @staticmethod
+    def of(values: Any, names: list[str]) -> "Results":
+        results = Results(values)
+        results._names = names
+        return results
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name not in vars(self).get("_names", ()):
+            raise AttributeError(f"there is no result '{name}'")
+        return self[self._names.index(name)]
+
+
+_pytree.register_pytree_node(
+    Results,
+    lambda results: (list(results), results._names),
+    Results.of,
+    serialized_type_name="phasec.Results",
+)
+
+
+def _narrow(spec: Spec, value: Tensor) -> Tensor:
+    """To 32 bits. A tracer cannot look at the values, so there they saturate."""
+    low, high = (0, (1 << 32) - 1) if spec.dtype == "uint32" else (-(1 << 31), (1 << 31) - 1)
+    clamped = value.long().clamp(low, high)
+    is_traced = torch.compiler.is_compiling() or is_in_torch_dispatch_mode() or is_transformed()
+    if not (is_traced or is_capturing(value.device) or torch.equal(clamped, value.long())):
+        raise ValueError(f"'{spec.name}' must lie from {low} to {high}, as {spec.dtype} does")
+    return clamped.int()
+
+
+def _convert(spec: Spec, dtype: torch.dtype, value: Any, place: torch.device) -> Tensor:
+    """Takes any number that the argument's type can stand for."""
+    if isinstance(value, (int, float, list)):
+        value = torch.tensor(value, dtype=dtype if spec.is_float else None, device=place)
+    if not isinstance(value, Tensor):
+        raise TypeError(
+            f"'{spec.name}' must be a torch.Tensor or a number, not {type(value).__name__}"
         )
-
-
-class _Forward(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, call: _Call, *inputs: Tensor) -> tuple[Tensor, ...]:
-        ctx.call = call
-        outputs = call.forward(inputs)
-        _operators.save(ctx, call.entry, inputs, outputs)
-        return tuple(outputs)
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Tensor | None) -> Any:
-        call, saved = ctx.call, ctx.saved_tensors
-        inputs, kept = saved[: len(call.wanted)], saved[len(call.wanted) :]
-        floats = _operators.of_floats(call.entry, cotangents)
-        if torch.is_grad_enabled():
-            gradients = _Backward.apply(call, kept, *inputs, *floats)
-        else:
-            gradients = call.backward(inputs, kept, floats)
-        return None, *call.entry.assign(call.wanted, gradients, floats)
-
-
-class _Backward(torch.autograd.Function):
-    """The backward pass, as a function of the inputs and the cotangents."""
-
-    @staticmethod
-    def forward(ctx: Any, call: _Call, kept: Any, *tensors: Any) -> tuple[Tensor, ...]:
-        ctx.call = call
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*tensors)
-        return tuple(call.backward(tensors[: len(call.wanted)], kept, tensors[len(call.wanted) :]))
-
-    @staticmethod
-    def backward(ctx: Any, *directions: Tensor | None) -> Any:
-        """u . (J^T c) is c . (J u), whose derivative by c is the tangent J u."""
-        call, saved = ctx.call, ctx.saved_tensors
-        inputs, cotangents = saved[: len(call.wanted)], saved[len(call.wanted) :]
-        rest = iter(directions)
-        moving = tuple(on and next(rest) is not None for on in call.wanted)
-        given = [u for u in directions if u is not None]
-        if not given or not call.items:
-            return (None,) * (2 + len(saved))
-        with torch.no_grad():
-            # Tangents enter products as f16 too, so directions are brought near 1.
-            peak = torch.stack([u.abs().max() for u in given]).max().clamp(min=1e-30)
-            outputs = call.backward(inputs, (), cotangents, moving, [u / peak for u in given])
-            torch._foreach_mul_(outputs, peak)
-        if torch.is_grad_enabled():
-            sources = [x for x in (*saved, *directions) if x is not None]
-            outputs = [_Last.apply(x, *sources) for x in outputs]
-        tangents = outputs[len(directions) :]
-        of_cotangents = [
-            None if c is None else t for c, t in zip(cotangents, tangents, strict=True)
-        ]
-        return None, None, *call.entry.assign(call.wanted, outputs, cotangents), *of_cotangents
-
-
-class _Last(torch.autograd.Function):
-    """Makes a further derivative an error, where it would otherwise be taken as zero."""
-
-    @staticmethod
-    def forward(ctx: Any, value: Tensor, *sources: Tensor) -> Tensor:
-        return value.detach()
-
-    @staticmethod
-    def backward(ctx: Any, *cotangents: Tensor) -> Any:
-        raise NotImplementedError(
-            "PyTorch can differentiate a Phase kernel twice; take any further derivative in "
-            "the kernel, with grad or jvp"
-        )
-
-
-def _check_arguments(entry: Entry, values: list[Any], place: torch.device) -> list[Tensor]:
-    checked = []
-    for spec, (dtype, _), value in zip(entry.signature.arguments, entry.rows, values, strict=True):
-        if not isinstance(value, Tensor):
-            raise TypeError(f"'{spec.name}' must be a torch.Tensor, not {type(value).__name__}")
-        if value.dtype is not dtype and (value.dtype, dtype) != (torch.int32, torch.uint32):
-            floats = value.is_floating_point() and dtype.is_floating_point
-            if not (floats and torch.is_autocast_enabled(place.type)):
-                raise TypeError(f"'{spec.name}' must be {spec.dtype}, not {dtype_name(value)}")
-            value = value.to(dtype)
-        checked.append(value)
-    return checked
+    if value.dtype is dtype or (value.dtype, dtype) == (torch.int32, torch.uint32):
+        return value
+    if spec.is_float and not value.is_complex():
+        return value.to(dtype)
+    if value.is_floating_point() or value.is_complex() or dtype is torch.bool:
+        raise TypeError(f"'{spec.name}' must be {spec.dtype}, not {dtype_name(value)}")
+    return _narrow(spec, value)
 
 
 def _are_rows(entry: Entry, args: Sequence[Any]) -> bool:
@@ -148,18 +81,24 @@ def _are_rows(entry: Entry, args: Sequence[Any]) -> bool:
     return True
 
 
-def _run(
-    entry: Entry, place: torch.device, items: int, inputs: list[Tensor], frozen: bool
+def _bind_and_run(
+    entry: Entry, values: list[Any], tensors: list[Tensor], place: torch.device, frozen: bool
 ) -> Sequence[Tensor]:
-    """Gives the kernel's results, without what it keeps."""
-    wanted = tuple([x.requires_grad for x in inputs]) if torch.is_grad_enabled() else ()
-    outputs: Sequence[Tensor]
-    # In forward mode, PyTorch refuses a tangent only if it sees the call.
-    if not torch.compiler.is_compiling() and (any(wanted) or forward_ad._current_level >= 0):
-        outputs = _Forward.apply(_Call(entry, place, items, wanted, frozen, object()), *inputs)
-    else:
-        outputs = _Call(entry, place, items, wanted if any(wanted) else (), frozen).forward(inputs)
-    return outputs[: len(entry.signature.results)]
+    signature = entry.signature
+    values = [
+        _convert(spec, dtype, value, place)
+        for spec, (dtype, _), value in zip(signature.arguments, entry.rows, values, strict=True)
+    ]
+    batch = signature.batch_shape([value.shape for value in values])
+    items, inputs = math.prod(batch), []
+    for spec, value in zip(signature.arguments, values, strict=True):
+        if len(batch) != 1 or value.dim() == len(spec.shape):
+            value = value.expand(batch + spec.shape).reshape(items, *spec.shape)
+        inputs.append(value)
+    results = run(entry, place, items, inputs + tensors, frozen)
+    if len(batch) != 1:
+        results = [x.view(batch + spec.shape) for spec, x in zip(signature.results, results)]
+    return results
 
 
 def call(
@@ -170,29 +109,33 @@ def call(
     place: torch.device,
     frozen: bool,
 ) -> Any:
-    """Runs the kernel on a caller's arguments, with a tensor for each of the entry's slots."""
-    signature = entry.signature
+    """Runs the kernel on a caller's arguments, with a tensor for each of the entry's slots.
+
+    Its f32 results take the type that the tensors have been cast to, or else that of an f64 argument.
+    """
+    signature, cast = entry.signature, None
     if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         raise NotImplementedError(
-            "torch.jit.trace cannot record a Phase kernel; use torch.compile or make_fx"
+            "torch.jit.trace cannot record a Phase kernel; use torch.export or torch.compile"
         )
+    if [x.dtype for x in tensors] != entry.held:
+        cast = next(x.dtype for x, dtype in zip(tensors, entry.held) if x.dtype is not dtype)
+        tensors = [as_held(slot.spec, x) for slot, x in zip(entry.slots, tensors)]
     if not kwargs and _are_rows(entry, args):
-        return signature.pack(_run(entry, place, args[0].shape[0], [*args, *tensors], frozen))
-    if not signature.arguments:
-        items = signature.count_items(args, kwargs)
-        return signature.pack(_run(entry, place, items, tensors, frozen))
-
-    values = _check_arguments(entry, signature.bind(args, kwargs), place)
-    batch = signature.batch_shape([value.shape for value in values])
-    items, inputs = math.prod(batch), []
-    for spec, value in zip(signature.arguments, values, strict=True):
-        if len(batch) != 1 or value.dim() == len(spec.shape):
-            value = value.expand(batch + spec.shape).reshape(items, *spec.shape)
-        inputs.append(value)
-    results = _run(entry, place, items, inputs + tensors, frozen)
-    if len(batch) != 1:
-        results = [x.view(batch + spec.shape) for spec, x in zip(signature.results, results)]
-    return signature.pack(results)
+        results = run(entry, place, args[0].shape[0], [*args, *tensors], frozen)
+    elif not signature.arguments:
+        results = run(entry, place, signature.count_items(args, kwargs), tensors, frozen)
+    else:
+        values = signature.bind(args, kwargs)
+        results = _bind_and_run(entry, values, tensors, place, frozen)
+        if not cast and any(isinstance(x, Tensor) and x.dtype is torch.float64 for x in values):
+            cast = torch.float64
+    if cast:
+        results = [x.to(cast) if x.dtype is torch.float32 else x for x in results]
+    packed = signature.pack(results)
+    if len(results) > 1 and torch.compiler.is_exporting():
+        return Results.of(packed, list(packed._fields))
+    return packed
 
 
 class Base(torch.nn.Module):
@@ -207,7 +150,11 @@ class Base(torch.nn.Module):
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = super().__getstate__()  # type: ignore[no-untyped-call]
-        return {k: v for k, v in state.items() if k not in ("_entries", "_updaters", "_frozen")}
+        return {
+            k: v
+            for k, v in state.items()
+            if k not in ("_entries", "_hosted", "_updaters", "_frozen")
+        }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)  # type: ignore[no-untyped-call]

@@ -9,19 +9,22 @@ from typing import Any
 from phasec import _core
 from phasec._arrays import NUMPY, Library, from_numbers, library_of, view_of
 from phasec._program import (
+    BACKGROUND,
     PROGRESS,
+    SEED,
     Consts,
     HostArray,
     Program,
     Source,
-    check_stored,
+    check_progress,
     externs_read,
     refuse_unsupplied,
+    take_stored,
     to_numpy,
 )
 from phasec._runner import Device, Runner, check_items, open_device
 from phasec._signature import Signature
-from phasec._steps import Steps, check_progress
+from phasec._steps import Steps
 
 
 class _Shared:
@@ -56,7 +59,7 @@ class Kernel:
         self._shared = shared
         self._signature = Signature(program, shared.runner.specs)
         self._is_step = not program.is_call
-        self._gives_floats = any(s.dtype.startswith("float") for s in self._signature.results)
+        self._gives_floats = any(spec.is_float for spec in self._signature.results)
 
     def __repr__(self) -> str:
         return f"<{'train block' if self._is_step else 'kernel'} {self._signature}>"
@@ -245,6 +248,11 @@ class Model:
             raise AttributeError(f"the model has no kernel '{name}'; it has {list(kernels)}")
         return kernels[name]
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has every tensor that has a value, and is compiled for the same device."""
+        tensors = {n: self.tensors[n] for n in self.tensors if n not in self._shared.unsupplied}
+        return _restore, (self._program, self.device, list(self.kernels), tensors)
+
     def __repr__(self) -> str:
         return f"<phasec.Model {self._program.path} on {self.device}: {', '.join(self.kernels)}>"
 
@@ -286,10 +294,12 @@ class Model:
 
     def save(self, path: Source) -> None:
         """Writes a model file, atomically. `load` and the command line read it."""
-        runner = self._shared.runner
-        saved = [spec.name for spec in runner.specs if spec.role in ("param", "state")]
-        arrays = {name: runner.native.read(name) for name in saved}
-        _core.write_model(os.fspath(path), self._program.metadata, arrays)
+        externs = {name: self.tensors[name] for name in (SEED, PROGRESS, BACKGROUND)}
+        metadata = dict(self._program.with_externs(externs).metadata)
+        if self._shared.steps.queued:
+            # Nobody has timed these steps.
+            metadata["phasec.seconds"] = "0"
+        self._shared.runner.native.save(os.fspath(path), metadata)
         self._shared.steps.check()
 
     def _write(self, arrays: Mapping[str, HostArray]) -> None:
@@ -311,6 +321,30 @@ class Model:
         self._shared.is_stale = False
 
 
+def _restore(
+    program: Program, device: str, kernels: list[str], tensors: Mapping[str, HostArray]
+) -> Model:
+    model = Model(program, open_device(device), kernels)
+    model._write(tensors)
+    model._refresh()
+    return model
+
+
+def start(
+    program: Program,
+    device: Device,
+    kernels: Iterable[str] | None,
+    seed: int,
+    externs: Mapping[str, Any] | None,
+) -> Model:
+    model = Model(program, device, kernels)
+    model._write(program.first_externs(seed, trained=False))
+    model._supply(externs or {})
+    model._shared.check_supplied("@init")
+    model._initialize()
+    return model
+
+
 def compile(
     source: Source,
     consts: Consts | None = None,
@@ -330,12 +364,7 @@ def compile(
     """
     opened = open_device(device)
     program = Program.of(source, consts, opened.is_gpu).with_precision(precision)
-    model = Model(program, opened, kernels)
-    model._write(program.first_externs(seed, trained=False))
-    model._supply(externs or {})
-    model._shared.check_supplied("@init")
-    model._initialize()
-    return model
+    return start(program, opened, kernels, seed, externs)
 
 
 def load(
@@ -344,16 +373,15 @@ def load(
     device: object = None,
     *,
     kernels: Iterable[str] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     precision: str | None = None,
     externs: Mapping[str, Any] | None = None,
 ) -> Model:
-    """Opens a model file. The other arguments are those of `compile`."""
+    """Opens a model file. The other arguments are those of `compile`; the seed is the file's."""
     program, tensors = Program.read(path, consts)
     defaults = program.first_externs(seed, trained=True)
     model = Model(program.with_precision(precision), open_device(device), kernels)
-    check_stored(path, model._shared.runner.specs, tensors)
-    model._write(tensors | defaults)
+    model._write(take_stored(path, model._shared.runner.specs, tensors) | defaults)
     model._supply(externs or {})
     model._refresh()
     return model

@@ -9,38 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from phasec._passes import Entry, Passes
+from phasec._launches import Mask, chosen
+from phasec._passes import Entry
 
 
-def of_floats(entry: Entry, outputs: Sequence[Any]) -> list[Any]:
-    results = entry.signature.results
-    return [x for spec, x in zip(results, outputs, strict=False) if spec.dtype.startswith("float")]
-
-
-def save(ctx: Any, entry: Entry, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
-    kept = outputs[len(entry.signature.results) :]
-    ctx.set_materialize_grads(False)
-    ctx.save_for_backward(*inputs, *kept)
-    if kept:
-        ctx.mark_non_differentiable(*kept)
-
-
-def _find_entry(key: str) -> Entry:
-    if (entry := Entry.known.get(key)) is None:
-        raise RuntimeError(
-            "a traced graph runs a Phase kernel only while a module with that kernel exists in "
-            "this process"
-        )
-    return entry
-
-
-def _find(key: str, place: torch.device, wanted: list[bool], moving: Sequence[bool] = ()) -> Passes:
-    return _find_entry(key).passes(place, tuple(wanted), tuple(moving))
-
-
-def _count_rows(key: str, items: int, inputs: Sequence[Tensor]) -> int:
+def _count_rows(entry: Entry, items: int, inputs: Sequence[Tensor]) -> int:
     """A graph may be run on other tensors than it was traced with, and nothing has checked them."""
-    entry = _find_entry(key)
+    if len(inputs) != entry.count + len(entry.slots):
+        raise ValueError(f"the graph was traced with other tensors than {entry.signature} reads")
     items = len(inputs[0]) if entry.rows else items
     for spec, (dtype, row), value in zip(entry.signature.arguments, entry.rows, inputs):
         if value.dtype is not dtype and (value.dtype, dtype) != (torch.int32, torch.uint32):
@@ -53,7 +29,7 @@ def _count_rows(key: str, items: int, inputs: Sequence[Tensor]) -> int:
 
 
 @torch.library.custom_op("phasec::forward", mutates_args=())
-def forward(
+def _forward(
     key: str,
     place: torch.device,
     items: int,
@@ -61,10 +37,12 @@ def forward(
     frozen: bool,
     inputs: list[Tensor],
 ) -> list[Tensor]:
-    return _find(key, place, wanted).forward(_count_rows(key, items, inputs), inputs, frozen)
+    entry = Entry.find(key)
+    items = _count_rows(entry, items, inputs)
+    return entry.passes(place, tuple(wanted)).forward(items, inputs, frozen)
 
 
-@forward.register_fake
+@_forward.register_fake
 def _describe_forward(
     key: str,
     place: torch.device,
@@ -73,9 +51,28 @@ def _describe_forward(
     frozen: bool,
     inputs: list[Tensor],
 ) -> list[Tensor]:
-    results = _find(key, place, wanted).results
-    items = inputs[0].shape[0] if _find_entry(key).rows else items
+    entry = Entry.find(key)
+    items = inputs[0].shape[0] if entry.rows else items
+    results = entry.passes(place, tuple(wanted)).results
     return [torch.empty((items, *shape), dtype=dtype, device=place) for shape, dtype in results]
+
+
+def forward(
+    entry: Entry,
+    place: torch.device,
+    items: int,
+    wanted: Mask,
+    frozen: bool,
+    inputs: Sequence[Tensor],
+) -> list[Tensor]:
+    """See `Passes.forward`."""
+    key = entry.key
+    # The graph may be run by another process and compiler, so it must keep nothing.
+    if torch.compiler.is_exporting():
+        key, wanted, frozen = entry.recipe, (), False
+    mask = list(wanted) or [False] * len(inputs)
+    outputs: list[Tensor] = _forward(key, place, items, mask, frozen, list(inputs))
+    return outputs
 
 
 @torch.library.custom_op("phasec::backward", mutates_args=())
@@ -83,18 +80,26 @@ def _backward(
     key: str,
     place: torch.device,
     items: int,
-    wanted: list[bool],
-    moving: list[bool],
+    masks: list[bool],
     inputs: list[Tensor],
-    kept: list[Tensor],
     cotangents: list[Tensor | None],
     directions: list[Tensor],
+    kept: list[Tensor],
 ) -> list[Tensor]:
-    items = _count_rows(key, items, inputs)
-    if any(len(x) != items for x in (*kept, *cotangents) if x is not None):
-        raise ValueError(f"the gradients of the results must have {items} rows, as the inputs do")
-    passes = _find(key, place, wanted, moving if directions else ())
-    return passes.backward(items, inputs, kept, cotangents, directions)
+    """`masks` has the wanted inputs, and then the moving ones of each set."""
+    entry, count = Entry.find(key), len(inputs)
+    items = _count_rows(entry, items, inputs)
+    wanted, *moving = (tuple(masks[i : i + count]) for i in range(0, len(masks), count))
+    moved = [x for mask in moving for x in chosen(mask, inputs)]
+    shapes = [(items, *spec.shape) for spec in chosen(entry.floats, entry.signature.results)]
+    if (
+        any(c is not None and c.shape != shape for c, shape in zip(cotangents, shapes, strict=True))
+        or any(u.shape != x.shape for u, x in zip(directions, moved, strict=True))
+        or any(len(x) != items for x in kept)
+    ):
+        raise ValueError("a gradient must have the shape of the tensor that it belongs to")
+    passes = entry.passes(place, wanted, tuple(moving))
+    return passes.backward(items, inputs, cotangents, directions, kept)
 
 
 @_backward.register_fake
@@ -102,55 +107,53 @@ def _describe_backward(
     key: str,
     place: torch.device,
     items: int,
-    wanted: list[bool],
-    moving: list[bool],
+    masks: list[bool],
     inputs: list[Tensor],
-    kept: list[Tensor],
     cotangents: list[Tensor | None],
     directions: list[Tensor],
+    kept: list[Tensor],
 ) -> list[Tensor]:
-    shapes = [tuple(x.shape) for x, on in zip(inputs, wanted, strict=True) if on]
+    entry = Entry.find(key)
+    shapes = [tuple(x.shape) for x in chosen(masks, inputs)]
     if directions:
-        entry = _find_entry(key)
-        shapes += [(items, *spec.shape) for spec in of_floats(entry, entry.signature.results)]
+        shapes += [(items, *spec.shape) for spec in chosen(entry.floats, entry.signature.results)]
     return [torch.empty(shape, dtype=torch.float32, device=place) for shape in shapes]
 
 
 def backward(
-    entry: Entry,
+    key: str,
     place: torch.device,
     items: int,
     wanted: Sequence[bool],
-    inputs: Sequence[Tensor],
-    kept: Sequence[Tensor],
-    cotangents: Sequence[Tensor | None],
-    moving: Sequence[bool] = (),
-    directions: Sequence[Tensor] = (),
+    moving: Sequence[Mask],
+    *tensors: Sequence[Tensor | None],
 ) -> list[Tensor]:
-    """See `Passes.backward`."""
-    lists = wanted, moving or [False], inputs, kept, cotangents, directions
-    outputs: list[Tensor] = _backward(entry.key, place, items, *map(list, lists))
+    """`tensors` are as for `Passes.backward`."""
+    masks = [on for mask in (wanted, *moving) for on in mask]
+    outputs: list[Tensor] = _backward(key, place, items, masks, *map(list, tensors))
     return outputs
 
 
-def _save_traced(ctx: Any, inputs: Any, output: list[Tensor]) -> None:
-    key, ctx.place, ctx.items, ctx.wanted, _, tensors = inputs
-    ctx.entry = _find_entry(key)
-    ctx.needed = [x.requires_grad for x in tensors]
-    save(ctx, ctx.entry, tensors, output)
+def _save(ctx: Any, inputs: Any, output: list[Tensor]) -> None:
+    ctx.key, ctx.place, ctx.items, wanted, _, tensors = inputs
+    kept = output[len(Entry.find(ctx.key).floats) :]
+    if kept:
+        ctx.mark_non_differentiable(*kept)
+    needed = [x.requires_grad for x in tensors]
+    # A graph that was traced for other gradients keeps other values.
+    if not all(chosen(needed, wanted)):
+        wanted, kept = needed, []
+    ctx.wanted = wanted
+    ctx.set_materialize_grads(False)
+    ctx.save_for_backward(*tensors, *kept)
 
 
-def _differentiate_traced(ctx: Any, cotangents: list[Tensor | None]) -> Any:
-    entry, saved, wanted = ctx.entry, list(ctx.saved_tensors), ctx.wanted
+def _differentiate(ctx: Any, cotangents: list[Tensor | None]) -> Any:
+    entry, saved, wanted = Entry.find(ctx.key), ctx.saved_tensors, ctx.wanted
     inputs, kept = saved[: len(wanted)], saved[len(wanted) :]
-    if any(needed and not on for needed, on in zip(ctx.needed, wanted, strict=True)):
-        # The graph was traced for other gradients, and so kept other values.
-        wanted = ctx.needed
-        outputs = forward(entry.key, ctx.place, ctx.items, wanted, False, inputs)
-        kept = outputs[len(entry.signature.results) :]
-    floats = of_floats(entry, cotangents)
-    gradients = backward(entry, ctx.place, ctx.items, wanted, inputs, kept, floats)
+    floats = chosen(entry.floats, cotangents)
+    gradients = backward(ctx.key, ctx.place, ctx.items, wanted, (), inputs, floats, (), kept)
     return None, None, None, None, None, entry.assign(wanted, gradients, floats)
 
 
-forward.register_autograd(_differentiate_traced, setup_context=_save_traced)
+_forward.register_autograd(_differentiate, setup_context=_save)

@@ -4,37 +4,31 @@ import hashlib
 import json
 import math
 import os
-import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from phasec import _core
 from phasec._blanks import is_blank
-from phasec._program import NOTHING, HostArray, Inputs, Program, Spec, refuse_unsupplied, specs_of
 from phasec._copies import Copies
+from phasec._launches import HostEntry, Launches, Lender, Mask, Slot, chosen, spread
+from phasec._program import HostArray, Program, Spec, refuse_unsupplied
 from phasec._runner import Device, Runner, check_items, open_device
-from phasec._signature import Signature
-
-Mask = tuple[bool, ...]
 
 DTYPES = {name: getattr(torch, name) for name in ("float32", "float16", "int32", "uint32", "bool")}
 
 
-class Slot(NamedTuple):
-    """A PyTorch tensor, and the program's tensors that lie in it, at their offsets in bytes."""
+def slot_of(spec: Spec) -> Slot:
+    """A u32 is held as an int32, since few of PyTorch's operations take a uint32."""
+    held = spec._replace(dtype="int32") if spec.dtype == "uint32" else spec
+    return Slot(held, {spec.name: 0})
 
-    spec: Spec
-    parts: Mapping[str, int]
 
-    @staticmethod
-    def of(spec: Spec) -> "Slot":
-        """A u32 is held as an int32, since few of PyTorch's operations take a uint32."""
-        held = spec._replace(dtype="int32") if spec.dtype == "uint32" else spec
-        return Slot(held, {spec.name: 0})
+def from_host(array: HostArray) -> Tensor:
+    """As a slot holds it."""
+    return torch.from_numpy(array.view("int32") if array.dtype == "uint32" else array)
 
 
 def dtype_name(tensor: Tensor) -> str:
@@ -48,6 +42,11 @@ def dense(tensor: Tensor) -> Tensor:
     return tensor.clone(memory_format=torch.contiguous_format)
 
 
+def as_held(spec: Spec, tensor: Tensor) -> Tensor:
+    """Undoes `module.half()` and the like."""
+    return tensor.to(DTYPES[spec.dtype]) if spec.is_float and tensor.is_floating_point() else tensor
+
+
 def device_for(place: torch.device, simulates: bool) -> Device:
     if place.type not in ("cpu", "cuda"):
         raise ValueError(f"tensors must be on the CPU or a CUDA device, not on {place}")
@@ -57,6 +56,10 @@ def device_for(place: torch.device, simulates: bool) -> Device:
 def stream_of(place: torch.device) -> int:
     # The public way to the same handle takes several microseconds.
     return 0 if place.index is None else torch._C._cuda_getCurrentRawStream(place.index)
+
+
+def is_capturing(place: torch.device) -> bool:
+    return place.type == "cuda" and torch.cuda.is_current_stream_capturing()
 
 
 def check_tensor(spec: Spec, tensor: Tensor, place: torch.device) -> None:
@@ -74,79 +77,56 @@ def check_supplied(program: str, externs: Iterable[tuple[Spec, Tensor]]) -> None
     refuse_unsupplied(program, blanks, "assign or copy to the module's buffer '{}'")
 
 
-class Lender:
-    """Finds the addresses of a plan's tensors in a list, which has each slot's at its position."""
-
-    def __init__(self, runner: Runner, slots: Iterable[tuple[int, Slot]], prefix: str = "") -> None:
-        indices = {b.name: i for i, b in enumerate(runner.plan.buffers) if b.is_kept_by_host}
-        self._places = [
-            (indices[prefix + name], position, offset)
-            for position, slot in slots
-            for name, offset in slot.parts.items()
-            if prefix + name in indices
-        ]
-
-    def __call__(self, addresses: Sequence[int]) -> list[tuple[int, int]]:
-        return [(i, addresses[at] + offset) for i, at, offset in self._places]
-
-
-class Entry:
-    """A kernel in one mode. Its inputs are its arguments, as rows, and then its slots' tensors.
-
-    It keeps no values, so equal modules share one, and with it their compiled code.
-    """
+class Entry(HostEntry):
+    """It keeps no values, so equal modules share one, and with it their compiled code."""
 
     # A traced graph names an entry by its key.
-    known: "weakref.WeakValueDictionary[str, Entry]" = weakref.WeakValueDictionary()
+    _known: "weakref.WeakValueDictionary[str, Entry]" = weakref.WeakValueDictionary()
+    # An exported one has its whole recipe, and no module that would keep it alive.
+    _imported: "dict[str, Entry]" = {}
 
     def __init__(
         self,
-        key: str,
-        program: Program,
-        signature: Signature,
-        slots: Sequence[Slot],
-        influences: Sequence[Mask],
-        training: bool,
-        simulates: bool,
-    ) -> None:
-        self.key, self.program, self.signature, self.slots = key, program, signature, slots
-        self.training, self.simulates = training, simulates
-        self._influences = influences
-        """For each float result, the inputs that its derivatives can reach."""
-        self._reached: dict[Mask, Mask] = {}
-        self.rows = [(DTYPES[spec.dtype], spec.shape) for spec in signature.arguments]
-        self._passes: dict[tuple[torch.device, Mask, Mask], Passes] = {}
-
-    @staticmethod
-    def of(
         program: Program,
         outline: _core.Outline,
-        index: int,
+        name: str,
         slots: Iterable[Slot],
         training: bool,
         simulates: bool,
-    ) -> "Entry":
-        """For a program of an outline. It takes only the slots that the kernel reads."""
-        plan, specs = outline.plan, specs_of(outline.plan)
-        signature = Signature(plan.programs[index], specs)
-        names = {specs[i].name for i in plan.buffers_used(index, False) if is_tensor(specs[i])}
-        read = [slot for slot in slots if names.intersection(slot.parts)]
-        influences = []
-        for result in plan.programs[index].results:
-            if specs[result].dtype.startswith("float"):
-                reached = outline.influences[result]
-                paths = {specs[i].name for i in reached if is_tensor(specs[i])}
-                arguments = [i in reached for i in plan.programs[index].arguments]
-                influences.append((*arguments, *(not paths.isdisjoint(s.parts) for s in read)))
+    ) -> None:
+        super().__init__(program, outline, name, slots, training)
+        self.simulates = simulates
+        self.rows = [(DTYPES[spec.dtype], spec.shape) for spec in self.signature.arguments]
+        self.held = [DTYPES[slot.spec.dtype] for slot in self.slots]
+        self.recipe = json.dumps([dict(program.metadata), name, self.slots, training, simulates])
         # PyTorch keeps traced graphs on disk, and another compiler may keep other values.
         compiler = os.stat(_core.__file__).st_mtime_ns
-        facts = [compiler, dict(program.metadata), signature.name, read, training, simulates]
-        key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]
-        return Entry.known.setdefault(
-            key, Entry(key, program, signature, read, influences, training, simulates)
-        )
+        self.key = hashlib.sha256(f"{compiler}{self.recipe}".encode()).hexdigest()[:32]
+        self._passes: dict[tuple[torch.device, Mask, tuple[Mask, ...]], Passes] = {}
+        self._reached: dict[Mask, Mask] = {}
 
-    def passes(self, place: torch.device, wanted: Mask, moving: Mask = ()) -> "Passes":
+    def shared(self) -> "Entry":
+        """The first one that was equal to this, if that still exists."""
+        return Entry._known.setdefault(self.key, self)
+
+    @staticmethod
+    def find(key: str) -> "Entry":
+        """By its key or its recipe."""
+        if entry := Entry._known.get(key) or Entry._imported.get(key):
+            return entry
+        if not key.startswith("["):
+            raise RuntimeError(
+                "a traced graph runs a Phase kernel only while its module exists in this process; "
+                "torch.export makes a graph that holds the kernel"
+            )
+        metadata, name, lists, training, simulates = json.loads(key)
+        slots = [Slot(Spec._make([*spec[:3], tuple(spec[3])]), parts) for spec, parts in lists]
+        program = Program(metadata)
+        outline = program.host_request([name], training=training).outline()
+        entry = Entry(program, outline, name, slots, training, simulates).shared()
+        return Entry._imported.setdefault(key, entry)
+
+    def passes(self, place: torch.device, wanted: Mask, moving: tuple[Mask, ...] = ()) -> "Passes":
         """Compiles them when they are first asked for."""
         wanted = wanted if any(wanted) else ()
         found = self._passes.get((place, wanted, moving))
@@ -164,91 +144,36 @@ class Entry:
         used = tuple([cotangent is not None for cotangent in cotangents])
         reached = self._reached.get(used)
         if reached is None:
-            masks = [mask for mask, on in zip(self._influences, used, strict=True) if on]
+            masks = chosen(used, self.influences)
             reached = tuple(any(mask[i] for mask in masks) for i in range(len(wanted)))
             self._reached[used] = reached
-        rest = iter(gradients)
-        spread = [next(rest) if on else None for on in wanted]
-        return [gradient if on else None for gradient, on in zip(spread, reached)]
+        return [x if on else None for x, on in zip(spread(wanted, gradients), reached)]
 
     def thaw(self) -> None:
         for passes in list(self._passes.values()):
             passes.copies.thaw()
 
 
-def is_tensor(spec: Spec) -> bool:
-    return spec.role in ("param", "state", "extern")
-
-
 class Passes:
-    """An entry on a device, with gradients for the `wanted` inputs.
+    """`Launches` that take and give tensors."""
 
-    If any are `moving`, its backward pass is that of the derivative along their directions.
-    """
-
-    def __init__(self, entry: Entry, place: torch.device, wanted: Mask, moving: Mask) -> None:
+    def __init__(
+        self, entry: Entry, place: torch.device, wanted: Mask, moving: tuple[Mask, ...]
+    ) -> None:
         # The entry owns this, and a cycle would keep device memory until a collection.
-        self.signature, self.slots = entry.signature, entry.slots
-        self.place, self.count = place, len(entry.signature.arguments)
-        request = entry.program.host_request(
-            [self.signature.name],
-            training=entry.training,
-            wanted=self._names(wanted),
-            moving=self._names(moving),
+        self.place, self._count, self._wanted = place, entry.count, wanted
+        self._launches = launches = Launches(
+            entry, device_for(place, entry.simulates), wanted, moving
         )
-        self.runner = runner = Runner(device_for(place, entry.simulates), request)
-        self._lend = Lender(runner, enumerate(self.slots, self.count))
-        rows = _rows_of(runner, self.signature.name)
         self._inputs: list[tuple[Spec, torch.dtype, tuple[int, ...] | None]]
-        self._inputs = [(spec, DTYPES[spec.dtype], None) for spec in rows[: self.count]] + [
-            (spec, DTYPES[spec.dtype], spec.shape) for spec, _ in self.slots
+        self._inputs = [(spec, DTYPES[spec.dtype], None) for spec in launches.arguments] + [
+            (spec, DTYPES[spec.dtype], spec.shape) for spec, _ in entry.slots
         ]
-        self.results = [(spec.shape, DTYPES[spec.dtype]) for spec in rows[self.count :]]
-        """The kernel's results, and then the values that it keeps for its backward pass."""
-        self.copies = Copies("@refresh" in runner.programs, place)
-        self._externs = [
-            (i, spec) for i, (spec, _) in enumerate(self.slots, self.count) if spec.must_be_supplied
-        ]
-        self._lock = threading.Lock()
-        self._lay_out_backward(wanted, moving)
-
-    def _lay_out_backward(self, wanted: Mask, moving: Mask) -> None:
-        """`backward` lists addresses in this order; names are too slow to look up in each call."""
-        runner, arguments = self.runner, self.signature.arguments
-        self._wanted = [i for i, on in enumerate(wanted) if on]
-        self._moving = [i for i, on in enumerate(moving) if on]
-        floats = [spec for spec in self.signature.results if spec.dtype.startswith("float")]
-        self._seeds = [(spec.shape, DTYPES[spec.dtype]) for spec in floats]
-        names = [spec.name for spec in arguments] + [""] * len(self.slots)
-
-        def add(prefix: str, chosen: list[int]) -> Lender:
-            slots = [
-                (position, self.slots[i - self.count])
-                for position, i in enumerate(chosen, len(names))
-                if i >= self.count
-            ]
-            names.extend([prefix + names[i] for i in chosen])
-            return Lender(runner, slots, prefix)
-
-        self._lend_directions = add("direction:", self._moving)
-        self._lend_gradients = add("gradient:", self._wanted)
-        self._peak = [(i, len(names)) for i, s in enumerate(runner.specs) if s.name == "@peak"]
-        names += ["@peak"] * len(self._peak)
-        names += [f"cotangent:{spec.name}" for spec in floats]
-        names += [f"tangent:{spec.name}" for spec in floats if moving]
-        names += [f"kept:{i}" for i in range(len(self.results) - len(self.signature.results))]
-        self._launches = [
-            (name, [names.index(spec.name) for spec in _rows_of(runner, name)])
-            for name in ("@measure", "@backward", "@unscale")
-            if name in runner.programs
-        ]
-
-    def _names(self, mask: Mask) -> Inputs:
-        if not mask:
-            return NOTHING
-        arguments = [s.name for s, on in zip(self.signature.arguments, mask, strict=False) if on]
-        slots = [slot for slot, on in zip(self.slots, mask[self.count :], strict=True) if on]
-        return arguments, [name for slot in slots for name in slot.parts]
+        self.results = [(spec.shape, DTYPES[spec.dtype]) for spec in launches.results]
+        self._floats = chosen(entry.floats, self.results)
+        self.copies = Copies(launches.has_copies, place)
+        slots = enumerate(entry.slots, entry.count)
+        self._externs = [(i, spec) for i, (spec, _) in slots if spec.must_be_supplied]
 
     def _locate(self, inputs: Sequence[Tensor]) -> tuple[list[int], list[Tensor]]:
         """Each input's address, and the copies that were needed, which must outlast the launch."""
@@ -264,7 +189,6 @@ class Passes:
                 and not address % 16
             ):
                 check_tensor(spec, tensor, place)
-                # An f16 argument that gets a gradient is passed as f32.
                 is_narrow = tensor.dtype is torch.float16 and dtype is torch.float32
                 copies.append(dense(tensor.float() if is_narrow else tensor))
                 address = copies[-1].data_ptr()
@@ -275,73 +199,60 @@ class Passes:
         self, items: int, inputs: Sequence[Tensor], frozen: bool, call: object = None
     ) -> list[Tensor]:
         """`call` is a new object, by which the backward pass may name this one."""
-        name, place = self.signature.name, self.place
-        check_items(name, items)
+        launches, place = self._launches, self.place
+        check_items(launches.name, items)
         if self._externs:
-            check_supplied(name, [(spec, inputs[i]) for i, spec in self._externs])
+            check_supplied(launches.name, [(spec, inputs[i]) for i, spec in self._externs])
         addresses, copies = self._locate(inputs)
-        lent, rows, results = self._lend(addresses), addresses[: self.count], []
+        lent, rows, results = launches.lend(addresses), addresses[: self._count], []
         for shape, dtype in self.results:
             results.append(result := torch.empty(items, *shape, dtype=dtype, device=place))
             rows.append(result.data_ptr())
         if items:
-            with self._lock:
+            with launches.lock:
                 refresh = self.copies.begin_forward(lent, frozen)
-                self.runner.run(name, items, rows, lent, refresh, stream_of(place))
-                self.copies.end(call, lent, (inputs[self.count :], copies) if frozen else None)
+                launches.runner.run(launches.name, items, rows, lent, refresh, stream_of(place))
+                self.copies.end(call, lent, (inputs[self._count :], copies) if frozen else None)
         return results
 
     def backward(
         self,
         items: int,
         inputs: Sequence[Tensor],
-        kept: Sequence[Tensor],
         cotangents: Sequence[Tensor | None],
-        directions: Sequence[Tensor] = (),
+        directions: Sequence[Tensor],
+        kept: Sequence[Tensor],
         call: object = None,
     ) -> list[Tensor]:
         """The wanted inputs' gradients, and then, with directions, each float result's tangent.
 
-        There is a cotangent for each float result, and an f32 direction for each moving input.
+        There is a cotangent for each float result. Without `kept`, it runs the forward pass again.
         """
-        place = self.place
+        launches, place = self._launches, self.place
         # Clearing comes first, so that a GPU has work while the host does the rest.
-        # The peak is an i32, and zero has the same bits in both.
-        zeros = _zeros([inputs[i].shape for i in self._wanted] + [()] * len(self._peak), place)
+        outputs = _zeros([x.shape for x in chosen(self._wanted, inputs)], place)
+        if directions:
+            for shape, _ in self._floats:
+                outputs.append(torch.empty(items, *shape, dtype=torch.float32, device=place))
+        if launches.kept and not kept:
+            call = object()
+            kept = self.forward(items, inputs, False, call)[-len(launches.kept) :]
         addresses, _copies = self._locate(inputs)
-        others, tangents = zeros.copy(), []
-        for (shape, dtype), seed in zip(self._seeds, cotangents, strict=True):
+        others = []
+        for (shape, dtype), seed in zip(self._floats if self._wanted else (), cotangents):
             if seed is None or seed._is_zerotensor():
                 seed = torch.zeros(items, *shape, dtype=dtype, device=place)
             others.append(dense(seed if seed.dtype is dtype else seed.to(dtype)))
-        if directions:
-            tangents = [zeros[0].new_empty((items, *shape)) for shape, _ in self._seeds]
-            others = [*map(dense, directions), *others, *tangents]
+        others += [dense(direction.float()) for direction in directions]
         others += map(dense, kept)
-        addresses += map(Tensor.data_ptr, others)
-
-        lent = (
-            self._lend(addresses)
-            + self._lend_directions(addresses)
-            + self._lend_gradients(addresses)
-        )
-        lent += [(i, addresses[at]) for i, at in self._peak]
+        addresses += map(Tensor.data_ptr, others + outputs)
         if items:
-            with self._lock:
-                refresh = made = self.copies.begin_backward(call)
-                stream = stream_of(place)
-                for name, positions in self._launches:
-                    rows = [addresses[at] for at in positions]
-                    self.runner.run(name, items if rows else 0, rows, lent, refresh, stream)
-                    lent, refresh = [], False
-                if made:
+            with launches.lock:
+                refresh = self.copies.begin_backward(call)
+                launches.backward(items, addresses, refresh, stream_of(place))
+                if refresh:
                     self.copies.end(call)
-        return zeros[: len(self._wanted)] + tangents
-
-
-def _rows_of(runner: Runner, name: str) -> list[Spec]:
-    program = runner.plan.programs[runner.programs[name]]
-    return [runner.specs[i] for i in program.arguments + program.results]
+        return outputs
 
 
 def _zeros(shapes: Sequence[tuple[int, ...]], place: torch.device) -> list[Tensor]:
@@ -362,12 +273,13 @@ def run_once(
     runner: Runner, name: str, slots: Sequence[Slot], tensors: Sequence[Tensor], place: torch.device
 ) -> None:
     """Runs "@init" or "@update", which write the tensors in place."""
-    for slot, tensor in zip(slots, tensors, strict=True):
-        check_tensor(slot.spec, tensor, place)
     used = runner.plan.buffers_used(runner.programs[name], True)
     names = {runner.specs[i].name for i in used}
     with torch.no_grad():
-        copies = [dense(tensor) for tensor in tensors]
+        copies = []
+        for (spec, _), tensor in zip(slots, tensors, strict=True):
+            check_tensor(spec, held := as_held(spec, tensor), place)
+            copies.append(dense(held))
         lent = Lender(runner, enumerate(slots))([copy.data_ptr() for copy in copies])
         runner.run(name, 0, (), lent, name != "@init", stream_of(place))
         for slot, tensor, copy in zip(slots, tensors, copies, strict=True):
@@ -375,11 +287,6 @@ def run_once(
                 torch.autograd.graph.increment_version(tensor)
                 if copy is not tensor:
                     tensor.copy_(copy)
-
-
-def from_host(array: HostArray) -> Tensor:
-    """As a slot holds it."""
-    return torch.from_numpy(array.view("int32") if array.dtype == "uint32" else array)
 
 
 def initial_values(
@@ -392,7 +299,7 @@ def initial_values(
     """A tensor for each slot. The program's other tensors last only as long as this call."""
     runner = Runner(device_for(place, simulates), program.host_request())
     names = {name for slot in slots for name in slot.parts}
-    others = [Slot.of(s) for s in runner.specs if is_tensor(s) and s.name not in names]
+    others = [slot_of(s) for s in runner.specs if s.is_tensor and s.name not in names]
     every = [*slots, *others]
     tensors = [torch.zeros(s.shape, dtype=DTYPES[s.dtype], device=place) for s, _ in every]
     for (spec, _), tensor in zip(every, tensors, strict=True):

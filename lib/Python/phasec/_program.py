@@ -30,6 +30,14 @@ class Spec(NamedTuple):
     shape: tuple[int, ...]
 
     @property
+    def is_tensor(self) -> bool:
+        return self.role in ("param", "state", "extern")
+
+    @property
+    def is_float(self) -> bool:
+        return self.dtype.startswith("float")
+
+    @property
     def must_be_supplied(self) -> bool:
         """Whether this is an extern without a default."""
         return self.role == "extern" and self.name not in (SEED, PROGRESS, BACKGROUND)
@@ -160,7 +168,7 @@ class Program:
         training: bool = False,
         updates: bool = False,
         wanted: Inputs = NOTHING,
-        moving: Inputs = NOTHING,
+        moving: Sequence[Inputs] = (),
     ) -> _core.Request:
         """For tensors that the caller keeps and trains."""
         request = _core.Request(self.metadata)
@@ -176,16 +184,35 @@ class Program:
         params = [spec.name for spec in specs_of(outline.plan) if spec.role == "param"]
         return {p: state for p in params for state in outline.served if state.startswith(f"{p}.")}
 
-    def first_externs(self, seed: int, trained: bool) -> dict[str, HostArray]:
-        """As the command line sets them."""
+    def first_externs(self, seed: int | None, trained: bool) -> dict[str, HostArray]:
+        """As the command line sets them. Without a seed, it is the model file's."""
+        if seed is None:
+            seed = int(self.metadata.get("phasec.seed", 0))
         if not isinstance(seed, numbers.Integral) or not 0 <= seed < 1 << 32:
             raise ValueError(f"a seed must be an integer from 0 to 2^32 - 1, not {seed!r}")
+        progress = float(self.metadata.get("phasec.progress", 1)) if trained else 0
         level = self.metadata["phasec.background"] == "white"
         return {
             SEED: np.array(seed, np.uint32),
-            PROGRESS: np.array(trained, np.float32),
+            PROGRESS: np.array(progress, np.float32),
             BACKGROUND: np.full(3, level, np.float32),
         }
+
+    def with_externs(self, values: Mapping[str, HostArray]) -> "Program":
+        """Makes `first_externs` give these. A file's background is either black or white."""
+        progress = check_progress(values[PROGRESS].item())
+        metadata = {**self.metadata, "phasec.progress": repr(progress)}
+        metadata["phasec.seed"] = str(values[SEED].item())
+        for level, name in enumerate(["black", "white"]):
+            if (values[BACKGROUND] == level).all():
+                metadata["phasec.background"] = name
+        return Program(metadata)
+
+
+def check_progress(progress: object) -> float:
+    if not isinstance(progress, numbers.Real) or not 0 <= float(progress) <= 1:
+        raise ValueError(f"`progress` must be a number from 0 to 1, not {progress!r}")
+    return float(progress)
 
 
 def is_path(source: Source, suffix: str) -> bool:
@@ -199,17 +226,28 @@ def is_model_file(source: Source) -> bool:
     return is_path(source, ".safetensors")
 
 
-def check_stored(path: Source, specs: Iterable[Spec], tensors: Mapping[str, HostArray]) -> None:
-    """Checks that a model file has each param and state. A missing one would read as zero."""
+def take_stored(
+    path: Source, specs: Iterable[Spec], tensors: Mapping[str, HostArray]
+) -> dict[str, HostArray]:
+    """A model file's value for each param and state. A missing one would read as zero.
+
+    That is right only for the states of the module `training`, which change with the compiler.
+    """
+    found = {}
     for spec in specs:
         if spec.role not in ("param", "state"):
             continue
-        if spec.name not in tensors:
+        array = tensors.get(spec.name)
+        fits = array is not None and (array.dtype.name, array.shape) == (spec.dtype, spec.shape)
+        if not fits and spec.name.startswith("training."):
+            array = np.zeros(spec.shape, spec.dtype)
+        if array is None:
             raise _core.Error(f"{path}: the model lacks the tensor '{spec.name}'")
-        array = tensors[spec.name]
         try:
             spec.check(array.dtype.name, array.shape)
         except (TypeError, ValueError) as problem:
             raise _core.Error(f"{path}: {problem}") from None
         if spec.role == "param" and not np.isfinite(array).all():
             raise _core.Error(f"{path}: the model is damaged: '{spec.name}' is not finite")
+        found[spec.name] = array
+    return found

@@ -49,7 +49,7 @@ def interpret(
         for spec, value in zip(signature.arguments, values, strict=True)
     }
 
-    declared = {spec.name: spec for spec in specs if spec.role in ("param", "state", "extern")}
+    declared = {spec.name: spec for spec in specs if spec.is_tensor}
     given = {}
     for name, value in (tensors or {}).items():
         if name not in declared:

@@ -1,5 +1,6 @@
 """Matches a call's arguments to a kernel's. `torch.compile` traces this code."""
 
+import functools
 from collections import namedtuple
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,6 +20,19 @@ def _tree(labels: Sequence[tuple[int, str]]) -> dict[str, Tree]:
     return {head: _tree(group) if group[0][1] else group[0][0] for head, group in groups.items()}
 
 
+@functools.cache
+def results_type(fields: tuple[str, ...]) -> Any:
+    """A named tuple that can be pickled, although it has no place in a module."""
+    make: Any = namedtuple
+    kind = make("Results", fields, rename=True)
+    kind.__reduce__ = lambda self: (_make_results, (fields, tuple(self)))
+    return kind
+
+
+def _make_results(fields: tuple[str, ...], values: tuple[Any, ...]) -> Any:
+    return results_type(fields)(*values)
+
+
 class Signature:
     def __init__(self, program: _core.Program, specs: Sequence[Spec]) -> None:
         self.name = program.name
@@ -28,7 +42,7 @@ class Signature:
         self._tree = _tree(list(enumerate(self._labels)))
         self._has_structs = any("." in label for label in self._labels)
         fields = [spec.name.replace(".", "_") for spec in self.results]
-        self._tuple: Any = namedtuple("Results", fields, rename=True)  # type: ignore[misc]
+        self._tuple = results_type(tuple(fields))
 
     def __str__(self) -> str:
         def listed(specs: Sequence[Spec]) -> str:

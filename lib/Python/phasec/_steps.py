@@ -1,6 +1,5 @@
 """Watches a run of training steps for those that are skipped, and for a `progress` left at 0."""
 
-import numbers
 import warnings
 
 from phasec import _core
@@ -9,12 +8,6 @@ from phasec._runner import Runner
 
 # A reading waits for the device, so after the first two they are an interval apart.
 FIRST_READINGS, INTERVAL = (16, 32), 64
-
-
-def check_progress(progress: object) -> float:
-    if not isinstance(progress, numbers.Real) or not 0 <= float(progress) <= 1:
-        raise ValueError(f"`progress` must be a number from 0 to 1, not {progress!r}")
-    return float(progress)
 
 
 def warn_of_still_progress(call: str, stacklevel: int) -> None:
@@ -31,7 +24,7 @@ class Steps:
     COUNTERS = "training.step", "training.applied"
 
     def __init__(self, runner: Runner) -> None:
-        self._runner, self._queued = runner, 0
+        self._runner, self.queued = runner, 0
         self._first = self._latest = (0, 0)
 
     def _scalar(self, name: str) -> float:
@@ -49,21 +42,21 @@ class Steps:
 
     def count(self, block: str, stream: int) -> None:
         """Notes that a step was queued, and now and then looks at the device."""
-        self._queued += 1
-        if self._queued % INTERVAL and self._queued not in FIRST_READINGS:
+        self.queued += 1
+        if self.queued % INTERVAL and self.queued not in FIRST_READINGS:
             return
         runner = self._runner
         if runner.native.is_capturing(stream):
             return
         self.check()
-        if self._queued == INTERVAL and not self._scalar(PROGRESS):
+        if self.queued == INTERVAL and not self._scalar(PROGRESS):
             read = runner.plan.buffers_used(runner.programs[block], False)
             if any(runner.specs[i].name == PROGRESS for i in read):
                 warn_of_still_progress(f"model.{block}(..., ", stacklevel=3)
 
     def check(self) -> None:
         """Raises if most steps since the start were skipped, or all of a whole interval."""
-        if not self._queued:
+        if not self.queued:
             return
         now = self.read()
         steps, skipped = now[0] - self._latest[0], now[1] - self._latest[1]

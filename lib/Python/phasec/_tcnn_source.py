@@ -1,5 +1,6 @@
 """Writes Phase source for tiny-cuda-nn's JSON, with its defaults, padding and parameter order."""
 
+import difflib
 import itertools
 import math
 import numbers
@@ -37,7 +38,7 @@ def check_count(name: str, value: object, low: int, high: int) -> int:
 
 
 class Config:
-    """One JSON object. It notes the keys that are asked for, and `close` refuses the others."""
+    """One JSON object. It notes the keys that are asked for, and tiny-cuda-nn ignores the others."""
 
     def __init__(self, path: str, values: object) -> None:
         if not isinstance(values, Mapping):
@@ -67,11 +68,15 @@ class Config:
             )
         return names[value.lower()]
 
-    def close(self) -> None:
+    def ignored(self) -> list[str]:
+        """The keys that nobody has asked for, each with the key that it may be a slip for."""
+        found = []
         for key in self.values:
             if key not in self.known:
-                known = ", ".join(dict.fromkeys(self.known))
-                raise ValueError(f"{self.path} has the unknown key {key!r}; it takes {known}")
+                absent = [known for known in self.known if known not in self.values]
+                like = difflib.get_close_matches(str(key), absent, 1, 0.8)
+                found.append(f"{self.path}[{key!r}]" + "".join(f" (not {k!r})" for k in like))
+        return found
 
 
 def _round_up(size: int, multiple: int) -> int:
@@ -139,6 +144,7 @@ class Writer:
         self.imports: set[str] = set()
         self.declarations: list[str] = []
         self.params: list[tuple[str, int]] = []
+        self.ignored: list[str] = []
 
     def encoding(self, config: Config, first: int, dims: int) -> Code:
         """Of the inputs from `first` on."""
@@ -148,6 +154,8 @@ class Writer:
             code = self._grid(config, GRID_TYPES[kind], x, dims)
         elif kind == "Composite":
             code = self._composite(config, first, dims)
+        elif kind in ("NRC", "OneBlobFrequency"):
+            code = self._composite(_radiance_cache(config), first, dims)
         elif kind == "Empty":
             code = Code("", 0)
         elif kind == "Identity":
@@ -171,7 +179,7 @@ class Writer:
             bands = config.count("degree", 4, 1, 8)
             self.imports.add("harmonics")
             code = Code(f"harmonics(2 * {x} - 1, bands: {bands})", bands**2, pads_first=True)
-        config.close()
+        self.ignored += config.ignored()
         return code
 
     def _grid(self, config: Config, default_type: str, x: str, dims: int) -> Code:
@@ -273,7 +281,7 @@ class Writer:
         hidden = config.count("n_hidden_layers", 5, 0, 64)
         activation = config.choice("activation", "ReLU", ACTIVATIONS)
         last = config.choice("output_activation", "None", ACTIVATIONS)
-        config.close()
+        self.ignored += config.ignored()
         if "Squareplus" in (activation, last):
             self.imports.add("tcnn")
 
@@ -309,7 +317,19 @@ class Writer:
 
 def _encoding_type(config: Config) -> str:
     others = ["Composite", "Empty", "Frequency", "Identity", "OneBlob", "SphericalHarmonics"]
-    return config.choice("otype", "OneBlob", [*GRID_TYPES, *others, "TriangleWave"])
+    others += ["TriangleWave", "NRC", "OneBlobFrequency"]
+    return config.choice("otype", "OneBlob", [*GRID_TYPES, *others])
+
+
+def _radiance_cache(config: Config) -> Config:
+    """The composite that "NRC" stands for: a position, five bounded inputs, and the rest."""
+    octaves, bins = config.count("n_frequencies", 12, 1, 24), config.count("n_bins", 4, 2, 1024)
+    nested = [
+        {"otype": "TriangleWave", "n_dims_to_encode": 3, "n_frequencies": octaves},
+        {"otype": "OneBlob", "n_dims_to_encode": 5, "n_bins": bins},
+        {"otype": "Identity"},
+    ]
+    return Config(config.path, {"nested": nested})
 
 
 def _divide(whole: Config, parts: Sequence[Config], dims: int) -> list[tuple[int, int]]:

@@ -1,12 +1,14 @@
 """tiny-cuda-nn's PyTorch interface: `import phasec.tcnn as tcnn`."""
 
 import itertools
+import warnings
 
 import torch
 from torch import Tensor, nn
 
 from phasec._autograd import Base, call, choose_place
-from phasec._passes import Entry, Slot, from_host, initial_values
+from phasec._launches import Slot
+from phasec._passes import Entry, from_host, initial_values
 from phasec._program import Program, Spec
 from phasec._tcnn_source import Config, Json, Writer, check_count
 
@@ -36,7 +38,7 @@ class Module(Base):
     jit_fusion = True
     """Setting it changes nothing."""
     loss_scale = 1.0
-    """Nor does this: the backward pass measures its own scale."""
+    """Nor does this: the kernels choose their own scales."""
 
     def __init__(
         self,
@@ -50,6 +52,11 @@ class Module(Base):
         super().__init__()
         if dtype not in (None, torch.float16, torch.float32):
             raise ValueError(f"dtype must be torch.float16 or torch.float32, not {dtype}")
+        if writer.ignored:
+            warnings.warn(
+                f"these keys have no effect, here or in tiny-cuda-nn: {', '.join(writer.ignored)}",
+                stacklevel=3,
+            )
         self.n_input_dims, self.n_output_dims = writer.dims, outputs
         self.seed, self.dtype = seed, dtype or torch.float16
         self.source = writer.finish(body, outputs, "f32" if dtype is torch.float32 else "f16")
@@ -69,7 +76,8 @@ class Module(Base):
         precision = "f32" if self.dtype is torch.float32 else "f16"
         program = Program.of(self.source, None, gpu=True).with_precision(precision)
         outline = program.host_request(["forward"]).outline()
-        self._entries = {None: Entry.of(program, outline, 0, [self._slot], False, self._simulates)}
+        entry = Entry(program, outline, "forward", [self._slot], False, self._simulates)
+        self._entries = {None: entry.shared()}
 
     def extra_repr(self) -> str:
         return (
@@ -83,10 +91,10 @@ class Module(Base):
             raise TypeError(f"'x' must be a torch.Tensor, not {type(x).__name__}")
         if x.dtype is not torch.float32 and x.is_floating_point():
             x = x.float()
-        entry = self._entries[None]
-        tensors: list[Tensor] = [self.params] if entry.slots else []
-        place = tensors[0].device if tensors else x.device
-        result: Tensor = call(entry, (x,), {}, tensors, place, self._frozen)
+        # Without weights, it runs wherever its input is.
+        params = self.params if self._slot.parts else self.params.to(x.device)
+        params = params if params.dtype is torch.float32 else params.float()
+        result: Tensor = call(self._entries[None], (x,), {}, [params], params.device, self._frozen)
         return result
 
 

@@ -1,5 +1,6 @@
 """Phase kernels as PyTorch modules."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -9,17 +10,18 @@ from torch import Tensor, nn
 from phasec._arrays import PyTorch, from_numbers, library_of
 from phasec._autograd import Base, call, choose_place
 from phasec._blanks import is_blank, mark_blank
-from phasec._model import Model
+from phasec._hosted import Hosted, choose_kernel, save_hosted
 from phasec._passes import (
     Entry,
-    Slot,
+    as_held,
     check_supplied,
     device_for,
     dtype_name,
     from_host,
     initial_values,
-    is_tensor,
+    is_capturing,
     run_once,
+    slot_of,
 )
 from phasec._program import (
     BACKGROUND,
@@ -29,14 +31,14 @@ from phasec._program import (
     Program,
     Source,
     Spec,
-    check_stored,
+    check_progress,
     externs_read,
     is_model_file,
     refuse_unsupplied,
-    specs_of,
+    take_stored,
 )
-from phasec._runner import Runner, open_device
-from phasec._steps import INTERVAL, check_progress, warn_of_still_progress
+from phasec._runner import Runner
+from phasec._steps import INTERVAL, warn_of_still_progress
 
 __all__ = ["Module"]
 
@@ -51,10 +53,6 @@ def _as_tensor(spec: Spec, value: Any) -> Tensor:
     return tensor.view(torch.int32) if spec.dtype == "uint32" else tensor
 
 
-def _is_capturing(place: torch.device) -> bool:
-    return place.type == "cuda" and torch.cuda.is_current_stream_capturing()
-
-
 def _run_pre_hooks(module: nn.Module, args: tuple[Any, ...]) -> None:
     for key, hook in list(module._forward_pre_hooks.items()):
         if key in module._forward_pre_hooks_with_kwargs:
@@ -63,16 +61,26 @@ def _run_pre_hooks(module: nn.Module, args: tuple[Any, ...]) -> None:
             hook(module, args)
 
 
-def _choose_kernel(program: Program, kernel: str | None) -> str:
-    entries = program.entries()
-    kernels = [name for name, trains in entries.items() if not trains]
-    if kernel is None and (len(kernels) == 1 or "render" in kernels):
-        return kernels[0] if len(kernels) == 1 else "render"
-    if kernel is None or kernel not in entries:
-        raise ValueError(
-            f"`kernel` must be one of {list(entries)} in {program.path}, not {kernel!r}"
+class Items(nn.Module):
+    """A list in the source, such as a network's `layers`. An item without tensors is left out."""
+
+    def _numbers(self) -> list[int]:
+        return sorted(
+            map(int, filter(str.isdigit, (*self._modules, *self._parameters, *self._buffers)))
         )
-    return kernel
+
+    def __len__(self) -> int:
+        return len(self._numbers())
+
+    def __iter__(self) -> Iterator[Any]:
+        return (getattr(self, str(number)) for number in self._numbers())
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if isinstance(index, slice) or index < 0:
+            return list(self)[index]
+        if index not in self._numbers():
+            raise IndexError(f"there is no item {index} with tensors; there are {self._numbers()}")
+        return getattr(self, str(index))
 
 
 class Module(Base):
@@ -106,10 +114,10 @@ class Module(Base):
         else:
             self._program = Program.of(source, consts, place.type == "cuda")
         self._program = self._program.with_precision(precision)
-        self._kernel = _choose_kernel(self._program, kernel)
+        self._kernel = choose_kernel(self._program, kernel)
         self._describe()
 
-        if seed is None:
+        if seed is None and stored is None:
             seed = int(torch.randint(1 << 31, (), device="cpu"))
         given = self._first_externs(seed, stored is not None, externs or {})
         if stored is None and any(spec.must_be_supplied for spec in self._specs):
@@ -117,8 +125,8 @@ class Module(Base):
             refuse_unsupplied("@init", read["@init"] - set(given), "")
         values = initial_values(self._program, self._slots, given, place, self._simulates)
         if stored is not None:
-            check_stored(source, self._specs, stored)
-            stored |= {name: stored[state] for name, state in self._program.served().items()}
+            served = {name: stored[state] for name, state in self._program.served().items()}
+            stored = take_stored(source, self._specs, stored) | served
         self._paths: dict[str, tuple[list[str], str]] = {}
         for spec, value in zip(self._specs, values, strict=True):
             if stored and spec.role != "extern":
@@ -127,7 +135,7 @@ class Module(Base):
         self._mark_blanks([spec.name for spec in self._specs if spec.name not in given])
 
     def _first_externs(
-        self, seed: int, trained: bool, externs: Mapping[str, Any]
+        self, seed: int | None, trained: bool, externs: Mapping[str, Any]
     ) -> dict[str, Tensor]:
         given = {n: from_host(x) for n, x in self._program.first_externs(seed, trained).items()}
         declared = {spec.name: spec for spec in self._specs if spec.role == "extern"}
@@ -138,37 +146,17 @@ class Module(Base):
         return given
 
     def _describe(self) -> None:
-        program = self._program
-        names = [n for n, trains in program.entries().items() if not trains or n == self._kernel]
-        outlines = {
-            training: program.host_request(names, training=training, updates=True).outline()
-            for training in (False, True)
-        }
-        plans = {training: outline.plan for training, outline in outlines.items()}
-        used = {
-            specs[i].name
-            for plan in plans.values()
-            for specs in [specs_of(plan)]
-            for index in range(len(plan.programs))
-            for i in plan.buffers_used(index, False)
-        }
-        # Most of the module `training` is the records of phasec's own steps.
-        self._specs = [
-            spec
-            for spec in specs_of(plans[True])
-            if is_tensor(spec) and (spec.name in used or not spec.name.startswith("training."))
-        ]
-        self._slots = [Slot.of(spec) for spec in self._specs]
+        self._hosted = hosted = Hosted(self._program, self._kernel)
+        self._specs = hosted.specs
+        self._slots = [slot_of(spec) for spec in self._specs]
         self._entries = {
-            (each.name, training): Entry.of(
-                program, outlines[training], i, self._slots, training, self._simulates
-            )
-            for training, plan in plans.items()
-            for i, each in enumerate(plan.programs)
-            if each.name in names
+            (name, training): Entry(
+                self._program, outline, name, self._slots, training, self._simulates
+            ).shared()
+            for training, outline in hosted.outlines.items()
+            for name in hosted.kernels
         }
         self._updaters: dict[torch.device, Runner] = {}
-        self._read_by_updates = externs_read(outlines[False])["@update"]
         self._updates = 0
 
     def _register(self, spec: Spec, value: Tensor) -> None:
@@ -183,9 +171,9 @@ class Module(Base):
         ):
             parts[0] += "_"
         owner: Any = self
-        for part in parts[:-1]:
+        for part, following in itertools.pairwise(parts):
             if part not in owner._modules:
-                owner.add_module(part, nn.Module())
+                owner.add_module(part, Items() if following.isdigit() else nn.Module())
             owner = owner._modules[part]
         if spec.role == "param":
             owner.register_parameter(parts[-1], nn.Parameter(value))
@@ -297,16 +285,14 @@ class Module(Base):
         if progress is not None:
             progress = check_progress(progress)
         place, tensors = self._place(), self._current_tensors()
-        pairs = zip(self._specs, tensors, strict=True)
-        check_supplied("@update", [pair for pair in pairs if pair[0].name in self._read_by_updates])
+        pairs, read = zip(self._specs, tensors, strict=True), self._hosted.read_by_updates
+        check_supplied("@update", [pair for pair in pairs if pair[0].name in read])
         self._updates += 1
         if PROGRESS in self._paths:
             if progress is not None:
                 self._tensor(PROGRESS).detach().fill_(progress)
             elif (
-                self._updates == INTERVAL
-                and not _is_capturing(place)
-                and not self._tensor(PROGRESS)
+                self._updates == INTERVAL and not is_capturing(place) and not self._tensor(PROGRESS)
             ):
                 warn_of_still_progress("module.update(", stacklevel=2)
         if place not in self._updaters:
@@ -321,17 +307,9 @@ class Module(Base):
 
     def save(self, path: Source) -> None:
         """Writes a model file, in which the source's own optimisers have not yet begun."""
-        model = Model(self._program, open_device("cpu"), [])
-        model._initialize()
-        served = self._program.served()
-        for spec, tensor in zip(self._specs, self._current_tensors(), strict=True):
-            if spec.role != "extern":
-                array = tensor.detach().cpu().numpy()
-                array = array.view("uint32") if spec.dtype == "uint32" else array
-                model.tensors[spec.name] = array
-                if spec.name in served:
-                    state = served[spec.name]
-                    model.tensors[state] = array.reshape(model.tensors[state].shape)
-        # None of the caller's steps counts as skipped.
-        model.tensors["training.applied"] = model.tensors["training.step"]
-        model.save(path)
+        arrays = {
+            spec.name: as_held(spec, tensor.detach()).cpu().numpy().view(spec.dtype)
+            for spec, tensor in zip(self._specs, self._current_tensors(), strict=True)
+            if not spec.must_be_supplied
+        }
+        save_hosted(self._program, arrays, path)
