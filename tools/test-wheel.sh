@@ -43,4 +43,7 @@ model = phasec.load("model.safetensors", device="cpu", kernels=["render"])
 hit, miss = model.render(([[0.5, -1, 0.5], [0.5, -1, 2]], [0, 1, 0]), [0, 0, 1]).color
 assert hit[0] > hit[2] and miss.tolist() == [0, 0, 1], (hit, miss)
 END
+
+pip install --quiet --no-deps "$root/lib/Python/tinycudann"
+python -c 'import importlib.util; assert importlib.util.find_spec("tinycudann").origin'
 echo "The installed package works."
