@@ -44,22 +44,21 @@ class NumberChecker {
 public:
   explicit NumberChecker(ModuleOp module)
       : module(module), builder(module.getLoc(), module.getContext()),
-        numMessages(llvm::range_size(module.getOps<MessageOp>())),
-        roundsToHalf(narrowType(module).isF16()) {
+        numMessages(llvm::range_size(module.getOps<MessageOp>())) {
     builder.setInsertionPointToEnd(module.getBody());
     flags = TensorOp::create(
         builder, Role::Derived, runtime::nonFiniteTensor,
         stackedType(builder.getI32Type(), numMessages + mostFlags + 1));
   }
 
-  /// A step has a loss scale, and a call has none.
-  void check(tile::KernelOp kernel, bool isScaled) {
+  void check(tile::KernelOp kernel) {
     SmallVector<Operation *> ops;
     kernel.getBody()->walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops) {
       builder.setLoc(op->getLoc());
       builder.setInsertionPointAfter(op);
-      checkRounding(op, isScaled);
+      if (auto write = dyn_cast<ScatterOp>(op))
+        checkRounding(write);
       checkResult(op);
     }
   }
@@ -107,19 +106,19 @@ private:
 
   /// Sets a flag if `before` holds and `after` does not. No branch is needed,
   /// since a write out of range does nothing.
-  void flag(int64_t number, Value before, Value after, int64_t level = 1) {
+  void flag(int64_t number, Value before, Value after) {
     Value none = createIndex(builder, builder.getLoc(), -1);
     Value index = arith::SelectOp::create(
         builder, after, none, createIndex(builder, builder.getLoc(), number));
     if (before)
       index = arith::SelectOp::create(builder, before, index, none);
     Value sink = SinkOp::create(builder, flags);
-    ScatterOp::create(builder, number ? Combine::Set : Combine::Max, sink,
-                      index, createIndex(builder, builder.getLoc(), level));
+    ScatterOp::create(builder, Combine::Set, sink, index,
+                      createIndex(builder, builder.getLoc(), 1));
   }
 
   /// An op that two launches compute has one message.
-  int64_t numberOf(Occasion occasion, const Twine &text) {
+  int64_t numberOf(const Twine &text) {
     auto parts = builder.getArrayAttr(builder.getStringAttr(text));
     std::pair<Attribute, Attribute> key{LocationAttr(builder.getLoc()), parts};
     if (auto known = numbers.find(key); known != numbers.end())
@@ -133,30 +132,25 @@ private:
           builder, module.getLoc(), Occasion::NonFinite,
           builder.getStrArrayAttr({"a later place gave NaN or infinity"}));
     else
-      MessageOp::create(builder, occasion, parts);
+      MessageOp::create(builder, Occasion::NonFinite, parts);
     return numbers[key] = ++numMessages;
   }
 
-  void checkRounding(Operation *op, bool isScaled) {
-    bool rounds = isa<arith::TruncFOp>(op)
-                      ? getElementTypeOrSelf(op->getResult(0)).isF16()
-                      : roundsToHalf && isGpuProduct(op);
-    if (!rounds)
-      return;
-    bool isBackward = originOf(op->getLoc()) == backwardOrigin;
-    int64_t number = numberOf(isBackward && isScaled ? Occasion::Overflow
-                                                     : Occasion::NonFinite,
-                              Twine(isBackward ? "a gradient" : "a value") +
-                                  " here is too large for f16");
-    Value finite = areFinite(op->getOperands());
-    Value fits = areFinite(op->getOperands(), halfToSingleRange);
-    flag(number, finite, fits);
-    if (isa<OuterAddOp>(op))
-      flag(0, finite, fits);
+  static bool isUsersHalf(Operation *op) {
+    auto write = dyn_cast<ScatterOp>(op);
+    return write && getElementTypeOrSelf(write.getValue()).isF16() &&
+           !llvm::is_contained({Role::Scratch, Role::Derived},
+                               tensorOf(write.getSink()).getRole());
   }
 
-  bool isGpuProduct(Operation *op) const {
-    return isa<tile::MmaOp>(op) || (isGpu && isa<OuterAddOp>(op));
+  /// What the compiler itself keeps in `f16` is scaled to fit.
+  void checkRounding(ScatterOp write) {
+    auto rounding = write.getValue().getDefiningOp<arith::TruncFOp>();
+    if (!rounding || !isUsersHalf(write))
+      return;
+    Value finite = areFinite(rounding.getIn());
+    Value fits = areFinite(rounding.getIn(), halfToSingleRange);
+    flag(numberOf("a value here is too large for f16"), finite, fits);
   }
 
   void checkResult(Operation *op) {
@@ -165,35 +159,37 @@ private:
       if (isFloat(read.getType()) &&
           llvm::is_contained({Role::Argument, Role::Extern, Role::Param},
                              tensor.getRole()))
-        flag(numberOf(Occasion::NonFinite,
-                      "'" + tensor.getLabel().value_or(tensor.getSymName()) +
-                          "' holds NaN or infinity"),
+        flag(numberOf("'" + tensor.getLabel().value_or(tensor.getSymName()) +
+                      "' holds NaN or infinity"),
              nullptr, areFinite(read.getResult()));
       return;
     }
     if (isa<ScatterOp, OuterAddOp>(op)) {
       Role role = tensorOf(op->getOperand(0)).getRole();
       // The value may not have been rounded yet.
-      auto write = dyn_cast<ScatterOp>(op);
-      bool isHalf = write && getElementTypeOrSelf(write.getValue()).isF16();
       if (llvm::any_of(op->getOperandTypes(), isFloat) && role != Role::Scratch)
         flag(0, nullptr,
-             areFinite(op->getOperands(), isHalf ? halfToSingleRange : 1),
-             role == Role::Derived ? 1 : 2);
+             areFinite(op->getOperands(),
+                       isUsersHalf(op) ? halfToSingleRange : 1));
       return;
     }
+    // A product counts in its matrix's unit until it is scaled.
+    if (isa<tile::MmaOp>(op) &&
+        llvm::any_of(op->getUsers(), llvm::IsaPred<tile::ScaleOp>))
+      return;
+    ValueRange results = op->getResults();
+    if (auto scaled = dyn_cast<tile::ScaleOp>(op))
+      if (auto product = scaled.getInput().getDefiningOp<tile::MmaOp>())
+        op = product;
     StringRef name = nameOfRisk(op), origin = originOf(op->getLoc());
     if (name.empty() || !isFloat(op->getResult(0).getType()))
       return;
     std::string subject = origin == backwardOrigin ? "the backward pass of this"
                           : origin.empty()         ? ("this " + name).str()
                                                    : "the derivative of this";
-    Value finite =
-        areFinite(op->getOperands(),
-                  roundsToHalf && isGpuProduct(op) ? halfToSingleRange : 1);
-    int64_t number =
-        numberOf(Occasion::NonFinite, subject + " gave NaN or infinity");
-    flag(number, finite, areFinite(op->getResults()));
+    Value finite = areFinite(op->getOperands());
+    int64_t number = numberOf(subject + " gave NaN or infinity");
+    flag(number, finite, areFinite(results));
     // An infinity that the source names is harmless until it gives a NaN.
     if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>(op))
       flag(number, areNumbers(op->getOperands()), areNumbers(op->getResults()));
@@ -202,9 +198,6 @@ private:
   ModuleOp module;
   ImplicitLocOpBuilder builder;
   int64_t numMessages;
-  bool roundsToHalf;
-  bool isGpu = module.walk([](tile::MmaOp) { return WalkResult::interrupt(); })
-                   .wasInterrupted();
   TensorOp flags;
   DenseMap<std::pair<Attribute, Attribute>, int64_t> numbers;
 };
@@ -222,7 +215,7 @@ struct CheckNumbers : conversion::impl::CheckNumbersPassBase<CheckNumbers> {
       for (auto launch : program.getOps<plan::LaunchOp>())
         if (auto kernel = symbols.lookup<tile::KernelOp>(launch.getKernel());
             done.insert(kernel).second)
-          checker.check(kernel, /*isScaled=*/!program.getCall());
+          checker.check(kernel);
   }
 };
 

@@ -186,12 +186,13 @@ private:
 
   /// Of either sign, and up to 1 without the loss scale.
   Status drawGradient(const Buffer &buffer) {
+    bool isScaled = module->hasAttr(phase::deterministicName);
     Result<float> scale = instance.get<float>("training.scale");
     PHASEC_TRY(scale.status());
     Result<Array> values = draw(buffer.type, buffer.shape);
     PHASEC_TRY(values.status());
     for (float &value : values->as<float>())
-      value = (2 * value - 1) * *scale;
+      value = (2 * value - 1) * (isScaled ? *scale : 1);
     PHASEC_TRY(instance.write(buffer.name, values->bytes));
     return give(buffer.name, std::move(values));
   }

@@ -89,8 +89,8 @@ std::string diagnose(const Message &message, std::string_view severity,
          message.excerpt;
 }
 
-/// Fails if a NaN or an infinity has reached a result, unless a smaller loss
-/// scale may cure it. Otherwise each place where one arose is a warning, once.
+/// Fails if a NaN or an infinity has reached a result. Otherwise each place
+/// where one arose is a warning, once.
 Status judgeOrigins(const Plan &plan, Words flags,
                     std::vector<uint32_t> &warned, std::string &warnings) {
   std::vector<uint32_t> origins;
@@ -101,9 +101,6 @@ Status judgeOrigins(const Plan &plan, Words flags,
   auto isNew = [&](uint32_t number) {
     return !std::ranges::count(warned, number);
   };
-  auto isCurable = [&](uint32_t number) {
-    return plan.messages[number - 1].occasion == Message::Occasion::Overflow;
-  };
   auto describe = [&](uint32_t number, std::string_view severity,
                       const char *remark) {
     const Message &message = plan.messages[number - 1];
@@ -112,16 +109,11 @@ Status judgeOrigins(const Plan &plan, Words flags,
                     takeText(message, none).value_or("") + remark);
   };
 
-  // Flag 0 is 1 if only gradients were reached.
-  if (!flags.empty() && flags[0] > 1)
-    std::erase_if(origins, isCurable);
-  if (origins.empty() || !flags[0] || std::ranges::any_of(origins, isCurable)) {
+  if (origins.empty() || !flags[0]) {
     for (uint32_t number : origins) {
-      if (!isNew(number) || (flags[0] && !isCurable(number)))
+      if (!isNew(number))
         continue;
-      warnings += describe(number, "warning",
-                           flags[0] ? "; the step is skipped"
-                                    : ", but no result has it");
+      warnings += describe(number, "warning", ", but no result has it");
       warned.push_back(number);
     }
     return {};

@@ -37,12 +37,8 @@ unchecked = *train("sqrt(p * p)")[:-1], "--steps=40"
 assert "40 of 40 steps were skipped" in errors_of(1, *unchecked)
 
 sim = "--device=cuda-sim"
-large = train("sum(h)", "let h = w @ f32[16](1e5 + p)")
-fails("test.phase:5:11: error: a value here is too large for f16", *large, sim)
-errors_of(0, *large, "--device=cpu")
-
-# A smaller loss scale cures this one.
-said = errors_of(0, *train("100 * sum(h)", "let h = w @ f32[16](1 + p)"), sim)
-assert (
-    "test.phase:5:11: warning: a gradient here is too large for f16; the step is skipped" in said
-), said
+# The range of f16 is no fault, but that of f32 is.
+large = train("1e-9 * sum(h)", "let h = w @ f32[16](1e5 + p)")
+assert "warning" not in errors_of(0, *large, sim)
+huge = train("sum(h)", "let h = w @ f32[16](1e38 + p)")
+fails("test.phase:5:11: error: this product gave NaN or infinity", *huge, sim)

@@ -1,8 +1,9 @@
 """The programs whose kernels the cost model learns from, by family."""
 
+import importlib
 import itertools
 import random
-import runpy
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -168,10 +169,11 @@ def marching(rng: random.Random) -> str:
 
 def generated() -> Iterator[Program]:
     """Without end, and from each family in turn."""
-    fuzzer = runpy.run_path(str(ROOT / "test" / "Pipeline" / "Inputs" / "generator.py"))
+    sys.path.append(str(ROOT / "test" / "Pipeline"))
+    fuzzer = importlib.import_module("Inputs.generator")
 
     def fuzzed(rng: random.Random) -> str:
-        return str(fuzzer["Program"](rng.randrange(1 << 30), size=3).source())
+        return str(fuzzer.Program(rng.randrange(1 << 30), size=3).source())
 
     writers: list[Callable[[random.Random], str]]
     writers = [networks, grids, fuzzed, derivatives, networks, rays, marching]

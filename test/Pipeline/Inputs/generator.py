@@ -197,8 +197,8 @@ class Function:
                 lambda: f"{self.program.tensor(width, 4)} @ ({self.lookup(4)})",
             )
             return Statement(f"{name} += 0.2 * tanh({work}) * cos(tanh({self.scalar()}))")
-        # A long loop that kept less of the old value would take gradients below f16's range.
-        return Statement(f"{name} = 0.9 * {name} + 0.2 * tanh({self.array(width, 2)})")
+        kept = self.rng.choice([0.9, 0.9, 0.3])
+        return Statement(f"{name} = {kept} * {name} + 0.2 * tanh({self.array(width, 2)})")
 
     def block(self, size, depth):
         def statement():
@@ -318,6 +318,9 @@ class Program:
             self.kind(self, "main", self.rng.randint(1, max(size, 1)), self.rng.randint(0, 2))
         )
         self.updates = [constructs.update(self) for _ in range(self.rng.choice([0, 0, 2, 4]))]
+        self.weight = self.rng.choice(
+            [1, 64] if "--deterministic" in self.options else [1e-7, 1, 1e7]
+        )
         self.optimiser = self.rng.choice(OPTIMISERS)
 
     def tensor(self, *shape, scale=None):
@@ -362,11 +365,10 @@ class Program:
                 code = "\n".join(function.lines(removed)) + "\n" + code
         code += "".join(f"{line}\n" for line in render(self.updates, removed, ""))
         found = f"main({'floor(3 * x.xyz) - 1' if self.is_whole else 'x.xyz'}, x, n)"
-        # `verify` has no loss scale of its own.
         loss = (
             "sum(y * f32(iota(len(y)) % 3 - 1) + relu(y))"
             if self.is_whole
-            else "64 * sum(square(y - 0.7))"
+            else f"{self.weight} * sum(square(y - 0.7))"
         )
         return "\n".join([
             f"// --items={self.items} {' '.join(self.options)}",
