@@ -148,7 +148,7 @@ def update(program):
             f"{table}[i]",
             f"{other}[(3 * i + step) % {rows + 2}]",
             f"tanh({weights} @ {inputs}[i])",
-            f"sum({table}[i + j] * f32(j) for j in 0..i % 4 limit 3)",
+            f"sum({table}[i + j + step] * f32(j) for j in 0..i % 4 limit 3)",
             f"total({rows}, |j| square({table}[j])) / {rows}",
             f"tabulate({rows}, |j| sin({table}[j]))(i / 2)",
             f"random(f32[{width}])",

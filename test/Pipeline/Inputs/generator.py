@@ -247,7 +247,9 @@ class WholeFunction(Function):
 
     def scalar(self):
         name, width = self.rng.choice(list(self.arrays.items()))
-        return f"{name}[{self.rng.choice([self.rng.randrange(width), self.integer()])}]"
+        # An index that is sure to leave the array is an error, so this one depends on the data.
+        index = self.rng.choice([self.rng.randrange(width), f"{self.integer()} + n / 8"])
+        return f"{name}[{index}]"
 
     def lookup(self, width):
         rows = self.rng.choice([3, 40, 300] + [65536 // width + 1] * (width in (2, 4, 8)))
