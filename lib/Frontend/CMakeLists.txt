@@ -8,18 +8,24 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Calls.cpp
   Elaborate/Comprehensions.cpp
   Elaborate/CustomRules.cpp
+  Elaborate/Dependence.cpp
   Elaborate/Derivatives.cpp
   Elaborate/Elaborator.cpp
   Elaborate/Expressions.cpp
   Elaborate/Fields.cpp
   Elaborate/Fold.cpp
   Elaborate/Generators.cpp
+  Elaborate/Hazards.cpp
+  Elaborate/Integers.cpp
   Elaborate/Kernels.cpp
+  Elaborate/Lapses.cpp
   Elaborate/Loops.cpp
   Elaborate/Messages.cpp
   Elaborate/Modules.cpp
   Elaborate/Numbers.cpp
   Elaborate/Optimizers.cpp
+  Elaborate/Overruns.cpp
+  Elaborate/Reductions.cpp
   Elaborate/ScanBuilder.cpp
   Elaborate/Statements.cpp
   Elaborate/SharedMatrices.cpp

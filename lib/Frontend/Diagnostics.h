@@ -21,6 +21,9 @@ struct SourceLoc {
   const SourceFile *file = nullptr;
   uint32_t line = 0;
   uint32_t column = 0;
+  /// Of a call or an operator: a hash of its name, and of how many of that name
+  /// come before it in its function. Layout and comments do not change it.
+  uint32_t site = 0;
 
   bool operator==(const SourceLoc &) const = default;
 };

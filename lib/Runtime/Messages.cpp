@@ -89,6 +89,22 @@ std::string diagnose(const Message &message, std::string_view severity,
          message.excerpt;
 }
 
+/// A warning for each place that has had none: a clamped loop, an index out of
+/// range or a division by zero.
+std::string describeLapses(const Plan &plan, Words list,
+                           std::vector<uint32_t> &warned) {
+  std::string warnings;
+  for (const auto &[item, said] : readList(plan, list)) {
+    uint32_t number = said.message - plan.messages.data() + 1;
+    if (std::ranges::count(warned, number))
+      continue;
+    warned.push_back(number);
+    warnings += diagnose(*said.message, "warning",
+                         "for item " + std::to_string(item) + ", " + said.text);
+  }
+  return warnings;
+}
+
 /// Fails if a NaN or an infinity has reached a result. Otherwise each place
 /// where one arose is a warning, once.
 Status judgeOrigins(const Plan &plan, Words flags,
@@ -155,8 +171,8 @@ Status Instance::showMessages() {
   if (layout.messages.empty() || owner->isCapturing())
     return {};
   auto printed = takeWords(printedTensor), failed = takeWords(failedTensor),
-       flags = takeWords(nonFiniteTensor);
-  for (const auto *words : {&printed, &failed, &flags})
+       lapses = takeWords(lapsesTensor), flags = takeWords(nonFiniteTensor);
+  for (const auto *words : {&printed, &failed, &lapses, &flags})
     PHASEC_TRY(words->status());
 
   std::string output;
@@ -164,6 +180,7 @@ Status Instance::showMessages() {
     output += "item " + std::to_string(item) + ": " + said.text + "\n";
   if (!printed->empty() && printed->front() >= printed->size())
     output += "(there was no room for further prints)\n";
+  output += describeLapses(layout, *lapses, warned);
   Status finite = judgeOrigins(layout, *flags, warned, output);
   std::fwrite(output.data(), 1, output.size(), stderr);
 

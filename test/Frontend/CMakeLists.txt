@@ -1,5 +1,5 @@
-phasec_unit_test(FrontendTests ControlFlowTest.cpp ExpressionTest.cpp OptimizerTest.cpp
-  PreludeTest.cpp Program.cpp RequestTest.cpp TrainingTest.cpp
+phasec_unit_test(FrontendTests ControlFlowTest.cpp ExpressionTest.cpp MeaningTest.cpp
+  MistakeTest.cpp OptimizerTest.cpp PreludeTest.cpp Program.cpp RequestTest.cpp TrainingTest.cpp
   LINK PhasecFrontend PhasecInterpreter MLIR)
 
 # Other presets only compile this, so that it keeps up with the front end.

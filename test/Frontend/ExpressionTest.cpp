@@ -38,7 +38,7 @@ TEST(Expression, ConversionsSaturate) {
 
 TEST(Expression, UntypedNumbersHave64Bits) {
   EXPECT_EQ(
-      evaluate("[(1 << 40) / (1 << 38), (1e16 + 2) - 1e16, 7 / 2, 7 / 2.0,"
+      evaluate("[(1 << 40) / (1 << 38), (1e16 + 2) - 1e16, int(7 / 2), 7 / 2.0,"
                " int(1e10) / 1_000_000_000]",
                {0}),
       Numbers({4, 2, 3, 3.5, 10}));

@@ -51,6 +51,12 @@ TEST(Optimizers, UnclearClausesAreRefused) {
       train fit() with Sgd() for w[0] = 0)")));
 }
 
+TEST(Optimizers, TheFirstClauseWinsInTheFirstEdition) {
+  auto request = withClauses("Add(1) for pair, Add(2) for pair.b");
+  request.edition = 1;
+  EXPECT_EQ(afterAStep(request), Numbers({1, 1, 0}));
+}
+
 TEST(Optimizers, UpdatesRunInStepAcrossParameters) {
   Program program(stepOf(adders + R"(
       state total: f32

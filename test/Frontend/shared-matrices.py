@@ -4,7 +4,7 @@
 import subprocess
 
 import numpy as np
-from harness import close, initial_model, phasec, run, source
+from harness import close, initial_model, phasec, read_model, run, source
 
 TEXT = """
 import optim
@@ -44,3 +44,32 @@ train fit() batch 4 with Sgd(rate: 1.0 / 256) { return sum(square((2 * w) @ f32[
 """)
 for device in "--device=cpu", "--device=cuda-sim":
     assert phasec("train", rising, device, "--steps=12", "-o", "model")["loss"] < 1e-3
+
+# A tensor that no item could hold still has a sum, whatever its shape, and that has a gradient.
+penalised = source("""
+import optim
+param w: f32[300, 256] = |i, j| f32(i % 2)
+param line: f32[65539] = 2
+param stack: f32[2, 33001, 2] = |i, j| vec2(i + 1)
+state norm: f32
+update { norm = dot(line, line) }
+kernel f(x: f32) {
+    let each = sum(sum(stack[i]) for i in 0..2)
+    return [sum(square(3 * w)), mean(abs(flatten(w) - 1)), each, ((2 * w) @ f32[256](x))[1],
+            sum(square(w[1..] - w[..299]))]
+}
+train fit(x: f32) batch 2 with Sgd(rate: 0.25) {
+    return sum(square(w)) + sum(abs(line)) + sum(pow(stack[1] - detach(stack[0]), 2))
+}
+""")
+ones = np.ones(2, np.float32)
+np.savez("ones.npz", x=ones)
+for device in "--device=cpu", "--device=cuda-sim":
+    sums = run(penalised, "f", device, x=ones)["result"][1]
+    close(sums, [9 * 38400, 0.5, 6 * 33001, 512, 299 * 256])
+    phasec("train", penalised, device, "--data=ones.npz", "--steps=1", "-o", device[9:])
+    tensors, _ = read_model(device[9:])
+    close(tensors["w"][:2], [[0] * 256, [0.5] * 256])
+    close(tensors["line"], np.full(65539, 1.75))
+    close(tensors["stack"][:, -1], [[1, 1], [1.5, 1.5]])
+    close(tensors["norm"], 65539 * 1.75**2, 1e-3)

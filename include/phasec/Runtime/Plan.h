@@ -123,6 +123,7 @@ struct Message {
 /// The tensors through which kernels ask for messages.
 inline constexpr const char *printedTensor = "@printed",
                             *failedTensor = "@failed",
+                            *lapsesTensor = "@lapses",
                             *nonFiniteTensor = "@non_finite";
 
 struct Plan {

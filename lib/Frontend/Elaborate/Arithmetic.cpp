@@ -48,8 +48,9 @@ Value Elaborator::unary(UnaryOp op, const Value &operand) {
   if (!accepts(op, x->element))
     return error(Diag::TypeMismatch,
                  "cannot apply '" + spelling(op) + "' to " + describe(*x));
-  if (op >= UnaryOp::Exp && op <= UnaryOp::Sqrt)
-    x = convert(*x, isUntyped(x->element) ? Element::Real : Element::F32);
+  if (op >= UnaryOp::Exp && op <= UnaryOp::Sqrt &&
+      !(x = adapt(*x, isUntyped(x->element) ? Element::Real : Element::F32)))
+    return {};
 
   if (x->known) {
     stepsLeft -= x->known->size() / 4;
@@ -60,13 +61,20 @@ Value Elaborator::unary(UnaryOp op, const Value &operand) {
         return error(Diag::Arithmetic, "the result does not fit in 64 bits");
       elements.push_back(*result);
     }
-    return Numeric::constant(x->element, x->shape, std::move(elements));
+    Numeric result =
+        Numeric::constant(x->element, x->shape, std::move(elements));
+    result.reach = x->reach;
+    if (op == UnaryOp::Negate || op == UnaryOp::Abs)
+      result.truncation = x->truncation;
+    return result;
   }
 
   auto emitted = [&](mlir::Value ir) {
     return Numeric::runTime(x->element, ir);
   };
-  auto negated = [&] { return compute(BinaryOp::Subtract, x->zero(), *x); };
+  auto negated = [&] {
+    return compute(BinaryOp::Subtract, Numeric::integer(0), *x);
+  };
   bool isReal = isFloat(x->element);
   switch (op) {
   case UnaryOp::Negate:
@@ -129,9 +137,10 @@ Value Elaborator::binary(BinaryOp op, const Value &left, const Value &right) {
     return Numeric::boolean((left == right) == (op == BinaryOp::Equal));
 
   auto inapplicable = [&] {
-    return error(Diag::TypeMismatch, "cannot apply '" + spelling(op) + "' to " +
-                                         describe(left) + " and " +
-                                         describe(right));
+    return error(Diag::TypeMismatch,
+                 "cannot apply '" + spelling(op) + "' to " + describe(left) +
+                     " and " + describe(right) +
+                     (op == BinaryOp::BitXor ? "; a power is pow(x, y)" : ""));
   };
   auto mayBeNumeric = [](const Value &value) {
     return value.isNumeric() || value.aggregate(Aggregate::Kind::List);
@@ -145,15 +154,18 @@ Value Elaborator::binary(BinaryOp op, const Value &left, const Value &right) {
     return inapplicable();
   if (isShift(op) && !isUntyped(a->element))
     b = convert(*b, a->element);
-  if (op == BinaryOp::Atan2)
-    a = convert(*a, isUntyped(a->element) ? Element::Real : Element::F32);
+  if (op == BinaryOp::Atan2 &&
+      !(a = adapt(*a, isUntyped(a->element) ? Element::Real : Element::F32)))
+    return {};
 
   Numeric operands[] = {*a, *b};
   if (!unify(operands, "the operands of '" + spelling(op) + "'"))
     return {};
   auto &[x, y] = operands;
-  if (x.known && y.known)
-    return foldElements(op, x, y);
+  if (x.known && y.known) {
+    MaybeNumeric folded = foldElements(op, x, y);
+    return folded ? asResultOf(*folded, op, *a, *b) : Value();
+  }
   if (op == BinaryOp::And || op == BinaryOp::Or) {
     for (auto [flag, other] : {std::pair(&x, &y), std::pair(&y, &x)})
       if (flag->known && flag->isScalar())
@@ -161,8 +173,10 @@ Value Elaborator::binary(BinaryOp op, const Value &left, const Value &right) {
   }
   mlir::Value first = toIr(x);
   mlir::Value second = toIr(safeOperand(op, x, y));
-  return Numeric::runTime(isComparison(op) ? Element::Bool : x.element,
-                          emitBinary(op, x.element, first, second));
+  return asResultOf(
+      Numeric::runTime(isComparison(op) ? Element::Bool : x.element,
+                       emitBinary(op, x.element, first, second)),
+      op, *a, *b);
 }
 
 Numeric Elaborator::compute(BinaryOp op, const Numeric &left,
@@ -200,6 +214,7 @@ Numeric Elaborator::safeOperand(BinaryOp op, const Numeric &a,
   if ((op != BinaryOp::Divide && op != BinaryOp::Remainder) ||
       isFloat(b.element))
     return b;
+  noteZeroDivisor(b);
   Numeric one = Numeric::integer(1);
   if (b.element == Element::U32)
     return compute(BinaryOp::Max, b, one);
@@ -319,11 +334,14 @@ Value Elaborator::select(const Value &condition, const Value &a,
     MaybeNumeric typedX = withType(x), typedY = withType(y);
     if (!typedX || !typedY)
       return {};
-    return typedX->element == Element::U32 ? select(*mask, *typedX, y)
-                                           : select(*mask, x, *typedY);
+    MaybeNumeric chosen =
+        numeric(typedX->element == Element::U32 ? select(*mask, *typedX, y)
+                                                : select(*mask, x, *typedY));
+    return chosen ? asOneOf(*chosen, {x, y}) : Value();
   }
   mlir::Value operands[] = {toIr(*mask), toIr(x), toIr(y)};
-  return Numeric::runTime(
-      x.element,
-      create<arith::SelectOp>(operands[0], operands[1], operands[2]));
+  return asOneOf(
+      Numeric::runTime(x.element, create<arith::SelectOp>(
+                                      operands[0], operands[1], operands[2])),
+      {*first, *second});
 }

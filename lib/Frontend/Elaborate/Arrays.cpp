@@ -5,15 +5,25 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
+std::string frontend::tooLarge(ArrayRef<int64_t> shape) {
+  std::string extents =
+      spelling(DataType{Element::F32, Shape(shape)}).substr(3);
+  return ("an array of shape " + extents + " is too large: the limits are " +
+          Twine(maxArraySize) + " elements and " + Twine(maxRank) + " axes")
+      .str();
+}
+
 bool Elaborator::checkArraySize(ArrayRef<int64_t> shape) {
   if (sizeOf(shape) <= maxArraySize && shape.size() <= maxRank)
     return true;
-  std::string extents =
-      spelling(DataType{Element::F32, Shape(shape)}).substr(3);
-  error(Diag::TooLarge,
-        "an array of shape " + extents + " is too large: the limits are " +
-            Twine(maxArraySize) + " elements and " + Twine(maxRank) + " axes");
+  error(Diag::TooLarge, tooLarge(shape));
   return false;
+}
+
+Value Elaborator::heldByItem(const Value &value) {
+  return mapNumbers(value, [&](const Numeric &number) {
+    return checkArraySize(number.shape) ? number : Value();
+  });
 }
 
 static bool canStack(const Value &a, const Value &b) {
@@ -72,8 +82,12 @@ Value Elaborator::stack(ArrayRef<Value> items) {
   if (!checkArraySize(shape) || !spend(sizeOf(shape) / 4) ||
       !unify(rows, "the elements"))
     return {};
-  if (MaybeNumeric known = joinKnown(rows, shape))
+  if (MaybeNumeric known = joinKnown(rows, shape)) {
+    for (const Numeric &row : rows)
+      if (!known->truncation)
+        known->truncation = lastingTruncation(row);
     return known;
+  }
   return Numeric::runTime(rows[0].element,
                           create<phase::StackOp>(llvm::map_to_vector(
                               rows, [&](auto &row) { return toIr(row); })));
@@ -241,23 +255,33 @@ Value Elaborator::subscript(const Value &base, const Value &index) {
     return joinMembers(base, [&](ArrayRef<Value> member) {
       return subscript(member[0], *position);
     });
+  if (!position->known)
+    noteStrayIndex(*position, *rows);
   if (const auto *view = base.get<TensorView>()) {
     TensorView part = *view;
     part.indices.push_back(*position);
     return part;
   }
 
-  MaybeNumeric array = *base.get<Numeric>();
-  if (array->known && position->known) {
+  const Numeric &array = *base.get<Numeric>();
+  Numeric row;
+  if (array.known && position->known) {
     int64_t at = position->asInteger();
-    return reshape(*slice(base, at, at + 1).get<Numeric>(),
-                   ArrayRef(array->shape).drop_front());
-  }
-  if (!(array = withType(*array)))
+    row = reshape(*slice(base, at, at + 1).get<Numeric>(),
+                  ArrayRef(array.shape).drop_front());
+    if (position->reach)
+      row = asOneOf(row, row);
+  } else if (MaybeNumeric typed = withType(array)) {
+    mlir::Value source = toIr(*typed);
+    row = asOneOf(
+        Numeric::runTime(typed->element,
+                         create<phase::ExtractOp>(source, toIr(*position))),
+        array);
+  } else {
     return {};
-  mlir::Value source = toIr(*array);
-  return Numeric::runTime(array->element,
-                          create<phase::ExtractOp>(source, toIr(*position)));
+  }
+  row.truncation = array.truncation;
+  return row;
 }
 
 Value Elaborator::withElement(const Value &base, const Value &index,

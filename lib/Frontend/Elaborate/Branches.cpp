@@ -112,7 +112,7 @@ Value Elaborator::branch(const Numeric &condition, function_ref<Value()> then,
       pair[side] = inArm(side, [&] { return readAll(*pair[side]); });
     for (int side : {0, 1})
       if (pair[side]->is<Unset>() && pair[!side]->isData())
-        pair[side] = placeholderFor(*pair[!side]);
+        pair[side] = placeholderFor(heldByItem(*pair[!side]));
   }
 
   // The first walk finds what the arms must yield, and the second, once the op
@@ -143,7 +143,9 @@ Value Elaborator::branch(const Numeric &condition, function_ref<Value()> then,
     stepsLeft -= differences.size() / 16;
     for (auto [i, known] : llvm::enumerate(differences))
       if (known.first == a && known.second == b)
-        return op ? Numeric::runTime(known.element, op.getResult(i)) : a;
+        return op ? asOneOf(Numeric::runTime(known.element, op.getResult(i)),
+                            {a, b})
+                  : a;
 
     if (isUntyped(*element))
       element = isFloat(*element) ? Element::F32 : Element::I32;

@@ -66,7 +66,8 @@ struct Builtin {
       return e.mismatch("a range, an array or a list", x[0]);
     std::vector<Value> items;
     for (int64_t i = 0; i < cursor->bound && e.spend(8); ++i)
-      items.push_back(cursor->next(Numeric::integer(i)));
+      items.push_back(
+          cursor->next(e.withReach(Numeric::integer(i), double(i))));
     return e.checked({Aggregate::Kind::List, std::move(items)});
   }
 
@@ -74,7 +75,8 @@ struct Builtin {
     MaybeNumeric number = e.numeric(x[0]);
     if (!number)
       return {};
-    return e.convert(*number, number->known ? Element::Int : Element::I32);
+    return e.convertAsAsked(*number,
+                            number->known ? Element::Int : Element::I32);
   }
 
   static Value dataType(Elaborator &e, const Value &x) {

@@ -26,11 +26,14 @@ Value Elaborator::evaluate(const ast::Call &node) {
   }
 
   std::optional<BinaryOp> reduction = reductionOf(callee);
-  if (reduction && node.arguments.size() == 1) {
+  if (node.arguments.size() == 1) {
     const ast::Expr &argument = *node.arguments[0].value;
     const auto *terms = std::get_if<ast::Comprehension>(&argument.node);
-    if (terms && terms->isBare)
+    if (terms && terms->isBare && reduction)
       return comprehend(*terms, reduction);
+    if (terms && terms->isBare)
+      if (std::optional<Value> result = reduceUnpadded(callee, *terms))
+        return *result;
   }
   for (const auto &[name, value] : node.arguments)
     arguments.push_back({evaluate(*value), name.text, name.loc});
@@ -79,9 +82,12 @@ Frame *Elaborator::newFrame(StringRef callee) {
   inner.caller = frame;
   inner.callSite = here;
   inner.depth = frame->depth + 1;
-  inner.path = llvm::xxh3_64bits((Twine(frame->path) + ":" + Twine(here.line) +
-                                  ":" + Twine(here.column) + ":" + callee)
-                                     .str());
+  inner.isExact = frame->isExact;
+  std::string place = isFirstEdition()
+                          ? (Twine(here.line) + ":" + Twine(here.column)).str()
+                          : std::to_string(here.site);
+  inner.path = llvm::xxh3_64bits(
+      (Twine(frame->path) + ":" + place + ":" + callee).str());
   inner.counters = frame->counters;
   return &inner;
 }
@@ -131,6 +137,7 @@ bool Elaborator::bindArguments(const Twine &callee,
       SaveAndRestore at(here, argument ? argument->loc : parameter.name.loc);
       value = coerce(value, type, "argument '" + name + "' of " + callee);
     }
+    value = asArgument(value, arguments);
     isBound &= bool(value);
     bind(name, std::move(value));
   }
@@ -146,12 +153,27 @@ Value Elaborator::callClosure(Closure closure, ArrayRef<Argument> arguments) {
   SaveAndRestore inCallee(frame, callee);
   SaveAndRestore inClosure(scope, closure.scope);
   SaveAndRestore at(here, function.name.loc);
+  frame->isExact |= scope->isExact;
   if (!bindArguments(name.empty() ? "the closure" : ("'" + name + "'").str(),
                      function.parameters, arguments))
     return {};
+  applyPrecision(function.precision.get());
   if (function.generates)
     return Generator{&function, frame, scope};
   return runBody(function.body, function.result.get());
+}
+
+void Elaborator::applyPrecision(const ast::Expr *precision) {
+  if (!precision)
+    return;
+  SaveAndRestore at(here, precision->loc);
+  Value type = evaluate(*precision);
+  if (type == DataType{Element::F32}) {
+    frame->isExact = true;
+    bind("", {});
+  } else if (!type.is<None>()) {
+    mismatch("f32 as a precision, or none for the program's", type);
+  }
 }
 
 void Elaborator::beginFunction(const ast::Expr *resultType) {

@@ -1,35 +1,83 @@
-// Comprehensions and reductions: phase.map where iterations are independent.
+// Comprehensions: phase.map where iterations are independent.
 
 #include "Elaborate/ScanBuilder.h"
-
-#include <cmath>
 
 using namespace phasec;
 using namespace phasec::frontend;
 
-/// Up to this many elements, a reduction of an array is written out.
-static constexpr int64_t maxWrittenOut = 16;
-
 Value Elaborator::comprehend(const ast::Comprehension &node,
                              std::optional<BinaryOp> reduction) {
   std::optional<Cursor> cursor = openCursor(node.head);
-  if (!cursor)
-    return {};
-  bool isSequential = !cursor->state.empty();
+  return cursor ? comprehend(node, *cursor, reduction) : Value();
+}
+
+Value Elaborator::comprehend(const ast::Comprehension &node, Cursor cursor,
+                             std::optional<BinaryOp> reduction) {
+  // Without an iteration, only a loop op can tell what a row would be.
+  int64_t rows = reduction ? 0 : cursor.paddedRows;
+  if (rows && !cursor.bound && mode.inKernel) {
+    cursor.bound = rows;
+    cursor.unrolling = Cursor::Unrolling::Never;
+  }
   Value result;
   auto unrolled = [&] {
-    result = unrollComprehension(node, *cursor, reduction);
+    result = unrollComprehension(node, cursor, reduction);
     return result.isKnown();
   };
-  elaborateLoop(*cursor, unrolled, [&] {
-    if (!reduction || (reduction == BinaryOp::Add && !isSequential))
-      result = emitMap(node, *cursor, reduction.has_value());
-    else
-      result = emitReduction(*cursor, *reduction, [&](const Numeric &index) {
-        return elementAt(node, *cursor, index);
-      });
+  auto term = [&](const Numeric &index) {
+    return elementAt(node, cursor, index);
+  };
+  elaborateLoop(cursor, unrolled, [&] {
+    result = !reduction || reduction == BinaryOp::Add
+                 ? emitMap(cursor, term, reduction.has_value())
+                 : emitReduction(cursor, *reduction, term);
   });
-  return result;
+  return rows > cursor.bound ? padRows(result, rows) : result;
+}
+
+Value Elaborator::padRows(const Value &array, int64_t rows) {
+  if (!array.isData())
+    return array;
+  return mapNumbers(array, [&](const Numeric &member) -> Value {
+    Numeric padding{member.element, member.shape};
+    padding.shape[0] = rows - member.shape[0];
+    return checkArraySize(padding.shape) ? concat({member, padding.zero()})
+                                         : Value();
+  });
+}
+
+std::optional<Value>
+Elaborator::reduceUnpadded(const Value &callee,
+                           const ast::Comprehension &node) {
+  const auto *closure = callee.get<Closure>();
+  if (!closure || closure->scope->module != &modules.front() ||
+      isFirstEdition())
+    return std::nullopt;
+  StringRef name = closure->function->name.text;
+  if (name != "mean" && name != "all")
+    return std::nullopt;
+  std::optional<Cursor> cursor = openCursor(node.head);
+  if (!cursor)
+    return Value();
+  if (cursor->count.known && cursor->state.empty() && cursor->bound) {
+    cursor->paddedRows = 0;
+    return callWith(callee, comprehend(node, *cursor, std::nullopt));
+  }
+  // All rows have one size, so the mean of their means is that of all elements.
+  auto term = [&](const Numeric &index) -> Value {
+    Value row = callWith(callee, elementAt(node, *cursor, index));
+    MaybeNumeric holds = name == "all" ? numeric(row) : std::nullopt;
+    return Aggregate{Aggregate::Kind::Tuple,
+                     {holds ? convert(*holds, Element::I32) : row,
+                      Numeric::integer(1, Element::I32)}};
+  };
+  cursor->bound = std::max<int64_t>(cursor->bound, 1);
+  Value sums = emitMap(*cursor, term, /*sums=*/true);
+  Value total = member(sums, "0"), count = member(sums, "1");
+  if (name == "all")
+    return binary(BinaryOp::Equal, total, count);
+  return binary(BinaryOp::Divide, total,
+                binary(BinaryOp::Max, count, Numeric::real(1)));
 }
 
 Value Elaborator::elementAt(const ast::Comprehension &node,
@@ -38,18 +86,6 @@ Value Elaborator::elementAt(const ast::Comprehension &node,
   withElementBound(cursor, node.head.pattern, index,
                    [&] { element = evaluate(*node.element); });
   return element;
-}
-
-/// Sums add tuples and structs member by member, as phase.map does.
-Value Elaborator::accumulate(BinaryOp op, const Value &total,
-                             const Value &term) {
-  if (op != BinaryOp::Add || !total.record() || !term.record() ||
-      !haveSameForm(*total.record(), *term.record()))
-    return binary(op, total, term);
-  Aggregate result = *total.record();
-  for (auto [item, other] : llvm::zip(result.items, term.record()->items))
-    item = accumulate(op, item, other);
-  return result;
 }
 
 Value Elaborator::unrollComprehension(const ast::Comprehension &node,
@@ -78,16 +114,20 @@ Value Elaborator::unrollComprehension(const ast::Comprehension &node,
 }
 
 /// A generator's values depend on one another, so a scan stacks those.
-Value Elaborator::emitMap(const ast::Comprehension &node, const Cursor &cursor,
-                          bool sums) {
+Value Elaborator::emitMap(const Cursor &cursor, Term term, bool sums) {
+  if (sums && !cursor.state.empty())
+    return emitReduction(cursor, BinaryOp::Add, term);
   auto rowAt = [&](const Numeric &index) -> Value {
-    Value element = elementAt(node, cursor, index);
+    Value element = term(index);
     // Whole tensors form a list, through which they stay tensors.
     const auto *view = element.get<TensorView>();
     if (element && (!element.isData() || (view && view->indices.empty())))
       return error(Diag::NotCompileTime,
                    "a run-time loop cannot collect " + describe(element));
-    element = materialize(element);
+    element = mapNumbers(readAll(element), [&](const Numeric &number) {
+      MaybeNumeric typed = withType(number);
+      return typed ? asOneOf(*typed, number) : Value();
+    });
     for (const Numeric &number : numbersIn(element)) {
       Shape stacked{cursor.bound};
       stacked.append(number.shape);
@@ -110,6 +150,10 @@ Value Elaborator::emitMap(const ast::Comprehension &node, const Cursor &cursor,
   Value element = rowAt(body.addArgument(Element::I32));
   if (!element)
     return {};
+  if (sums && !addsByMember(element)) {
+    body.close();
+    return emitReduction(cursor, BinaryOp::Add, term);
+  }
   SmallVector<mlir::Value> yielded;
   for (const Numeric &number : numbersIn(element))
     yielded.push_back(toIr(number));
@@ -121,65 +165,10 @@ Value Elaborator::emitMap(const ast::Comprehension &node, const Cursor &cursor,
                        sums ? 0 : yielded.size(), body.take());
   size_t next = 0;
   return mapNumbers(element, [&](const Numeric &number) {
-    return Numeric::runTime(number.element, map.getResult(next++));
+    std::optional<double> reach = number.reach;
+    if (reach && sums)
+      *reach *= double(cursor.bound);
+    return withReach(Numeric::runTime(number.element, map.getResult(next++)),
+                     reach);
   });
-}
-
-/// The value that leaves any other unchanged under `op`.
-static Numeric identityOf(BinaryOp op, Element element) {
-  if (op == BinaryOp::Add || op == BinaryOp::Multiply)
-    return Numeric::integer(op == BinaryOp::Multiply);
-  if (isFloat(element))
-    return Numeric::real(op == BinaryOp::Min ? INFINITY : -INFINITY);
-  if (element == Element::U32)
-    return Numeric::integer(op == BinaryOp::Min ? UINT32_MAX : 0);
-  return Numeric::integer(op == BinaryOp::Min ? INT32_MAX : INT32_MIN);
-}
-
-Value Elaborator::emitReduction(const Cursor &cursor, BinaryOp op,
-                                function_ref<Value(const Numeric &)> termAt) {
-  ScanBuilder scan(*this);
-  for (Variable *variable : cursor.state)
-    scan.carry(*variable);
-  Value term = materialize(termAt(scan.index()));
-  if (term && !term.isNumeric() && !(op == BinaryOp::Add && term.isData()))
-    term = error(Diag::NotCompileTime, "a run-time loop cannot reduce " +
-                                           describe(term) + " like this");
-  Variable *total = newVariable(mapNumbers(term, [&](const Numeric &number) {
-    return broadcast(convert(identityOf(op, number.element), number.element),
-                     number.shape);
-  }));
-  scan.carry(*total);
-  assign(*total, accumulate(op, total->value, term));
-  scan.finish(cursor.count, cursor.bound);
-  return total->value;
-}
-
-Value Elaborator::reduceElements(BinaryOp op, const Value &value) {
-  if (op == BinaryOp::Add && value.aggregate(Aggregate::Kind::Struct))
-    return mapNumbers(value, [&](const Numeric &member) {
-      return reduceElements(op, member);
-    });
-  const Aggregate *list = value.aggregate(Aggregate::Kind::List);
-  if (list && list->items.empty() && op <= BinaryOp::Multiply)
-    return Numeric::integer(op == BinaryOp::Multiply);
-  if (op == BinaryOp::Add && isSharedMatrix(value))
-    return callWith(libraryMember("sweeps", "_sum"), value);
-  MaybeNumeric array = numeric(value);
-  if (array && array->element == Element::Bool)
-    return mismatch("numbers", value);
-  if (!array || array->isScalar())
-    return array;
-  if (op == BinaryOp::Add && !array->known)
-    return Numeric::runTime(array->element, create<phase::SumOp>(array->ir));
-
-  int64_t size = sizeOf(array->shape);
-  Numeric flat = reshape(*array, size);
-  auto at = [&](const Numeric &index) { return subscript(flat, index); };
-  if (!flat.known && size > maxWrittenOut)
-    return emitReduction({Numeric::integer(size, Element::I32), size}, op, at);
-  Value total = at(Numeric::integer(0));
-  for (int64_t i = 1; i < size && spend(1); ++i)
-    total = binary(op, total, at(Numeric::integer(i)));
-  return total;
 }

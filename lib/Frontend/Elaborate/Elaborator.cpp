@@ -119,7 +119,8 @@ Poison Elaborator::mismatch(const Twine &expected, const Value &found) {
 bool Elaborator::spend(int64_t steps) {
   stepsLeft -= steps;
   if (foldingUntil) {
-    isAbandoned |= stepsLeft < *foldingUntil;
+    hasRunOutOfSteps |= !isAbandoned && stepsLeft < *foldingUntil;
+    isAbandoned |= hasRunOutOfSteps;
   } else if (stepsLeft < 0 && !isExhausted) {
     if (diagnostics.empty())
       error(Diag::Runaway,

@@ -26,6 +26,9 @@ inline constexpr int64_t maxArraySize = 1 << 16;
 inline constexpr int64_t maxTensorSize = INT32_MAX;
 inline constexpr size_t maxRank = 8;
 
+/// The message for an array beyond these limits.
+std::string tooLarge(ArrayRef<int64_t> shape);
+
 class Elaborator;
 
 /// Sends new ops to a block of no region, until it is closed. Values may refer
@@ -123,6 +126,8 @@ private:
   /// Converts if `canAdapt`, and if an untyped integer fits.
   MaybeNumeric adapt(const Numeric &number, Element element);
   Numeric convert(const Numeric &number, Element element);
+  /// A conversion that the source writes out, which settles what is meant.
+  Numeric convertAsAsked(const Numeric &number, Element element);
   MaybeNumeric withType(const Numeric &number);
   Numeric broadcast(const Numeric &number, ArrayRef<int64_t> shape);
   /// Gives all the numbers one element type, and one shape if `broadcasts`.
@@ -131,6 +136,20 @@ private:
   mlir::Type irType(Element element, ArrayRef<int64_t> shape);
   /// An untyped integer must be known to fit in 32 bits.
   mlir::Value toIr(const Numeric &number);
+
+  // Integers.cpp
+  bool refusesAsPower(const ast::Binary &node, const Value &left,
+                      const Value &right);
+  Value noteTruncation(const ast::Binary &node, const Value &left,
+                       const Value &right, const Value &quotient);
+  bool refusesAsFloat(const Numeric &number);
+  /// What the function whose scope this is gets for one of its `arguments`.
+  Value asArgument(const Value &value, ArrayRef<Argument> arguments);
+  /// These give `number` its `truncation` and `reach`.
+  Numeric withReach(Numeric number, std::optional<double> reach);
+  Numeric asOneOf(Numeric number, ArrayRef<Numeric> choices);
+  Numeric asResultOf(Numeric number, BinaryOp op, const Numeric &a,
+                     const Numeric &b);
 
   // Arithmetic.cpp
   Value unary(UnaryOp op, const Value &operand);
@@ -147,6 +166,8 @@ private:
 
   // Arrays.cpp
   bool checkArraySize(ArrayRef<int64_t> shape);
+  /// `value`, if none of its arrays is too large.
+  Value heldByItem(const Value &value);
   /// An array if the items can form one, and a list if not.
   Value collect(std::vector<Value> items);
   Value stack(ArrayRef<Value> items);
@@ -179,6 +200,8 @@ private:
   /// Extends `scope` by the arguments, from within the callee's frame.
   bool bindArguments(const Twine &callee, ArrayRef<ast::Parameter> parameters,
                      ArrayRef<Argument> arguments, bool checksTypes = true);
+  /// Applies a `precision` clause, which may be null, to the current call.
+  void applyPrecision(const ast::Expr *precision);
   void beginFunction(const ast::Expr *resultType);
   Value runBody(const ast::Block &body, const ast::Expr *resultType);
 
@@ -205,6 +228,21 @@ private:
   Value assertThat(const Value &condition, ArrayRef<Value> parts);
   Value emitMessage(phase::Occasion occasion, const Value &condition,
                     ArrayRef<Value> parts);
+  /// Returns its number.
+  Numeric declareMessage(phase::Occasion occasion, mlir::Location loc,
+                         ArrayRef<mlir::Attribute> phrases);
+  Value appendRecord(StringRef list, const Numeric &condition,
+                     const Numeric &message, const Numeric &item,
+                     ArrayRef<Numeric> values);
+
+  // Lapses.cpp
+  bool notesLapses(bool evenInLibrary = false) const;
+  void noteLapse(const Value &happens, const Twine &before,
+                 const Numeric &shown, const Twine &after);
+  void noteStrayIndex(const Numeric &index, int64_t length);
+  void noteZeroDivisor(const Numeric &divisor);
+  void noteClamp(const Numeric &count, int64_t limit);
+  void reportLapses(phase::KernelOp kernel);
 
   // Statements.cpp
   /// The start of a scan's iteration, where a `break` can still be a guard.
@@ -259,6 +297,7 @@ private:
   std::optional<Cursor> openCursor(const ast::LoopHead &head);
   std::optional<Cursor> openSource(const Value &source,
                                    std::optional<int64_t> limit);
+  bool refusesCount(int64_t count, int64_t limit);
   void shorten(Cursor &cursor, int64_t limit);
   std::optional<Cursor> openRange(const Aggregate &range,
                                   std::optional<int64_t> limit);
@@ -266,6 +305,9 @@ private:
   /// its result is good enough to keep when it was only asked to fold.
   void elaborateLoop(const Cursor &cursor, function_ref<bool()> unrolled,
                      function_ref<void()> rolled);
+  enum class Folding : uint8_t { Done, Impossible, TooLong };
+  /// Unless it is done, it leaves no trace.
+  Folding foldLoop(function_ref<bool()> unrolled, int64_t steps);
   /// Calls `body` with the loop's pattern bound to the element at `index`.
   void withElementBound(const Cursor &cursor, const ast::Pattern &pattern,
                         const Numeric &index, function_ref<void()> body);
@@ -284,16 +326,26 @@ private:
   }
   Value comprehend(const ast::Comprehension &node,
                    std::optional<BinaryOp> reduction);
+  Value comprehend(const ast::Comprehension &node, Cursor cursor,
+                   std::optional<BinaryOp> reduction);
   Value elementAt(const ast::Comprehension &node, const Cursor &cursor,
                   const Numeric &index);
-  Value accumulate(BinaryOp op, const Value &total, const Value &term);
   Value unrollComprehension(const ast::Comprehension &node,
                             const Cursor &cursor,
                             std::optional<BinaryOp> reduction);
-  Value emitMap(const ast::Comprehension &node, const Cursor &cursor,
-                bool sums);
-  Value emitReduction(const Cursor &cursor, BinaryOp op,
-                      function_ref<Value(const Numeric &index)> term);
+  Value padRows(const Value &array, int64_t rows);
+  using Term = function_ref<Value(const Numeric &index)>;
+  Value emitMap(const Cursor &cursor, Term term, bool sums);
+  /// `mean` and `all` of the terms that there are, without rows of padding.
+  std::optional<Value> reduceUnpadded(const Value &callee,
+                                      const ast::Comprehension &node);
+
+  // Reductions.cpp
+  /// Whether `+` adds such values member by member, as phase.map does.
+  bool addsByMember(const Value &value);
+  Value accumulate(BinaryOp op, const Value &total, const Value &term);
+  Value emitReduction(const Cursor &cursor, BinaryOp op, Term term);
+  Value sumStructs(const Value &array, bool isOutermost = true);
   Value reduceElements(BinaryOp op, const Value &array);
 
   // Generators.cpp
@@ -306,6 +358,7 @@ private:
   // Fields.cpp
   Value callField(FieldType type, ArrayRef<Argument> arguments);
   Value instantiate(const ast::Field &field, Tensor *parameter);
+  Value withTypesOf(const Value &usual, const Value &given);
   Value evaluateGlobal(const ast::Stmt &stmt, const ast::Binding &binding);
   bool declareMembers(Instance &instance, const ast::Block &body);
   void declare(const ast::Stmt &stmt, Namespace &owner,
@@ -335,12 +388,18 @@ private:
   std::optional<phase::KernelOp> emitInitializer(Tensor &tensor);
   std::optional<phase::KernelOp> emitUpdate(const Update &update,
                                             bool needsCleanStep);
+
+  // Hazards.cpp
   void checkHazards(phase::KernelOp kernel);
+  /// Makes the kernel's reads of a tensor read a copy that a sweep has made.
+  void readFromCopy(phase::KernelOp kernel, ArrayRef<mlir::Operation *> reads);
 
   // SharedMatrices.cpp
   /// Whether it is a large matrix that a sweep could compute. With `mayUnroll`,
   /// a loop whose index alone prevents that is asked to unroll.
   bool isSharedMatrix(const Value &value, bool mayUnroll = false);
+  /// The sum of an array that is the same for all items, if a sweep suits it.
+  std::optional<Value> sumOnce(const Value &array);
   static void computeOnlyOwnRows(phase::KernelOp sweep, int64_t items);
 
   // Sweeps.cpp
@@ -361,6 +420,8 @@ private:
   void emitCount(phase::KernelOp kernel, int64_t maxItems,
                  function_ref<Value()> count);
   void discard(phase::KernelOp kernel);
+  /// Finds the errors that show only in a whole kernel, and in its sweeps.
+  void checkKernel(phase::KernelOp kernel);
   void tidyKernels();
   void emitProgram(StringRef name, ArrayRef<phase::KernelOp> kernels,
                    ArrayRef<mlir::Attribute> inputs = {},
@@ -424,6 +485,7 @@ private:
     /// The kernel before which a sweep would run; null in a count.
     phase::KernelOp sweepsFor;
     bool unrollsLoops = false;
+    bool foldsLongLoops = false;
     bool mayWrite = false;
     bool mayPrint = true;
     bool readsServed = false;
@@ -437,6 +499,10 @@ private:
   std::optional<int64_t> foldingUntil;
   bool isAbandoned = false;
   bool isExhausted = false;
+  bool hasRunOutOfSteps = false;
+  /// Whether the latest loop may have overflowed an i32 where folding would
+  /// not.
+  bool mayHaveWrapped = false;
 
   /// What `isSharedMatrix` asks for, and whether the latest loop's index was
   /// among it.
@@ -453,6 +519,10 @@ private:
   std::deque<StructType> structs;
   std::deque<Tensor> tensors, gradients, scratch;
   std::deque<SourceFile> overrideTexts;
+  std::deque<Truncation> truncations;
+  llvm::DenseSet<mlir::Operation *> whileLoops;
+  /// The errors that `checkKernel` has found, which leave the IR whole.
+  size_t numKernelErrors = 0;
   std::vector<Update> updates;
   std::vector<Training> trainings;
   /// The sweeps of each kernel, in their order.

@@ -20,6 +20,7 @@ struct Namespace {
   llvm::MapVector<StringRef, Member> members;
   /// What the names of its tensors start with.
   std::optional<std::string> path;
+  size_t numUpdates = 0;
 };
 
 /// A scope is a chain of these, innermost first. A link holds one name, or all
@@ -35,6 +36,8 @@ struct Variable {
   const Frame *owner = nullptr;
   /// Older variables have smaller numbers.
   size_t number = 0;
+  /// Whether it was bound under `precision f32`, which closures keep.
+  bool isExact = false;
 };
 
 /// A call that is being inlined.
@@ -44,6 +47,8 @@ struct Frame {
   /// The chain of calls, once an op has needed it.
   mlir::LocationAttr location;
   unsigned depth = 0;
+  /// Whether this call, or one around it, has asked for `precision f32`.
+  bool isExact = false;
 
   /// What random numbers depend on: a hash of the chain of calls, and the item
   /// and the indices of the loops around this point.
@@ -96,6 +101,8 @@ struct Pending {
   Frame *frame = nullptr;
   Variable *scope = nullptr;
   const Namespace *owner = nullptr;
+  /// Of an update: how many its owner has declared before.
+  size_t number = 0;
 };
 
 struct Tensor {
@@ -133,6 +140,11 @@ struct Cursor {
   std::vector<Variable *> state;
   enum class Unrolling : uint8_t { Never, Possible, Always };
   Unrolling unrolling = Unrolling::Never;
+  /// The rows of an array of its elements, where a known count is below
+  /// `limit`.
+  int64_t paddedRows = 0;
+  /// Whether it gives `count` elements, with nothing to end it sooner.
+  bool isCounted = false;
 };
 
 } // namespace phasec::frontend

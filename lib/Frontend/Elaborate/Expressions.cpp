@@ -46,7 +46,12 @@ Value Elaborator::evaluate(const ast::Binary &node) {
   bool isLogical = node.op == BinaryOp::And || node.op == BinaryOp::Or;
   if (isLogical && (!left || left.isAlways(node.op == BinaryOp::Or)))
     return left;
-  return binary(node.op, left, evaluate(*node.right));
+  Value right = evaluate(*node.right);
+  if (node.op == BinaryOp::BitXor && refusesAsPower(node, left, right))
+    return {};
+  Value result = binary(node.op, left, right);
+  return node.op == BinaryOp::Divide ? noteTruncation(node, left, right, result)
+                                     : result;
 }
 
 Value Elaborator::evaluate(const ast::Range &range) {

@@ -18,6 +18,7 @@ Value Elaborator::callField(FieldType type, ArrayRef<Argument> arguments) {
   SaveAndRestore inField(scope, type.scope);
   if (!bindArguments("'" + field.name.text + "'", field.parameters, arguments))
     return {};
+  applyPrecision(field.precision.get());
   if (field.isOptimizer)
     return Optimizer{&field, frame, scope};
   return instantiate(field, nullptr);
@@ -91,7 +92,7 @@ void Elaborator::declare(
   } else if (tensor) {
     define(tensor->name, declareTensor(*tensor, owner));
   } else if (update) {
-    updates.push_back({update, here, frame, scope, &owner});
+    updates.push_back({update, here, frame, scope, &owner, owner.numUpdates++});
   } else if (const auto *binding = std::get_if<ast::Binding>(&stmt.node)) {
     destructure(binding->pattern, evaluateGlobal(stmt, *binding), define);
   } else if (const auto *function = std::get_if<ast::Function>(&stmt.node)) {
@@ -117,16 +118,40 @@ static bool spellsFloat(const ast::Expr &expr) {
   return literal && std::holds_alternative<double>(literal->value);
 }
 
+/// `given`, with its untyped integers in the types that `usual` has there.
+Value Elaborator::withTypesOf(const Value &usual, const Value &given) {
+  const Aggregate *a = usual.aggregate(), *b = given.aggregate();
+  if (a && b && a->items.size() == b->items.size()) {
+    Aggregate result = *b;
+    for (auto [model, item] : llvm::zip(a->items, result.items))
+      item = withTypesOf(model, item);
+    return result;
+  }
+  const auto *model = usual.get<Numeric>(), *number = given.get<Numeric>();
+  if (!model || !number || number->element != Element::Int ||
+      model->element == Element::Bool)
+    return given;
+  return adapt(*number, model->element);
+}
+
 Value Elaborator::evaluateGlobal(const ast::Stmt &stmt,
                                  const ast::Binding &binding) {
   if (!scope->module || !scope->module->overrides.contains(&stmt))
     return evaluateBinding(binding, *binding.value);
-  Value value = evaluateBinding(binding, *scope->module->overrides[&stmt]);
+  const ast::Expr &given = *scope->module->overrides[&stmt];
+  Value value = evaluateBinding(binding, given);
+  if (llvm::none_of(numbersIn(value), [](const Numeric &number) {
+        return number.element == Element::Int;
+      }))
+    return value;
   // `-D rate=1` must not turn a float's divisions into an integer's.
-  const auto *number = value.get<Numeric>();
-  if (spellsFloat(*binding.value) && number && number->element == Element::Int)
-    return convert(*number, Element::Real);
-  return value;
+  if (!spellsFloat(*binding.value) && isFirstEdition())
+    return value;
+  Value usual = spellsFloat(*binding.value)
+                    ? Value(Numeric::real(0))
+                    : evaluateBinding(binding, *binding.value);
+  SaveAndRestore at(here, given.loc);
+  return withTypesOf(usual, value);
 }
 
 void Elaborator::serve(const ast::Serve &serve, Instance &optimizer) {

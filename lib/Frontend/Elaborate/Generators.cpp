@@ -58,7 +58,8 @@ std::optional<Cursor> Elaborator::openGenerator(const Generator &generator) {
     cursor.state.push_back(place);
     cursor.count = Numeric::integer(cursor.bound, Element::I32);
   }
-  shorten(cursor, *limit);
+  cursor.paddedRows = inner->paddedRows;
+  cursor.isCounted = inner->isCounted && !place && !function.mayEndEarly;
 
   cursor.next = [this, &loop, running, place, inner = std::move(*inner),
                  state = cursor.state, own = frame, names = scope,
@@ -78,6 +79,8 @@ std::optional<Cursor> Elaborator::openGenerator(const Generator &generator) {
     guard(frame->yielded->value);
     return frame->result->value;
   };
+  here = function.limit ? function.limit->loc : here;
+  shorten(cursor, *limit);
   return cursor;
 }
 

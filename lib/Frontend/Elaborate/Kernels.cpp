@@ -2,6 +2,9 @@
 
 #include "Elaborate/Elaborator.h"
 
+#include "Elaborate/Overruns.h"
+#include "Locations.h"
+
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 
@@ -60,11 +63,49 @@ void Elaborator::discard(phase::KernelOp kernel) {
   kernel->moveBefore(&keeper, keeper.end());
 }
 
+/// An array beyond the limit that an item would have to hold.
+static mlir::Value largeOperandOf(mlir::Operation *op) {
+  auto isLarge = [](mlir::Value value) {
+    auto type = llvm::dyn_cast<mlir::RankedTensorType>(value.getType());
+    return type && type.getNumElements() > maxArraySize;
+  };
+  auto operand = llvm::find_if(op->getOperands(), isLarge);
+  if (operand == op->operand_end() || mlir::isOpTriviallyDead(op) ||
+      (!op->getNumRegions() && llvm::any_of(op->getResults(), isLarge)))
+    return {};
+  return *operand;
+}
+
+void Elaborator::checkKernel(phase::KernelOp kernel) {
+  // Other errors leave holes in the code.
+  if (diagnostics.size() > numKernelErrors)
+    return;
+  for (phase::KernelOp each : sweeps.lookup(kernel))
+    checkKernel(each);
+  auto report = [&](Diag kind, mlir::Operation *op, std::string message) {
+    diagnostics.push_back(
+        {kind, toTrace(op->getLoc(), request.sources), std::move(message)});
+    ++numKernelErrors;
+  };
+  kernel.walk([&](mlir::Operation *op) {
+    mlir::Value large = largeOperandOf(op);
+    if (large)
+      report(Diag::TooLarge, op, tooLarge(phase::shapeOf(large.getType())));
+    return large ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+  });
+  if (!isFirstEdition())
+    for (auto &[op, message] : findOverruns(kernel, whileLoops))
+      report(Diag::OutOfRange, op, std::move(message));
+}
+
 void Elaborator::tidyKernels() {
   for (const std::unique_ptr<mlir::Block> &block : discarded)
     block->dropAllReferences();
-  for (auto kernel : module.getOps<phase::KernelOp>())
+  for (auto kernel : module.getOps<phase::KernelOp>()) {
+    if (request.numerics.checked)
+      reportLapses(kernel);
     llvm::for_each(kernel->getRegions(), tidy);
+  }
 }
 
 void Elaborator::emitProgram(StringRef name, ArrayRef<phase::KernelOp> kernels,
@@ -72,6 +113,7 @@ void Elaborator::emitProgram(StringRef name, ArrayRef<phase::KernelOp> kernels,
                              ArrayRef<mlir::Attribute> outputs) {
   SmallVector<mlir::Attribute> names;
   for (phase::KernelOp kernel : kernels) {
+    checkKernel(kernel);
     for (phase::KernelOp each : sweeps.lookup(kernel))
       names.push_back(mlir::FlatSymbolRefAttr::get(each.getSymNameAttr()));
     names.push_back(mlir::FlatSymbolRefAttr::get(kernel.getSymNameAttr()));
@@ -237,6 +279,8 @@ Value Elaborator::callEntry(Closure closure, const Value &feed,
     isBound &= bool(value);
     bind(name, value);
   }
+  SaveAndRestore ownPrecision(frame->isExact);
+  applyPrecision(function.precision.get());
   Value result =
       isBound ? runBody(function.body, function.result.get()) : Value();
   if (resultType)
@@ -286,8 +330,10 @@ void Elaborator::emitEntries() {
 
   // Updates are checked along with a train block, even where none will run.
   auto checkUpdates = [&](const Training *training) {
-    for (phase::KernelOp kernel : emitUpdates(training))
+    for (phase::KernelOp kernel : emitUpdates(training)) {
+      checkKernel(kernel);
       discard(kernel);
+    }
   };
   for (auto [entry, function] : found) {
     if (isExhausted)

@@ -12,6 +12,8 @@ static constexpr int64_t maxUnrolledTrips = 4096;
 /// matrices.
 static constexpr int64_t mostLayers = 32;
 static constexpr int64_t maxFoldingSteps = 200'000;
+/// For a loop that only folding gets right.
+static constexpr int64_t mostFoldingSteps = 1'000'000;
 
 std::optional<int64_t> Elaborator::evaluateLimit(const ast::Expr &expr) {
   SaveAndRestore at(here, expr.loc);
@@ -51,8 +53,12 @@ std::optional<Cursor> Elaborator::openRange(const Aggregate &range,
       error(Diag::TooLarge, "a loop has fewer than 2^31 iterations");
       return std::nullopt;
     }
+    if (limit && refusesCount(count, *limit))
+      return std::nullopt;
     cursor.bound = std::min(count, limit.value_or(count));
     cursor.count = Numeric::integer(cursor.bound, Element::I32);
+    cursor.paddedRows = isFirstEdition() ? 0 : limit.value_or(0);
+    cursor.isCounted = true;
     cursor.unrolling = Unrolling::Possible;
     return cursor;
   }
@@ -65,10 +71,13 @@ std::optional<Cursor> Elaborator::openRange(const Aggregate &range,
   Numeric distance = compute(BinaryOp::Max, begin, end);
   if (!startsAtZero)
     distance = compute(BinaryOp::Subtract, distance, begin);
+  distance = convert(distance, Element::U32);
+  if (notesLapses())
+    noteClamp(distance, *limit);
   cursor.bound = *limit;
-  cursor.count = convert(compute(BinaryOp::Min, convert(distance, Element::U32),
-                                 Numeric::integer(*limit)),
-                         Element::I32);
+  cursor.count = convert(
+      compute(BinaryOp::Min, distance, Numeric::integer(*limit)), Element::I32);
+  cursor.isCounted = true;
   return cursor;
 }
 
@@ -87,15 +96,41 @@ std::optional<Cursor> Elaborator::openSource(const Value &source,
     cursor->unrolling = source.aggregate(Aggregate::Kind::List)
                             ? Unrolling::Always
                             : Unrolling::Possible;
+    cursor->isCounted = true;
   }
   if (cursor && limit)
     shorten(*cursor, *limit);
   return cursor;
 }
 
+bool Elaborator::refusesCount(int64_t count, int64_t limit) {
+  return count > limit &&
+         refuse(Diag::OutOfRange,
+                "a count of " + Twine(count) + " is above its limit of " +
+                    Twine(limit) +
+                    "; raise the limit, or leave it out where the count is "
+                    "known at compile time");
+}
+
 void Elaborator::shorten(Cursor &cursor, int64_t limit) {
+  cursor.paddedRows = std::min(cursor.paddedRows, limit);
   if (limit >= cursor.bound)
     return;
+  if (cursor.isCounted && cursor.count.known)
+    refusesCount(cursor.bound, limit);
+  else if (cursor.isCounted && notesLapses())
+    noteClamp(cursor.count, limit);
+  else if (notesLapses())
+    cursor.next = [this, limit, next = cursor.next, own = frame,
+                   loc = here](const Numeric &index) {
+      Value element = next(index);
+      SaveAndRestore inGenerator(frame, own);
+      SaveAndRestore at(here, loc);
+      noteLapse(compute(BinaryOp::Equal, index, Numeric::integer(limit - 1)),
+                "the generator gives all ", Numeric::integer(limit),
+                " values that its limit allows, and may have more");
+      return element;
+    };
   cursor.bound = limit;
   cursor.count = compute(BinaryOp::Min, cursor.count, Numeric::integer(limit));
 }
@@ -128,47 +163,83 @@ void Elaborator::elaborateLoop(const Cursor &cursor,
   bool isShort = cursor.bound <= maxUnrolledTrips;
   if (cursor.unrolling == Unrolling::Always || !cursor.bound ||
       (mayUnroll && (mode.unrollsLoops || !mode.inKernel)) ||
-      (mayUnroll && isShort && foldingUntil)) {
+      (mayUnroll && foldingUntil && (isShort || mode.foldsLongLoops))) {
     unrolled();
     return;
   }
-  if (!mayUnroll || !isShort)
+  hasRunOutOfSteps |= mayUnroll && foldingUntil && !isAbandoned;
+  if (!mayUnroll || foldingUntil)
     return rolled();
+  Folding first =
+      isShort ? foldLoop(unrolled, maxFoldingSteps) : Folding::TooLong;
+  if (first == Folding::Done)
+    return;
 
   size_t firstChange = changes.size(), firstError = diagnostics.size();
   auto forget = [&] {
     undo(firstChange);
     diagnostics.resize(firstError);
   };
-  {
-    OpenBlock scratch(*this);
-    SaveAndRestore folding(foldingUntil,
-                           std::optional(stepsLeft - maxFoldingSteps));
-    bool isFolded = unrolled() && !isAbandoned;
-    isAbandoned = false;
-    if (isFolded || isExhausted)
-      return;
+  bool hadWrapped = std::exchange(mayHaveWrapped, false);
+  std::optional<OpenBlock> attempt;
+  auto roll = [&] {
+    attempt.emplace(*this);
+    choosesMatrices = false;
+    rolled();
+    attempt->close();
+  };
+  roll();
+  // The compiler's integers have 64 bits, however long the loop is.
+  auto errors = [&] { return ArrayRef(diagnostics).drop_front(firstError); };
+  if (first == Folding::TooLong && !isFirstEdition() &&
+      (errors().empty() ? mayHaveWrapped
+                        : errors()[0].kind == Diag::Arithmetic)) {
     forget();
+    mode.foldsLongLoops = true;
+    Folding folding = foldLoop(unrolled, mostFoldingSteps);
+    mode.foldsLongLoops = false;
+    mayHaveWrapped = hadWrapped;
+    if (folding == Folding::Done)
+      return;
+    roll();
+    if (folding == Folding::TooLong && errors().empty())
+      error(Diag::Arithmetic,
+            "this loop is too long to compute at compile time, and its whole "
+            "numbers may not fit in i32; convert its index with f32(i), or "
+            "with i32(i) to let them wrap");
   }
-
-  OpenBlock attempt(*this);
-  choosesMatrices = false;
-  rolled();
-  attempt.close();
-  bool needsIndex = llvm::any_of(
-      ArrayRef(diagnostics).drop_front(firstError), [](const Diagnostic &each) {
-        return each.kind == Diag::NotCompileTime ||
-               each.kind == Diag::MissingLimit || each.kind == Diag::Recursion;
-      });
+  mayHaveWrapped |= hadWrapped;
+  bool needsIndex = llvm::any_of(errors(), [](const Diagnostic &each) {
+    return each.kind == Diag::NotCompileTime ||
+           each.kind == Diag::MissingLimit || each.kind == Diag::Recursion;
+  });
   needsIndex |= choosesMatrices && cursor.bound <= mostLayers;
-  if (needsIndex && stepsLeft > 0) {
+  if (needsIndex && isShort && stepsLeft > 0) {
     isExhausted = false;
     forget();
     unrolled();
     return;
   }
   builder.getBlock()->getOperations().splice(builder.getInsertionPoint(),
-                                             attempt->getOperations());
+                                             (*attempt)->getOperations());
+}
+
+Elaborator::Folding Elaborator::foldLoop(function_ref<bool()> unrolled,
+                                         int64_t steps) {
+  size_t firstChange = changes.size(), firstError = diagnostics.size();
+  OpenBlock scratch(*this);
+  SaveAndRestore folding(foldingUntil, std::optional(stepsLeft - steps));
+  SaveAndRestore ranOut(hasRunOutOfSteps, false);
+  bool isFolded = unrolled() && !isAbandoned;
+  isAbandoned = false;
+  // At run time, an overflow or a division by zero would pass unseen.
+  bool isWrong = !isFirstEdition() && diagnostics.size() > firstError &&
+                 diagnostics[firstError].kind == Diag::Arithmetic;
+  if (isFolded || isExhausted || isWrong)
+    return Folding::Done;
+  undo(firstChange);
+  diagnostics.resize(firstError);
+  return hasRunOutOfSteps ? Folding::TooLong : Folding::Impossible;
 }
 
 void Elaborator::withElementBound(const Cursor &cursor,
@@ -179,7 +250,7 @@ void Elaborator::withElementBound(const Cursor &cursor,
   frame->counters.push_back(index);
   // An earlier, discarded value may have had the same address.
   indicesOfMatrices.erase(index.ir);
-  bindPattern(pattern, cursor.next(index));
+  bindPattern(pattern, cursor.next(withReach(index, double(cursor.bound))));
   body();
   choosesMatrices = indicesOfMatrices.erase(index.ir);
   frame->counters.pop_back();
@@ -219,8 +290,19 @@ void Elaborator::unrollWhile(const ast::Loop &loop) {
   std::optional<int64_t> limit =
       loop.head.limit ? evaluateLimit(*loop.head.limit) : INT64_MAX;
   Cursor counting{.next = [](const Numeric &) { return Value::nothing(); }};
-  for (int64_t i = 0; i < limit.value_or(0); ++i) {
+  bool isEndless =
+      std::holds_alternative<ast::Literal>(loop.head.condition->node);
+  for (int64_t i = 0; limit; ++i) {
+    if (i == *limit && (isEndless || isFirstEdition()))
+      return;
     MaybeNumeric holds = evaluateCondition(*loop.head.condition);
+    if (i == *limit) {
+      if (Value(holds).isAlways(true) && frame->skipping->value.isAlways(false))
+        error(Diag::OutOfRange,
+              "this loop's condition still holds after its limit of " +
+                  Twine(*limit) + " iterations; raise the limit");
+      return;
+    }
     if (holds && !holds->known)
       error(Diag::MissingLimit, "this loop runs at run time, so it needs a "
                                 "bound: add 'limit N' after the condition");
@@ -264,6 +346,26 @@ void Elaborator::runIteration(const ast::Loop &loop, const Cursor &cursor,
     assign(running, {});
   else if (!frame->leaving->value.isAlways(false))
     assign(running, unary(UnaryOp::Not, frame->leaving->value));
+
+  const ast::Expr *condition = loop.head.condition.get();
+  if (!condition || !notesLapses() || !running.value)
+    return;
+  Value isLast = binary(
+      BinaryOp::And, running.value,
+      compute(BinaryOp::Equal, index, Numeric::integer(cursor.bound - 1)));
+  branch(
+      *isLast.get<Numeric>(),
+      [&] {
+        Value goesOn;
+        {
+          SaveAndRestore silent(isSpeculated, Value(Numeric::boolean(true)));
+          goesOn = evaluateCondition(*condition);
+        }
+        noteLapse(goesOn, "this loop is cut short by its limit of ",
+                  Numeric::integer(cursor.bound), "");
+        return Value::nothing();
+      },
+      Value::nothing);
 }
 
 void Elaborator::emitLoop(const ast::Loop &loop, const Cursor &cursor) {
@@ -287,6 +389,8 @@ void Elaborator::emitLoop(const ast::Loop &loop, const Cursor &cursor) {
   else
     scan.keep(*frame->result);
   scan.finish(cursor.count, cursor.bound);
+  if (loop.head.condition && scan.op())
+    whileLoops.insert(scan.op());
 }
 
 bool Elaborator::hasWritten() {

@@ -97,24 +97,35 @@ Value Elaborator::emitMessage(phase::Occasion occasion, const Value &condition,
       binary(BinaryOp::And, condition, unary(UnaryOp::Not, isSpeculated)));
   if (!shows)
     return {};
-  StringRef name = prints ? runtime::printedTensor : runtime::failedTensor;
+  return appendRecord(prints ? runtime::printedTensor : runtime::failedTensor,
+                      *shows, declareMessage(occasion, location(), phrases),
+                      frame->counters.front(), wording.numbers);
+}
+
+Numeric Elaborator::declareMessage(phase::Occasion occasion, mlir::Location loc,
+                                   ArrayRef<mlir::Attribute> phrases) {
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(module.getBody());
+  create<phase::MessageOp>(occasion, builder.getArrayAttr(phrases))
+      ->setLoc(loc);
+  return Numeric::integer(++numMessages, Element::I32);
+}
+
+Value Elaborator::appendRecord(StringRef name, const Numeric &condition,
+                               const Numeric &message, const Numeric &item,
+                               ArrayRef<Numeric> values) {
   auto list = symbols.lookup<phase::TensorOp>(name);
-  {
+  if (!list) {
     mlir::OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToEnd(module.getBody());
-    create<phase::MessageOp>(occasion, builder.getArrayAttr(phrases));
-    if (!list) {
-      list = create<phase::TensorOp>(
-          phase::Role::Derived, name,
-          phase::stackedType(builder.getI32Type(), messageListWords));
-      symbols.insert(list);
-    }
+    list = create<phase::TensorOp>(
+        phase::Role::Derived, name,
+        phase::stackedType(builder.getI32Type(), messageListWords));
+    symbols.insert(list);
   }
-  Numeric number = Numeric::integer(++numMessages, Element::I32);
-
   auto appendWords = [&]() -> Value {
-    SmallVector<Value> words{number, frame->counters.front()};
-    for (const Numeric &value : wording.numbers) {
+    SmallVector<Value> words{message, item};
+    for (const Numeric &value : values) {
       Numeric bits =
           isFloat(value.element)
               ? Numeric::runTime(
@@ -133,5 +144,5 @@ Value Elaborator::emitMessage(phase::Occasion occasion, const Value &condition,
                              toIr(*record));
     return Value::nothing();
   };
-  return branch(*shows, appendWords, Value::nothing);
+  return branch(condition, appendWords, Value::nothing);
 }

@@ -90,6 +90,8 @@ void Elaborator::applyOverride(const std::string &name,
 void Elaborator::evaluateModule(Module &target) {
   if (std::exchange(target.isEvaluated, true))
     return;
+  if (!isFirstEdition())
+    llvm::append_range(diagnostics, target.syntax.unreachable);
   for (auto [name, imported] : target.imports)
     evaluateModule(*imported);
   for (const ast::Stmt &stmt : target.syntax.statements)
@@ -222,6 +224,7 @@ Variable *Elaborator::bind(StringRef name, Value value) {
   Variable *variable = newVariable(std::move(value));
   variable->name = name == "_" ? "" : name;
   variable->outer = scope;
+  variable->isExact = frame->isExact;
   return scope = variable;
 }
 

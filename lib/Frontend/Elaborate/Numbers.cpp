@@ -45,6 +45,8 @@ static std::optional<int64_t> misfit(const Numeric &number, Element element) {
 
 MaybeNumeric Elaborator::adapt(const Numeric &number, Element element) {
   Element from = number.element;
+  if (isFloat(element) && refusesAsFloat(number))
+    return std::nullopt;
   if (from == Element::Int && isInteger(element)) {
     if (std::optional<int64_t> value = misfit(number, element)) {
       error(Diag::Arithmetic,
@@ -100,17 +102,30 @@ Numeric Elaborator::convert(const Numeric &number, Element to) {
   return Numeric::runTime(to, ir);
 }
 
+Numeric Elaborator::convertAsAsked(const Numeric &number, Element element) {
+  Numeric result = convert(number, element);
+  result.truncation = nullptr;
+  if (element != Element::Int)
+    result.reach.reset();
+  return result;
+}
+
 Numeric Elaborator::broadcast(const Numeric &number, ArrayRef<int64_t> shape) {
   if (!number.isScalar() || shape.empty())
     return number;
-  if (!number.known)
-    return Numeric::runTime(
-        number.element,
-        create<phase::SplatOp>(irType(number.element, shape), number.ir));
-  stepsLeft -= sizeOf(shape) / 4;
-  return Numeric::constant(
-      number.element, Shape(shape),
-      std::vector<Scalar>(sizeOf(shape), number.known->front()));
+  Numeric result = number;
+  result.shape = Shape(shape);
+  if (number.known && sizeOf(shape) <= maxArraySize) {
+    stepsLeft -= sizeOf(shape) / 4;
+    result.known = std::make_shared<const std::vector<Scalar>>(
+        sizeOf(shape), number.known->front());
+    return result;
+  }
+  Numeric typed = withType(number).value_or(number.zero());
+  result.element = typed.element;
+  result.known = nullptr;
+  result.ir = create<phase::SplatOp>(irType(typed.element, shape), toIr(typed));
+  return result;
 }
 
 bool Elaborator::unify(llvm::MutableArrayRef<Numeric> numbers,

@@ -12,7 +12,9 @@ ScanBuilder::ScanBuilder(Elaborator &elaborator)
 void ScanBuilder::carry(Variable &variable) {
   Value inside = mapNumbers(variable.value, [&](const Numeric &number) {
     MaybeNumeric typed = elaborator.withType(number);
-    return typed ? body.addArgument(typed->element, typed->shape) : Value();
+    return typed ? elaborator.asOneOf(
+                       body.addArgument(typed->element, typed->shape), number)
+                 : Value();
   });
   carried.push_back({&variable, variable.value, inside});
   elaborator.assign(variable, inside);
@@ -22,7 +24,7 @@ void ScanBuilder::keep(Variable &variable) {
   Value last = variable.value;
   if (last.is<Unset>() || last.isKnown())
     return;
-  last = elaborator.readAll(last);
+  last = elaborator.heldByItem(elaborator.readAll(last));
   if (last && !last.isData())
     last = elaborator.error(Diag::NotCompileTime,
                             "only numbers can leave a run-time loop, not " +
@@ -55,6 +57,19 @@ Value ScanBuilder::nextValue(const Carried &each) {
         MaybeNumeric adapted = elaborator.adapt(after, before.element);
         return adapted ? elaborator.broadcast(*adapted, before.shape) : Value();
       });
+}
+
+Numeric ScanBuilder::afterAll(int64_t trips, const Numeric &before,
+                              const Numeric &after, mlir::Value result) {
+  Numeric last = Numeric::runTime(before.element, result);
+  if (!before.reach || !after.reach)
+    return last;
+  // As if each iteration added as much as the first can. That is worth a try at
+  // folding in any case, but is known of a plain sum only.
+  Numeric sum = elaborator.withReach(
+      last, *before.reach +
+                double(trips) * std::max(*after.reach - *before.reach, 0.0));
+  return after.ir && after.ir.getDefiningOp<arith::AddIOp>() ? sum : last;
 }
 
 Value ScanBuilder::finish(const Numeric &count, int64_t bound,
@@ -99,20 +114,19 @@ Value ScanBuilder::finish(const Numeric &count, int64_t bound,
     body->eraseArgument(inits.size() + 1);
   }
   mlir::Value trips = elaborator.toIr(count);
-  phase::ScanOp scan =
-      phase::createScan(elaborator.builder, elaborator.locationForNewOp(),
-                        trips, bound, inits, /*reverse=*/false, body.take());
+  scan = phase::createScan(elaborator.builder, elaborator.locationForNewOp(),
+                           trips, bound, inits, /*reverse=*/false, body.take());
 
   size_t slot = 0, result = 0;
   for (const Carried &each : carried)
-    elaborator.assign(*each.variable,
-                      mapNumbers(each.before, [&](const Numeric &first) {
-                        const Numeric &argument = arguments[slot];
-                        return argument == nexts[slot++]
-                                   ? first
-                                   : Numeric::runTime(argument.element,
-                                                      scan.getResult(result++));
-                      }));
+    elaborator.assign(
+        *each.variable, mapNumbers(each.before, [&](const Numeric &first) {
+          const Numeric &argument = arguments[slot];
+          const Numeric &next = nexts[slot++];
+          if (argument == next)
+            return first;
+          return afterAll(bound, argument, next, scan.getResult(result++));
+        }));
   return mapNumbers(row, [&](const Numeric &number) {
     return Numeric::runTime(number.element, scan.getResult(result++));
   });

@@ -13,6 +13,8 @@ public:
   explicit ScanBuilder(Elaborator &elaborator);
 
   const Numeric &index() const { return position; }
+  /// Null until it has finished without an error.
+  phase::ScanOp op() const { return scan; }
 
   /// Each iteration starts with the value that the one before left here. The
   /// body must not have assigned the variable yet.
@@ -36,10 +38,15 @@ private:
 
   /// The variable's value, in the types that the iteration began with.
   Value nextValue(const Carried &carried);
+  /// The scan's `result`, for a number that an iteration takes from `before` to
+  /// `after`.
+  Numeric afterAll(int64_t trips, const Numeric &before, const Numeric &after,
+                   mlir::Value result);
 
   Elaborator &elaborator;
   OpenBlock body;
   Numeric position;
+  phase::ScanOp scan;
   std::vector<Carried> carried;
 };
 

@@ -3,6 +3,8 @@
 
 #include "Elaborate/Elaborator.h"
 
+#include "Elaborate/Dependence.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -12,27 +14,18 @@ using namespace phasec::frontend;
 
 /// A smaller matrix costs an item less than a launch would cost.
 static constexpr int64_t fewestElements = 512, fewestColumns = 16;
+/// An array that no item could hold is summed in rows of up to this length.
+static constexpr int64_t mostColumns = 32;
 
-/// The items, iterations and other arguments of regions that `values` follow
-/// from.
-static SmallVector<mlir::Value>
-variablesOf(llvm::SetVector<mlir::Value> values) {
-  SmallVector<mlir::Value> variables;
-  for (size_t next = 0; next < values.size(); ++next) {
-    mlir::Operation *source = values[next].getDefiningOp();
-    if (!source || !mlir::isMemoryEffectFree(source)) {
-      variables.push_back(values[next]);
-      continue;
-    }
-    llvm::DenseSet<mlir::Block *> inside;
-    source->walk([&](mlir::Block *block) { inside.insert(block); });
-    source->walk([&](mlir::Operation *op) {
-      for (mlir::Value operand : op->getOperands())
-        if (!inside.contains(operand.getParentBlock()))
-          values.insert(operand);
-    });
-  }
-  return variables;
+/// Of a number or a tensor's view.
+static SmallVector<mlir::Value> variablesIn(const Value &value) {
+  const auto *view = value.get<TensorView>();
+  SmallVector<mlir::Value> parts;
+  for (const Numeric &part :
+       view ? ArrayRef(view->indices) : ArrayRef(*value.get<Numeric>()))
+    if (!part.known)
+      parts.push_back(part.ir);
+  return variablesOf(parts);
 }
 
 bool Elaborator::isSharedMatrix(const Value &value, bool mayUnroll) {
@@ -46,22 +39,52 @@ bool Elaborator::isSharedMatrix(const Value &value, bool mayUnroll) {
       (view ? view->tensor->element : number->element) != Element::F32 ||
       (number && number->known))
     return false;
-  llvm::SetVector<mlir::Value> parts;
-  for (const Numeric &part : view ? ArrayRef(view->indices) : ArrayRef(*number))
-    if (!part.known)
-      parts.insert(part.ir);
-  SmallVector<mlir::Value> variables = variablesOf(std::move(parts));
+  SmallVector<mlir::Value> variables = variablesIn(value);
   if (mayUnroll && variables.size() == 1)
     indicesOfMatrices.insert(variables[0]);
   return variables.empty();
 }
 
+std::optional<Value> Elaborator::sumOnce(const Value &array) {
+  int64_t size = array.isNumeric() ? sizeOf(shapeOf(array)) : 0;
+  if (size <= maxArraySize) {
+    if (!isSharedMatrix(array))
+      return std::nullopt;
+    return callWith(libraryMember("sweeps", "_sum"), array);
+  }
+  MaybeNumeric whole = numeric(array);
+  if (!whole || foldingUntil)
+    return Value();
+  if (SmallVector<mlir::Value> variables = variablesIn(*whole);
+      !variables.empty()) {
+    if (variables.size() == 1)
+      indicesOfMatrices.insert(variables[0]);
+    return std::nullopt;
+  }
+  if (whole->element == Element::Bool)
+    return mismatch("numbers", array);
+  auto divisorOf = [](int64_t number) {
+    int64_t divisor = mostColumns;
+    while (number % divisor)
+      --divisor;
+    return divisor;
+  };
+  // Parts of the array's own rows suit a slice too.
+  int64_t columns = divisorOf(size / whole->shape[0]);
+  if (columns < fewestColumns / 4)
+    columns = divisorOf(size);
+  return callWith(libraryMember("sweeps", "_sum"),
+                  Value(reshape(*whole, {size / columns, columns})));
+}
+
 namespace {
 
-/// Computes the item's row of an array without the other rows.
+/// Computes the item's row of an array without the other rows. Arrays of the
+/// same size are all taken in the shape of the one that is read.
 class RowMaker {
 public:
-  RowMaker(phase::ExtractOp read) : builder(read), item(read.getIndex()) {}
+  RowMaker(mlir::OpBuilder &builder, mlir::Value item, ArrayRef<int64_t> shape)
+      : builder(builder), item(item), shape(shape) {}
 
   mlir::Value rowOf(mlir::Value array) {
     if (mlir::Value known = rows.lookup(array))
@@ -71,14 +94,55 @@ public:
   }
 
 private:
+  /// Null unless the slice takes whole rows.
+  mlir::Value rowOfSlice(phase::SliceOp slice) {
+    mlir::Value array = slice->getOperand(0);
+    ArrayRef<int64_t> extents = phase::shapeOf(array.getType());
+    int64_t width = sizeOf(ArrayRef(shape).drop_front());
+    int64_t step = sizeOf(extents.drop_front());
+    if (step % width)
+      return {};
+    Shape wider = shape;
+    wider[0] = sizeOf(extents) / width;
+    mlir::Value first = arith::ConstantIntOp::create(
+        builder, slice.getLoc(), int64_t(slice.getOffset()) * step / width, 32);
+    return RowMaker(builder,
+                    arith::AddIOp::create(builder, slice.getLoc(), item, first),
+                    wider)
+        .rowOf(array);
+  }
+
   mlir::Value make(mlir::Value array) {
     mlir::Operation *source = array.getDefiningOp();
     mlir::Location loc = array.getLoc();
-    mlir::Type type = phase::rowType(array.getType());
+    auto whole = cast<mlir::RankedTensorType>(array.getType()).clone(shape);
+    mlir::Type type = phase::rowType(whole);
+    auto extract = [&] {
+      mlir::Value reshaped =
+          whole == array.getType()
+              ? array
+              : phase::ReshapeOp::create(builder, loc, whole, array);
+      return phase::ExtractOp::create(builder, loc, reshaped, item);
+    };
+    if (!source)
+      return extract();
+    if (isa<phase::ReshapeOp>(source))
+      return rowOf(source->getOperand(0));
+    if (auto slice = dyn_cast<phase::SliceOp>(source))
+      if (mlir::Value row = rowOfSlice(slice))
+        return row;
     if (auto gather = dyn_cast<phase::GatherOp>(source)) {
       SmallVector<mlir::Value> indices(gather.getIndices());
+      auto table = gather.getTable().getDefiningOp<phase::TableOp>();
+      mlir::RankedTensorType contents = phase::contentsOf(table);
+      Shape layout(contents.getShape().take_front(indices.size()));
+      layout.append(shape.begin(), shape.end());
+      table = phase::TableOp::create(
+          builder, loc,
+          phase::TableType::get(loc.getContext(), contents.clone(layout)),
+          table.getTensor());
       indices.push_back(item);
-      return phase::GatherOp::create(builder, loc, gather.getTable(), indices);
+      return phase::GatherOp::create(builder, loc, table, indices);
     }
     if (isa<phase::SplatOp>(source))
       return phase::SplatOp::create(builder, loc, type, source->getOperand(0));
@@ -87,7 +151,8 @@ private:
       return mlir::arith::ConstantOp::create(
           builder, loc, splat.resizeSplat(cast<mlir::ShapedType>(type)));
     mlir::IRMapping copies;
-    if (source->hasTrait<mlir::OpTrait::Elementwise>()) {
+    if (source->hasTrait<mlir::OpTrait::Elementwise>() ||
+        isa<phase::DetachOp>(source)) {
       for (mlir::Value operand : source->getOperands())
         if (isa<mlir::ShapedType>(operand.getType()))
           copies.map(operand, rowOf(operand));
@@ -97,22 +162,29 @@ private:
     }
     unsigned position = cast<mlir::OpResult>(array).getResultNumber();
     auto map = dyn_cast<phase::MapOp>(source);
-    if (!map || position >= map.getNumStacked() ||
+    if (!map || whole != array.getType() || position >= map.getNumStacked() ||
         !map.getOps<phase::GuardOp>().empty() ||
         mlir::getConstantIntValue(map.getCount()) != int64_t(map.getBound()))
-      return phase::ExtractOp::create(builder, loc, array, item);
+      return extract();
     copies.map(map.getIndex(), item);
     for (mlir::Operation &op : map.getBody()->without_terminator())
       builder.clone(op, copies);
     return copies.lookupOrDefault(map.getYield()->getOperand(position));
   }
 
-  mlir::OpBuilder builder;
+  mlir::OpBuilder &builder;
   mlir::Value item;
+  Shape shape;
   llvm::DenseMap<mlir::Value, mlir::Value> rows;
 };
 
 } // namespace
+
+static mlir::Value beforeReshaping(mlir::Value array) {
+  while (auto reshape = array.getDefiningOp<phase::ReshapeOp>())
+    array = reshape->getOperand(0);
+  return array;
+}
 
 void Elaborator::computeOnlyOwnRows(phase::KernelOp sweep, int64_t items) {
   mlir::Block *body = sweep.getBody();
@@ -122,9 +194,12 @@ void Elaborator::computeOnlyOwnRows(phase::KernelOp sweep, int64_t items) {
     for (auto read : llvm::to_vector(body->getOps<phase::ExtractOp>())) {
       ArrayRef<int64_t> shape = phase::shapeOf(read.getArray().getType());
       if (read.getIndex() != sweep.getItem() || shape.size() < 2 ||
-          shape[0] < items || !tried.insert(read.getArray()).second)
+          shape[0] < items ||
+          !tried.insert(beforeReshaping(read.getArray())).second)
         continue;
-      read.replaceAllUsesWith(RowMaker(read).rowOf(read.getArray()));
+      mlir::OpBuilder builder(read);
+      read.replaceAllUsesWith(
+          RowMaker(builder, read.getIndex(), shape).rowOf(read.getArray()));
       changed = true;
     }
 }

@@ -76,6 +76,11 @@ Value Elaborator::sweep(const Value &count, const Value &limit,
   if (*most < 1 || *most > maxTensorSize)
     return error(Diag::OutOfRange,
                  "a table's limit must lie in [1, 2^31), not " + Twine(*most));
+  const Numeric &wanted = *items.get<Numeric>();
+  if (wanted.known && refusesCount(wanted.asInteger(), *most))
+    return {};
+  if (notesLapses(/*evenInLibrary=*/true))
+    noteClamp(wanted, *most);
 
   mlir::OpBuilder::InsertionGuard guard(builder);
   SaveAndRestore ownChanges(changes, {});
@@ -139,7 +144,7 @@ Value Elaborator::claim(const Value &counters, const Value &index) {
 }
 
 Value Elaborator::pack(const Value &value) {
-  Value data = materialize(value);
+  Value data = heldByItem(materialize(value));
   if (!data.isData() || numbersIn(data).empty())
     return mismatch("numbers as a table's row", data);
   SmallVector<Value> floats, integers;

@@ -2,6 +2,8 @@
 
 #include "Elaborate/Elaborator.h"
 
+#include "phasec/Dialect/Phase/Marks.h"
+
 using namespace phasec;
 using namespace phasec::frontend;
 using phase::Role;
@@ -48,6 +50,8 @@ void Elaborator::createTensorOps() {
     if (symbols.lookup(name))
       error(Diag::Duplicate, "two tensors are named '" + name + "'");
     createTensorOp(tensor, name);
+    if (frame->isExact)
+      tensor.op->setAttr(phase::exact, builder.getUnitAttr());
   }
 }
 
@@ -61,6 +65,8 @@ mlir::Value Elaborator::tableOf(const TensorView &view) {
     source = source->served;
     source->op.setServed(true);
   }
+  if (frame->isExact || view.tensor->op->hasAttr(phase::exact))
+    source->op->setAttr(phase::exact, builder.getUnitAttr());
   return create<phase::TableOp>(
       phase::TableType::get(builder.getContext(), contentsOf(view)),
       source->op.getSymName());
@@ -74,7 +80,10 @@ MaybeNumeric Elaborator::read(const TensorView &view) {
               "closure: || ...");
     return std::nullopt;
   }
-  if (!checkArraySize(view.shape()))
+  // A sweep may yet take a large array apart; `checkKernel` sees whether it
+  // has.
+  if (!(mode.sweepsFor && isFloat(view.tensor->element)) &&
+      !checkArraySize(view.shape()))
     return std::nullopt;
   mlir::Value table = tableOf(view);
   mlir::Value ir = create<phase::GatherOp>(

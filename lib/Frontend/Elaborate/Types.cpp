@@ -153,7 +153,12 @@ Value Elaborator::construct(const DataType &type,
     MaybeNumeric part = numeric(argument.value);
     if (!part)
       return {};
-    parts.push_back(convert(*part, type.element));
+    // `f32(n / 2)` says what it means, and `f32(1 / 2)` does not.
+    if (part->truncation && part->truncation->look != Truncation::Look::Literal)
+      part->truncation = nullptr;
+    if (isFloat(type.element) && refusesAsFloat(*part))
+      return {};
+    parts.push_back(convertAsAsked(*part, type.element));
   }
   bool areRows = type.shape.size() > 1 &&
                  shapeOf(parts[0]).size() + 1 == type.shape.size();

@@ -49,12 +49,27 @@ union Scalar {
   double real;
 };
 
+/// A division of known whole numbers that dropped a remainder.
+struct Truncation {
+  int64_t dividend, divisor;
+  SourceLoc loc;
+  /// Like `width / 2`, like `m / n` where that is 0, or like `1 / n` and `4 /
+  /// 3`.
+  enum class Look : uint8_t { Size, Vanished, Literal };
+  Look look;
+};
+
 /// A scalar or an array, which is either known or computed by an op.
 struct Numeric {
   Element element = Element::Int;
   Shape shape;
   std::shared_ptr<const std::vector<Scalar>> known;
   mlir::Value ir;
+  /// What an integer has lost, if it follows from such a division.
+  const Truncation *truncation = nullptr;
+  /// Set on an integer that follows from loops' indices and numbers without a
+  /// type. At run time, it is a bound on the magnitude.
+  std::optional<double> reach;
 
   static Numeric constant(Element element, Shape shape,
                           std::vector<Scalar> elements);
@@ -69,6 +84,13 @@ struct Numeric {
   Numeric zero() const;
   bool operator==(const Numeric &other) const;
 };
+
+/// The number's truncation, unless it may well be a size.
+inline const Truncation *lastingTruncation(const Numeric &number) {
+  return number.truncation && number.truncation->look != Truncation::Look::Size
+             ? number.truncation
+             : nullptr;
+}
 
 /// Stands for whatever an error has made unknown, and causes no further errors.
 struct Poison {

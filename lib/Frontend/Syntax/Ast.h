@@ -75,6 +75,8 @@ struct Block {
   std::vector<Stmt> statements;
   /// The names that are assigned anywhere inside.
   std::vector<StringRef> assigned;
+  /// Of a whole file: an error for each statement that can never run.
+  Diagnostics unreachable;
 };
 
 /// A name, or a tuple of patterns.
@@ -116,12 +118,15 @@ struct Function {
   Name name;
   std::vector<Parameter> parameters;
   ExprPtr result;
+  ExprPtr precision;
   Block body;
 
   /// A generator's body ends with the loop that yields.
   bool generates = false;
   /// Whether each iteration of that loop yields, unless it ends the loop.
   bool alwaysYields = false;
+  /// Whether that loop has a `break` or a `return`.
+  bool mayEndEarly = false;
   ExprPtr limit;
 
   ExprPtr batch;
@@ -150,6 +155,10 @@ struct Unary {
 struct Binary {
   BinaryOp op;
   ExprPtr left, right;
+  /// How it is spelt: the decimal literals that are next to the operator,
+  /// whether a hexadecimal one is, and whether no space is.
+  std::optional<int64_t> before, after;
+  bool touchesHex = false, isTight = false;
 };
 struct Range {
   ExprPtr begin, end;
@@ -223,6 +232,7 @@ struct Field {
   Name name;
   bool isOptimizer = false;
   std::vector<Parameter> parameters;
+  ExprPtr precision;
   Block body;
 };
 struct Tensor {

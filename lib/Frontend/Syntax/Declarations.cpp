@@ -103,6 +103,7 @@ std::vector<ast::Parameter> Parser::parseParameters() {
 }
 
 ast::Function Parser::parseFunction() {
+  llvm::SaveAndRestore ownSites(sites, {});
   using Kind = ast::Function::Kind;
   ast::Function function;
   StringRef word = take().text;
@@ -113,17 +114,25 @@ ast::Function Parser::parseFunction() {
   function.parameters = parseParameters();
   if (accept("->"))
     function.result = parseExpr();
+  parsePrecision(function.precision);
   if (function.kind == Kind::Train)
     parseTrainClauses(function);
   else if (accept("limit"))
     function.limit = parseExpr();
+  parsePrecision(function.precision);
   parseFunctionBody(function, accept("="));
   return function;
+}
+
+void Parser::parsePrecision(ast::ExprPtr &precision) {
+  if (!precision && accept("precision"))
+    precision = parseExpr();
 }
 
 void Parser::parseTrainClauses(ast::Function &function) {
   if (accept("batch"))
     function.batch = parseExpr();
+  parsePrecision(function.precision);
   if (!accept("with"))
     return;
   do {
@@ -179,17 +188,20 @@ ast::Struct Parser::parseStruct() {
 }
 
 ast::Field Parser::parseField() {
+  llvm::SaveAndRestore ownSites(sites, {});
   ast::Field field;
   field.isOptimizer = take().text == "optimizer";
   field.name = expectName("a field's name");
   if (at("("))
     field.parameters = parseParameters();
+  parsePrecision(field.precision);
   field.body =
       parseBlock(field.isOptimizer ? Context::Optimizer : Context::Field);
   return field;
 }
 
 ast::Tensor Parser::parseTensor() {
+  llvm::SaveAndRestore ownSites(sites, {});
   using Kind = ast::Tensor::Kind;
   StringRef word = take().text;
   ast::Tensor tensor{word == "param"   ? Kind::Param
@@ -207,6 +219,7 @@ ast::Tensor Parser::parseTensor() {
 }
 
 ast::Update Parser::parseUpdate() {
+  llvm::SaveAndRestore ownSites(sites, {});
   take();
   ast::Update update;
   if (accept("for")) {

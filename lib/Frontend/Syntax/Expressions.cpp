@@ -57,6 +57,21 @@ static ExprPtr make(SourceLoc loc, Node node) {
   return ExprPtr(new ast::Expr{loc, std::move(node)});
 }
 
+static void noteSpelling(ast::Binary &node, const Token &before,
+                         const Token &sign, const Token &after) {
+  auto decimal = [&](const Token &token) -> std::optional<int64_t> {
+    if (token.kind != Token::Kind::Integer)
+      return std::nullopt;
+    bool isHex = token.text.starts_with_insensitive("0x");
+    node.touchesHex |= isHex;
+    return isHex ? std::nullopt : std::optional(token.integer);
+  };
+  node.before = decimal(before);
+  node.after = decimal(after);
+  node.isTight = before.text.end() == sign.text.begin() &&
+                 sign.text.end() == after.text.begin();
+}
+
 ExprPtr Parser::parseBinary(int minPrecedence) {
   llvm::SaveAndRestore nesting(depth);
   deepen();
@@ -75,10 +90,12 @@ ExprPtr Parser::parseBinary(int minPrecedence) {
       if (found == std::end(binaryOperators) ||
           found->precedence < std::max<int>(minPrecedence, Disjunction))
         break;
-      take();
-      auto op = static_cast<BinaryOp>(found - binaryOperators);
-      left = make(loc, ast::Binary{op, std::move(left),
-                                   parseBinary(found->precedence + 1)});
+      ast::Binary node{static_cast<BinaryOp>(found - binaryOperators),
+                       std::move(left)};
+      noteSpelling(node, tokens[position - 1], peek(), peek(1));
+      loc = asSite(loc, take().text);
+      node.right = parseBinary(found->precedence + 1);
+      left = make(loc, std::move(node));
     }
     deepen();
   }
@@ -92,7 +109,17 @@ ExprPtr Parser::parseUnary() {
   deepen();
   const Token &token = take();
   UnaryOp op = token.text == "-" ? UnaryOp::Negate : UnaryOp::Complement;
-  return make(token.loc, ast::Unary{op, parseUnary()});
+  SourceLoc loc = asSite(token.loc, token.text);
+  return make(loc, ast::Unary{op, parseUnary()});
+}
+
+static StringRef calleeName(const ast::Expr &callee) {
+  if (const auto *name = std::get_if<ast::Name>(&callee.node))
+    return name->text;
+  if (const auto *member = std::get_if<ast::Member>(&callee.node))
+    return member->name;
+  const auto *index = std::get_if<ast::Index>(&callee.node);
+  return index ? calleeName(*index->base) : "";
 }
 
 ExprPtr Parser::parsePostfix() {
@@ -101,7 +128,7 @@ ExprPtr Parser::parsePostfix() {
   for (; continues(); deepen()) {
     SourceLoc loc = peek().loc;
     if (accept("(")) {
-      loc = base->loc;
+      loc = asSite(base->loc, calleeName(*base));
       ast::Call call{std::move(base)};
       parseList(")", [&] { call.arguments.push_back(parseArgument()); });
       base = make(loc, std::move(call));

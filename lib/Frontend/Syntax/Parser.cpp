@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
+#include "llvm/Support/xxhash.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -61,7 +62,11 @@ std::vector<ast::Name> ast::namesDeclaredBy(const ast::Stmt &stmt) {
 Parser::Parser(const SourceFile &file, Diagnostics &diagnostics)
     : diagnostics(diagnostics), tokens(tokenize(file, diagnostics)) {}
 
-ast::Block Parser::parseModule() { return parseStatements(Context::Module); }
+ast::Block Parser::parseModule() {
+  ast::Block file = parseStatements(Context::Module);
+  file.unreachable = std::move(unreachable);
+  return file;
+}
 
 ast::ExprPtr Parser::parseWholeExpression() {
   ast::ExprPtr expr = parseExpr();
@@ -157,4 +162,9 @@ void Parser::recover(size_t statementStart) {
   }
   // The enclosing blocks have lost their ends too, which is no news.
   failed = braces > 0;
+}
+
+SourceLoc Parser::asSite(SourceLoc loc, StringRef name) {
+  loc.site = llvm::xxh3_64bits((name + ":" + Twine(sites[name]++)).str());
+  return loc;
 }

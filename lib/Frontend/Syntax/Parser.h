@@ -7,6 +7,7 @@
 #include "Syntax/Lexer.h"
 
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace phasec::frontend {
 
@@ -55,6 +56,8 @@ private:
   /// Parses `item, item` up to and with `close`.
   void parseList(StringRef close, llvm::function_ref<void()> parseItem);
   void recover(size_t statementStart);
+  /// `loc`, as the place of the next call or operator of this name.
+  SourceLoc asSite(SourceLoc loc, StringRef name);
 
   // Expressions.cpp
   ast::ExprPtr parseExpr() { return parseBinary(0); }
@@ -72,6 +75,7 @@ private:
 
   // Statements.cpp
   ast::Block parseStatements(Context context);
+  void noteUnreachable(const ast::Block &block, const Token &next);
   ast::Block parseBlock(Context context);
   ast::Stmt parseStatement();
   ast::Stmt parseAssignmentOrExpression();
@@ -88,6 +92,7 @@ private:
   ast::Parameter parseParameter();
   std::vector<ast::Parameter> parseParameters();
   ast::Function parseFunction();
+  void parsePrecision(ast::ExprPtr &precision);
   void parseTrainClauses(ast::Function &function);
   void parseFunctionBody(ast::Function &function, bool isExpression);
   ast::Struct parseStruct();
@@ -104,6 +109,9 @@ private:
   Exits exits;
   /// The names assigned so far in the blocks that are open.
   std::vector<StringRef> assigned;
+  /// How many calls and operators of each name the open declaration has had.
+  llvm::StringMap<unsigned> sites;
+  Diagnostics unreachable;
 };
 
 } // namespace phasec::frontend

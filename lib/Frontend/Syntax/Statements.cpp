@@ -8,6 +8,29 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
+/// Whether every path through `stmt` ends in a jump.
+static bool alwaysJumps(const ast::Stmt &stmt) {
+  const auto *choice = std::get_if<ast::If>(&stmt.node);
+  if (!choice)
+    return std::holds_alternative<ast::Jump>(stmt.node);
+  return llvm::any_of(choice->then.statements, alwaysJumps) &&
+         llvm::any_of(choice->otherwise.statements, alwaysJumps);
+}
+
+void Parser::noteUnreachable(const ast::Block &block, const Token &next) {
+  if (block.statements.empty() || !alwaysJumps(block.statements.back()))
+    return;
+  const auto *jump = std::get_if<ast::Jump>(&block.statements.back().node);
+  StringRef hint = "remove it, or move it up";
+  if (jump && jump->value && next.text == "-")
+    hint = "to continue the line above, end that line with the '-'";
+  else if (jump && !jump->value && jump->kind == ast::Jump::Kind::Return &&
+           next.kind != Token::Kind::Symbol)
+    hint = "to return a value, begin it on the line of the 'return'";
+  unreachable.push_back(
+      {Diag::Unreachable, {next.loc}, ("this can never run; " + hint).str()});
+}
+
 ast::Block Parser::parseStatements(Context context) {
   llvm::SaveAndRestore brackets(inBrackets, false);
   ast::Block block;
@@ -16,6 +39,7 @@ ast::Block Parser::parseStatements(Context context) {
     if (accept(";"))
       continue;
     size_t start = position;
+    noteUnreachable(block, peek());
     ast::Stmt stmt =
         context == Context::Code ? parseStatement() : parseDeclaration(context);
     if (continues() && !at(";") && !at("}"))
@@ -102,6 +126,7 @@ ast::Stmt Parser::parseAssignmentOrExpression() {
   else
     fail(Diag::Syntax, loc,
          "only a variable, a tensor or a part of one can be assigned");
+  operatorLoc = asSite(operatorLoc, "=");
   return {operatorLoc, ast::Assignment{std::move(target), op, parseExpr()}};
 }
 

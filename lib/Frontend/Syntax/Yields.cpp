@@ -28,6 +28,7 @@ public:
   }
 
   std::optional<SourceLoc> returnedValue;
+  bool hasLeft = false;
 
 private:
   Diagnostics &diagnostics;
@@ -46,6 +47,8 @@ Paths YieldChecker::follow(ArrayRef<ast::Stmt> statements, Paths paths) {
         returnedValue = stmt.loc;
       if (jump->kind == ast::Jump::Kind::Continue)
         paths.mayContinueEmpty |= paths.maySkip;
+      else
+        hasLeft = true;
       paths.maySkip = paths.mayEndYielded = false;
     } else if (const auto *choice = std::get_if<ast::If>(&stmt.node)) {
       Paths a = follow(choice->then.statements, paths);
@@ -71,8 +74,10 @@ void frontend::analyzeYields(ast::Function &function,
     return checker.report(function.name.loc,
                           "a generator yields only inside its last loop");
 
+  checker.hasLeft = false;
   Paths iteration = loop ? checker.follow(loop->body.statements) : Paths();
   function.generates = iteration.mayYield;
+  function.mayEndEarly = checker.hasLeft;
   function.alwaysYields = !iteration.maySkip && !iteration.mayContinueEmpty;
   if (!function.generates && function.limit)
     checker.report(function.limit->loc, "only a generator has a 'limit'");
