@@ -67,6 +67,11 @@ class Function:
         quotient = f"i32(f32({divisor} * {a}) / {divisor})"
         return self.rng.choice([a, f"({a} + {b})", f"(3 * {a} ^ {b})", quotient])
 
+    def index(self, length):
+        """It may leave the array if it depends on the data. Otherwise that would be an error."""
+        number = self.integer()
+        return f"{number} % {length + bool(re.search('[nx]', number))}"
+
     def condition(self):
         return self.pick(
             lambda: f"x[{self.rng.randrange(4)}] < {self.rng.randint(1, 7) / 8}",
@@ -80,7 +85,7 @@ class Function:
         return self.pick(
             lambda: f"p[{self.rng.randrange(3)}]",
             lambda: f"{name}[{self.rng.randrange(width)}]",
-            lambda: f"{name}[{self.integer()} % {width + 1}]",
+            lambda: f"{name}[{self.index(width)}]",
             lambda: f"mean({name})",
             lambda: f"mean({name} * {name})",
         )
@@ -110,7 +115,7 @@ class Function:
         rows = self.rng.choice([3, 40, 40, 300] + [65536 // width + 1] * (width in (2, 4, 8)))
         table = self.program.tensor(rows, width, scale=1)
         return self.pick(
-            lambda: f"{table}[{self.integer()} % {rows + 1}]",
+            lambda: f"{table}[{self.index(rows)}]",
             lambda: f"sum(p[c % 3] * {table}[({self.integer()} + 5 * c) % {rows}] "
             f"for c in 0..{self.rng.choice([2, 3, 4, 8])}) / 2",
         )
@@ -188,7 +193,7 @@ class Function:
             sides = [self.block(self.rng.randint(least, 2), depth + 1) for least in (1, 0)]
             return Statement(f"if {self.condition()}", *sides)
         if self.rng.random() < 0.12:
-            return Statement(f"{name}[{self.integer()} % {width + 1}] = sin({self.scalar()})")
+            return Statement(f"{name}[{self.index(width)}] = sin({self.scalar()})")
         if self.indices and self.rng.random() < 0.5:
             # Like a ray's loop: the work depends on the index, and the sum on the work.
             inputs = self.program.tensor(width, 3)
@@ -247,9 +252,7 @@ class WholeFunction(Function):
 
     def scalar(self):
         name, width = self.rng.choice(list(self.arrays.items()))
-        # An index that is sure to leave the array is an error, so this one depends on the data.
-        index = self.rng.choice([self.rng.randrange(width), f"{self.integer()} + n / 8"])
-        return f"{name}[{index}]"
+        return f"{name}[{self.rng.choice([self.rng.randrange(width), self.index(width)])}]"
 
     def lookup(self, width):
         rows = self.rng.choice([3, 40, 300] + [65536 // width + 1] * (width in (2, 4, 8)))
