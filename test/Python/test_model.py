@@ -1,6 +1,7 @@
 """phasec.compile and phasec.load, on the host's arrays."""
 
 import multiprocessing
+import os
 import pickle
 import signal
 import subprocess
@@ -109,6 +110,14 @@ def test_a_pickled_model_goes_on_as_the_original_does(model):
         each.fit(X[:1], X[:1, :2])
     assert (twin.steps, twin.progress) == (2, 0.5)
     np.testing.assert_array_equal(twin.apply(X), model.apply(X))
+
+
+def test_a_driver_that_cannot_be_used_is_not_passed_over_in_silence(tmp_path):
+    (tmp_path / "libcuda.so.1").write_bytes(b"damaged")
+    command = [sys.executable, "-c", "import phasec; assert phasec.compile('').device == 'cpu'"]
+    environment = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    shown = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    assert "runs on the CPU" in shown.stderr and "libcuda.so.1: file too short" in shown.stderr
 
 
 def test_a_file_and_its_modules(tmp_path):

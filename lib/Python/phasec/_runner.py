@@ -51,7 +51,8 @@ def open_device(name: object) -> Device:
         try:
             return open_device("cuda")
         except _core.Error as problem:
-            if not str(problem).startswith("no NVIDIA driver"):
+            # A driver that is there and does not load has another message.
+            if "libcuda.so.1: cannot open" not in str(problem):
                 warn_of_cpu(str(problem))
             return open_device("cpu")
     return _open("cuda:0" if str(name) == "cuda" else str(name), os.getpid())
