@@ -138,10 +138,15 @@ static Status parseHeader(std::span<const uint8_t> data, EXRHeader &header) {
   if (version.multipart || version.non_image)
     return error("an EXR with several parts or deep pixels is not supported; "
                  "save it as one flat part");
+  // tinyexr insists on this attribute, and ffmpeg leaves it out.
+  using namespace std::literals;
+  constexpr std::string_view aspect = "pixelAspectRatio\0float\0\4\0\0\0\0\0\x80\x3f"sv;
+  std::vector<uint8_t> completed(data.begin(), data.end());
+  completed.insert(completed.begin() + tinyexr::kEXRVersionSize, aspect.begin(), aspect.end());
   const char *message = nullptr;
-  if (ParseEXRHeaderFromMemory(&header, &version, data.data(), data.size(),
-                               &message) != TINYEXR_SUCCESS)
+  if (ParseEXRHeaderFromMemory(&header, &version, completed.data(), completed.size(), &message) != TINYEXR_SUCCESS)
     return damaged(message);
+  header.header_len -= aspect.size();
   for (EXRBox2i box : {header.data_window, header.display_window})
     PHASEC_TRY(checkSize(int64_t(box.max_x) - box.min_x + 1,
                          int64_t(box.max_y) - box.min_y + 1));

@@ -8,7 +8,7 @@
 #include <cstring>
 #include <numbers>
 
-#define ZLIB_CONST
+
 #include <zlib.h>
 #include <zstd.h>
 
@@ -44,11 +44,14 @@ constexpr Quaternion spzAxes = {0, 1, 0, 0};
 
 } // namespace
 
+/// zlib does not write to its input, though its type allows that.
+static Bytef *zlibBytes(std::string_view bytes) { return reinterpret_cast<Bytef *>(const_cast<char *>(bytes.data())); }
+
 /// The first `size` bytes. They grow as they are read, since the size may be a
 /// lie.
 static Result<std::string> gunzip(std::string_view bytes, size_t size,
                                   bool toEnd) {
-  z_stream stream = {.next_in = reinterpret_cast<const Bytef *>(bytes.data()),
+  z_stream stream = {.next_in = zlibBytes(bytes),
                      .avail_in = uInt(bytes.size())};
   std::string result;
   std::vector<Bytef> block(1 << 16);
@@ -199,7 +202,7 @@ Result<Splats> decodeSpz(std::string_view bytes) {
 }
 
 static Result<std::string> gzip(std::string_view bytes) {
-  z_stream stream = {.next_in = reinterpret_cast<const Bytef *>(bytes.data()),
+  z_stream stream = {.next_in = zlibBytes(bytes),
                      .avail_in = uInt(bytes.size())};
   if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, gzipWindow, 9,
                    Z_DEFAULT_STRATEGY) != Z_OK)

@@ -58,7 +58,7 @@ void addBox(Mesh &mesh, Point low, Point high, bool inward = false) {
   }
 }
 
-const Transform identity = {1, {}};
+const Transform unmoved = {1, {}};
 
 Splats someSplats(int count, int bands) {
   std::mt19937 random(2);
@@ -81,7 +81,7 @@ TEST(Solid, OverlappingPartsAreOneBodyWhicheverWayTheyFace) {
     Mesh mesh;
     addBox(mesh, {0.1, 0.3, 0.3}, {0.6, 0.7, 0.7}, inward & 1);
     addBox(mesh, {0.4, 0.32, 0.32}, {0.9, 0.68, 0.68}, inward & 2);
-    Solid solid(mesh, identity);
+    Solid solid(mesh, unmoved);
     // This is on the second part's buried end.
     EXPECT_NEAR(solid.distance({0.4, 0.5, 0.5}), -0.2, 1e-4) << inward;
     EXPECT_NEAR(solid.distance({0.5, 0.5, 0.5}), -0.2, 1e-4) << inward;
@@ -95,7 +95,7 @@ TEST(Solid, OnlyAShellThatFacesInwardIsACavity) {
     Mesh mesh;
     addBox(mesh, {0.1, 0.1, 0.1}, {0.9, 0.9, 0.9});
     addBox(mesh, {0.4, 0.4, 0.4}, {0.6, 0.6, 0.6}, inward);
-    EXPECT_NEAR(Solid(mesh, identity).distance({0.5, 0.5, 0.5}),
+    EXPECT_NEAR(Solid(mesh, unmoved).distance({0.5, 0.5, 0.5}),
                 inward ? 0.1 : -0.4, 1e-4);
   }
 }

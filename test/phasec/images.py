@@ -46,7 +46,7 @@ def tiff(path, pixels, planar=False):
 
 
 def exr(path, channels, order=0):
-    """Floats, without compression."""
+    """Floats, without compression; and without the pixels' aspect, as ffmpeg writes it."""
 
     def attribute(name, kind, value):
         return f"{name}\0{kind}\0".encode() + struct.pack("<I", len(value)) + value
@@ -61,9 +61,7 @@ def exr(path, channels, order=0):
     head += attribute("displayWindow", "box2i", window) + attribute(
         "lineOrder", "lineOrder", bytes([order])
     )
-    head += attribute("pixelAspectRatio", "float", struct.pack("<f", 1)) + attribute(
-        "screenWindowCenter", "v2f", bytes(8)
-    )
+    head += attribute("screenWindowCenter", "v2f", bytes(8))
     head += attribute("screenWindowWidth", "float", struct.pack("<f", 1)) + b"\0"
     size, step = 32 * len(names), -1 if order else 1
     lines = [

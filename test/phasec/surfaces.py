@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import EXAMPLES, close, fails, phasec, run, source
+from scans import fresh, transforms
 
 # A cube from 10 to 12, in quads that face both ways, with each form of index.
 corners = [f"v {10 + 2 * (c & 1)} {10 + (c & 2)} {10 + (c & 4) // 2}" for c in range(8)]
@@ -77,3 +78,10 @@ phasec("train", EXAMPLES / "poisson.phase", "--steps=1000", "-o", "poisson.safet
 p = np.random.default_rng(0).uniform(0, 1, (500, 2))
 u = run("poisson.safetensors", "solution", p=p)["u"]
 close(u, np.sin(2 * np.pi * p[:, 0]) * np.sin(3 * np.pi * p[:, 1]), 2e-2)
+
+# NeuS explains a sky by its surroundings, which nothing in the cube could.
+fresh()
+transforms()
+small = ["-Dsurroundings=true", "-Dlevels=2", "-Dlog2_size=10", "-Dfinest=64", "-Dsamples=1024"]
+phasec("train", EXAMPLES / "neus.phase", *small, "--data=scan", "--steps=200", "-o", "sky")
+assert phasec("eval", "sky", "--data=scan")["psnr"] > 22
