@@ -140,11 +140,14 @@ static Status parseHeader(std::span<const uint8_t> data, EXRHeader &header) {
                  "save it as one flat part");
   // tinyexr insists on this attribute, and ffmpeg leaves it out.
   using namespace std::literals;
-  constexpr std::string_view aspect = "pixelAspectRatio\0float\0\4\0\0\0\0\0\x80\x3f"sv;
+  constexpr std::string_view aspect =
+      "pixelAspectRatio\0float\0\4\0\0\0\0\0\x80\x3f"sv;
   std::vector<uint8_t> completed(data.begin(), data.end());
-  completed.insert(completed.begin() + tinyexr::kEXRVersionSize, aspect.begin(), aspect.end());
+  completed.insert(completed.begin() + tinyexr::kEXRVersionSize, aspect.begin(),
+                   aspect.end());
   const char *message = nullptr;
-  if (ParseEXRHeaderFromMemory(&header, &version, completed.data(), completed.size(), &message) != TINYEXR_SUCCESS)
+  if (ParseEXRHeaderFromMemory(&header, &version, completed.data(),
+                               completed.size(), &message) != TINYEXR_SUCCESS)
     return damaged(message);
   header.header_len -= aspect.size();
   for (EXRBox2i box : {header.data_window, header.display_window})

@@ -8,7 +8,6 @@
 #include <cstring>
 #include <numbers>
 
-
 #include <zlib.h>
 #include <zstd.h>
 
@@ -45,7 +44,9 @@ constexpr Quaternion spzAxes = {0, 1, 0, 0};
 } // namespace
 
 /// zlib does not write to its input, though its type allows that.
-static Bytef *zlibBytes(std::string_view bytes) { return reinterpret_cast<Bytef *>(const_cast<char *>(bytes.data())); }
+static Bytef *zlibBytes(std::string_view bytes) {
+  return reinterpret_cast<Bytef *>(const_cast<char *>(bytes.data()));
+}
 
 /// The first `size` bytes. They grow as they are read, since the size may be a
 /// lie.

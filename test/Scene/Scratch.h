@@ -18,6 +18,8 @@ protected:
     return folder + "/" + name;
   }
   std::string write(const std::string &name, std::string_view contents) const {
+    // Some file systems wait for the disk when a file is truncated.
+    std::filesystem::remove(path(name));
     std::ofstream(path(name), std::ios::binary) << contents;
     return path(name);
   }

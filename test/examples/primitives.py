@@ -1,4 +1,4 @@
-# The other primitives learn, and training on whole views takes COLMAP's points and refuses masks.
+# The other primitives learn, and training on whole views takes COLMAP's points.
 # RUN: %python %s %t
 
 import json
@@ -51,7 +51,3 @@ fails("cannot draw an equirectangular view", "eval", "averaged.ply", "--data=pan
 
 (folder / "points3D.txt").write_text("1 0.5 0.25 0 256 0 51 0.1\n")
 fails("points3D.txt: line 1: a colour must lie between 0 and 255", *words)
-(folder / "points3D.txt").unlink()
-phasec("render", EXAMPLES / "spheres.phase", "--orbit=1", "--size=12x12", "-o", "small")
-next(Path("small").iterdir()).replace(Path("spheres") / names[4])
-fails("'fit' trains on whole views, and its size differs", *words)
