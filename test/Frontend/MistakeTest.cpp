@@ -102,7 +102,7 @@ TEST(Mistakes, ExclusiveOrAsAPower) {
                  "sum(2^i for i in 0..n)", "16^4", "k^4", "3^k"});
   expectRefused("a power is pow(x, y)", {"x ^ 0.5"});
   expectAccepted({"k ^ 2", "k^1", "n ^ 0x2", "0x2 ^ k", "k >> 2 ^ k", "n ^ 1",
-                  "n ^ 12345", "sum(v[i ^ 1] for i in unroll(0..2))",
+                  "n ^ 12345", "n ^ 6", "sum(v[i ^ 1] for i in unroll(0..2))",
                   "[i ^ 2 for i in 0..4]"});
 }
 
@@ -120,7 +120,9 @@ TEST(Mistakes, AWholeQuotientAsAFraction) {
   expectAccepted({"x / 3", "x * 1/3", "6/3 * x", "int(1/3) * x",
                   "f32(n / 2) * x", "v[n / 2]", "7 / 2",
                   "sum(x for i in 0..n / 2)", "[i / 2 * 0.5 for i in 0..4]",
-                  "x * (iota(4) / 2)", "sum(x * (i / 2) for i in unroll(0..4))",
+                  "x * (iota(4) / 2)",
+                  "sum(x * (i - n / 2) for i in unroll(0..n))",
+                  "sum(x * (i / 2) for i in unroll(0..4))",
                   "fn bound(width) = sqrt(6.0 / width); bound(n / 2)"});
 }
 
@@ -129,7 +131,7 @@ TEST(Mistakes, WholeNumbersThatWouldWrapUnseen) {
   expectRefused("division by zero", {"sum(6 / i for i in 0..3)"});
   expectRefused("may not fit in i32", {"sum(i for i in 0..1 << 20)",
                                        "sum(x * (i * i * i) for i in 0..4000)",
-                                       "f32(sum(square(iota(5000))))"});
+                                       "sum(square(iota(5000)))"});
   expectAccepted({"sum(f32(i) for i in 0..1 << 20)",
                   "sum(i32(i) for i in 0..1 << 20)",
                   "sum(i % 3 for i in 0..1 << 20)",

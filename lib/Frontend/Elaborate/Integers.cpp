@@ -20,11 +20,15 @@ static const Numeric *untypedInteger(const Value &value) {
 bool Elaborator::refusesAsPower(const ast::Binary &node, const Value &left,
                                 const Value &right) {
   const Numeric *a = untypedInteger(left), *b = untypedInteger(right);
-  bool isKnownPower = a && b && !a->reach && !b->reach &&
-                      (node.isTight || node.before || node.after) &&
-                      std::abs(a->asInteger()) > 1 && b->asInteger() > -64 &&
-                      b->asInteger() < 64 && b->asInteger() != 0 &&
-                      b->asInteger() != 1 && !node.touchesHex;
+  bool isSpeltAsPower =
+      !node.touchesHex && (node.isTight || (node.before && node.after) ||
+                           node.after == 2 || node.after == 3);
+  auto liesIn = [](const Numeric *x, int64_t low, int64_t high) {
+    return x->asInteger() >= low && x->asInteger() <= high;
+  };
+  bool isKnownPower = isSpeltAsPower && a && b && !a->reach && !b->reach &&
+                      !liesIn(a, -1, 1) && !liesIn(b, 0, 1) &&
+                      liesIn(b, -63, 63);
   auto isBase = [](std::optional<int64_t> x) { return x == 2 || x == 10; };
   bool hasBase =
       isBase(node.before) &&
@@ -160,8 +164,9 @@ Numeric Elaborator::asResultOf(Numeric number, BinaryOp op, const Numeric &a,
   if (op >= BinaryOp::Add && op <= BinaryOp::Multiply)
     for (const Numeric *operand : {&a, &b})
       if (!number.truncation)
-        number.truncation =
-            number.known ? operand->truncation : lastingTruncation(*operand);
+        number.truncation = number.known && !a.reach && !b.reach
+                                ? operand->truncation
+                                : lastingTruncation(*operand);
   if (op == BinaryOp::Divide)
     number.truncation = lastingTruncation(a);
   if (!a.reach && !b.reach)

@@ -73,7 +73,8 @@ static mlir::Value largeOperandOf(mlir::Operation *op) {
   if (operand == op->operand_end() || mlir::isOpTriviallyDead(op) ||
       (!op->getNumRegions() && llvm::any_of(op->getResults(), isLarge)))
     return {};
-  return *operand;
+  auto reshape = (*operand).getDefiningOp<phase::ReshapeOp>();
+  return reshape ? reshape->getOperand(0) : *operand;
 }
 
 void Elaborator::checkKernel(phase::KernelOp kernel) {

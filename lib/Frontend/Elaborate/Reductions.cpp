@@ -2,6 +2,8 @@
 
 #include "Elaborate/ScanBuilder.h"
 
+#include "Elaborate/Dependence.h"
+
 #include <cmath>
 
 using namespace phasec;
@@ -147,11 +149,20 @@ Value Elaborator::reduceElements(BinaryOp op, const Value &value) {
   if (!array || array->isScalar())
     return array;
   int64_t size = sizeOf(array->shape);
-  if (op == BinaryOp::Add && !array->known)
+  if (op == BinaryOp::Add && !array->known) {
+    std::optional<double> reach = array->reach;
+    if (reach)
+      *reach *= double(size);
+    // A shorter array of the same numbers would be added up in 64 bits.
+    if (reach > INT32_MAX && variablesOf(array->ir).empty() &&
+        refuse(Diag::Arithmetic,
+               "this sum may not fit in i32; convert its terms with f32(x), or "
+               "with i32(x) to let it wrap"))
+      return {};
     return withReach(
         Numeric::runTime(array->element, create<phase::SumOp>(array->ir)),
-        array->reach ? std::optional(*array->reach * double(size))
-                     : std::nullopt);
+        reach);
+  }
 
   Numeric flat = reshape(*array, size);
   auto at = [&](const Numeric &index) { return subscript(flat, index); };
