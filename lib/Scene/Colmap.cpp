@@ -297,10 +297,12 @@ static Path findWorkspace(const Path &folder) {
     if (Layout{above}.findImages())
       return above;
     std::error_code absent;
-    std::string name =
-        folded(std::filesystem::canonical(above, absent).filename());
-    if (!listImages(above).empty() ||
-        (level && !name.starts_with("sparse") && name != "colmap"))
+    Path real = std::filesystem::canonical(above, absent);
+    std::string name = folded(real.filename());
+    bool isPart =
+        name.starts_with("sparse") || name == "colmap" ||
+        (level == 0 && folded(real.parent_path().filename()) == "sparse");
+    if (!isPart || !listImages(above).empty())
       break;
   }
   return folder;

@@ -58,6 +58,9 @@ assert len(phasec("cameras", "--data=scan")["frames"]) == 9
 assert len(phasec("cameras", "--data=scan/sparse/0/")["frames"]) == 2
 assert score(data="scan/sparse/0") > 55
 shutil.move("scan/images", "photos")
+# A folder of images beside the capture is not the capture's.
+shutil.copytree("photos", "images")
+fails("cannot read 'scan/00.png'", "eval", RAYS, "--data=scan")
 assert score("--images=photos", data="scan/sparse/1") > 55
 transforms(count=9)
 report = phasec("eval", RAYS, "--data=scan", "--images=photos", "--holdout=4")
