@@ -10,7 +10,7 @@ from gallery import draw, learn
 from harness import EXAMPLES, close, fails, phasec, read_model
 
 data = draw("spheres")
-learn("discs", data, 300, {"capacity": 300})
+learn("discs", data, 700, {"capacity": 300})
 learn("soft_raster", data, 200, {"rings": 6})
 
 # The same views, and two points, as COLMAP would give them.
