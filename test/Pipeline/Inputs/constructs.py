@@ -114,10 +114,12 @@ def declare_table(f, rows, width):
 def shared_table(f, width):
     rows = f.rng.choice([3, 5] if f.program.is_whole else [3, 33, 70])
     table = declare_table(f, rows, width)
+    # The slope of a saturated tanh is all rounding.
+    divisor = 1 if f.program.is_whole else rows
     return f.pick(
         lambda: f"{table}({f.integer()} % {rows + 1})",
         lambda: f"sum({table}({f.integer()} + j) * p[j] for j in 0..3)",
-        lambda: f.bounded(f"total({rows}, |i| {table}(i))"),
+        lambda: f.bounded(f"total({rows}, |i| {table}(i)) / {divisor}"),
         lambda: f"{table}(n) * greatest({rows}, |i| {table}(i)[0])",
     )
 
