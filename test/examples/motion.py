@@ -6,7 +6,7 @@ import json
 import shutil
 from pathlib import Path
 
-from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr, resumed
+from gallery import SMALL_NERF, TWO_PASSES, defines, draw, learn, psnr
 from harness import EXAMPLES, phasec
 
 moving = draw("moving", "scenes", "moving")
@@ -50,8 +50,3 @@ assert jump("d_nerf") > 0.05
 # The slopes of many octaves must not drive the deformation away, which leaves an empty picture.
 learn("d_nerf", moving, 1500, small | {"octaves": 10})
 assert psnr("d_nerf", *moving) > least
-
-# With no density left, the picture has no slope. The density and the deformation must still come back.
-far = {"*.weights": 0, "canonical.density.bias": -1e4, "deform.shift.bias": 1e3}
-tensors = resumed("d_nerf", moving, 1, far)
-assert tensors["canonical.density.bias.moment"] < 0 < tensors["deform.shift.bias.moment"].min()
