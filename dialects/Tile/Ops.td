@@ -133,22 +133,37 @@ def Tile_NarrowOp : Op<Tile_Dialect, "narrow", [Pure,
     AllTypesMatch<["input", "result"]>]> {
   let summary = "Rounds an array to the digits of f16, whatever its size";
   let description = [{
-    Gives numbers that `f16` holds exactly, and their `unit`. A unit is a power of
-    two, or zero for an array of zeros. `result * unit` differs from `input * given`
-    by `f16`'s rounding of each element, or by 2^-14 of the largest if that is more.
-    What an item gets does not depend on the other items.
+    Gives numbers that `f16` holds exactly, all below 2^`top`, and their `unit`. A unit is
+    a power of two, or zero for an array of zeros. `result * unit` differs from
+    `input * given` by `f16`'s rounding of each element, or by a far smaller part of the
+    largest. What an item gets does not depend on the other items.
 
-    The largest element of a `tight` result lies in [2^10, 2^11), so that its unit
-    says how large the array is.
+    `fits` says that the input can be rounded as it is, and be measured afterwards.
 
     ```mlir
-    %h, %unit = tile.narrow %x, %given {tight} : tensor<64xf32>
+    %h, %unit = tile.narrow %x, %given {top = 5} : tensor<64xf32>
     ```
   }];
   let arguments = (ins RankedTensorOf<[F32]>:$input, Optional<F32>:$given,
-                       UnitAttr:$tight);
+                       I64Attr:$top, UnitAttr:$fits);
   let results = (outs RankedTensorOf<[F32]>:$result, F32:$unit);
   let assemblyFormat = "$input (`,` $given^)? attr-dict `:` type($input)";
+}
+
+def Tile_ShrinkOp : Op<Tile_Dialect, "shrink", [Pure,
+    AllTypesMatch<["input", "result"]>]> {
+  let summary = "Rounds an array to f16, and brings it to a larger unit";
+  let description = [{
+    The input can be rounded as it is. The `ratio` is a power of two, up to 1, and for a
+    wide array it is expected to be 1.
+
+    ```mlir
+    %y = tile.shrink %h, %ratio : tensor<64xf32>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$input, F32:$ratio);
+  let results = (outs RankedTensorOf<[F32]>:$result);
+  let assemblyFormat = "$input `,` $ratio attr-dict `:` type($input)";
 }
 
 def Tile_ScaleOp : Op<Tile_Dialect, "scale", [Pure,
@@ -156,7 +171,7 @@ def Tile_ScaleOp : Op<Tile_Dialect, "scale", [Pure,
   let summary = "Multiplies by a unit";
   let description = [{
     The `unit` is a power of two, or zero if the input is all zeros, so the product is
-    exact and can be put off. `tight` says that the input was narrowed so.
+    exact and can be put off. With a `top`, the input was narrowed to that.
 
     The operands of a sum over a block's items are never multiplied out: the sum takes
     their units as each item's weight.
@@ -165,7 +180,7 @@ def Tile_ScaleOp : Op<Tile_Dialect, "scale", [Pure,
     %y = tile.scale %h, %unit : tensor<64xf32>
     ```
   }];
-  let arguments = (ins Phase_Value:$input, F32:$unit, UnitAttr:$tight);
+  let arguments = (ins Phase_Value:$input, F32:$unit, OptionalAttr<I64Attr>:$top);
   let results = (outs Phase_Value:$result);
   let assemblyFormat = "$input `,` $unit attr-dict `:` type($input)";
 }

@@ -19,13 +19,6 @@ using Held = std::shared_ptr<Array>;
 /// for each of a lane's rows, two adjacent columns.
 using Fragment = SmallVector<Value, 8>;
 
-/// How a fragment becomes a pair of `f16` for each row. The conversion can make
-/// negative numbers zero, and `masks`, if any, then keep some of the halves.
-struct Rounding {
-  Fragment floats, masks;
-  bool rectifies = false;
-};
-
 /// Elements are in row-major order, and each is computed when it is first asked
 /// for. So a wide layer is emitted a few columns at a time, from its product
 /// through its activation, and never has all of its sums in registers at once.
@@ -88,8 +81,8 @@ struct Array {
   /// Gives columns `8 * tile` and on, or nothing if they have to come from the
   /// elements. Columns past the end are undefined.
   std::function<Fragment(int64_t tile)> fragment;
-  /// If set, may give a shorter way to a fragment's pairs of `f16`.
-  std::function<std::optional<Rounding>(int64_t tile)> rounding;
+  /// If set, a shorter way to a fragment's pairs of `f16`.
+  std::function<Fragment(int64_t tile)> rounded;
   /// Whether it is a scalar that is at home in the lanes that hold its row.
   bool isRowwise = false;
   /// Whether a fragment is better made again than kept.

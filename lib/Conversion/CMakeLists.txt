@@ -38,6 +38,7 @@ phasec_compiler_library(PhasecConversion
   RollArrays.cpp
   ScaleProducts.cpp
   ScaleScratch.cpp
+  Scaling.cpp
   SumExactly.cpp
   Tensors.cpp
   LINK PhasecCostModel PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM

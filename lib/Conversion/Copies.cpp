@@ -10,8 +10,8 @@ using namespace phasec;
 using namespace phasec::conversion;
 using namespace phasec::phase;
 
-/// The unit is 1 while the largest element has an exponent from the first to
-/// the second. Beyond them, it moves this many exponents at a time.
+/// A table's unit is 1 while the largest element has an exponent from the first
+/// to the second. Beyond them, it moves this many exponents at a time.
 static constexpr int64_t lowestPlain = -9, highestPlain = 14, unitStep = 8;
 
 /// No element has this size. It says that the copies missed a write.
@@ -51,8 +51,8 @@ static Value sizeOfElement(ImplicitLocOpBuilder &builder, Value element) {
       with<arith::OrIOp>(builder, bits, 1), number(builder, 1));
 }
 
-static Value unitFor(ImplicitLocOpBuilder &builder, Value size) {
-  Value biased = with<arith::ShRUIOp>(builder, size, 23);
+/// A step writes only a part of a table, so its unit must seldom change.
+static Value exponentOfTable(ImplicitLocOpBuilder &builder, Value biased) {
   auto stepped = [&](int64_t offset) {
     return with<arith::AndIOp>(
         builder, with<arith::AddIOp>(builder, biased, offset - 127), -unitStep);
@@ -65,11 +65,19 @@ static Value unitFor(ImplicitLocOpBuilder &builder, Value size) {
   Value isSmall =
       compare(builder, arith::CmpIPredicate::ult,
               with<arith::AddIOp>(builder, biased, -1), lowestPlain + 126);
-  Value exponent = arith::SelectOp::create(builder, isSmall, up, down);
-  return arith::BitcastOp::create(
-      builder, builder.getF32Type(),
-      with<arith::ShLIOp>(builder, with<arith::AddIOp>(builder, exponent, 127),
-                          23));
+  return arith::SelectOp::create(builder, isSmall, up, down);
+}
+
+Value Copies::unitFor(ImplicitLocOpBuilder &builder, Value size) {
+  Value biased = with<arith::ShRUIOp>(builder, size, 23);
+  if (shrinkage)
+    biased = with<arith::MinSIOp>(
+        builder, with<arith::AddIOp>(builder, biased, 1 + *shrinkage), 253);
+  else
+    biased =
+        with<arith::AddIOp>(builder, exponentOfTable(builder, biased), 127);
+  return arith::BitcastOp::create(builder, builder.getF32Type(),
+                                  with<arith::ShLIOp>(builder, biased, 23));
 }
 
 static Value roundIn(ImplicitLocOpBuilder &builder, Value unit, Value value,
@@ -77,7 +85,7 @@ static Value roundIn(ImplicitLocOpBuilder &builder, Value unit, Value value,
   if (unit)
     value = tile::ScaleOp::create(
         builder, value.getType(), value,
-        tile::createInverse(builder, builder.getLoc(), unit));
+        tile::createInverse(builder, builder.getLoc(), unit), IntegerAttr());
   return arith::TruncFOp::create(
       builder, valueType(shapeOf(value.getType()), narrow), value);
 }
@@ -109,6 +117,8 @@ TensorOp Copies::get(int64_t columns, bool transposed) {
   if (columns) {
     int64_t rows = sizeOf(master.getType()) / columns;
     shape = {(rows + 15) / 16 * 2, (columns + 15) / 16 * 2, 8, 8};
+    shrinkage =
+        std::max(shrinkage.value_or(0), tile::shrinkageOf(rows, columns));
     if (transposed)
       std::swap(shape[0], shape[1]);
   }
@@ -121,11 +131,16 @@ TensorOp Copies::get(int64_t columns, bool transposed) {
   return copy;
 }
 
+void Copies::bound() {
+  shrinkage = shrinkage.value_or(0);
+  master->setAttr(tile::boundName, FlatSymbolRefAttr::get(unit));
+}
+
 Value Copies::scale(ImplicitLocOpBuilder &builder, Value read) {
   if (!unit)
     return read;
   return tile::ScaleOp::create(builder, read.getType(), read,
-                               load(builder, unit));
+                               load(builder, unit), IntegerAttr());
 }
 
 /// Sets the element at `position`, in row-major order, in each copy.
@@ -218,10 +233,10 @@ KernelOp Copies::createReset(bool expires) {
 KernelOp Copies::createSweep(bool renews) {
   ImplicitLocOpBuilder builder(master.getLoc(), master.getContext());
   // A table's one copy is in its own order, so an item can move 16 bytes.
-  int64_t size = sizeOf(master.getType());
+  int64_t size = renews && copies.empty() ? 1 : sizeOf(master.getType());
   bool byRuns =
       size % 4 == 0 && (!renews || (copies.size() == 1 && !copies[0].columns));
-  SmallVector<int64_t> shape{size};
+  SmallVector<int64_t> shape{sizeOf(master.getType())};
   if (byRuns)
     shape = {size /= 4, 4};
   auto kernel = KernelOp::create(

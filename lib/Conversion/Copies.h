@@ -16,6 +16,8 @@ public:
   /// Packed for `tile.mma`, if `columns` is the length of the master's rows. In
   /// the master's own order, if it is zero.
   phase::TensorOp get(int64_t columns, bool transposed);
+  /// Keeps the unit above every element, and names it in the master's `bound`.
+  void bound();
   /// What was read from a copy, in the master's terms.
   mlir::Value scale(mlir::ImplicitLocOpBuilder &builder, mlir::Value read);
 
@@ -41,6 +43,7 @@ private:
                             mlir::RankedTensorType type);
   void set(mlir::ImplicitLocOpBuilder &builder, mlir::Value position,
            mlir::Value value, mlir::Value unit);
+  mlir::Value unitFor(mlir::ImplicitLocOpBuilder &builder, mlir::Value size);
   mlir::Value isStale(mlir::ImplicitLocOpBuilder &builder);
   phase::KernelOp createReset(bool expires);
   phase::KernelOp createSweep(bool renews);
@@ -48,6 +51,8 @@ private:
   phase::TensorOp master;
   mlir::SymbolTable &symbols;
   llvm::SmallVector<Copy> copies;
+  /// If set, every element is below the unit over 2^this.
+  std::optional<int64_t> shrinkage;
   /// The size of the largest element that was written, and of the largest of
   /// all if that was measured. Without units, there is only `written`.
   phase::TensorOp written, peak, unit;

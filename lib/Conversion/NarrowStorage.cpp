@@ -31,6 +31,28 @@ static bool readsLargeTable(GatherOp gather, KernelOp kernel) {
          sizeOf(tensor.getType()) >= smallestNarrowTable;
 }
 
+/// Whether a small trained vector is added to a product, on its way to another.
+static bool isBias(GatherOp read) {
+  TensorOp tensor = tensorOf(read.getTable());
+  if ((tensor.getRole() != Role::Param && !tensor.getServed()) ||
+      !tensor.getType().getElementType().isF32() ||
+      sizeOf(tensor.getType()) >= smallestNarrowTable ||
+      !llvm::all_of(read.getIndices(), [](Value index) {
+        return matchPattern(index, m_Constant());
+      }))
+    return false;
+  return llvm::any_of(read->getUsers(), [](Operation *sum) {
+    return isa<arith::AddFOp>(sum) &&
+           llvm::any_of(sum->getOperands(),
+                        [](Value term) {
+                          return term.getDefiningOp<tile::ScaleOp>();
+                        }) &&
+           llvm::any_of(sum->getUsers(),
+                        llvm::IsaPred<arith::MaxNumFOp, arith::SelectOp,
+                                      tile::MmaOp, ConcatOp>);
+  });
+}
+
 namespace {
 
 class Narrower {
@@ -118,6 +140,11 @@ private:
       }
       return WalkResult::advance();
     });
+    if (narrowType(module).isF16())
+      kernel.walk([&](GatherOp read) {
+        if (isBias(read) && !written.contains(tensorOf(read.getTable())))
+          copiesFor(read).bound();
+      });
     return failure(walked.wasInterrupted());
   }
 

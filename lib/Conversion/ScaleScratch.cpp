@@ -3,9 +3,12 @@
 
 #include "phasec/Conversion/Passes.h"
 
-#include "Gpu/GpuEmitter.h"
+#include "Gpu/Stashes.h"
 
 #include "phasec/Dialect/Plan/Ops.h"
+#include "phasec/Dialect/Tile/Ops.h"
+
+#include "llvm/ADT/MapVector.h"
 
 namespace phasec::conversion {
 #define GEN_PASS_DEF_SCALESCRATCHPASS
@@ -25,8 +28,6 @@ struct Stored {
   SmallVector<GatherOp> reads;
   SmallVector<ScatterOp> writes;
   bool isCleared = false;
-  /// Whether a weight gradient takes its rows from here.
-  bool isTight = false;
 };
 
 } // namespace
@@ -89,6 +90,11 @@ static bool hasRows(TensorOp tensor, const Stored &stored) {
          });
 }
 
+static bool feedsProduct(Operation *op) {
+  return isa<tile::MmaOp>(op) || (isa<GatherOp, arith::ExtFOp, ReshapeOp>(op) &&
+                                  llvm::any_of(op->getUsers(), feedsProduct));
+}
+
 static void widen(TensorOp tensor, const Stored &stored) {
   MLIRContext *context = tensor.getContext();
   Type f32 = Float32Type::get(context);
@@ -115,21 +121,23 @@ static void widen(TensorOp tensor, const Stored &stored) {
 static void addUnits(TensorOp tensor, const Stored &stored,
                      SymbolTable &symbols) {
   size_t axes = ScatterOp(stored.writes[0]).getIndices().size();
-  OpBuilder top(tensor.getContext());
+  OpBuilder outer(tensor.getContext());
   auto units = TensorOp::create(
-      top, tensor.getLoc(), Role::Scratch,
+      outer, tensor.getLoc(), Role::Scratch,
       (tensor.getSymName() + ".units").str(),
       RankedTensorType::get(tensor.getType().getShape().take_front(axes),
-                            top.getF32Type()));
+                            outer.getF32Type()));
   units.setColumnar(tensor.getColumnar());
   symbols.insert(units, std::next(tensor->getIterator()));
 
+  int64_t top = llvm::any_of(stored.reads, feedsProduct) ? tile::tightTop
+                                                         : tile::highestTop;
   for (ScatterOp write : stored.writes) {
     ImplicitLocOpBuilder builder(write.getLoc(), write);
     Value row = unrounded(builder, write.getValue());
     ImplicitLocOpBuilder atRow(row.getLoc(), write);
-    auto narrow = tile::NarrowOp::create(atRow, row.getType(), top.getF32Type(),
-                                         row, Value(), stored.isTight);
+    auto narrow = tile::NarrowOp::create(atRow, row.getType(),
+                                         outer.getF32Type(), row, Value(), top);
     write.getValueMutable().assign(arith::TruncFOp::create(
         builder, write.getValue().getType(), narrow.getResult()));
     ScatterOp::create(builder, Combine::Set, SinkOp::create(builder, units),
@@ -141,11 +149,10 @@ static void addUnits(TensorOp tensor, const Stored &stored,
                                   read.getIndices().take_front(axes));
     auto wide =
         arith::ExtFOp::create(builder, widenedType(read), read.getResult());
-    bool isTight = stored.isTight && read.getIndices().size() == axes;
-    replaceRead(
-        builder, read,
-        tile::ScaleOp::create(builder, wide.getType(), wide, unit, isTight),
-        wide);
+    replaceRead(builder, read,
+                tile::ScaleOp::create(builder, wide.getType(), wide, unit,
+                                      outer.getI64IntegerAttr(top)),
+                wide);
   }
 }
 
@@ -179,18 +186,11 @@ struct ScaleScratch : conversion::impl::ScaleScratchPassBase<ScaleScratch> {
                 storedIn(symbols.lookup<TensorOp>(clear.getTensor())))
           stored->isCleared = true;
       }
-      if (!conversion::sumsOverBlock(op))
-        return;
-      Value rows =
-          conversion::withoutWidening(conversion::BlockSum::of(op).rows);
-      if (auto read = rows.getDefiningOp<GatherOp>())
-        if (Stored *stored = behind(read.getTable()))
-          stored->isTight = true;
     });
     for (auto &[tensor, stored] : all) {
       if (losesNothing(stored))
         continue;
-      if (hasRows(tensor, stored))
+      if (narrowType(module).isF16() && hasRows(tensor, stored))
         addUnits(tensor, stored, symbols);
       else
         widen(tensor, stored);

@@ -30,7 +30,25 @@ static bool isRepeated(Operation *op) {
   if (auto read = dyn_cast<ExtractOp>(op))
     return read.getArray().getParentBlock() != op->getBlock() &&
            read.getIndex() == op->getBlock()->getArgument(0);
+  // In `f16`, its parts would each have a unit of their own.
+  if (isa<ConcatOp>(op) && narrowType(op).isF16() &&
+      partitionOf(op->getParentOfType<KernelOp>()).getHalf())
+    return false;
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return slice.getInput().getDefiningOp<arith::ExtFOp>();
   return onlyRearranges(op) || isa<arith::ExtFOp>(op) || !op->getNumOperands();
+}
+
+/// A concatenation, with zeros up to the 16 bytes that move at once.
+static Value padded(OpBuilder &builder, Value row) {
+  auto concat = row.getDefiningOp<ConcatOp>();
+  int64_t missing = -sizeOf(row.getType()) & 7;
+  if (!concat || !missing || shapeOf(row.getType()).size() != 1)
+    return row;
+  SmallVector<Value> parts(concat.getInputs());
+  parts.push_back(createZero(builder, row.getLoc(),
+                             stackedType(builder.getF32Type(), missing)));
+  return ConcatOp::create(builder, row.getLoc(), parts);
 }
 
 /// Finds what a map must stack for another to have `value`, and the ops that
@@ -56,6 +74,7 @@ static ValueRange stackToo(MapOp &map, ArrayRef<Value> values, bool half) {
   for (Value &row : rows)
     if (half && getElementTypeOrSelf(row).isF32()) {
       builder.setInsertionPointAfterValue(row);
+      row = padded(builder, row);
       row = arith::TruncFOp::create(
           builder, row.getLoc(),
           valueType(shapeOf(row.getType()),
@@ -79,8 +98,13 @@ static Value readRow(OpBuilder &builder, Value array, Value index,
   Value row = ExtractOp::create(builder, original.getLoc(), array, index);
   if (row.getType() == original.getType())
     return row;
-  return arith::ExtFOp::create(builder, original.getLoc(), original.getType(),
-                               row);
+  row = arith::ExtFOp::create(
+      builder, original.getLoc(),
+      valueType(shapeOf(row.getType()), builder.getF32Type()), row);
+  if (row.getType() == original.getType())
+    return row;
+  return SliceOp::create(builder, original.getLoc(), row, 0,
+                         sizeOf(original.getType()));
 }
 
 /// The earlier map that computes most of `inputs`, and its value for each of
@@ -145,6 +169,14 @@ static void readInputs(MapOp backward, bool half) {
   for (auto [input, twin] : twinOf)
     if (!half || llvm::all_of(twin.getUsers(), feedsOnlyProducts))
       roundable.insert(input);
+  for (auto [input, twin] : twinOf)
+    if (input.getDefiningOp<ConcatOp>())
+      for (auto [part, own] :
+           llvm::zip_equal(input.getDefiningOp()->getOperands(),
+                           twin.getDefiningOp()->getOperands()))
+        if (part.getParentBlock() == backward.getBody() &&
+            llvm::all_of(own.getUsers(), feedsOnlyProducts))
+          roundable.insert(part);
   addComparisons(forward, backward, twinOf);
 
   ValueRange arrays =
@@ -153,11 +185,20 @@ static void readInputs(MapOp backward, bool half) {
   for (auto [input, array] :
        llvm::zip_equal(llvm::make_first_range(twinOf), arrays)) {
     bool everywhere = roundable.contains(input) || !isFloat(input.getType());
-    Value(input).replaceUsesWithIf(
-        readRow(builder, array, backward.getIndex(), input),
-        [&](OpOperand &use) {
-          return everywhere || feedsOnlyProducts(use.getOwner());
-        });
+    Value row = readRow(builder, array, backward.getIndex(), input);
+    Value(input).replaceUsesWithIf(row, [&](OpOperand &use) {
+      return everywhere || feedsOnlyProducts(use.getOwner());
+    });
+    auto concat = input.getDefiningOp<ConcatOp>();
+    int64_t offset = 0;
+    for (Value part : concat ? llvm::to_vector_of<Value>(concat.getInputs())
+                             : SmallVector<Value>()) {
+      int64_t length = shapeOf(part.getType())[0];
+      if (roundable.contains(part) && !twinOf.contains(part))
+        part.replaceAllUsesWith(
+            SliceOp::create(builder, part.getLoc(), row, offset, length));
+      offset += length;
+    }
   }
 }
 

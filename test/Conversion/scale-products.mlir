@@ -1,6 +1,7 @@
 // RUN: phasec-opt %s --scale-scratch --scale-products | FileCheck %s
 
 phase.tensor derived @w : tensor<2x2x8x8xf16>
+phase.tensor derived @w.unit : tensor<f32>
 phase.tensor derived @g : tensor<16x16xf32>
 phase.tensor scratch @x : tensor<8x16xf32>
 // CHECK: phase.tensor scratch @rows.units : tensor<8xf32>
@@ -8,12 +9,14 @@ phase.tensor scratch @x : tensor<8x16xf32>
 phase.tensor scratch @rows : tensor<8x16xf16>
 phase.tensor scratch @pairs : tensor<8x2xf16>
 
-// The unit goes past a product and a rectifier, and no element is multiplied.
+// The unit goes past a product and a rectifier, whose result is
+// bounded. So it is stored as it is.
 // CHECK-LABEL: tile.kernel @forward
 // CHECK: [[X:%.*]], [[UNIT:%.*]] = tile.narrow
 // CHECK: [[Y:%.*]] = tile.mma {{.*}}, [[X]]
+// CHECK: [[NEXT:%.*]] = arith.mulf [[UNIT]]
 // CHECK: [[H:%.*]] = arith.maxnumf [[Y]]
-// CHECK: {{%.*}}, [[NEXT:%.*]] = tile.narrow [[H]], [[UNIT]] {tight}
+// CHECK-NEXT: arith.truncf [[H]]
 // CHECK: phase.sink @rows.units
 // CHECK: phase.scatter set {{.*}}, [[NEXT]]
 tile.kernel @forward attributes {max_items = 8} count {
@@ -25,8 +28,11 @@ tile.kernel @forward attributes {max_items = 8} count {
   %x = phase.gather %inputs[%item] : !phase.table<8x16xf32> -> tensor<16xf32>
   %w = phase.table @w : !phase.table<2x2x8x8xf16>
   %y = tile.mma %w, %x : !phase.table<2x2x8x8xf16>, tensor<16xf32> -> tensor<16xf32>
+  %units = phase.table @w.unit : !phase.table<f32>
+  %unit = phase.gather %units[] : !phase.table<f32> -> f32
+  %scaled = tile.scale %y, %unit : tensor<16xf32>
   %zero = arith.constant dense<0.0> : tensor<16xf32>
-  %h = arith.maxnumf %y, %zero : tensor<16xf32>
+  %h = arith.maxnumf %scaled, %zero : tensor<16xf32>
   %half = arith.truncf %h : tensor<16xf32> to tensor<16xf16>
   %rows = phase.sink @rows : !phase.sink<8x16xf16>
   phase.scatter set %rows[%item], %half : !phase.sink<8x16xf16>, tensor<16xf16>

@@ -137,38 +137,13 @@ Fragment GpuEmitter::fragmentOf(Array &array, int64_t tile) {
   return array.isCheap ? fragment : array.fragments[tile] = fragment;
 }
 
-Rounding GpuEmitter::roundingOf(Array &array, int64_t tile) {
-  auto located = array.atOwnLine();
-  bool isWhole = 8 * tile + 8 <= array.size;
-  if (array.rounding && isWhole)
-    if (std::optional<Rounding> shorter = array.rounding(tile))
-      return *shorter;
-  Fragment floats = fragmentOf(array, tile);
-  for (auto [at, value] : llvm::enumerate(floats))
-    if (!isWhole)
+Fragment GpuEmitter::paddedFragmentOf(Array &array, int64_t tile) {
+  Fragment fragment = fragmentOf(array, tile);
+  for (auto [at, value] : llvm::enumerate(fragment))
+    if (8 * tile + 8 > array.size)
       value = code.orZero(
           code.less(code.add(columnOf(tile), at % 2), array.size), value);
-  return {floats};
-}
-
-Value GpuEmitter::masked(const Rounding &rounding, int64_t row, Value pair) {
-  if (rounding.masks.empty())
-    return pair;
-  Value kept = rounding.masks[row];
-  return code.create<LLVM::BitcastOp>(
-      pair.getType(),
-      code.binary<arith::AndIOp>(
-          kept, code.create<LLVM::BitcastOp>(kept.getType(), pair)));
-}
-
-Fragment GpuEmitter::round(const Rounding &rounding) {
-  Fragment halves;
-  for (int64_t row = 0; row < numRows; ++row)
-    halves.push_back(
-        masked(rounding, row,
-               warp.round(rounding.floats[2 * row],
-                          rounding.floats[2 * row + 1], rounding.rectifies)));
-  return halves;
+  return fragment;
 }
 
 Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
@@ -177,7 +152,14 @@ Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
   if (auto known = array.halves.find(tile); known != array.halves.end())
     return known->second;
   auto located = array.atOwnLine();
-  Fragment halves = round(roundingOf(array, tile));
+  Fragment halves;
+  if (array.rounded && 8 * tile + 8 <= array.size)
+    halves = array.rounded(tile);
+  if (!halves.empty())
+    return array.halves[tile] = halves;
+  Fragment fragment = paddedFragmentOf(array, tile);
+  for (int64_t row = 0; row < numRows; ++row)
+    halves.push_back(warp.round(fragment[2 * row], fragment[2 * row + 1]));
   return array.halves[tile] = halves;
 }
 
@@ -225,16 +207,25 @@ void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
     return;
   for (const Held &operand : operands)
     result.origin = std::max(result.origin, operand->origin);
-  result.fragment = [this, start, size = result.size,
-                     parts = SmallVector<Held>(operands)](int64_t tile) {
+  auto locate = [start, size = result.size,
+                 parts = SmallVector<Held>(operands)](
+                    int64_t tile) -> std::pair<Held, int64_t> {
     int64_t first = 8 * tile - start,
             wanted = std::min<int64_t>(8, size - 8 * tile);
     for (const Held &part : parts) {
       if (first >= 0 && first % 8 == 0 && first + wanted <= part->size)
-        return fragmentOf(*part, first / 8);
+        return {part, first / 8};
       first -= part->size;
     }
-    return Fragment();
+    return {};
+  };
+  result.fragment = [=, this](int64_t tile) {
+    auto [part, own] = locate(tile);
+    return part ? fragmentOf(*part, own) : Fragment();
+  };
+  result.rounded = [=, this](int64_t tile) {
+    auto [part, own] = locate(tile);
+    return part ? halvesOf(*part, own) : Fragment();
   };
 }
 

@@ -62,6 +62,7 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
   roundItems = code.mul(blocks, blockItems);
   code.ifThen(code.less(begin, numItems), [&] {
     if (hasProducts) {
+      warmScalars();
       int64_t start = stagingBytes * schedule.getWarps();
       stashStart = start + Weights::bytesFor(kernel);
       weights.emplace(code, warp, kernel,

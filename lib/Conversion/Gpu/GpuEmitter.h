@@ -129,10 +129,9 @@ private:
   void describeElementwise(Operation *op, ArrayRef<Held> operands,
                            Array &result);
   Fragment fragmentOf(Array &array, int64_t tile);
-  Rounding roundingOf(Array &array, int64_t tile);
-  Value masked(const Rounding &rounding, int64_t row, Value pair);
-  Fragment round(const Rounding &rounding);
-  /// A pair of `f16` for each row, with zeros past the array's end.
+  /// With zeros past the array's end.
+  Fragment paddedFragmentOf(Array &array, int64_t tile);
+  /// The same as a pair of `f16` for each row.
   Fragment halvesOf(Array &array, int64_t tile);
   Fragment fromLanes(Array &array, int64_t tile);
   void toLanes(Array &array, int64_t tile);
@@ -171,27 +170,28 @@ private:
   // Narrowing.cpp
 
   Held scaled(const Held &array, const Held &unit);
+  bool isInFragments(const Array &array) const;
   void emitNarrow(tile::NarrowOp op);
+  void emitShrink(tile::ShrinkOp op);
+  Held fromHalves(int64_t size, ArrayRef<Fragment> halves);
   void narrowInLanes(tile::NarrowOp op, Array &given);
-  /// Some tiles of an array, and for each row their unit and largest element.
+  /// A pair of `f16` for each tile and row, and a unit for each row.
   struct Narrowed {
     SmallVector<Fragment> halves;
-    Fragment units, peaks;
-    /// Whether any row of the warp had to be scaled.
-    Value wasScaled;
+    Fragment units;
   };
-  Fragment largestOfRows(Fragment pairs);
-  Narrowed narrowTiles(ArrayRef<Rounding> tiles, ArrayRef<Value> counts,
-                       bool isTight);
-  void rescale(ArrayRef<Rounding> tiles, ArrayRef<Value> chosen, bool isTight,
-               Narrowed &result);
-  /// Brings all parts to one unit for each row, and gives those.
-  Fragment unite(llvm::MutableArrayRef<Narrowed> parts, bool isTight);
+  Value largerPair(Value a, Value b);
+  Value largestInRows(Value pair);
+  Narrowed narrowFloats(Array &array, int64_t first, int64_t end);
+  Narrowed narrowFloats(Array &array);
+  Narrowed narrowHalves(Array &array, bool isRectified);
   Held rowwise(ArrayRef<Value> rows);
 
   // Prefetch.cpp
 
   void prefetch(const Place &place, int64_t size);
+  /// Before a block brings in its weights.
+  void warmScalars();
   /// Before a pass.
   void warmTables();
 
@@ -227,7 +227,8 @@ private:
   // Shares.cpp
 
   /// Takes scalars of the source.
-  Shares weigh(ArrayRef<Value> units, int64_t place);
+  Shares weigh(Operation *op, ArrayRef<Value> units, int64_t place);
+  Value unitOfSum(const Shares &shares);
   /// The barrier before a sum's operands are stored, and then its shares.
   void meet(llvm::MutableArrayRef<Shares> all);
   Value largestInBlock(Value weight);
@@ -235,7 +236,6 @@ private:
   /// This lane's two pairs of the sixteen items from `first + item` on.
   std::pair<Value, Value> sharesOf(const Shares &shares, Value first,
                                    int64_t item);
-  Value unitOfSum(const Shares &shares);
 
   // Stashes.cpp
 
@@ -263,6 +263,8 @@ private:
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;
   Ring ring;
+  /// What each place for shares holds, and the sum that put them there.
+  std::array<std::pair<Operation *, Shares>, 2> lastShares{};
   /// The walk that a loop is, or that a read or an add is shared by.
   llvm::DenseMap<Operation *, std::shared_ptr<ListWalk>> walks;
   /// The most words that any of them stages for an iteration.

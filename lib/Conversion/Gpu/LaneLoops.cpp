@@ -161,6 +161,8 @@ void GpuEmitter::emitOp(Operation *op) {
     return;
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))
     return emitNarrow(narrow);
+  if (auto shrink = dyn_cast<tile::ShrinkOp>(op))
+    return emitShrink(shrink);
   if (auto scale = dyn_cast<tile::ScaleOp>(op))
     return bind(scale, scaled(held(scale.getInput()), held(scale.getUnit())));
   if (auto map = dyn_cast<phase::MapOp>(op))

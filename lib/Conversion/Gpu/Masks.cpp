@@ -28,17 +28,27 @@ void GpuEmitter::describeRectifier(Operation *op, ArrayRef<Held> operands,
       return masks;
     };
   if (isa<arith::MaxNumFOp>(op))
-    result.rounding = [this, input = operands[0]](int64_t tile) {
-      return Rounding{.floats = fragmentOf(*input, tile), .rectifies = true};
+    result.rounded = [this, input = operands[0]](int64_t tile) {
+      Fragment fragment = fragmentOf(*input, tile), halves;
+      for (int64_t row = 0; row < numRows; ++row)
+        halves.push_back(warp.round(fragment[2 * row], fragment[2 * row + 1],
+                                    /*rectified=*/true));
+      return halves;
     };
   if (isa<arith::SelectOp>(op) && operands[0]->masks)
-    result.rounding = [this, condition = operands[0], input = operands[1]](
-                          int64_t tile) -> std::optional<Rounding> {
+    result.rounded = [this, condition = operands[0],
+                      input = operands[1]](int64_t tile) {
       // The condition comes first, so that its loads overlap the product.
       Fragment masks = condition->masks(tile);
       if (masks.empty())
-        return std::nullopt;
-      return Rounding{fragmentOf(*input, tile), masks};
+        return masks;
+      Fragment halves = halvesOf(*input, tile);
+      for (auto [pair, kept] : llvm::zip_equal(halves, masks))
+        pair = code.create<LLVM::BitcastOp>(
+            pair.getType(),
+            code.binary<arith::AndIOp>(
+                kept, code.create<LLVM::BitcastOp>(kept.getType(), pair)));
+      return halves;
     };
 }
 

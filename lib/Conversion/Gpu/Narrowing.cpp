@@ -1,58 +1,43 @@
 // Rounds arrays to `f16` in units of their own, and multiplies by units.
-//
-// Fragments are rounded as they are, some tiles at a time, and the results are
-// tested. Only if a row has overflowed, or is too small, does the warp round
-// those tiles again, with that row scaled.
 
 #include "GpuEmitter.h"
 
-#include <cmath>
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 using Origin = Array::Origin;
 
-/// The tiles that are tested together. That is fixed, so that launches with
-/// different schedules round alike. A few more join the last.
-static constexpr int64_t tilesPerTest = 8, mostTilesPerTest = 10;
+/// The tiles that are in registers as `f32` at once. A few more join the last.
+static constexpr int64_t tilesAtOnce = 8, mostTilesAtOnce = 10;
 
-/// So few elements are sooner measured than tested.
-static constexpr int64_t longestMeasured = 16;
+/// So few elements are narrowed in the lanes that have them.
+static constexpr int64_t longestInLanes = 16;
 
-/// A row whose largest element is below this is scaled. A tight one is tested
-/// sooner, so that an `f16` can hold the factor that finishes it.
-static double smallestPeak(bool isTight) { return isTight ? 0x1p-5 : 0x1p-11; }
+/// From this size on, it pays to branch round a multiplication by 1.
+static constexpr int64_t shortestSkipped = 128;
 
-/// What rounds to infinity, and the exponent of a tight row's largest element.
-static constexpr double firstOverflow = 65520;
-static constexpr int64_t tightExponent = 10;
-
-static Value isOutOfRange(Code &code, Value peak, bool isTight) {
-  return code.binary<arith::OrIOp>(
-      code.compare(arith::CmpFPredicate::OLT, peak,
-                   code.f32(smallestPeak(isTight))),
-      code.compare(arith::CmpFPredicate::UGE, peak, code.f32(firstOverflow)));
+static Value powerOfTwo(Code &code, Value exponent) {
+  return code.convert<arith::BitcastOp>(
+      code.mul(code.add(exponent, 127), 1 << 23), code.builder.getF32Type());
 }
 
-/// What a row with this largest element is multiplied by, and its unit then. A
-/// large row is brought only just into range, which spares its small elements.
-static std::pair<Value, Value> scaleFor(Code &code, Value peak, Value isChosen,
-                                        bool isTight) {
-  Value bits = code.convert<arith::BitcastOp>(peak, code.builder.getI32Type());
-  Value exponent =
-      code.binary<arith::MaxUIOp>(code.div(bits, 1 << 23), code.i32(16));
-  Value wanted = code.i32(127 + tightExponent);
-  if (!isTight)
-    wanted = code.select(code.less(exponent, 127), code.i32(127),
-                         code.i32(127 + 14));
-  Value shift = code.orZero(isChosen, code.sub(wanted, exponent));
-  Value scale = code.convert<arith::BitcastOp>(
-      code.mul(code.add(shift, 127), 1 << 23), peak.getType());
-  return {scale,
-          code.orZero(
-              code.negate(code.both(isChosen, code.equal(bits, code.i32(0)))),
-              tile::createInverse(code.builder, code.loc, scale))};
+/// What a row is multiplied by, and its unit then, from the bits of its largest
+/// element. Those have `digits` below the exponent.
+static std::pair<Value, Value> scaleFor(Code &code, Value peak, int64_t digits,
+                                        int64_t bias) {
+  // The factor must itself be a normal number of that format.
+  Value exponent = code.binary<arith::MaxUIOp>(code.div(peak, 1 << digits),
+                                               code.i32(tile::tightTop));
+  Value excess = code.add(exponent, 1 - bias - tile::tightTop);
+  return {powerOfTwo(code, code.sub(code.i32(0), excess)),
+          code.orZero(code.less(code.i32(0), peak), powerOfTwo(code, excess))};
+}
+
+static Value largerSize(Code &code, Value largest, Value element) {
+  Value size = code.create<LLVM::FAbsOp>(element);
+  return largest ? code.create<LLVM::MaxNumOp>(largest, size) : size;
 }
 
 Held GpuEmitter::scaled(const Held &array, const Held &unit) {
@@ -115,177 +100,160 @@ Held GpuEmitter::rowwise(ArrayRef<Value> values) {
   return result;
 }
 
-static Value larger(Code &code, Value a, Value b) {
-  if (!a)
-    return b;
-  if (isa<FloatType>(getElementTypeOrSelf(a)))
-    return code.create<LLVM::MaxNumOp>(a, b);
-  return code.create<LLVM::UMaxOp>(a, b);
+/// Takes words of two magnitudes of sixteen bits.
+Value GpuEmitter::largerPair(Value a, Value b) {
+  // Before sm_90 there is no maximum of pairs of integers. As `f16`, they are
+  // in the same order, but for NaN, which is passed over.
+  Type element = warp.sm >= 90 ? Type(code.builder.getI16Type()) : warp.half;
+  Type pair = VectorType::get(2, element), word = a.getType();
+  a = code.create<LLVM::BitcastOp>(pair, a);
+  b = code.create<LLVM::BitcastOp>(pair, b);
+  Value larger = warp.sm >= 90 ? code.create<LLVM::SMaxOp>(a, b).getResult()
+                               : code.create<LLVM::MaxNumOp>(a, b).getResult();
+  return code.create<LLVM::BitcastOp>(word, larger);
 }
 
-/// From a pair for each of this lane's rows, one number for each whole row.
-Fragment GpuEmitter::largestOfRows(Fragment pairs) {
-  Fragment largest;
-  for (int64_t row = 0; row < numRows; row += 2) {
-    auto side = [&](int32_t at) -> Value {
-      return code.create<LLVM::ShuffleVectorOp>(pairs[row], pairs[row + 1],
-                                                ArrayRef<int32_t>{at, at + 2});
-    };
-    Value both = side(0);
-    both = larger(code, both, side(1));
-    for (int64_t reach : {1, 2}) {
-      Value other = warp.shuffle(
-          NVVM::ShflKind::bfly,
-          code.create<LLVM::BitcastOp>(code.builder.getI32Type(), both),
-          code.i32(reach));
-      both = larger(code, both,
-                    code.create<LLVM::BitcastOp>(both.getType(), other));
-    }
-    for (int64_t at : {0, 1})
-      largest.push_back(
-          fromStorage(code.unpack(both, at), code.builder.getF32Type()));
+/// Over the four lanes that hold two rows.
+Value GpuEmitter::largestInRows(Value pair) {
+  for (int64_t reach : {1, 2})
+    pair = largerPair(
+        pair, warp.shuffle(NVVM::ShflKind::bfly, pair, code.i32(reach)));
+  return pair;
+}
+
+static Value sideOf(Code &code, Value word, int64_t side) {
+  // A rectifier may leave the sign of a zero.
+  return code.rem(code.div(word, side ? 1 << 16 : 1), 1 << 15);
+}
+
+GpuEmitter::Narrowed GpuEmitter::narrowFloats(Array &array, int64_t first,
+                                              int64_t end) {
+  SmallVector<Fragment> tiles;
+  Fragment peaks(numRows);
+  for (int64_t tile = first; tile < end; ++tile) {
+    tiles.push_back(paddedFragmentOf(array, tile));
+    for (auto [at, value] : llvm::enumerate(tiles.back()))
+      peaks[at / 2] = largerSize(code, peaks[at / 2], value);
   }
-  return largest;
-}
-
-/// Rounds the tiles with the chosen rows scaled. Their sizes are found in
-/// `bf16`, which has the range, and to which the masks apply.
-void GpuEmitter::rescale(ArrayRef<Rounding> tiles, ArrayRef<Value> chosen,
-                         bool isTight, Narrowed &result) {
-  Fragment sizes(numRows);
-  Type i32 = code.builder.getI32Type();
-  for (const Rounding &tile : tiles)
-    for (auto [row, size] : llvm::enumerate(sizes)) {
-      Value pair =
-          masked(tile, row,
-                 warp.roundToBrain(tile.floats[2 * row],
-                                   tile.floats[2 * row + 1], tile.rectifies));
-      if (!tile.rectifies)
-        pair = code.create<LLVM::BitcastOp>(
-            pair.getType(),
-            code.binary<arith::AndIOp>(code.create<LLVM::BitcastOp>(i32, pair),
-                                       code.i32(0x7fff7fff)));
-      size = larger(code, size, pair);
-    }
-  sizes = largestOfRows(sizes);
-
+  Narrowed result;
   Fragment scales;
-  for (int64_t row = 0; row < numRows; ++row) {
-    auto [scale, unit] = scaleFor(code, sizes[row], chosen[row], isTight);
-    scales.push_back(scale);
-    result.units[row] = unit;
-    result.peaks[row] = code.select(chosen[row], code.mul(sizes[row], scale),
-                                    result.peaks[row]);
+  for (int64_t row = 0; row < numRows; row += 2) {
+    // One bit lower, the leading half of a float is no NaN as `f16`.
+    auto bitsOf = [&](Value peak) {
+      return code.convert<arith::BitcastOp>(peak, code.builder.getI32Type());
+    };
+    Value both = largestInRows(code.binary<arith::OrIOp>(
+        code.div(bitsOf(peaks[row]), 1 << 17),
+        code.mul(code.div(bitsOf(peaks[row + 1]), 1 << 17), 1 << 16)));
+    for (int64_t side : {0, 1}) {
+      auto [scale, unit] = scaleFor(code, sideOf(code, both, side), 6, 127);
+      scales.push_back(scale);
+      result.units.push_back(unit);
+    }
   }
-  result.halves.clear();
-  for (Rounding tile : tiles) {
-    for (auto [at, value] : llvm::enumerate(tile.floats))
-      value = code.mul(value, scales[at / 2]);
-    result.halves.push_back(round(tile));
+  for (const Fragment &tile : tiles) {
+    Fragment &halves = result.halves.emplace_back();
+    for (auto [row, scale] : llvm::enumerate(scales)) {
+      Value low = code.mul(tile[2 * row], scale);
+      halves.push_back(warp.round(low, code.mul(tile[2 * row + 1], scale)));
+    }
   }
-}
-
-/// `counts` says of each row whether it matters.
-GpuEmitter::Narrowed GpuEmitter::narrowTiles(ArrayRef<Rounding> tiles,
-                                             ArrayRef<Value> counts,
-                                             bool isTight) {
-  Narrowed result{.units = Fragment(numRows, code.f32(1)),
-                  .peaks = Fragment(numRows)};
-  for (const Rounding &tile : tiles) {
-    result.halves.push_back(round(tile));
-    for (auto [peak, pair] :
-         llvm::zip_equal(result.peaks, result.halves.back()))
-      peak = larger(code, peak,
-                    tile.rectifies ? pair : code.create<LLVM::FAbsOp>(pair));
-  }
-  result.peaks = largestOfRows(result.peaks);
-  Fragment fails;
-  Value any = code.boolean(false);
-  for (auto [peak, matters] : llvm::zip_equal(result.peaks, counts)) {
-    fails.push_back(code.both(matters, isOutOfRange(code, peak, isTight)));
-    any = code.binary<arith::OrIOp>(any, fails.back());
-  }
-  result.wasScaled = warp.any(any);
-
-  auto flat = [&] {
-    SmallVector<Value> all(result.units.begin(), result.units.end());
-    all.append(result.peaks);
-    for (const Fragment &tile : result.halves)
-      all.append(tile);
-    return all;
-  };
-  SmallVector<Value> merged = code.unless(result.wasScaled, flat(), [&] {
-    rescale(tiles, fails, isTight, result);
-    return flat();
-  });
-  Value *next = merged.begin();
-  auto take = [&](Fragment &rows) {
-    rows.assign(next, next + numRows);
-    next += numRows;
-  };
-  take(result.units);
-  take(result.peaks);
-  llvm::for_each(result.halves, take);
   return result;
 }
 
-Fragment GpuEmitter::unite(MutableArrayRef<Narrowed> parts, bool isTight) {
-  Fragment units(numRows);
-  Value wasScaled = code.boolean(false);
-  for (const Narrowed &part : parts) {
-    wasScaled = code.binary<arith::OrIOp>(wasScaled, part.wasScaled);
-    for (auto [row, unit] : llvm::enumerate(units))
-      unit = larger(code, unit,
-                    isTight ? code.mul(part.units[row], part.peaks[row])
-                            : part.units[row]);
-  }
-  for (Value &unit : units)
-    if (isTight) {
-      Value exponent = code.binary<arith::AndIOp>(
-          code.convert<arith::BitcastOp>(unit, code.builder.getI32Type()),
-          code.i32(255 << 23));
-      unit = code.mul(code.convert<arith::BitcastOp>(exponent, unit.getType()),
-                      code.f32(std::ldexp(1, -tightExponent)));
-    }
+/// Each part of a wide array is rounded in a unit of its own, and then brought
+/// to the largest.
+GpuEmitter::Narrowed GpuEmitter::narrowFloats(Array &array) {
+  SmallVector<Narrowed, 0> parts;
+  int64_t tiles = llvm::divideCeil(array.size, 8);
+  for (int64_t first = 0; first < tiles; first += parts.back().halves.size())
+    parts.push_back(narrowFloats(
+        array, first,
+        tiles - first > mostTilesAtOnce ? first + tilesAtOnce : tiles));
+  if (parts.size() == 1)
+    return parts[0];
 
-  SmallVector<Value> pairs;
-  for (const Narrowed &part : parts)
-    for (const Fragment &tile : part.halves)
-      pairs.append(tile);
-  auto convert = [&] {
-    SmallVector<Value> converted;
-    for (const Narrowed &part : parts) {
-      Fragment factors;
-      for (auto [own, unit] : llvm::zip_equal(part.units, units)) {
-        // That of a row of zeros is anything finite.
-        Value factor = code.binary<arith::MinNumFOp>(
-            code.mul(own, tile::createInverse(code.builder, code.loc, unit)),
-            code.f32(0x1p15));
-        factors.push_back(warp.round(factor, factor));
-      }
-      for (const Fragment &tile : part.halves)
-        for (auto [pair, factor] : llvm::zip_equal(tile, factors))
-          converted.push_back(code.create<arith::MulFOp>(pair, factor));
+  Narrowed whole{.units = parts[0].units};
+  for (const Narrowed &part : llvm::drop_begin(parts))
+    for (auto [unit, own] : llvm::zip_equal(whole.units, part.units))
+      unit = code.binary<arith::MaxNumFOp>(unit, own);
+  for (Narrowed &part : parts) {
+    for (auto [row, unit] : llvm::enumerate(whole.units)) {
+      Value ratio = code.mul(part.units[row],
+                             tile::createInverse(code.builder, code.loc, unit));
+      Value factor = warp.round(ratio, ratio);
+      for (Fragment &tile : part.halves)
+        tile[row] = code.create<arith::MulFOp>(tile[row], factor);
     }
-    return converted;
+    whole.halves.append(part.halves);
+  }
+  return whole;
+}
+
+GpuEmitter::Narrowed GpuEmitter::narrowHalves(Array &array, bool isRectified) {
+  Narrowed result;
+  Fragment peaks(numRows);
+  Type i32 = code.builder.getI32Type();
+  for (int64_t tile = 0; 8 * tile < array.size; ++tile) {
+    result.halves.push_back(halvesOf(array, tile));
+    for (auto [peak, pair] : llvm::zip_equal(peaks, result.halves.back())) {
+      Value sizes = code.create<LLVM::BitcastOp>(i32, pair);
+      if (!isRectified)
+        sizes = code.binary<arith::AndIOp>(sizes, code.i32(0x7fff7fff));
+      peak = peak ? largerPair(peak, sizes) : sizes;
+    }
+  }
+  for (int64_t row = 0; row < numRows; row += 2) {
+    auto column = [&](int64_t selector) {
+      return code.intrinsic("llvm.nvvm.prmt", i32,
+                            {peaks[row], peaks[row + 1], code.i32(selector)});
+    };
+    Value even = column(0x5410);
+    Value both = largestInRows(largerPair(even, column(0x7632)));
+    for (int64_t side : {0, 1}) {
+      auto [scale, unit] = scaleFor(code, sideOf(code, both, side), 10, 15);
+      result.units.push_back(unit);
+      Value factor = warp.round(scale, scale);
+      for (Fragment &tile : result.halves)
+        tile[row + side] = code.create<arith::MulFOp>(tile[row + side], factor);
+    }
+  }
+  return result;
+}
+
+Held GpuEmitter::fromHalves(int64_t size, ArrayRef<Fragment> halves) {
+  auto result = std::make_shared<Array>(size, [this](Array &self, int64_t at) {
+    toLanes(self, at / 8);
+    return self.known[at];
+  });
+  result->origin = Origin::Product;
+  result->isCheap = result->isHalf = true;
+  for (auto [tile, pairs] : llvm::enumerate(halves))
+    result->halves[tile] = pairs;
+  result->fragment = [this, all = SmallVector<Fragment>(halves)](int64_t tile) {
+    Fragment floats;
+    for (Value pair : all[tile])
+      for (int64_t side : {0, 1})
+        floats.push_back(
+            fromStorage(code.unpack(pair, side), code.builder.getF32Type()));
+    return floats;
   };
-  pairs = isTight ? convert() : code.unless(wasScaled, pairs, convert);
-  Value *next = pairs.begin();
-  for (Narrowed &part : parts)
-    for (Fragment &tile : part.halves)
-      for (Value &pair : tile)
-        pair = *next++;
-  return units;
+  return result;
+}
+
+bool GpuEmitter::isInFragments(const Array &array) const {
+  return hasProducts && converged && !spread &&
+         (array.size > longestInLanes || array.origin != Origin::Lanes);
 }
 
 void GpuEmitter::narrowInLanes(tile::NarrowOp op, Array &given) {
   SmallVector<Value> elements = held(op.getInput())->elements();
   Value peak;
   for (Value element : elements)
-    peak = larger(code, peak, code.create<LLVM::FAbsOp>(element));
-  Value isChosen =
-      op.getTight() ? code.boolean(true) : isOutOfRange(code, peak, false);
-  auto [scale, unit] = scaleFor(code, peak, isChosen, op.getTight());
+    peak = largerSize(code, peak, element);
+  auto [scale, unit] = scaleFor(
+      code, code.convert<arith::BitcastOp>(peak, code.builder.getI32Type()), 23,
+      127);
   for (Value &element : elements)
     element = code.mul(element, scale);
   bind(op.getResult(), Array::of(elements));
@@ -295,55 +263,52 @@ void GpuEmitter::narrowInLanes(tile::NarrowOp op, Array &given) {
 void GpuEmitter::emitNarrow(tile::NarrowOp op) {
   Held input = held(op.getInput());
   Held given = op.getGiven() ? held(op.getGiven()) : Array::of(code.f32(1));
-  bool isShort = input->size <= longestMeasured, isTight = op.getTight();
-  if (!hasProducts || !converged || spread ||
-      (isShort && input->origin == Origin::Lanes))
+  if (!isInFragments(*input))
     return narrowInLanes(op, *given);
 
-  Fragment givenUnits = fragmentOf(*given, 0), counts;
-  for (int64_t row = 0; row < numRows; ++row)
-    counts.push_back(code.both(ofRow(mask, row),
-                               code.compare(arith::CmpFPredicate::UNE,
-                                            givenUnits[2 * row], code.f32(0))));
-  SmallVector<Narrowed, 0> parts;
-  int64_t numTiles = llvm::divideCeil(input->size, 8);
-  for (int64_t first = 0; first < numTiles;) {
-    int64_t end =
-        numTiles - first > mostTilesPerTest ? first + tilesPerTest : numTiles;
-    SmallVector<Rounding, 0> tiles;
-    for (; first < end; ++first)
-      tiles.push_back(roundingOf(*input, first));
-    if (!isShort || !isTight) {
-      parts.push_back(narrowTiles(tiles, counts, isTight));
-      continue;
-    }
-    parts.push_back({.units = Fragment(numRows), .peaks = Fragment(numRows)});
-    rescale(tiles, Fragment(numRows, code.boolean(true)), true, parts[0]);
-  }
-  Fragment units = parts.size() > 1 || (isTight && !isShort)
-                       ? unite(parts, isTight)
-                       : parts[0].units;
-  for (auto [row, unit] : llvm::enumerate(units))
+  bool isRectified =
+      matchPattern(op.getInput(),
+                   m_Op<arith::MaxNumFOp>(matchers::m_Any(), m_PosZeroFloat()));
+  Narrowed narrowed =
+      op.getFits() ? narrowHalves(*input, isRectified) : narrowFloats(*input);
+  Fragment givenUnits = fragmentOf(*given, 0);
+  for (auto [row, unit] : llvm::enumerate(narrowed.units))
     unit = code.mul(unit, givenUnits[2 * row]);
 
-  auto result =
-      std::make_shared<Array>(input->size, [this](Array &self, int64_t at) {
-        toLanes(self, at / 8);
-        return self.known[at];
-      });
-  result->origin = Origin::Product;
-  result->isCheap = result->isHalf = true;
-  for (const Narrowed &part : parts)
-    for (const Fragment &tile : part.halves)
-      result->halves.try_emplace(result->halves.size(), tile);
-  result->fragment = [this, halves = result->halves](int64_t tile) {
-    Fragment floats;
-    for (Value pair : halves.at(tile))
-      for (int64_t side : {0, 1})
-        floats.push_back(
-            fromStorage(code.unpack(pair, side), code.builder.getF32Type()));
-    return floats;
+  bind(op.getResult(), fromHalves(input->size, narrowed.halves));
+  bind(op.getUnit(), rowwise(narrowed.units));
+}
+
+void GpuEmitter::emitShrink(tile::ShrinkOp op) {
+  Held input = held(op.getInput()), ratio = held(op.getRatio());
+  if (!isInFragments(*input))
+    return bind(op, scaled(input, ratio));
+  Fragment ratios = fragmentOf(*ratio, 0);
+  SmallVector<Value> pairs;
+  for (int64_t tile = 0; 8 * tile < input->size; ++tile)
+    pairs.append(halvesOf(*input, tile));
+  auto multiply = [&] {
+    Fragment factors;
+    for (int64_t row = 0; row < numRows; ++row)
+      factors.push_back(warp.round(ratios[2 * row], ratios[2 * row]));
+    SmallVector<Value> products;
+    for (auto [at, pair] : llvm::enumerate(pairs))
+      products.push_back(
+          code.create<arith::MulFOp>(pair, factors[at % numRows]));
+    return products;
   };
-  bind(op.getResult(), result);
-  bind(op.getUnit(), rowwise(units));
+  if (input->size < shortestSkipped) {
+    pairs = multiply();
+  } else {
+    Value differs = code.boolean(false);
+    for (int64_t row = 0; row < numRows; ++row)
+      differs = code.binary<arith::OrIOp>(
+          differs, code.compare(arith::CmpFPredicate::ONE, ratios[2 * row],
+                                code.f32(1)));
+    pairs = code.unless(warp.any(differs), pairs, multiply);
+  }
+  SmallVector<Fragment> halves;
+  for (size_t first = 0; first < pairs.size(); first += numRows)
+    halves.emplace_back(ArrayRef(pairs).slice(first, numRows));
+  bind(op, fromHalves(input->size, halves));
 }

@@ -83,11 +83,15 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
         loadBlocks(columns, tiles.firstColumn, tiles.columns, item, odd, high);
     if (tiles.shares) {
       auto [low, high] = sharesOf(*tiles.shares, firstItem, item);
+      // Either side can take them.
+      bool isRight = right.size() < left.size();
       if (!columns.blocks)
         right = {{low, high}};
-      for (MutableArrayRef<Value> a : left)
-        for (int64_t at = 0; at < 4 && columns.blocks; ++at)
-          a[at] = code.create<arith::MulFOp>(a[at], at < 2 ? low : high);
+      else
+        for (MutableArrayRef<Value> block : isRight ? right : left)
+          for (auto [at, pair] : llvm::enumerate(block))
+            pair = code.create<arith::MulFOp>(
+                pair, (isRight ? at % 2 : at / 2) ? high : low);
     }
     MutableArrayRef<Value> next = sums;
     for (ArrayRef<Value> a : left)
@@ -282,9 +286,9 @@ void GpuEmitter::outerAdd(phase::OuterAddOp op) {
       biases.push_back(cast<phase::ScatterOp>(bias));
   SmallVector<Shares> shares;
   if (sum.rowUnit)
-    shares.push_back(weigh({sum.rowUnit, sum.columnUnit}, 0));
+    shares.push_back(weigh(op, {sum.rowUnit, sum.columnUnit}, 0));
   if (sum.rowUnit && !biases.empty())
-    shares.push_back(weigh(sum.rowUnit, 1));
+    shares.push_back(weigh(op, sum.rowUnit, 1));
   auto sharesAt = [&](size_t place) {
     return shares.empty() ? std::nullopt : std::optional(shares[place]);
   };
@@ -302,7 +306,7 @@ void GpuEmitter::addVector(phase::ScatterOp op, const Place &place) {
   BlockSum sum = BlockSum::of(op);
   SmallVector<Shares> shares;
   if (sum.rowUnit)
-    shares.push_back(weigh(sum.rowUnit, 0));
+    shares.push_back(weigh(op, sum.rowUnit, 0));
   Held rows = sliceOf(held(sum.rows));
   Stash left = stash(op, *rows, nullptr, shares).first;
   // Its place is a constant, which may be outside the tensor.

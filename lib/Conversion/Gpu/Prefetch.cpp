@@ -15,6 +15,9 @@ static constexpr int64_t prefetchBytes = 64;
 /// cache keeps, the first part would be gone before its use.
 static constexpr int64_t smallestWarmed = 4 << 20, largestWarmed = 32 << 20;
 
+/// More would take too many registers.
+static constexpr size_t mostHeldScalars = 8;
+
 static int64_t constantTermOf(Value sum) {
   if (auto add = sum.getDefiningOp<arith::AddIOp>())
     return constantTermOf(add.getLhs()) + constantTermOf(add.getRhs());
@@ -50,6 +53,22 @@ void GpuEmitter::prefetch(const Place &place, int64_t size) {
         code.i32(size - 1));
     warp.prefetch(addressOf(runAt(place, position, 1), start));
   }
+}
+
+// The units of a chain of layers would miss the cache one after the other. A
+// few are read now, and LLVM then takes their products out of the loop.
+void GpuEmitter::warmScalars() {
+  llvm::MapVector<Value, Value> handles;
+  kernel.getBody()->walk([&](phase::TableOp table) {
+    if (phase::contentsOf(table).getRank() == 0)
+      handles[pointerOf(table)] = table;
+  });
+  for (auto [pointer, handle] : handles)
+    if (Place place = placeAt(handle, {});
+        handles.size() <= mostHeldScalars && place.readOnly)
+      warp.keep(loadIf(runAt(place, code.i32(0), 1), code.boolean(true))[0]);
+    else
+      warp.prefetch(pointer);
 }
 
 /// How often an item runs an op, as far as loops of known length say.

@@ -9,19 +9,53 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-/// Tight rows times this still fit in `f16`.
-static constexpr double largestShare = 16;
-
 /// A new top is this many times what is needed, so that it seldom grows again.
-static constexpr double topMargin = 4;
+static constexpr double topMargin = 16;
 
-Shares GpuEmitter::weigh(ArrayRef<Value> units, int64_t place) {
-  Shares shares{.weight = code.f32(1), .place = place};
+static void findFactors(Value unit, Shares &shares) {
+  auto read = unit.getDefiningOp<phase::GatherOp>();
+  if (auto product = unit.getDefiningOp<arith::MulFOp>()) {
+    findFactors(product.getLhs(), shares);
+    findFactors(product.getRhs(), shares);
+  } else if (read && read.getIndices().empty()) {
+    shares.common.push_back(read.getTable());
+  } else {
+    shares.own.push_back(unit);
+  }
+}
+
+// The layers of a chain differ only in the units of their matrices, and so have
+// the same shares.
+Shares GpuEmitter::weigh(Operation *op, ArrayRef<Value> units, int64_t place) {
+  Shares shares{.place = place};
   for (Value unit : units)
+    findFactors(unit, shares);
+  auto &[lastOp, last] = lastShares[place];
+  if (lastOp && lastOp->getBlock() == op->getBlock() &&
+      lastOp->isBeforeInBlock(op) && last.own == shares.own &&
+      op->getBlock()->getOps<phase::GuardOp>().empty()) {
+    shares.top = last.top;
+    shares.grew = last.grew;
+    shares.shrinkage = last.shrinkage;
+    return shares;
+  }
+  shares.weight = code.f32(1);
+  for (Value unit : shares.own)
     shares.weight = code.mul(shares.weight, scalar(unit));
   shares.weight = code.orZero(mask, shares.weight);
   code.atEntry([&] { shares.top = code.variable(code.f32(0)); });
+  lastOp = op;
   return shares;
+}
+
+Value GpuEmitter::unitOfSum(const Shares &shares) {
+  // The factors may be far from 1, on either side.
+  Type f32 = code.builder.getF32Type(), f64 = code.builder.getF64Type();
+  Value unit = code.convert<arith::ExtFOp>(code.load(f32, shares.top), f64);
+  for (Value table : shares.common)
+    unit = code.mul(unit, code.convert<arith::ExtFOp>(
+                              code.load(f32, pointerOf(table)), f64));
+  return code.convert<arith::TruncFOp>(unit, f32);
 }
 
 Value GpuEmitter::largestInBlock(Value weight) {
@@ -53,8 +87,13 @@ Value GpuEmitter::placeOfShares(const Shares &shares, Value warpIndex,
       code.add(offset, shares.place * stagingBytes / 2 + 16 * width));
 }
 
-void GpuEmitter::meet(MutableArrayRef<Shares> all) {
-  if (all.empty())
+void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
+  SmallVector<Shares *> fresh;
+  for (Shares &shares : wanted)
+    if (shares.weight)
+      fresh.push_back(&shares);
+  auto all = llvm::make_pointee_range(fresh);
+  if (fresh.empty())
     return warp.synchronizeBlock();
   Type f32 = code.builder.getF32Type();
   auto inverse = [&](Value unit) {
@@ -65,9 +104,10 @@ void GpuEmitter::meet(MutableArrayRef<Shares> all) {
     exceeds = code.binary<arith::OrIOp>(
         exceeds, code.compare(arith::CmpFPredicate::OGT, shares.weight,
                               code.load(f32, shares.top)));
-  Value grew = warp.anyInBlock(exceeds);
+  // The vote tells the assembler that the warp stays together.
+  Value grew = warp.any(warp.anyInBlock(exceeds));
   SmallVector<Value> shrinkages =
-      code.unless(grew, SmallVector<Value>(all.size(), code.f32(1)), [&] {
+      code.unless(grew, SmallVector<Value>(fresh.size(), code.f32(1)), [&] {
         SmallVector<Value> ratios;
         for (const Shares &shares : all) {
           Value old = code.load(f32, shares.top);
@@ -90,9 +130,8 @@ void GpuEmitter::meet(MutableArrayRef<Shares> all) {
     Shares &shares = each;
     shares.grew = grew;
     shares.shrinkage = shrinkage;
-    Value share =
-        code.mul(code.mul(shares.weight, inverse(code.load(f32, shares.top))),
-                 code.f32(largestShare));
+    lastShares[shares.place].second = shares;
+    Value share = code.mul(shares.weight, inverse(code.load(f32, shares.top)));
     code.ifThen(isWriter(), [&] {
       code.store(toStorage(share, warp.half),
                  placeOfShares(shares, warp.index, code.mul(position, 2)));
@@ -112,9 +151,4 @@ std::pair<Value, Value> GpuEmitter::sharesOf(const Shares &shares, Value first,
                                               ArrayRef<int32_t>{at, at + 1});
   };
   return {pairAt(0), pairAt(2)};
-}
-
-Value GpuEmitter::unitOfSum(const Shares &shares) {
-  return code.mul(code.load(code.builder.getF32Type(), shares.top),
-                  code.f32(1 / largestShare));
 }

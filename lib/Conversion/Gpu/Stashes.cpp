@@ -51,6 +51,12 @@ static StoredBlocks storedBlocksOf(Value vector, tile::KernelOp kernel) {
   Operation *op = withoutWidening(vector).getDefiningOp();
   if (isa_and_present<phase::ConcatOp>(op))
     return storedBlocksOf(op->getOperand(0), kernel);
+  // A stored row may have zeros after the vector.
+  if (auto slice = dyn_cast_or_null<phase::SliceOp>(op);
+      slice && !slice.getOffset()) {
+    StoredBlocks whole = storedBlocksOf(slice.getInput(), kernel);
+    return {whole.table, std::min(whole.count, blocksOf(vector))};
+  }
   auto read = dyn_cast_or_null<phase::GatherOp>(op);
   if (!read || !llvm::equal(read.getIndices(), ValueRange{kernel.getIndex()}))
     return {};
@@ -119,10 +125,8 @@ void GpuEmitter::request(int64_t ahead, Value first, Value slot) {
     Run run = runAt(placeAt(stored->table, row), column, 8);
     Value from = addressOf(run, run.place.start);
     for (int64_t each = 0; each < 2 * stored->count; each += lanesPerItem)
-      warp.copyAsync(code.advance(to, byte, code.i32(step * copies++)),
-                     code.advance(from, byte,
-                                  code.i32(each * tileBytes * run.place.panel)),
-                     present);
+      warp.copyAsync(to, step * copies++, from,
+                     each * tileBytes * run.place.panel, present);
   }
   warp.commitCopies();
   code.ifThen(code.negate(present), [&] {
@@ -227,7 +231,7 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
   left.offset = stashStart;
   right.offset = store(rows, left);
   if ((columns ? store(*columns, right) : right.offset) > stashStart ||
-      !shares.empty())
+      llvm::any_of(shares, [](const Shares &one) { return one.weight; }))
     warp.synchronizeBlock();
   return {left, right};
 }

@@ -21,7 +21,10 @@ struct BlockSum {
 /// The sum is kept in a unit of its own, which only grows, and each item's rows
 /// are multiplied by its share of that.
 struct Shares {
-  /// The product of the item's units.
+  /// The factors of the operands' units that differ between items, and the
+  /// others.
+  SmallVector<Value> own, common;
+  /// The product of the first kind. Null if the shares are there already.
   Value weight;
   /// Which of each warp's two places holds the shares.
   int64_t place = 0;

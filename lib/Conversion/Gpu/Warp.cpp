@@ -11,7 +11,7 @@ using namespace phasec::conversion;
 Warp::Warp(Code &code, int sm, bool isBrain)
     : half(isBrain ? Type(code.builder.getI16Type())
                    : code.builder.getF16Type()),
-      code(code), sm(sm) {
+      sm(sm), code(code) {
   Type i32 = code.builder.getI32Type();
   code.atEntry([&] {
     thread = code.create<NVVM::ThreadIdXOp>(i32);
@@ -83,23 +83,19 @@ Operation *Warp::assemble(TypeRange results, const Twine &text,
       /*is_align_stack=*/false, LLVM::TailCallKind::None, nullptr, nullptr);
 }
 
-// The intrinsic would bring in LLVM's `bfloat`, which most CPUs cannot even
-// move without a library call, and so neither could the simulator.
-Value Warp::roundToBrain(Value low, Value high, bool rectified) {
-  return code.create<LLVM::BitcastOp>(
-      VectorType::get(2, code.builder.getI16Type()),
-      assemble(code.builder.getI32Type(),
-               Twine(rectified ? "cvt.rn.relu" : "cvt.rn") +
-                   ".bf16x2.f32 $0, $1, $2;",
-               "=r,f,f", {high, low}, /*hasEffects=*/false)
-          ->getResult(0));
-}
-
 // LLVM cannot see through the intrinsic, so it will not keep the floats alive
 // to spare a later conversion back.
 Value Warp::round(Value low, Value high, bool rectified) {
+  // The intrinsic would bring in LLVM's `bfloat`, which most CPUs cannot even
+  // move without a library call, and so neither could the simulator.
   if (!half.isF16())
-    return roundToBrain(low, high, rectified);
+    return code.create<LLVM::BitcastOp>(
+        VectorType::get(2, half),
+        assemble(code.builder.getI32Type(),
+                 Twine(rectified ? "cvt.rn.relu" : "cvt.rn") +
+                     ".bf16x2.f32 $0, $1, $2;",
+                 "=r,f,f", {high, low}, /*hasEffects=*/false)
+            ->getResult(0));
   auto first = low.getDefiningOp<arith::ExtFOp>(),
        second = high.getDefiningOp<arith::ExtFOp>();
   if (first && second && !rectified)
@@ -125,13 +121,15 @@ Value Warp::spreadBits(Value word, int64_t bit) {
        code.i32(bit < 8 ? 0xaa88 : 0xbb99)});
 }
 
-void Warp::copyAsync(Value to, Value from, Value wanted) {
+void Warp::copyAsync(Value to, int64_t toOffset, Value from, int64_t fromOffset,
+                     Value wanted) {
   Type i32 = code.builder.getI32Type();
   assemble({},
            "{ .reg .pred p; setp.ne.u32 p, $2, 0; "
-           "@p cp.async.cg.shared.global [$0], [$1], 16; }",
-           "l,l,r,~{memory}",
-           {to, from, code.convert<arith::ExtUIOp>(wanted, i32)});
+           "@p cp.async.cg.shared.global [$0+$3], [$1+$4], 16; }",
+           "l,l,r,n,n,~{memory}",
+           {to, from, code.convert<arith::ExtUIOp>(wanted, i32),
+            code.i32(toOffset), code.i32(fromOffset)});
 }
 
 void Warp::commitCopies() { code.create<NVVM::CpAsyncCommitGroupOp>(); }

@@ -26,6 +26,7 @@ public:
   /// The type of a product's operands: `f16`, or `i16` for the bits of `bf16`.
   Type half;
 
+  const int sm;
   Value thread, lane, index, block, blocks;
 
   /// Takes any scalar.
@@ -45,15 +46,15 @@ public:
 
   /// Two floats as a pair of `f16`, optionally with negative ones made zero.
   Value round(Value low, Value high, bool rectified = false);
-  /// The same as the bits of a pair of `bf16`, whatever `half` is.
-  Value roundToBrain(Value low, Value high, bool rectified);
   /// A word with ones in each half in which such a pair is above zero.
   Value positive(Value pair);
   /// A word with each half filled with that half's bit number `bit`.
   Value spreadBits(Value word, int64_t bit);
 
-  /// Starts to copy 16 bytes from global to shared memory.
-  void copyAsync(Value to, Value from, Value wanted);
+  /// Starts to copy 16 bytes from global to shared memory. The offsets are
+  /// apart, or each copy would have instructions for its addresses.
+  void copyAsync(Value to, int64_t toOffset, Value from, int64_t fromOffset,
+                 Value wanted);
   void commitCopies();
   /// Waits until the whole block's copies have landed, but for the last
   /// `pending` commits.
@@ -79,7 +80,6 @@ private:
                       bool hasEffects = true);
 
   Code &code;
-  int sm;
 };
 
 } // namespace phasec::conversion

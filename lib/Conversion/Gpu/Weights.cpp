@@ -67,16 +67,26 @@ Weights::Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space)
     scopes = {kernel};
 }
 
-void Weights::copy(Value to, Value from, int64_t bytes) {
-  Type piece = VectorType::get(4, code.builder.getI32Type());
-  to = code.advance(to, piece, warp.thread);
-  from = code.advance(from, piece, warp.thread);
-  for (int64_t first = 0; first < bytes / 16; first += threads)
-    warp.copyAsync(code.advance(to, piece, code.i32(first)),
-                   code.advance(from, piece, code.i32(first)),
-                   first + threads <= bytes / 16
-                       ? code.boolean(true)
-                       : code.less(warp.thread, bytes / 16 - first));
+void Weights::copy(Value to, Value from, int64_t offset, int64_t bytes) {
+  // A warp's copies are adjacent, since an instruction has room for only a
+  // short offset into global memory.
+  constexpr int64_t together = 4;
+  Type byte = code.builder.getI8Type();
+  int64_t pieces = bytes / 16;
+  for (int64_t first = 0; first < pieces; first += together * threads) {
+    int64_t copies =
+        std::min(together, llvm::divideCeilSigned(pieces - first, threads));
+    Value own = code.add(code.mul(warp.index, copies * warpSize), warp.lane);
+    Value start = code.mul(own, 16);
+    Value target = code.advance(to, byte, start);
+    Value source = code.advance(code.advance(from, byte, start), byte,
+                                code.i32(offset + 16 * first));
+    for (int64_t each = 0; each < copies * warpSize; each += warpSize)
+      warp.copyAsync(target, 16 * (first + each), source, 16 * each,
+                     first + copies * threads <= pieces
+                         ? code.boolean(true)
+                         : code.less(code.add(own, each), pieces - first));
+  }
 }
 
 Value Weights::slotAt(Value slot) {
@@ -91,7 +101,7 @@ void Weights::begin(function_ref<Value(Value)> pointerOf) {
   for (auto [name, op] : matricesOf(kernel)) {
     residents[name] = offset;
     copy(code.advance(space, code.builder.getI8Type(), code.i32(offset)),
-         pointerOf(op.getMatrix()), bytesOf(op));
+         pointerOf(op.getMatrix()), 0, bytesOf(op));
     offset += bytesOf(op);
   }
   warp.commitCopies();
@@ -136,10 +146,7 @@ void Weights::close() {
   OpBuilder::InsertionGuard guard(code.builder);
   auto request = [&](size_t which, Value slot) {
     const Part &part = stream[which % stream.size()];
-    copy(slotAt(slot),
-         code.advance(part.matrix, code.builder.getI8Type(),
-                      code.i32(part.offset)),
-         part.bytes);
+    copy(slotAt(slot), part.matrix, part.offset, part.bytes);
     warp.commitCopies();
   };
   code.builder.setInsertionPointAfter(start);

@@ -48,7 +48,7 @@ private:
     Operation *anchor;
   };
 
-  void copy(Value to, Value from, int64_t bytes);
+  void copy(Value to, Value from, int64_t offset, int64_t bytes);
   Value slotAt(Value slot);
 
   Code &code;

@@ -21,7 +21,7 @@ using namespace phasec::tile;
 
 void TileDialect::initialize() {
   addAttributes<PartitionAttr, ScheduleAttr>();
-  addOperations<KernelOp, MmaOp, NarrowOp, ScaleOp>();
+  addOperations<KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
 }
 
 LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
@@ -87,6 +87,10 @@ LogicalResult MmaOp::verify() {
   if (phase::contentsOf(getMatrix()) != expected)
     return emitOpError() << "expects a matrix of " << expected;
   return success();
+}
+
+int64_t tile::shrinkageOf(int64_t rows, int64_t columns) {
+  return llvm::Log2_64_Ceil(std::max<int64_t>({rows, columns, 16})) - 4;
 }
 
 bool tile::isExact(Operation *access) {

@@ -215,12 +215,15 @@ private:
     call.replaceAllUsesWith(builder.CreateBitCast(bits, call.getType()));
   }
 
-  /// A predicated cp.async: target, source, predicate.
+  /// A predicated cp.async: target, source, predicate, and their two offsets.
   void emitCopy(CallInst &call) {
     builder.SetInsertPoint(SplitBlockAndInsertIfThen(
         builder.CreateIsNotNull(call.getArgOperand(2)), &call, false));
-    callHook(offsetof(Thread, queueCopy),
-             {thread, call.getArgOperand(0), call.getArgOperand(1)});
+    callHook(
+        offsetof(Thread, queueCopy),
+        {thread,
+         builder.CreatePtrAdd(call.getArgOperand(0), call.getArgOperand(3)),
+         builder.CreatePtrAdd(call.getArgOperand(1), call.getArgOperand(4))});
   }
 
   /// A fence, wgmma steps of four words and a descriptor each, and a wait.

@@ -19,6 +19,18 @@ namespace phasec::tile {
 /// item, and no schedule file knows of it.
 inline constexpr llvm::StringLiteral upkeepName = "upkeep";
 
+/// On a tensor that is added to products. It names a scalar that is more than
+/// any of the elements.
+inline constexpr llvm::StringLiteral boundName = "bound";
+
+/// The elements of a narrowed array are below 2^top. A tight one has room for
+/// two layers, with biases, before it could overflow.
+inline constexpr int64_t tightTop = 5, highestTop = 15;
+
+/// The elements of a matrix's copy are below 2^-this, so that a product adds at
+/// most 4 to a top.
+int64_t shrinkageOf(int64_t rows, int64_t columns);
+
 /// Whether a GPU rounds nothing for this read, product, or write of a gradient.
 bool isExact(mlir::Operation *access);
 
