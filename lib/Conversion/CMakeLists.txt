@@ -26,6 +26,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/OuterProducts.cpp
   Gpu/Prefetch.cpp
   Gpu/Products.cpp
+  Gpu/Quotients.cpp
   Gpu/Shares.cpp
   Gpu/Stashes.cpp
   Gpu/Warp.cpp

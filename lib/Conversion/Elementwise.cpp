@@ -3,7 +3,6 @@
 // 10^7.
 
 #include "Emitter.h"
-#include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -173,7 +172,7 @@ Value Emitter::apply(Operation *op, ArrayRef<Value> operands) {
       return folded;
     folded.getDefiningOp()->erase();
   }
-  if (!known && !op->hasAttr(phase::correctlyRounded))
+  if (!known)
     if (Value fast = fastMath(op, operands))
       return fast;
   return llvm::TypeSwitch<Operation *, Value>(op)

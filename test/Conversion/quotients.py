@@ -37,6 +37,11 @@ kernel decide(n: f32, y: f32) {
 
 kernel approximate(n: f32, y: f32) { return (quotient: n * y / y, root: sqrt(n * n)) }
 
+kernel bits(x: f32, y: f32) {
+    let all = [x / y, 1 / y, x / 255, sqrt(x)]
+    return (all: all, decided: floor(all))
+}
+
 kernel powers(n: f32) {
     let small = mod(n, 8)
     return (two: exp2(n), by_pow: pow(2, n), back: log2(exp2(n)), ten: pow(10, min(small, 5)),
@@ -58,6 +63,15 @@ for device in "--device=cpu", "--device=cuda-sim":
     np.testing.assert_array_equal(got["digits"], digits)
     close(got["between"], whole + 0.3, 1e-6)
 
+# Also between whole numbers, and at zeros and infinities.
+random = np.random.default_rng(0)
+a, b = np.exp(random.uniform(-30, 30, (2, 50000))).astype(np.float32)
+special = [0, 1, -2, np.inf, -np.inf, np.nan]
+a[:36], b[:36] = (grid.ravel() for grid in np.meshgrid(special, special))
+with np.errstate(all="ignore"):
+    wanted = np.stack([a / b, np.float32(1) / b, a / np.float32(255), np.sqrt(a)], 1)
+np.testing.assert_array_equal(run(program, "bits", "--device=cuda-sim", x=a, y=b)["all"], wanted)
+
 # Where nothing is decided the fast instructions stay, and the simulator shows their error.
 for got in run(program, "approximate", "--device=cuda-sim", n=n, y=1.0 * y).values():
     assert (got < n).any()
@@ -71,4 +85,4 @@ kernel k(x: vec4) {
 """)
 ptx = subprocess.check_output(["phasec", fast, "--emit=ptx"], text=True)
 assert ptx.count("div.approx") == 4 and "sqrt.approx" in ptx
-assert "div.rn" not in ptx and "sqrt.rn" not in ptx
+assert "rcp.approx" not in ptx and "rsqrt.approx" not in ptx

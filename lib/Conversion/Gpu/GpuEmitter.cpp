@@ -1,6 +1,7 @@
 // The frame of a GPU kernel, its lanes, and its special functions.
 
 #include "GpuEmitter.h"
+#include "Quotients.h"
 
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
@@ -164,6 +165,9 @@ Value GpuEmitter::exponential(Value x) {
 
 Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
   Value x = operands[0];
+  if (op->hasAttr(phase::correctlyRounded))
+    return isa<arith::DivFOp>(op) ? roundedQuotient(code, x, operands[1])
+                                  : roundedRoot(code, x);
   Type f32 = code.builder.getF32Type(), i32 = code.builder.getI32Type();
   // The hardware's sine is only good within a turn of zero.
   auto reduced = [&]() -> Value {
