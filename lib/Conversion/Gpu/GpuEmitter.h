@@ -180,7 +180,6 @@ private:
     SmallVector<Fragment> halves;
     Fragment units;
   };
-  Value largerPair(Value a, Value b);
   Value largestInRows(Value pair);
   Narrowed narrowFloats(Array &array, int64_t first, int64_t end);
   Narrowed narrowFloats(Array &array);

@@ -30,7 +30,9 @@ static std::pair<Value, Value> scaleFor(Code &code, Value peak, int64_t digits,
   // The factor must itself be a normal number of that format.
   Value exponent = code.binary<arith::MaxUIOp>(code.div(peak, 1 << digits),
                                                code.i32(tile::tightTop));
-  Value excess = code.add(exponent, 1 - bias - tile::tightTop);
+  // What is not finite must not make a unit so, for a select may yet drop it.
+  Value excess = code.orZero(code.less(exponent, 2 * bias + 1),
+                             code.add(exponent, 1 - bias - tile::tightTop));
   return {powerOfTwo(code, code.sub(code.i32(0), excess)),
           code.orZero(code.less(code.i32(0), peak), powerOfTwo(code, excess))};
 }
@@ -100,23 +102,10 @@ Held GpuEmitter::rowwise(ArrayRef<Value> values) {
   return result;
 }
 
-/// Takes words of two magnitudes of sixteen bits.
-Value GpuEmitter::largerPair(Value a, Value b) {
-  // Before sm_90 there is no maximum of pairs of integers. As `f16`, they are
-  // in the same order, but for NaN, which is passed over.
-  Type element = warp.sm >= 90 ? Type(code.builder.getI16Type()) : warp.half;
-  Type pair = VectorType::get(2, element), word = a.getType();
-  a = code.create<LLVM::BitcastOp>(pair, a);
-  b = code.create<LLVM::BitcastOp>(pair, b);
-  Value larger = warp.sm >= 90 ? code.create<LLVM::SMaxOp>(a, b).getResult()
-                               : code.create<LLVM::MaxNumOp>(a, b).getResult();
-  return code.create<LLVM::BitcastOp>(word, larger);
-}
-
 /// Over the four lanes that hold two rows.
 Value GpuEmitter::largestInRows(Value pair) {
   for (int64_t reach : {1, 2})
-    pair = largerPair(
+    pair = warp.larger(
         pair, warp.shuffle(NVVM::ShflKind::bfly, pair, code.i32(reach)));
   return pair;
 }
@@ -183,7 +172,7 @@ GpuEmitter::Narrowed GpuEmitter::narrowFloats(Array &array) {
                              tile::createInverse(code.builder, code.loc, unit));
       Value factor = warp.round(ratio, ratio);
       for (Fragment &tile : part.halves)
-        tile[row] = code.create<arith::MulFOp>(tile[row], factor);
+        tile[row] = warp.times(tile[row], factor);
     }
     whole.halves.append(part.halves);
   }
@@ -200,7 +189,7 @@ GpuEmitter::Narrowed GpuEmitter::narrowHalves(Array &array, bool isRectified) {
       Value sizes = code.create<LLVM::BitcastOp>(i32, pair);
       if (!isRectified)
         sizes = code.binary<arith::AndIOp>(sizes, code.i32(0x7fff7fff));
-      peak = peak ? largerPair(peak, sizes) : sizes;
+      peak = peak ? warp.larger(peak, sizes) : sizes;
     }
   }
   for (int64_t row = 0; row < numRows; row += 2) {
@@ -209,13 +198,13 @@ GpuEmitter::Narrowed GpuEmitter::narrowHalves(Array &array, bool isRectified) {
                             {peaks[row], peaks[row + 1], code.i32(selector)});
     };
     Value even = column(0x5410);
-    Value both = largestInRows(largerPair(even, column(0x7632)));
+    Value both = largestInRows(warp.larger(even, column(0x7632)));
     for (int64_t side : {0, 1}) {
       auto [scale, unit] = scaleFor(code, sideOf(code, both, side), 10, 15);
       result.units.push_back(unit);
       Value factor = warp.round(scale, scale);
       for (Fragment &tile : result.halves)
-        tile[row + side] = code.create<arith::MulFOp>(tile[row + side], factor);
+        tile[row + side] = warp.times(tile[row + side], factor);
     }
   }
   return result;
@@ -293,8 +282,7 @@ void GpuEmitter::emitShrink(tile::ShrinkOp op) {
       factors.push_back(warp.round(ratios[2 * row], ratios[2 * row]));
     SmallVector<Value> products;
     for (auto [at, pair] : llvm::enumerate(pairs))
-      products.push_back(
-          code.create<arith::MulFOp>(pair, factors[at % numRows]));
+      products.push_back(warp.times(pair, factors[at % numRows]));
     return products;
   };
   if (input->size < shortestSkipped) {

@@ -90,8 +90,7 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
       else
         for (MutableArrayRef<Value> block : isRight ? right : left)
           for (auto [at, pair] : llvm::enumerate(block))
-            pair = code.create<arith::MulFOp>(
-                pair, (isRight ? at % 2 : at / 2) ? high : low);
+            pair = warp.times(pair, (isRight ? at % 2 : at / 2) ? high : low);
     }
     MutableArrayRef<Value> next = sums;
     for (ArrayRef<Value> a : left)

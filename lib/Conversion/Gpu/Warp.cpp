@@ -11,7 +11,7 @@ using namespace phasec::conversion;
 Warp::Warp(Code &code, int sm, bool isBrain)
     : half(isBrain ? Type(code.builder.getI16Type())
                    : code.builder.getF16Type()),
-      sm(sm), code(code) {
+      code(code), sm(sm) {
   Type i32 = code.builder.getI32Type();
   code.atEntry([&] {
     thread = code.create<NVVM::ThreadIdXOp>(i32);
@@ -103,6 +103,28 @@ Value Warp::round(Value low, Value high, bool rectified) {
   return code.intrinsic(
       rectified ? "llvm.nvvm.ff2f16x2.rn.relu" : "llvm.nvvm.ff2f16x2.rn",
       VectorType::get(2, code.builder.getF16Type()), {high, low});
+}
+
+Value Warp::combinePairs(StringRef instruction, Value a, Value b) {
+  Type i32 = code.builder.getI32Type();
+  Value words[] = {code.fold<LLVM::BitcastOp>(i32, a),
+                   code.fold<LLVM::BitcastOp>(i32, b)};
+  return code.fold<LLVM::BitcastOp>(
+      a.getType(), assemble(i32, instruction + ".f16x2 $0, $1, $2;", "=r,r,r",
+                            words, /*hasEffects=*/false)
+                       ->getResult(0));
+}
+
+// Before sm_90 there is no maximum of pairs of integers. As `f16`, they are in
+// the same order, but for NaN, which is passed over.
+Value Warp::larger(Value a, Value b) {
+  if (sm < 90)
+    return combinePairs("max", a, b);
+  Type pair = VectorType::get(2, code.builder.getI16Type());
+  Value first = code.create<LLVM::BitcastOp>(pair, a);
+  return code.create<LLVM::BitcastOp>(
+      a.getType(),
+      code.create<LLVM::SMaxOp>(first, code.create<LLVM::BitcastOp>(pair, b)));
 }
 
 // Read as `f16`, a `bf16` below 2^121 has the same sign, and is zero if it was.

@@ -26,7 +26,6 @@ public:
   /// The type of a product's operands: `f16`, or `i16` for the bits of `bf16`.
   Type half;
 
-  const int sm;
   Value thread, lane, index, block, blocks;
 
   /// Takes any scalar.
@@ -46,6 +45,10 @@ public:
 
   /// Two floats as a pair of `f16`, optionally with negative ones made zero.
   Value round(Value low, Value high, bool rectified = false);
+  /// Of two pairs of `f16`. LLVM's own would flush subnormal numbers.
+  Value times(Value a, Value b) { return combinePairs("mul.rn", a, b); }
+  /// Of two words that each hold two magnitudes of sixteen bits.
+  Value larger(Value a, Value b);
   /// A word with ones in each half in which such a pair is above zero.
   Value positive(Value pair);
   /// A word with each half filled with that half's bit number `bit`.
@@ -75,11 +78,13 @@ public:
   void reduce(Value pointer, ArrayRef<Value> values);
 
 private:
+  Value combinePairs(llvm::StringRef instruction, Value a, Value b);
   Operation *assemble(mlir::TypeRange results, const llvm::Twine &text,
                       llvm::StringRef constraints, mlir::ValueRange operands,
                       bool hasEffects = true);
 
   Code &code;
+  int sm;
 };
 
 } // namespace phasec::conversion

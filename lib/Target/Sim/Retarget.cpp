@@ -203,16 +203,18 @@ private:
     return results ? load(type, offsetof(Thread, words)) : nullptr;
   }
 
-  void emitPairComparison(CallInst &call) {
+  /// An instruction on two pairs of `f16`.
+  void emitPairs(CallInst &call, StringRef text) {
     auto pair = [&](Type *element) { return FixedVectorType::get(element, 2); };
-    auto operand = [&](unsigned index) {
-      return builder.CreateBitCast(call.getArgOperand(index),
-                                   pair(builder.getHalfTy()));
-    };
-    Value *bits =
-        builder.CreateSExt(builder.CreateFCmpOGT(operand(0), operand(1)),
-                           pair(builder.getInt16Ty()));
-    call.replaceAllUsesWith(builder.CreateBitCast(bits, call.getType()));
+    Type *halves = pair(builder.getHalfTy());
+    Value *a = builder.CreateBitCast(call.getArgOperand(0), halves);
+    Value *b = builder.CreateBitCast(call.getArgOperand(1), halves);
+    Value *result = text.starts_with("mul.") ? builder.CreateFMul(a, b)
+                    : text.starts_with("max.")
+                        ? builder.CreateMaxNum(a, b)
+                        : builder.CreateSExt(builder.CreateFCmpOGT(a, b),
+                                             pair(builder.getInt16Ty()));
+    call.replaceAllUsesWith(builder.CreateBitCast(result, call.getType()));
   }
 
   /// A predicated cp.async: target, source, predicate, and their two offsets.
@@ -252,8 +254,9 @@ private:
     StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
     if (text.starts_with("wgmma.fence"))
       emitGroupMma(call, text);
-    else if (text.starts_with("set.gt.u32.f16x2"))
-      emitPairComparison(call);
+    else if (text.starts_with("set.gt.u32.f16x2") ||
+             text.starts_with("mul.rn.f16x2") || text.starts_with("max.f16x2"))
+      emitPairs(call, text);
     else if (text.contains(".bf16x2.f32"))
       call.replaceAllUsesWith(
           emitBrainPair(builder, call, text.contains(".relu")));
