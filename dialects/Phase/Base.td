@@ -79,8 +79,7 @@ def Phase_Combine : I32EnumAttr<"Combine", "how a write meets the old value", [
 def Phase_Occasion : I32EnumAttr<"Occasion", "why a message is shown", [
     I32EnumAttrCase<"Print", 0, "print">,
     I32EnumAttrCase<"Assert", 1, "assert">,
-    I32EnumAttrCase<"NonFinite", 2, "non_finite">,
-    I32EnumAttrCase<"Overflow", 3, "overflow">]> {
+    I32EnumAttrCase<"NonFinite", 2, "non_finite">]> {
   let cppNamespace = "::phasec::phase";
 }
 

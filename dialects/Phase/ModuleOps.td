@@ -105,8 +105,7 @@ def Phase_MessageOp : Phase_Op<"message", [HasParent<"::mlir::ModuleOp">]> {
     Messages are numbered from 1, in their order. `parts` holds strings, and the
     types of the values between them. For a `print` or an `assert`, a kernel appends
     the number, its item, and those values' bits to the tensor `@printed` or
-    `@failed`. Otherwise it sets the number's element of `@non_finite`. An `overflow` is
-    one that a smaller loss scale may cure.
+    `@failed`. Otherwise it sets the number's element of `@non_finite`.
 
     ```mlir
     phase.message print ["x is ", tensor<3xf32>]

@@ -34,8 +34,7 @@ def CheckNumbersPass : Pass<"check-numbers", "::mlir::ModuleOp"> {
     Expects tile kernels, and changes them only in a module with `phase.checked`. An
     op that makes a value which is not finite, from values that are, sets the flag
     of a new `phase.message`; so does a read of such a value from the host's data or
-    the model. Flag 0 becomes 1 when one is written to a derived tensor, such as a
-    gradient, and 2 when to a result, a state or a param.
+    the model. Flag 0 is set when one is written to any tensor but scratch.
   }];
 }
 

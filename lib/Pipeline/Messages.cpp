@@ -26,8 +26,6 @@ static runtime::Message::Occasion exportOccasion(phase::Occasion occasion) {
     return runtime::Message::Occasion::Assert;
   case phase::Occasion::NonFinite:
     return runtime::Message::Occasion::NonFinite;
-  case phase::Occasion::Overflow:
-    return runtime::Message::Occasion::Overflow;
   }
   llvm_unreachable("unknown occasion");
 }

@@ -113,7 +113,7 @@ struct Phrase {
 
 /// See `phase.message`.
 struct Message {
-  enum class Occasion : uint8_t { Print, Assert, NonFinite, Overflow };
+  enum class Occasion : uint8_t { Print, Assert, NonFinite };
   Occasion occasion = Occasion::Print;
   /// `file:line:column`, and the lines that show that place.
   std::string place, excerpt;
