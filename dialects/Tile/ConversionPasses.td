@@ -61,9 +61,8 @@ def ScaleProductsPass : Pass<"scale-products", "::mlir::ModuleOp"> {
   let summary = "Keeps the operands of tensor cores within the range of f16";
   let description = [{
     Expects tile kernels for a GPU, and changes them only in a module whose
-    `phase.narrow` is `f16`. Afterwards the input of each `tile.mma` is exact in `f16`,
-    and so is each operand of a sum over a block, but for a `tile.scale`. The rows of
-    such a sum are tight.
+    `phase.narrow` is `f16`. Afterwards the input of each `tile.mma` is in the range of
+    `f16`, and so is each operand of a sum over a block, but for a `tile.scale`.
 
     A unit is carried past the products, rectifiers and other ops that commute with it,
     so a chain of layers multiplies its elements by it only once, at the end.

@@ -115,8 +115,8 @@ Status Workload::warmUp(const Options &options) {
     PHASEC_TRY(instance.run(*call));
     return instance.synchronize();
   }
-  // Rays need time to find the surfaces. For other work, the loss scale must
-  // settle. Either count lets updates run that come every 16 steps.
+  // Rays need time to find the surfaces. Either count lets updates run that
+  // come every 16 steps.
   const frontend::Entry &entry = session.request().entries.front();
   bool learnsScene = entry.feed.starts_with(feedModule(DataKind::Posed));
   int steps = options.steps.value_or(
