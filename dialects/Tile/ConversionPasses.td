@@ -19,6 +19,15 @@ def NarrowStoragePass : Pass<"narrow-storage", "::mlir::ModuleOp"> {
   let dependentDialects = ["::phasec::tile::TileDialect"];
 }
 
+def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
+  let summary = "Keeps the code of a launch within a GPU's instruction cache";
+  let description = [{
+    Expects tile kernels and plans. A launch of many wide layers ends at one that it
+    stores anyway, near its middle, and a new launch reads that and goes on. A launch
+    with no such layer stays whole.
+  }];
+}
+
 def RollArraysPass : Pass<"roll-arrays", "::mlir::ModuleOp"> {
   let summary = "Turns arithmetic on long arrays into loops";
   let description = [{

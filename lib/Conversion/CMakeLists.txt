@@ -40,6 +40,7 @@ phasec_compiler_library(PhasecConversion
   ScaleProducts.cpp
   ScaleScratch.cpp
   Scaling.cpp
+  SplitLongLaunches.cpp
   SumExactly.cpp
   Tensors.cpp
   LINK PhasecCostModel PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM

@@ -93,6 +93,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
   passes.addPass(schedule::createFlattenKernels());
+  if (chooser.target.sm)
+    passes.addPass(conversion::createSplitLongLaunchesPass());
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(conversion::createRollArraysPass());
   passes.addPass(phase::createSimplifyPass());
