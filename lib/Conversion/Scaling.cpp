@@ -64,7 +64,7 @@ static bool isBoundedSum(Operation *op) {
 }
 
 /// The tensor that bounds a bias.
-static FlatSymbolRefAttr boundOf(Value value) {
+static FlatSymbolRefAttr boundingTensorOf(Value value) {
   auto read = value.getDefiningOp<GatherOp>();
   return read ? tensorOf(read.getTable())
                     ->getAttrOfType<FlatSymbolRefAttr>(tile::boundName)
@@ -151,20 +151,14 @@ std::optional<Scaled> Scaling::deriveHomogeneous(Operation *op) {
 Value Scaling::unitFor(Value bias, int64_t top) {
   auto type = TableType::get(builder.getContext(),
                              RankedTensorType::get({}, builder.getF32Type()));
-  Value bound = TableOp::create(builder, type, boundOf(bias).getValue());
+  Value bound =
+      TableOp::create(builder, type, boundingTensorOf(bias).getValue());
   return times(GatherOp::create(builder, bound, ValueRange()), -top);
 }
 
-/// The ratio of two units. That of zero to zero is 1.
 Value Scaling::ratioOf(Value unit, Value larger) {
-  Value zero = createZero(builder, builder.getLoc(), unit.getType());
-  return arith::SelectOp::create(
-      builder,
-      arith::CmpFOp::create(builder, arith::CmpFPredicate::OEQ, unit, zero),
-      arith::ConstantOp::create(builder, builder.getF32FloatAttr(1)),
-      arith::MulFOp::create(
-          builder, unit,
-          tile::createInverse(builder, builder.getLoc(), larger)));
+  return arith::MulFOp::create(
+      builder, unit, tile::createInverse(builder, builder.getLoc(), larger));
 }
 
 /// The terms are brought to the unit of the one with the larger bound.
@@ -174,7 +168,8 @@ std::optional<Scaled> Scaling::deriveSum(Operation *op) {
   Scaled result;
   for (Value term : terms) {
     std::optional<Scaled> &part = parts.emplace_back(find(term));
-    if (part ? !part->top || part->products > mostProducts : !boundOf(term))
+    if (part ? !part->top || part->products > mostProducts
+             : !boundingTensorOf(term))
       return std::nullopt;
     if (part) {
       result.top = std::max(result.top, part->top);
@@ -327,7 +322,7 @@ void Scaling::multiply(tile::MmaOp product, const Scaled &input) {
   auto read = own.getUnit().getDefiningOp<GatherOp>();
   if (isa_and_present<arith::AddFOp>(sum) && read && isCarriedOn(own))
     if (Value bias = sum->getOperand(sum->getOperand(0) == own.getResult());
-        boundOf(bias))
+        boundingTensorOf(bias))
       result.covered = bias;
 
   if (result.covered) {

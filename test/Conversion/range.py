@@ -21,9 +21,14 @@ let biased = Mlp([3, 32, 8], biased: true, activation: |x| x * x)
 param tiny: f32[20, 40] = uniform(-1e-9, 1e-9)
 param huge: f32[8, 20] = uniform(-1e7, 1e7)
 param wide: f32[8, 150] = uniform(-1, 1)
+param faint: f32[130, 40] = uniform(-1e-30, 1e-30)
+param strong: f32[130, 130] = uniform(-1e3, 1e3)
+param bias: f32[130] = uniform(-1, 1)
 kernel f(x: f32[40], ends: vec2) {
     let spread = concat([ends[0] * sin(f32(i)) for i in 0..100], [ends[1] * cos(f32(i)) for i in 0..50])
-    return (plain: plain(x), squared: biased(sqrt(abs(x[..3]))), through: huge @ relu(tiny @ x),
+    let deep = strong @ relu(strong @ relu(strong @ relu(faint @ x + bias) + 1e9 * bias) + bias)
+    let skipping = wide @ concat(relu(tiny @ x), relu(faint @ x))
+    return (deep: deep, skipping: skipping, plain: plain(x), squared: biased(sqrt(abs(x[..3]))), through: huge @ relu(tiny @ x),
             ends: wide @ spread, slope: grad(|x| ends[0] * sum(huge @ (tiny @ x)), x))
 }
 """)
