@@ -245,6 +245,8 @@ private:
   /// The eight `f16` of an item in one of a block's two tiles.
   Value rowInStash(const Stash &stash, Value block, Value tile, Value item);
   int64_t store(Array &array, const Stash &stash);
+  void clearIdleRows(int64_t start, int64_t end);
+  std::optional<int64_t> placeBesideLast(Operation *op);
   /// Puts the operands of `op` where the whole block can read them.
   std::pair<Stash, Stash> stash(Operation *op, Array &rows, Array *columns,
                                 llvm::MutableArrayRef<Shares> shares);
@@ -262,6 +264,8 @@ private:
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;
   Ring ring;
+  /// The last sum, and where the operands that it stored begin and end.
+  std::tuple<Operation *, int64_t, int64_t> lastStash{};
   /// What each place for shares holds, and the sum that put them there.
   std::array<std::pair<Operation *, Shares>, 2> lastShares{};
   /// The walk that a loop is, or that a read or an add is shared by.

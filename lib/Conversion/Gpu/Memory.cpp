@@ -159,7 +159,7 @@ void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
   Run fixed = run;
   fixed.place.start = code.i32(*Code::asInteger(run.place.start));
   fixed.column = code.i32(*Code::asInteger(run.column));
-  epilogue.push_back([=, this] {
+  auto finish = [=, this] {
     SmallVector<Value> sums;
     for (Value total : totals) {
       Value sum = code.load(type, total);
@@ -167,17 +167,23 @@ void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
         sum = merge(sum, warp.shuffle(ShflKind::bfly, sum, code.i32(reach)));
       sums.push_back(sum);
     }
-    Value writes = code.equal(warp.lane, code.i32(0));
-    // Most warps have nothing to add to a maximum, and would only queue for it.
-    if (combine == Combine::Max && sums.size() == 1 && !type.isF32()) {
+    writeIf(fixed, sums, combine, code.equal(warp.lane, code.i32(0)));
+  };
+  if (combine != Combine::Max || totals.size() > 1 || type.isF32())
+    return epilogue.push_back(finish);
+  // Most warps have nothing to add to a maximum, and would only queue for it.
+  epilogue.emplace_back([=, this] {
+    Value own = code.load(type, totals[0]);
+    auto exceeds = [&](Value other) {
+      return warp.any(code.compare(arith::CmpIPredicate::sgt, own, other));
+    };
+    code.ifThen(exceeds(identity(combine, type)), [&] {
       auto known = code.create<LLVM::LoadOp>(
           type, addressOf(fixed, fixed.place.start), 4);
       known.setOrdering(LLVM::AtomicOrdering::monotonic);
       known.setSyncscope("device");
-      writes = code.both(
-          writes, code.compare(arith::CmpIPredicate::sgt, sums[0], known));
-    }
-    writeIf(fixed, sums, combine, writes);
+      code.ifThen(exceeds(known), finish);
+    });
   });
 }
 

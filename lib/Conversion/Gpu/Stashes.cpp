@@ -165,24 +165,65 @@ int64_t GpuEmitter::store(Array &array, const Stash &stash) {
   int64_t step = tileBytes * width * schedule.getWarps();
   int64_t tiles = 2 * (stash.blocks - stash.copied);
   Type byte = code.builder.getI8Type();
-  for (int64_t row = 0; row < numRows && tiles; ++row) {
-    Value item = code.add(code.mul(warp.index, width), itemOfRow(row));
-    Value start = code.advance(
-        sharedMemory(stash.offset, tiles * step), byte,
-        code.add(code.mul(item, tileBytes), code.mul(columnOf(0), 2)));
-    for (int64_t tile = 0; tile < tiles; ++tile)
-      code.store(halvesOf(array, 2 * stash.copied + tile)[row],
-                 code.advance(start, byte, code.i32(tile * step)));
-    // An item that is not running may hold anything. That is rare, so it is
-    // mended afterwards.
-    code.ifThen(code.negate(ofRow(mask, row)), [&] {
-      code.forRange(tiles, [&](Value tile) {
-        code.store(code.i32(0),
-                   code.advance(start, byte, code.mul(tile, step)));
-      });
-    });
+  auto at = [&](Value item, Value bytes, int64_t tile) {
+    item = code.add(code.mul(warp.index, width), item);
+    Value start = code.advance(sharedMemory(stash.offset, tiles * step), byte,
+                               code.add(code.mul(item, tileBytes), bytes));
+    return code.advance(start, byte, code.i32(tile * step));
+  };
+  for (int64_t tile = 0; tile < tiles; tile += 2) {
+    Fragment both[] = {halvesOf(array, 2 * stash.copied + tile),
+                       halvesOf(array, 2 * stash.copied + tile + 1)};
+    for (int64_t row = 0; row < numRows; row += 2) {
+      SmallVector<Value, 4> pairs{both[0][row], both[0][row + 1], both[1][row],
+                                  both[1][row + 1]};
+      if (warp.storesBlocks()) {
+        warp.storeBlocks(at(code.add(code.rem(warp.lane, 16), 8 * row),
+                            code.mul(code.div(warp.lane, 16), step), tile),
+                         pairs);
+        continue;
+      }
+      for (auto [each, pair] : llvm::enumerate(pairs))
+        code.store(pair, at(itemOfRow(row + each % 2), code.mul(columnOf(0), 2),
+                            tile + each / 2));
+    }
   }
   return stash.offset + tiles * step;
+}
+
+/// An item that is not running may have stored anything.
+void GpuEmitter::clearIdleRows(int64_t start, int64_t end) {
+  int64_t step = tileBytes * width * schedule.getWarps();
+  Value isIdle = code.negate(mask);
+  code.unless(warp.any(isIdle), {}, [&] {
+    warp.synchronize();
+    code.ifThen(code.both(isIdle, isWriter()), [&] {
+      Value own = code.div(warp.thread, lanesPerItem);
+      code.forRange(
+          code.add(code.mul(own, tileBytes), start), code.i32(end),
+          code.i32(step), [&](Value offset) {
+            code.store(code.zero(VectorType::get(4, code.builder.getI32Type())),
+                       code.advance(sharedMemory(0, 0),
+                                    code.builder.getI8Type(), offset));
+          });
+    });
+    return SmallVector<Value>();
+  });
+}
+
+/// Where a sum's operands can go while other warps still read the last one's.
+std::optional<int64_t> GpuEmitter::placeBesideLast(Operation *op) {
+  auto [last, start, end] = lastStash;
+  if (!last || !ring.parts.empty() || last->getBlock() != op->getBlock() ||
+      !last->isBeforeInBlock(op))
+    return std::nullopt;
+  int64_t bytes = stashBytes(op) * width * schedule.getWarps();
+  if (stashStart + bytes <= start)
+    return stashStart;
+  // Each block takes a kilobyte besides.
+  if (end + bytes <= sharedLimit / schedule.getBlocks() - 1024)
+    return end;
+  return std::nullopt;
 }
 
 std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
@@ -210,8 +251,13 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
                   columns ? llvm::divideCeilSigned(columns->size, 16) : 0};
   const Ring::Part *part = llvm::find_if(
       ring.parts, [&](const Ring::Part &known) { return known.op == op; });
+  bool hasNewShares =
+      llvm::any_of(shares, [](const Shares &one) { return one.weight; });
+  std::optional<int64_t> beside =
+      hasNewShares ? std::nullopt : placeBesideLast(op);
   if (part == ring.parts.end()) {
-    meet(shares);
+    if (!beside)
+      meet(shares);
   } else {
     // Past the barrier, this part has arrived and every warp has done with the
     // last.
@@ -228,10 +274,13 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
     right.slot = code.add(left.slot, left.copied * stashBlockBytes * width *
                                          schedule.getWarps());
   }
-  left.offset = stashStart;
+  left.offset = beside.value_or(stashStart);
   right.offset = store(rows, left);
-  if ((columns ? store(*columns, right) : right.offset) > stashStart ||
-      llvm::any_of(shares, [](const Shares &one) { return one.weight; }))
+  int64_t end = columns ? store(*columns, right) : right.offset;
+  lastStash = {op, left.offset, end};
+  if (end > left.offset)
+    clearIdleRows(left.offset, end);
+  if (end > left.offset || hasNewShares)
     warp.synchronizeBlock();
   return {left, right};
 }

@@ -184,6 +184,17 @@ SmallVector<Value, 4> Warp::loadBlocks(Value row, bool transposed) {
   return pairs;
 }
 
+void Warp::storeBlocks(Value row, ArrayRef<Value> pairs) {
+  SmallVector<Value> words;
+  for (Value pair : pairs)
+    words.push_back(
+        code.create<LLVM::BitcastOp>(code.builder.getI32Type(), pair));
+  code.create<NVVM::StMatrixOp>(
+      row, words, NVVM::MMALayout::row,
+      NVVM::LdStMatrixShapeAttr::get(code.builder.getContext(), 8, 8),
+      NVVM::LdStMatrixEltType::B16);
+}
+
 void Warp::multiply(ArrayRef<Value> a, ArrayRef<Value> b,
                     MutableArrayRef<Value> sums) {
   Type f32 = code.builder.getF32Type();

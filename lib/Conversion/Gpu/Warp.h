@@ -67,6 +67,9 @@ public:
 
   /// Four 8 by 8 blocks of `f16`, from rows that the lanes name.
   SmallVector<Value, 4> loadBlocks(Value row, bool transposed);
+  /// The reverse, which only sm_90 and later have.
+  bool storesBlocks() const { return sm >= 90; }
+  void storeBlocks(Value row, ArrayRef<Value> pairs);
   /// `sums += a * b`, for 16 by 16 and 16 by 8 `f16` fragments.
   void multiply(ArrayRef<Value> a, ArrayRef<Value> b,
                 llvm::MutableArrayRef<Value> sums);

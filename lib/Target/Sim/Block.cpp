@@ -53,7 +53,7 @@ std::string describe(Stop stop) {
   constexpr const char *names[] = {
       "bar.sync", "bar.red.or",     "bar.warp.sync", "shfl.idx", "shfl.bfly",
       "shfl.up",  "shfl.down",      "vote.any",      "vote.all", "vote.ballot",
-      "ldmatrix", "ldmatrix.trans", "mma.sync",      "wgmma"};
+      "ldmatrix", "ldmatrix.trans", "stmatrix",      "mma.sync", "wgmma"};
   if (stop.exited)
     return "has returned";
   return std::string("is at ") + names[static_cast<size_t>(stop.collective)] +
@@ -272,6 +272,13 @@ private:
           return fault;
       loadMatrices(warp, stop.results,
                    stop.collective == Collective::LoadMatrixTransposed);
+      break;
+    case Collective::StoreMatrix:
+      for (const Fiber &fiber : lanes)
+        if (!allow(fiber, rowAddress(fiber), 16, 16, Touch::Store,
+                   sharedOrigin))
+          return fault;
+      storeMatrices(warp);
       break;
     case Collective::Mma:
       multiplyMatrices(warp);

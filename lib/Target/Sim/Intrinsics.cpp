@@ -63,6 +63,8 @@ std::optional<Collective> collectiveOf(Intrinsic::ID id) {
   case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x2_trans_b16:
   case Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16:
     return Collective::LoadMatrixTransposed;
+  case Intrinsic::nvvm_stmatrix_sync_aligned_m8n8_x4_b16:
+    return Collective::StoreMatrix;
   case Intrinsic::nvvm_mma_m16n8k16_row_col_f32_f32:
   case Intrinsic::nvvm_mma_m16n8k16_row_col_bf16:
     return Collective::Mma;

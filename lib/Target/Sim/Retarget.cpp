@@ -189,7 +189,7 @@ private:
       if (operand->getType()->isIntegerTy(1))
         operand = builder.CreateZExt(operand, builder.getInt32Ty());
       builder.CreateAlignedStore(operand, field(offset), Align(4));
-      offset += sizeof(uint32_t);
+      offset += module.getDataLayout().getTypeStoreSize(operand->getType());
     }
     Type *type = call.getType();
     unsigned results =

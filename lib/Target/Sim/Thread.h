@@ -24,6 +24,7 @@ enum class Collective : uint32_t {
   VoteBallot,
   LoadMatrix,
   LoadMatrixTransposed,
+  StoreMatrix,
   Mma,
   /// One step of wgmma. Each warp of the group does its own sixteen rows.
   GroupMma

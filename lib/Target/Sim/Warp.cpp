@@ -76,6 +76,15 @@ void loadMatrices(const Warp &warp, unsigned count, bool transposed) {
   }
 }
 
+void storeMatrices(const Warp &warp) {
+  // The address takes two words.
+  for (Thread *thread : warp)
+    for (unsigned i = 0; i < 4; ++i)
+      std::memcpy(rowAddress(*warp[8 * i + thread->lane / 4]) +
+                      thread->lane % 4 * 4,
+                  &thread->words[2 + i], 4);
+}
+
 void multiplyMatrices(const Warp &warp) {
   // Words 0 to 3 are A's blocks, by columns; 4 and 5 are those of B's
   // transpose; 6 to 9 are C's two, an element a word.

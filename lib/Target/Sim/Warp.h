@@ -19,15 +19,17 @@ void shuffle(const Warp &warp, Collective kind);
 void vote(const Warp &warp, Collective kind);
 /// `ldmatrix` of 8 by 8 matrices of 16 bits.
 void loadMatrices(const Warp &warp, unsigned count, bool transposed);
+/// `stmatrix` of four of them.
+void storeMatrices(const Warp &warp);
 /// `mma.sync.m16n8k16` of f16 or bf16, adding to f32.
 void multiplyMatrices(const Warp &warp);
 
 /// False if the descriptor does not lie in shared memory.
 bool multiplyGroup(const Warp &warp, const std::byte *shared, size_t bytes);
 
-/// The address that a lane gives to `ldmatrix`.
-inline const std::byte *rowAddress(const Thread &thread) {
-  const std::byte *address;
+/// The address that a lane gives to `ldmatrix` or `stmatrix`.
+inline std::byte *rowAddress(const Thread &thread) {
+  std::byte *address;
   std::memcpy(static_cast<void *>(&address), thread.words, sizeof(address));
   return address;
 }
