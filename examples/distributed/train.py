@@ -61,7 +61,7 @@ def train(options: argparse.Namespace) -> phasec.torch.Module:
     for step in range(1, options.steps + 1):
         ray = tuple(each.chunk(ranks)[rank] for each in draw_rays(options.rays, batches))
         behind = torch.rand(options.rays, 3, generator=batches, device=device).chunk(ranks)[rank]
-        loss = F.mse_loss(model(ray, behind).color, truth.render(ray, 0, behind))
+        loss = F.mse_loss(model(ray, behind).color, truth.render(ray, 0, behind).color)
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
