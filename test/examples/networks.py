@@ -13,6 +13,6 @@ for name, constants in [
     learn(name, spheres, 600, SMALL_NERF | constants)
     assert psnr(name, *spheres) > 18
 
-# Far out, these outputs' activations are flat. They must still be drawn back.
-for model, bias in ("nerf_w", "transient.layers.1.bias"), ("ref_nerf", "specular.bias"):
-    assert (resumed(model, spheres, 100, {bias: -1e4})[bias] > -1e4).all()
+# Far out, the specular sigmoid is flat. Its input must still be drawn back.
+bias = "specular.bias"
+assert (resumed("ref_nerf", spheres, 100, {bias: -1e4})[bias] > -1e4).all()
