@@ -110,7 +110,8 @@ private:
     Value &operand = summed[whole];
     if (!operand)
       operand = tile::ScaleOp::create(builder, whole.getType(), scaled.elements,
-                                      scaled.unit, IntegerAttr());
+                                      scaled.unit,
+                                      builder.getI64IntegerAttr(*scaled.top));
     use.set(operand);
   }
 

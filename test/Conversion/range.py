@@ -84,6 +84,21 @@ train fit() batch 200 with Sgd(rate: 1) {
 phasec("train", balanced, SIM, "--steps=1", "-o", "balanced")
 np.testing.assert_allclose(1 - read_model("balanced")[0]["w"], 1 / 32, rtol=1e-3)
 
+# An output that counts a millionth as much as its neighbour still learns.
+faint = source("""
+import nn, optim
+let net = Mlp([4, 32, 32, 2], activation: softplus)
+train fit() batch 200 with Adam(rate: 1e-3, epsilon: 1e-20) {
+    let x = random(vec4)
+    return dot(square(net(x) - 4 * x.xy - 4), [1, 1e-6])
+}
+""")
+moments = []
+for device in "cpu", "cuda-sim":
+    phasec("train", faint, f"--device={device}", "--steps=1", "-o", "faint")
+    moments.append(read_model("faint")[0]["net.layers.2.weights.moment"].reshape(2, 32))
+assert_rows_close(moments[1], moments[0], 4e-3)
+
 # Copies follow their masters far up and down, whether all is written or a part.
 moving = source("""
 import optim, training

@@ -83,8 +83,8 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
         loadBlocks(columns, tiles.firstColumn, tiles.columns, item, odd, high);
     if (tiles.shares) {
       auto [low, high] = sharesOf(*tiles.shares, firstItem, item);
-      // Either side can take them.
-      bool isRight = right.size() < left.size();
+      bool isRight = !tiles.shares->fitsRows ||
+                     (tiles.shares->fitsColumns && right.size() < left.size());
       if (!columns.blocks)
         right = {{low, high}};
       else

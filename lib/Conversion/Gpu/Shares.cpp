@@ -12,6 +12,15 @@ using namespace phasec::conversion;
 /// A new top is this many times what is needed, so that it seldom grows again.
 static constexpr double topMargin = 16;
 
+/// Where an operand has room above it, shares are this many powers of two
+/// larger, which keeps that operand's smaller elements from underflowing.
+static constexpr int64_t shareBoost = 5;
+
+static bool hasRoom(Value operand) {
+  return std::cmp_less_equal(*operand.getDefiningOp<tile::ScaleOp>().getTop(),
+                             tile::highestTop - shareBoost);
+}
+
 static void findFactors(Value unit, Shares &shares) {
   auto read = unit.getDefiningOp<phase::GatherOp>();
   if (auto product = unit.getDefiningOp<arith::MulFOp>()) {
@@ -30,9 +39,17 @@ Shares GpuEmitter::weigh(Operation *op, ArrayRef<Value> units, int64_t place) {
   Shares shares{.place = place};
   for (Value unit : units)
     findFactors(unit, shares);
+  if (auto outer = dyn_cast<phase::OuterAddOp>(op);
+      outer && !place &&
+      (hasRoom(outer.getRows()) || hasRoom(outer.getColumns()))) {
+    shares.largest = 1 << shareBoost;
+    shares.fitsRows = hasRoom(outer.getRows());
+    shares.fitsColumns = hasRoom(outer.getColumns());
+  }
   auto &[lastOp, last] = lastShares[place];
   if (lastOp && lastOp->getBlock() == op->getBlock() &&
       lastOp->isBeforeInBlock(op) && last.own == shares.own &&
+      last.largest == shares.largest &&
       op->getBlock()->getOps<phase::GuardOp>().empty()) {
     shares.top = last.top;
     shares.grew = last.grew;
@@ -52,6 +69,8 @@ Value GpuEmitter::unitOfSum(const Shares &shares) {
   // The factors may be far from 1, on either side.
   Type f32 = code.builder.getF32Type(), f64 = code.builder.getF64Type();
   Value unit = code.convert<arith::ExtFOp>(code.load(f32, shares.top), f64);
+  unit = code.mul(
+      unit, code.constant(code.builder.getF64FloatAttr(1 / shares.largest)));
   for (Value table : shares.common)
     unit = code.mul(unit, code.convert<arith::ExtFOp>(
                               code.load(f32, pointerOf(table)), f64));
@@ -132,6 +151,7 @@ void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
     shares.shrinkage = shrinkage;
     lastShares[shares.place].second = shares;
     Value share = code.mul(shares.weight, inverse(code.load(f32, shares.top)));
+    share = code.mul(share, code.f32(shares.largest));
     code.ifThen(isWriter(), [&] {
       code.store(toStorage(share, warp.half),
                  placeOfShares(shares, warp.index, code.mul(position, 2)));

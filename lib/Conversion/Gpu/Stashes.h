@@ -28,6 +28,9 @@ struct Shares {
   Value weight;
   /// Which of each warp's two places holds the shares.
   int64_t place = 0;
+  /// The largest share, and the operands that have room for it.
+  double largest = 1;
+  bool fitsRows = true, fitsColumns = true;
   /// A variable that is no less than any weight so far.
   Value top;
   /// Whether that has just grown, and then its last value over the new one.
