@@ -8,8 +8,8 @@
 using namespace phasec::test;
 
 static Numbers afterUpdates(const std::string &declarations) {
-  Program program(
-      stepOf("import optim\ntrain fit() batch 1 with Sgd() = 0\n" + declarations));
+  Program program(stepOf("import optim\ntrain fit() batch 1 with Sgd() = 0\n" +
+                         declarations));
   program.run("fit");
   return program["s"];
 }
@@ -43,8 +43,9 @@ TEST(Meaning, AReplacedConstKeepsItsType) {
   for (const char *usual : {"1.5", "-1.5", "tau", "sqrt(2)", "f32(3)"})
     EXPECT_EQ(withConstant(usual, "4", "1 / c"), Numbers({0.25})) << usual;
   EXPECT_EQ(withConstant("[0.5, 1]", "[2, 4]", "1 / c"), Numbers({0.5, 0.25}));
-  EXPECT_EQ(withConstant("(a: 1, b: 1.0)", "(a: 4, b: 4)", "f32(9 / c.a) + 1 / c.b"),
-            Numbers({2.25}));
+  EXPECT_EQ(
+      withConstant("(a: 1, b: 1.0)", "(a: 4, b: 4)", "f32(9 / c.a) + 1 / c.b"),
+      Numbers({2.25}));
   EXPECT_EQ(withConstant("u32(1)", "0", "c - 1 > 0"), Numbers({1}));
   EXPECT_EQ(withConstant("3", "4", "9 / c"), Numbers({2}));
   EXPECT_THROW(withConstant("0.5", "1/2", "c"), std::runtime_error);
@@ -74,8 +75,8 @@ TEST(Meaning, ALongLoopComputesAsAShortOneDoes) {
           "var s = 0; for i in 0..n { s += i * i }; f32(s)",
           "f32(sum(sum(i * i for i in 0..n) for _ in 0..2) / 2)",
           "f32(sum(if i > 0 { i * i } else { 0 } for i in 0..n))"})
-      EXPECT_TRUE(near(evaluate(body, {0}, count),
-                       {(n - 1) * n * (2 * n - 1) / 6}))
+      EXPECT_TRUE(
+          near(evaluate(body, {0}, count), {(n - 1) * n * (2 * n - 1) / 6}))
           << n << ": " << body;
   }
 }
@@ -92,7 +93,8 @@ TEST(Meaning, RowsAreTheSameForAKnownCount) {
       {4, {1, 2, 3, 4, 1, 2, 3, 4}, {2.5, 2.5, 0}}};
   for (const auto &[n, rows, means] : cases)
     for (std::string count : {std::to_string(n), std::string("i32(x)")}) {
-      EXPECT_EQ(evaluate("rows(" + count + ")", {double(n)}, declarations), rows);
+      EXPECT_EQ(evaluate("rows(" + count + ")", {double(n)}, declarations),
+                rows);
       EXPECT_EQ(evaluate("means(" + count + ")", {double(n)}, declarations),
                 means);
     }

@@ -34,7 +34,8 @@ TEST(Request, TensorsAreNamedByTheirPaths) {
                                  "tree.named.left.w",
                                  "closure.0.w",
                                  "tree.named.left.w.moment",
-                                 "tree.named.left.w.variance", "tree.named.left.w.clock.steps"};
+                                 "tree.named.left.w.variance",
+                                 "tree.named.left.w.clock.steps"};
   for (frontend::Request request : {callOf(source), stepOf(source)}) {
     request.sources.modules["own"] = {"own.phase", "state count: i32"};
     EXPECT_EQ(Program(request).savedTensors(), names);
