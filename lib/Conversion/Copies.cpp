@@ -43,7 +43,11 @@ static void store(ImplicitLocOpBuilder &builder, Combine combine,
 }
 
 /// What is not finite counts as zero, so that it spoils only itself.
-static Value sizeOfElement(ImplicitLocOpBuilder &builder, Value element) {
+Value Copies::sizeOfElement(ImplicitLocOpBuilder &builder, Value element) {
+  if (copies.empty() && !negativesCount)
+    element = arith::MaxNumFOp::create(
+        builder, element,
+        createZero(builder, builder.getLoc(), element.getType()));
   Value bits = arith::BitcastOp::create(builder, builder.getI32Type(),
                                         math::AbsFOp::create(builder, element));
   return arith::SelectOp::create(
@@ -131,7 +135,8 @@ TensorOp Copies::get(int64_t columns, bool transposed) {
   return copy;
 }
 
-void Copies::bound() {
+void Copies::bound(bool isRectified) {
+  negativesCount |= !isRectified;
   shrinkage = shrinkage.value_or(0);
   master->setAttr(tile::boundName, FlatSymbolRefAttr::get(unit));
 }

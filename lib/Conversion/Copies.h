@@ -17,7 +17,8 @@ public:
   /// the master's own order, if it is zero.
   phase::TensorOp get(int64_t columns, bool transposed);
   /// Keeps the unit above every element, and names it in the master's `bound`.
-  void bound();
+  /// While every sum with it `isRectified`, negative elements do not count.
+  void bound(bool isRectified);
   /// What was read from a copy, in the master's terms.
   mlir::Value scale(mlir::ImplicitLocOpBuilder &builder, mlir::Value read);
 
@@ -43,6 +44,8 @@ private:
                             mlir::RankedTensorType type);
   void set(mlir::ImplicitLocOpBuilder &builder, mlir::Value position,
            mlir::Value value, mlir::Value unit);
+  mlir::Value sizeOfElement(mlir::ImplicitLocOpBuilder &builder,
+                            mlir::Value element);
   mlir::Value unitFor(mlir::ImplicitLocOpBuilder &builder, mlir::Value size);
   mlir::Value isStale(mlir::ImplicitLocOpBuilder &builder);
   phase::KernelOp createReset(bool expires);
@@ -53,6 +56,7 @@ private:
   llvm::SmallVector<Copy> copies;
   /// If set, every element is below the unit over 2^this.
   std::optional<int64_t> shrinkage;
+  bool negativesCount = false;
   /// The size of the largest element that was written, and of the largest of
   /// all if that was measured. Without units, there is only `written`.
   phase::TensorOp written, peak, unit;

@@ -53,6 +53,17 @@ static bool isBias(GatherOp read) {
   });
 }
 
+/// Whether what is read only goes to sums, and those to rectifiers.
+static bool isOnlyRectified(GatherOp read) {
+  auto rectifies = [](Operation *user) {
+    return isa<arith::MaxNumFOp, arith::CmpFOp>(user) &&
+           matchPattern(user->getOperand(1), m_AnyZeroFloat());
+  };
+  return llvm::all_of(read->getUsers(), [&](Operation *sum) {
+    return isa<arith::AddFOp>(sum) && llvm::all_of(sum->getUsers(), rectifies);
+  });
+}
+
 namespace {
 
 class Narrower {
@@ -66,6 +77,11 @@ public:
         return failure();
     if (copies.empty())
       return success();
+    module.walk([&](GatherOp read) {
+      TensorOp tensor = tensorOf(read.getTable());
+      if (tensor->hasAttr(tile::boundName) && isa<ShapedType>(read.getType()))
+        copies.find(tensor)->second.bound(isOnlyRectified(read));
+    });
     for (KernelOp kernel : kernels)
       followWrites(kernel);
     for (auto program : module.getOps<ProgramOp>())
@@ -143,7 +159,7 @@ private:
     if (narrowType(module).isF16())
       kernel.walk([&](GatherOp read) {
         if (isBias(read) && !written.contains(tensorOf(read.getTable())))
-          copiesFor(read).bound();
+          copiesFor(read).bound(/*isRectified=*/true);
       });
     return failure(walked.wasInterrupted());
   }

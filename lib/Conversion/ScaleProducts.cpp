@@ -99,6 +99,11 @@ private:
     Value whole = use.get(), array = withoutReshapes(whole);
     Needs asked = needs.lookup(array);
     Scaled scaled = scaling.narrowed(array, asked.top, asked.isRoomy);
+    if (auto outer = dyn_cast<OuterAddOp>(user);
+        outer && &use == &outer.getColumnsMutable())
+      scaled = scaling.weighed(array, &lastRows);
+    else if (!isa<tile::MmaOp>(user))
+      lastRows = scaled = scaling.weighed(array, nullptr);
     if (whole.getType() != array.getType())
       scaled.elements =
           ReshapeOp::create(builder, whole.getType(), scaled.elements);
@@ -108,7 +113,7 @@ private:
       return user->replaceAllUsesWith(ValueRange{scaled.elements, scaled.unit});
     // A bias is known by having the same operand as its layer's matrix.
     Value &operand = summed[whole];
-    if (!operand)
+    if (!operand || (isa<OuterAddOp>(user) && use.getOperandNumber() == 2))
       operand = tile::ScaleOp::create(builder, whole.getType(), scaled.elements,
                                       scaled.unit,
                                       builder.getI64IntegerAttr(*scaled.top));
@@ -148,6 +153,7 @@ private:
   SmallVector<OpOperand *> uses;
   DenseMap<Value, Needs> needs;
   DenseMap<Value, Value> summed;
+  Scaled lastRows;
 };
 
 struct ScaleProducts : conversion::impl::ScaleProductsPassBase<ScaleProducts> {

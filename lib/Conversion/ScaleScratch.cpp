@@ -140,6 +140,7 @@ static void addUnits(TensorOp tensor, const Stored &stored,
                                          outer.getF32Type(), row, Value(), top);
     write.getValueMutable().assign(arith::TruncFOp::create(
         builder, write.getValue().getType(), narrow.getResult()));
+    builder.setInsertionPointAfter(write);
     ScatterOp::create(builder, Combine::Set, SinkOp::create(builder, units),
                       write.getIndices(), narrow.getUnit());
   }

@@ -24,6 +24,10 @@ static constexpr int64_t layerGrowth = 5;
 /// A shorter array is sooner measured than brought to one unit part by part.
 static constexpr int64_t shortestJoined = 33;
 
+/// A rectifier often leaves only zeros of so few elements, and they are soon
+/// measured.
+static constexpr int64_t longestAlwaysMeasured = 32;
+
 /// The least slope of a leaky rectifier that is carried through.
 static constexpr float leastSlope = 0x1p-7;
 
@@ -140,9 +144,23 @@ std::optional<Scaled> Scaling::deriveHomogeneous(Operation *op) {
   }
   if (!result)
     return std::nullopt;
-  if (Operation *test = operands[0].getDefiningOp(); isSignTest(test))
-    if (Value signs = signsOf(test->getOperand(0)))
-      operands[0] = cloneWith(test, {signs, test->getOperand(1)});
+  Operation *test = operands[0].getDefiningOp();
+  if (Value signs = isSignTest(test) ? signsOf(test->getOperand(0)) : Value())
+    operands[0] = cloneWith(test, {signs, test->getOperand(1)});
+  // What passes through a dead layer's mask is dead too.
+  Value layer = isSignTest(test) && isZeros(operands.back()) &&
+                        cast<arith::CmpFOp>(test).getPredicate() ==
+                            arith::CmpFPredicate::OGT
+                    ? test->getOperand(0)
+                    : Value();
+  if (Value isLive = liveness.lookup(layer)) {
+    result->unit = arith::MulFOp::create(builder, result->unit, isLive);
+    result->diesWith = rounded.at(layer).source;
+  } else if (llvm::any_of(operands, isZeros) &&
+             !(layer && result->diesWith &&
+               rounded.lookup(layer).source == result->diesWith)) {
+    result->mayBeDead = true;
+  }
   result->elements = cloneWith(op, operands);
   return result;
 }
@@ -198,6 +216,9 @@ std::optional<Scaled> Scaling::deriveSum(Operation *op) {
           part ? arith::MulFOp::create(builder, part->unit, inverse) : inverse,
           IntegerAttr());
   result.elements = cloneWith(op, terms);
+  result.mayBeDead = llvm::all_of(parts, [](const std::optional<Scaled> &part) {
+    return part && part->mayBeDead;
+  });
   ++*result.top;
   return result;
 }
@@ -215,7 +236,8 @@ std::optional<Scaled> Scaling::deriveConcat(ConcatOp op) {
   for (Value input : inputs) {
     if (isZeros(input))
       continue;
-    Scaled &part = parts.emplace_back(narrowed(input, tile::highestTop, true));
+    narrowed(input, tile::highestTop, true);
+    Scaled &part = parts.emplace_back(weighed(input, nullptr));
     result.top = std::max(result.top, part.top);
     result.products = std::max(result.products, part.products);
     result.unit =
@@ -299,8 +321,28 @@ Scaled Scaling::narrowed(Value array, int64_t top, bool isRoomy) {
       known && known->top &&
       *known->top <= std::min(top, tile::highestTop - isRoomy * layerGrowth) &&
       known->products + isRoomy <= mostProducts;
+  if (serves && known->mayBeDead &&
+      sizeOf(array.getType()) <= longestAlwaysMeasured)
+    serves = false;
   Scaled result = serves ? *known : measure(array, known);
   return rounded[array] = result;
+}
+
+Scaled Scaling::weighed(Value array, const Scaled *other) {
+  Scaled result = rounded.at(array);
+  // If this layer is dead, so are those that follow from it.
+  if (!result.mayBeDead ||
+      (other && other->diesWith && other->diesWith == result.source))
+    return result;
+  Value &isLive = liveness[array];
+  if (!isLive)
+    isLive =
+        tile::NarrowOp::create(builder, array.getType(), builder.getF32Type(),
+                               result.elements, Value(), tile::highestTop,
+                               /*fits=*/true)
+            .getUnit();
+  result.unit = arith::MulFOp::create(builder, result.unit, isLive);
+  return result;
 }
 
 void Scaling::multiply(tile::MmaOp product, const Scaled &input) {
@@ -318,6 +360,9 @@ void Scaling::multiply(tile::MmaOp product, const Scaled &input) {
   int64_t top = *input.top + llvm::Log2_64_Ceil(inputs) -
                 tile::shrinkageOf(inputs, sizeOf(product.getType()));
   Scaled result{product, nullptr, top, input.products + 1};
+  result.mayBeDead = input.mayBeDead;
+  result.diesWith = input.diesWith;
+  result.source = input.source ? input.source : input.unit;
   Operation *sum = own->hasOneUse() ? *own->user_begin() : nullptr;
   auto read = own.getUnit().getDefiningOp<GatherOp>();
   if (isa_and_present<arith::AddFOp>(sum) && read && isCarriedOn(own))

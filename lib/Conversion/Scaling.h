@@ -17,6 +17,12 @@ struct Scaled {
   int64_t products = 0;
   /// A bias that is below 2^top in this unit too.
   mlir::Value covered;
+  /// Whether a rectifier or a mask may have left only zeros.
+  bool mayBeDead = false;
+  /// If the unit is zero wherever a layer is dead, that layer's `source`.
+  mlir::Value diesWith;
+  /// The unit of what it follows from, through products and rectifiers alone.
+  mlir::Value source;
 };
 
 /// A unit commutes with products and rectifiers, and their results are bounded
@@ -31,6 +37,11 @@ public:
   /// `isRoomy`, the same will hold of a product of it. Later calls give the
   /// same.
   Scaled narrowed(mlir::Value array, int64_t top, bool isRoomy);
+
+  /// For where a large unit would swamp others: a narrowed array, with a
+  /// unit of zero where a rectifier has left only zeros. `other` is the sum's
+  /// rows.
+  Scaled weighed(mlir::Value array, const Scaled *other);
 
   /// Has a product take `input`, and multiplies its result by the unit.
   void multiply(tile::MmaOp product, const Scaled &input);
@@ -58,6 +69,8 @@ private:
   mlir::Block &block;
   llvm::DenseMap<mlir::Value, std::optional<Scaled>> found;
   llvm::DenseMap<mlir::Value, Scaled> rounded;
+  /// For a rounded array, 0 if it is all zeros and else 1.
+  llvm::DenseMap<mlir::Value, mlir::Value> liveness;
 };
 
 /// Whether a value was read as `f16`, and only widened.

@@ -99,6 +99,24 @@ for device in "cpu", "cuda-sim":
     moments.append(read_model("faint")[0]["net.layers.2.weights.moment"].reshape(2, 32))
 assert_rows_close(moments[1], moments[0], 4e-3)
 
+# A dead layer adds nothing, however large its item's cotangent, and hides nothing.
+dead = source("""
+import optim
+const width = 4
+param first: f32[width, 3] = uniform(0.1, 1)
+param second: f32[width, width] = uniform(0.1, 1)
+param last: f32[1, width] = uniform(0.1, 1)
+param masking: f32[width] = |i| select(i == 0, -1e9, 1e-3)
+fn input(x: vec4) = (x.xyz + 0.1) * select(x.w < 0.2, -1e6, 1)
+kernel masked(x: vec4) = last @ relu(second @ relu(first @ abs(input(x))) + masking)
+param joined: f32[2, width + 40] = uniform(0.1, 1)
+kernel skipping(x: vec4) = joined @ concat(relu(first @ (-1e6 * abs(input(x)))), f32[40](1e-3 * x.x))
+train fit(x: vec4) with Sgd() { return log((last @ relu(second @ relu(first @ input(x))))[0] + 1e-9) }
+""")
+for width in 4, 48, 176:
+    report = phasec("verify", dead, SIM, "--items=70", f"-Dwidth={width}")
+    assert max(each["unrounded_error"] for each in report["comparisons"]) < 4e-3, report
+
 # Copies follow their masters far up and down, whether all is written or a part.
 moving = source("""
 import optim, training

@@ -9,14 +9,14 @@ phase.tensor scratch @x : tensor<8x16xf32>
 phase.tensor scratch @rows : tensor<8x16xf16>
 phase.tensor scratch @pairs : tensor<8x2xf16>
 
-// The unit goes past a product and a rectifier, whose result is
-// bounded. So it is stored as it is.
+// The unit goes past a product and a rectifier, whose result is bounded. So it is
+// rounded as it is, and measured afterwards.
 // CHECK-LABEL: tile.kernel @forward
 // CHECK: [[X:%.*]], [[UNIT:%.*]] = tile.narrow
 // CHECK: [[Y:%.*]] = tile.mma {{.*}}, [[X]]
-// CHECK: [[NEXT:%.*]] = arith.mulf [[UNIT]]
+// CHECK: [[BOTH:%.*]] = arith.mulf [[UNIT]]
 // CHECK: [[H:%.*]] = arith.maxnumf [[Y]]
-// CHECK-NEXT: arith.truncf [[H]]
+// CHECK-NEXT: {{%.*}}, [[NEXT:%.*]] = tile.narrow [[H]], [[BOTH]] {fits
 // CHECK: phase.sink @rows.units
 // CHECK: phase.scatter set {{.*}}, [[NEXT]]
 tile.kernel @forward attributes {max_items = 8} count {
@@ -48,8 +48,7 @@ tile.kernel @forward attributes {max_items = 8} count {
 // CHECK-NOT: tile.narrow
 // CHECK: phase.table @rows.units
 // CHECK-NOT: tile.narrow
-// CHECK: [[ROW:%.*]] = tile.scale
-// CHECK: phase.outer_add {{.*}}, [[ROW]], [[ROW]]
+// CHECK: phase.outer_add
 tile.kernel @gradient attributes {max_items = 8} count {
   %n = arith.constant 8 : i32
   phase.yield %n : i32

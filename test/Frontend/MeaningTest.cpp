@@ -92,7 +92,8 @@ TEST(Meaning, RowsAreTheSameForAKnownCount) {
       {2, {1, 2, 0, 0, 1, 2, 0, 0}, {1.5, 1.5, 1}},
       {4, {1, 2, 3, 4, 1, 2, 3, 4}, {2.5, 2.5, 0}}};
   for (const auto &[n, rows, means] : cases)
-    for (std::string count : {std::to_string(n), std::string("i32(x)")}) {
+    for (const std::string &count :
+         {std::to_string(n), std::string("i32(x)")}) {
       EXPECT_EQ(evaluate("rows(" + count + ")", {double(n)}, declarations),
                 rows);
       EXPECT_EQ(evaluate("means(" + count + ")", {double(n)}, declarations),

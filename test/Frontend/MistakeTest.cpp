@@ -132,12 +132,11 @@ TEST(Mistakes, WholeNumbersThatWouldWrapUnseen) {
   expectRefused("may not fit in i32", {"sum(i for i in 0..1 << 20)",
                                        "sum(x * (i * i * i) for i in 0..4000)",
                                        "sum(square(iota(5000)))"});
-  expectAccepted({"sum(f32(i) for i in 0..1 << 20)",
-                  "sum(i32(i) for i in 0..1 << 20)",
-                  "sum(i % 3 for i in 0..1 << 20)",
-                  "sum(x * (i * 1000003 * 4099 % 7) for i in 0..9)",
-                  "var best = 0; for i in 0..1 << 20 { if x > i { best = i } "
-                  "}; f32(best)"});
+  expectAccepted(
+      {"sum(f32(i) for i in 0..1 << 20)", "sum(i32(i) for i in 0..1 << 20)",
+       "sum(i % 3 for i in 0..1 << 20)",
+       "sum(x * (i * 1000003 * 4099 % 7) for i in 0..9)",
+       "var n = 0; for i in 0..1 << 20 { if x > i { n = i } }; f32(n)"});
 }
 
 TEST(Mistakes, AnArrayThatNoItemCanHold) {

@@ -38,14 +38,14 @@ Status writeVideo(const std::string &path, const std::string &folder,
   std::vector<llvm::StringRef> words = {
       "ffmpeg", "-nostdin", "-y",  "-loglevel", "error", "-framerate",
       "30",     "-i",       input, "-frames:v", count};
+  const char *filters =
+      "pad=ceil(iw/2)*2:ceil(ih/2)*2,"
+      "scale=out_color_matrix=bt709:out_range=tv:flags=accurate_rnd,"
+      "format=yuv420p";
   if (!scene::hasExtension(path, ".gif"))
     words.insert(words.end(),
-                 {"-vf",
-                  "pad=ceil(iw/2)*2:ceil(ih/"
-                  "2)*2,scale=out_color_matrix=bt709:out_range=tv:flags="
-                  "accurate_rnd,format=yuv420p",
-                  "-colorspace", "bt709", "-color_primaries", "bt709",
-                  "-color_trc", "iec61966-2-1", "-color_range", "tv"});
+                 {"-vf", filters, "-colorspace", "bt709", "-color_primaries",
+                  "bt709", "-color_trc", "iec61966-2-1", "-color_range", "tv"});
   words.emplace_back(output);
   int status = llvm::sys::ExecuteAndWait(*ffmpeg, words);
   std::error_code problem;

@@ -171,6 +171,8 @@ private:
 
   Held scaled(const Held &array, const Held &unit);
   bool isInFragments(const Array &array) const;
+  /// 0 for an item whose array rounds to zeros, and else 1.
+  Held liveness(Array &array);
   void emitNarrow(tile::NarrowOp op);
   void emitShrink(tile::ShrinkOp op);
   Held fromHalves(int64_t size, ArrayRef<Fragment> halves);

@@ -249,9 +249,51 @@ void GpuEmitter::narrowInLanes(tile::NarrowOp op, Array &given) {
   bind(op.getUnit(), Array::of(code.mul(unit, given.at(0))));
 }
 
+Held GpuEmitter::liveness(Array &array) {
+  auto unitOf = [&](Value isLive) { return code.orZero(isLive, code.f32(1)); };
+  if (!isInFragments(array)) {
+    Value isLive = code.boolean(false);
+    for (Value element : array.elements())
+      isLive = code.binary<arith::OrIOp>(
+          isLive,
+          code.compare(arith::CmpFPredicate::UNE, element, code.f32(0)));
+    return Array::of(unitOf(isLive));
+  }
+  Fragment bits(numRows, code.i32(0));
+  for (int64_t tile = 0; 8 * tile < array.size; ++tile) {
+    Fragment halves = halvesOf(array, tile);
+    for (auto [word, pair] : llvm::zip_equal(bits, halves))
+      word = code.binary<arith::OrIOp>(
+          word, code.create<LLVM::BitcastOp>(word.getType(), pair));
+  }
+  Value quad = code.binary<arith::ShLIOp>(code.i32(15),
+                                          code.mul(code.div(warp.lane, 4), 4));
+  auto hasAny = [&](Value word, Value wanted) {
+    return code.less(code.i32(0), code.binary<arith::AndIOp>(word, wanted));
+  };
+  for (Value &word : bits)
+    word =
+        unitOf(hasAny(warp.ballot(hasAny(word, code.i32(0x7fff7fff))), quad));
+  return rowwise(bits);
+}
+
 void GpuEmitter::emitNarrow(tile::NarrowOp op) {
   Held input = held(op.getInput());
   Held given = op.getGiven() ? held(op.getGiven()) : Array::of(code.f32(1));
+  if (op.getFits() && op.getTop() == tile::highestTop) {
+    bind(op.getResult(), input);
+    if (!isInFragments(*input))
+      return bind(op.getUnit(), liveness(*input));
+    // It waits, so that a wide layer can be stored as its tiles are made.
+    auto made = std::make_shared<Held>();
+    auto unit = [=, this] { return *made ? *made : *made = liveness(*input); };
+    auto lazy = std::make_shared<Array>(
+        1, [=](Array &, int64_t) { return unit()->at(0); });
+    lazy->origin = Origin::Product;
+    lazy->isRowwise = true;
+    lazy->fragment = [=, this](int64_t) { return fragmentOf(*unit(), 0); };
+    return bind(op.getUnit(), lazy);
+  }
   if (!isInFragments(*input))
     return narrowInLanes(op, *given);
 

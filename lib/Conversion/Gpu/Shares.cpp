@@ -48,7 +48,8 @@ Shares GpuEmitter::weigh(Operation *op, ArrayRef<Value> units, int64_t place) {
   }
   auto &[lastOp, last] = lastShares[place];
   if (lastOp && lastOp->getBlock() == op->getBlock() &&
-      lastOp->isBeforeInBlock(op) && last.own == shares.own &&
+      lastOp->isBeforeInBlock(op) &&
+      std::ranges::is_permutation(last.own, shares.own) &&
       last.largest == shares.largest &&
       op->getBlock()->getOps<phase::GuardOp>().empty()) {
     shares.top = last.top;
