@@ -21,21 +21,24 @@ using conversion::Copies;
 /// A smaller table sits in the caches anyway, and is read at full precision.
 static constexpr int64_t smallestNarrowTable = 1 << 16;
 
+static bool holdsTrainedFloats(TensorOp tensor) {
+  return (tensor.getRole() == Role::Param || tensor.getServed()) &&
+         tensor.getType().getElementType().isF32();
+}
+
 static bool readsLargeTable(GatherOp gather, KernelOp kernel) {
   TensorOp tensor = tensorOf(gather.getTable());
   bool computed = llvm::any_of(gather.getIndices(), [&](Value index) {
     return index != kernel.getItem() && !matchPattern(index, m_Constant());
   });
-  return computed && (tensor.getRole() == Role::Param || tensor.getServed()) &&
-         tensor.getType().getElementType().isF32() &&
+  return computed && holdsTrainedFloats(tensor) &&
          sizeOf(tensor.getType()) >= smallestNarrowTable;
 }
 
 /// Whether a small trained vector is added to a product, on its way to another.
 static bool isBias(GatherOp read) {
   TensorOp tensor = tensorOf(read.getTable());
-  if ((tensor.getRole() != Role::Param && !tensor.getServed()) ||
-      !tensor.getType().getElementType().isF32() ||
+  if (!holdsTrainedFloats(tensor) ||
       sizeOf(tensor.getType()) >= smallestNarrowTable ||
       !llvm::all_of(read.getIndices(), [](Value index) {
         return matchPattern(index, m_Constant());

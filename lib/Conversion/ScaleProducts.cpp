@@ -99,8 +99,9 @@ private:
     Value whole = use.get(), array = withoutReshapes(whole);
     Needs asked = needs.lookup(array);
     Scaled scaled = scaling.narrowed(array, asked.top, asked.isRoomy);
-    if (auto outer = dyn_cast<OuterAddOp>(user);
-        outer && &use == &outer.getColumnsMutable())
+    auto outer = dyn_cast<OuterAddOp>(user);
+    bool isColumns = outer && &use == &outer.getColumnsMutable();
+    if (isColumns)
       scaled = scaling.weighed(array, &lastRows);
     else if (!isa<tile::MmaOp>(user))
       lastRows = scaled = scaling.weighed(array, nullptr);
@@ -113,7 +114,7 @@ private:
       return user->replaceAllUsesWith(ValueRange{scaled.elements, scaled.unit});
     // A bias is known by having the same operand as its layer's matrix.
     Value &operand = summed[whole];
-    if (!operand || (isa<OuterAddOp>(user) && use.getOperandNumber() == 2))
+    if (!operand || isColumns)
       operand = tile::ScaleOp::create(builder, whole.getType(), scaled.elements,
                                       scaled.unit,
                                       builder.getI64IntegerAttr(*scaled.top));

@@ -170,17 +170,12 @@ struct ScaleScratch : conversion::impl::ScaleScratchPassBase<ScaleScratch> {
                  ? &all[tensor]
                  : nullptr;
     };
-    auto behind = [&](Value handle) {
-      auto name =
-          handle.getDefiningOp()->getAttrOfType<FlatSymbolRefAttr>("tensor");
-      return storedIn(symbols.lookup<TensorOp>(name.getAttr()));
-    };
     module.walk([&](Operation *op) {
       if (auto read = dyn_cast<GatherOp>(op)) {
-        if (Stored *stored = behind(read.getTable()))
+        if (Stored *stored = storedIn(tensorOf(read.getTable())))
           stored->reads.push_back(read);
       } else if (auto write = dyn_cast<ScatterOp>(op)) {
-        if (Stored *stored = behind(write.getSink()))
+        if (Stored *stored = storedIn(tensorOf(write.getSink())))
           stored->writes.push_back(write);
       } else if (auto clear = dyn_cast<plan::ClearOp>(op)) {
         if (Stored *stored =

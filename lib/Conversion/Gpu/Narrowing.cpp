@@ -280,6 +280,7 @@ Held GpuEmitter::liveness(Array &array) {
 void GpuEmitter::emitNarrow(tile::NarrowOp op) {
   Held input = held(op.getInput());
   Held given = op.getGiven() ? held(op.getGiven()) : Array::of(code.f32(1));
+  // What fits and needs no room is only tested for zeros.
   if (op.getFits() && op.getTop() == tile::highestTop) {
     bind(op.getResult(), input);
     if (!isInFragments(*input))
