@@ -109,7 +109,7 @@ private:
       scaled.elements =
           ReshapeOp::create(builder, whole.getType(), scaled.elements);
     if (auto product = dyn_cast<tile::MmaOp>(user))
-      return scaling.multiply(product, scaled);
+      return scaling.multiply(product, array, scaled);
     if (isa<tile::NarrowOp>(user))
       return user->replaceAllUsesWith(ValueRange{scaled.elements, scaled.unit});
     // A bias is known by having the same operand as its layer's matrix.

@@ -345,7 +345,7 @@ Scaled Scaling::weighed(Value array, const Scaled *other) {
   return result;
 }
 
-void Scaling::multiply(tile::MmaOp product, const Scaled &input) {
+void Scaling::multiply(tile::MmaOp product, Value array, const Scaled &input) {
   product.getInputMutable().assign(input.elements);
   auto own = dyn_cast<ScaleOp>(*product->user_begin());
   OpBuilder::InsertionGuard guard(builder);
@@ -374,8 +374,8 @@ void Scaling::multiply(tile::MmaOp product, const Scaled &input) {
     // Where the bias is the larger term, the input gives way. So each sum of
     // the product takes one instruction, as it would with no units.
     Value table = builder.clone(*read.getTable().getDefiningOp())->getResult(0);
-    Value least =
-        arith::MulFOp::create(builder, input.unit, cloneWith(read, table));
+    Value least = arith::MulFOp::create(builder, weighed(array, nullptr).unit,
+                                        cloneWith(read, table));
     result.unit =
         arith::MaxNumFOp::create(builder, least, unitFor(result.covered, top));
     product.getInputMutable().assign(

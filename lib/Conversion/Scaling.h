@@ -43,8 +43,9 @@ public:
   /// rows.
   Scaled weighed(mlir::Value array, const Scaled *other);
 
-  /// Has a product take `input`, and multiplies its result by the unit.
-  void multiply(tile::MmaOp product, const Scaled &input);
+  /// Has a product take `input`, which is the narrowed `array`, and multiplies
+  /// its result by the unit.
+  void multiply(tile::MmaOp product, mlir::Value array, const Scaled &input);
 
   /// What has the same signs as `array` and is computed anyway; else null.
   mlir::Value signsOf(mlir::Value array) const;

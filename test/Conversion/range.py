@@ -109,6 +109,8 @@ param last: f32[1, width] = uniform(0.1, 1)
 param masking: f32[width] = |i| select(i == 0, -1e9, 1e-3)
 fn input(x: vec4) = (x.xyz + 0.1) * select(x.w < 0.2, -1e6, 1)
 kernel masked(x: vec4) = last @ relu(second @ relu(first @ abs(input(x))) + masking)
+param faint: f32[width] = 1e-3
+kernel biased(x: vec4) = last @ relu(second @ relu(first @ (-1e6 * abs(input(x)))) + faint)
 param joined: f32[2, width + 40] = uniform(0.1, 1)
 kernel skipping(x: vec4) = joined @ concat(relu(first @ (-1e6 * abs(input(x)))), f32[40](1e-3 * x.x))
 train fit(x: vec4) with Sgd() { return log((last @ relu(second @ relu(first @ input(x))))[0] + 1e-9) }
