@@ -14,7 +14,7 @@ packages=(
 )
 case "$*" in
 "") ;;
---tests) packages+=(pkgconf clang-format-22 clang-tidy-22 shellcheck python3-numpy python3-pil python3-venv libopenexr-3-1-30) ;;
+--tests) packages+=(pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv libopenexr-3-1-30) ;;
 *)
   echo "usage: $0 [--tests]" >&2
   exit 2
