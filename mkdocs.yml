@@ -1,0 +1,66 @@
+# The manual as a site. docs/internals/manual.md says how to build and check it.
+site_name: phasec
+site_description: A compiler for neural fields
+site_dir: build/site
+use_directory_urls: false
+strict: true
+hooks: [tools/docs/hooks.py]
+watch: [README.md]
+not_in_nav: /source/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: material
+  font: false
+  icon:
+    logo: material/sine-wave
+  features: [content.code.copy, navigation.footer, navigation.tabs]
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # The same anchors as on GitHub.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+nav:
+  - Home: index.md
+  - Guides:
+      - splatting.md
+      - embedding.md
+  - Reference:
+      - Language: language.md
+      - Library: library.md
+      - Command line: command-line.md
+      - data.md
+      - numerics.md
+      - python.md
+      - pytorch.md
+      - jax.md
+      - tiny-cuda-nn: tcnn.md
+      - changelog.md
+  - Results:
+      - performance.md
+      - gallery.md
+      - phase-fields.md
+  - Internals:
+      - architecture.md
+      - autodiff.md
+      - scheduling.md
+      - Cost model: cost-model.md
+      - Runtime: runtime.md
+      - testing.md
+      - Dialects:
+          - dialects.md
