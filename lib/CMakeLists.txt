@@ -1,6 +1,7 @@
-# These two link no LLVM.
+# These link no LLVM.
 add_subdirectory(Runtime)
 add_subdirectory(Scene)
+add_subdirectory(Model)
 
 add_subdirectory(Dialect)
 add_subdirectory(Stdlib)
@@ -13,3 +14,4 @@ add_subdirectory(Conversion)
 add_subdirectory(Target)
 add_subdirectory(Pipeline)
 add_subdirectory(Tuning)
+add_subdirectory(Train)

@@ -3,8 +3,8 @@
 #include "phasec/Pipeline/Object.h"
 
 #include "Header.h"
+#include "phasec/Model/File.h"
 #include "phasec/Pipeline/Compiler.h"
-#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Target/Errors.h"
 #include "phasec/Target/Kernels.h"
 #include "phasec/Target/Object.h"
@@ -96,13 +96,12 @@ void dropUnusedTensors(Bundle &bundle) {
 
 /// The model's values for the plan's params and states.
 Result<Arrays> takeWeights(const Plan &plan, Arrays &tensors) {
+  auto matches = model::matchTensors(plan, model::viewOf(tensors),
+                                     model::MayLack::Nothing);
+  PHASEC_TRY(matches.status());
   Arrays weights;
-  for (const Buffer &buffer : llvm::make_filter_range(plan.buffers, isSaved)) {
-    Result<const Array *> array = findSaved(tensors, buffer);
-    PHASEC_TRY(array.status());
-    if (*array)
-      weights.insert(tensors.extract(buffer.name));
-  }
+  for (auto [buffer, bytes] : *matches)
+    weights.insert(tensors.extract(buffer->name));
   return weights;
 }
 
@@ -172,7 +171,7 @@ compileObject(const frontend::Request &request,
       return error;
   }
   if (!withSource)
-    model.metadata = withoutSource(std::move(model.metadata));
+    model.metadata = model::withoutSource(std::move(model.metadata));
   llvm::Expected<std::string> weights = target::toExpected(serialize(model));
   if (!weights)
     return weights.takeError();

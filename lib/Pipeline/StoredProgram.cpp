@@ -2,7 +2,7 @@
 
 #include "phasec/Pipeline/StoredProgram.h"
 
-#include "phasec/Runtime/ModelFile.h"
+#include "phasec/Model/File.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -12,7 +12,7 @@ runtime::Metadata storeProgram(frontend::Request request) {
   frontend::Sources &sources = request.sources;
   frontend::keepLibrary(sources);
   runtime::Metadata metadata = {
-      {"phasec.version", std::to_string(runtime::modelVersion)},
+      {"phasec.version", std::to_string(model::modelVersion)},
       {"phasec.compiler", PHASEC_VERSION},
       {"phasec.edition", std::to_string(request.edition)},
       {"phasec.path", sources.main.path},

@@ -2,9 +2,9 @@
 // waits for a device.
 
 #include "Bindings.h"
+#include "phasec/Model/File.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Runtime/CudaDevice.h"
-#include "phasec/Runtime/ModelFile.h"
 
 #include <mutex>
 
@@ -117,9 +117,9 @@ public:
   /// A model that has diverged could not be opened again.
   void save(const std::string &path, runtime::Metadata metadata) {
     DeviceTurn turn(*shared, latest);
-    if (auto fault = take(runtime::findDivergence(*instance)))
+    if (auto fault = take(model::findDivergence(*instance)))
       throw Failure("the model has " + *fault + ", so nothing was saved");
-    check(runtime::saveModelFile(path, *instance, std::move(metadata)));
+    check(model::saveModelFile(path, *instance, std::move(metadata)));
   }
 
   /// The view is dense, and of the tensor's size.

@@ -2,9 +2,9 @@
 // holds a program as the metadata of its model file.
 
 #include "Bindings.h"
-#include "Model.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Outline.h"
+#include "phasec/Train/Model.h"
 
 #include <nanobind/stl/set.h>
 
@@ -18,13 +18,14 @@ using frontend::Request;
 using Metadata = std::map<std::string, std::string>;
 
 static Metadata describeSources(frontend::Sources sources) {
-  return tool::toFile(
+  return train::toFile(
              {.program = {std::move(sources)}, .tensors = runtime::Arrays()})
       .metadata;
 }
 
 static Request requestFor(Metadata metadata) {
-  return take(tool::fromFile({{}, std::move(metadata)}, "the program")).program;
+  return take(train::fromFile({{}, std::move(metadata)}, "the program"))
+      .program;
 }
 
 static void bindFiles(nb::module_ &module) {
@@ -51,7 +52,7 @@ static void bindFiles(nb::module_ &module) {
   module.def(
       "read_model",
       [](const std::string &path) {
-        runtime::Safetensors file = tool::toFile(take(tool::readModel(path)));
+        runtime::Safetensors file = train::toFile(take(train::readModel(path)));
         return std::pair(std::move(file.metadata), std::move(file.tensors));
       },
       "path"_a, WithoutGil());

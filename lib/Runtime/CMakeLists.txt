@@ -7,7 +7,6 @@ add_library(PhasecRuntime STATIC
   Binding.cpp
   Call.cpp
   CpuDevice.cpp
-  Crc32.cpp
   CudaCode.cpp
   CudaDevice.cpp
   CudaDriver.cpp
@@ -20,11 +19,9 @@ add_library(PhasecRuntime STATIC
   HostLimits.cpp
   Instance.cpp
   Messages.cpp
-  ModelFile.cpp
   Npy.cpp
   Object.cpp
   PlanFormat.cpp
-  ProgramIdentity.cpp
   Safetensors.cpp
   ThreadPool.cpp
   Turns.cpp)

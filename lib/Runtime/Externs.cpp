@@ -2,7 +2,7 @@
 
 #include "phasec/Runtime/Externs.h"
 
-#include "phasec/Runtime/ModelFile.h"
+#include "phasec/Abi/Names.h"
 
 #include <algorithm>
 #include <set>
@@ -21,7 +21,8 @@ std::vector<const Buffer *> externsReadBy(const Plan &plan,
             used.insert(parameter.buffer);
   };
   addLaunches(program, [](Parameter) { return true; });
-  auto refresh = std::ranges::find(plan.programs, "@refresh", &Program::name);
+  auto refresh =
+      std::ranges::find(plan.programs, abi::refreshProgram, &Program::name);
   if (refresh != plan.programs.end())
     addLaunches(*refresh, [&](Parameter parameter) {
       return parameter.access != Access::Read &&
@@ -31,7 +32,7 @@ std::vector<const Buffer *> externsReadBy(const Plan &plan,
   std::vector<const Buffer *> externs;
   for (uint32_t index : used)
     if (const Buffer &buffer = plan.buffers[index];
-        buffer.role == Role::Extern && !isBookkeeping(buffer.name))
+        buffer.role == Role::Extern && !abi::isBookkeeping(buffer.name))
       externs.push_back(&buffer);
   return externs;
 }

@@ -1,8 +1,8 @@
 // The C interface, on the CPU and against the stand-in for the CUDA driver.
 
 #include "Objects.h"
+#include "phasec/Model/File.h"
 #include "phasec/Runtime/File.h"
-#include "phasec/Runtime/ModelFile.h"
 
 #include <sys/wait.h>
 
@@ -69,7 +69,7 @@ TEST_F(Api, Weights) {
   EXPECT_DONE(load(makeWeights({5})));
   EXPECT_REFUSED(load(makeWeights({1, 2})), PHASEC_FAILED,
                  "'gain' is f32[2], but the program declares f32[1]");
-  EXPECT_REFUSED(load({}), PHASEC_FAILED, "param 'gain' is missing");
+  EXPECT_REFUSED(load({}), PHASEC_FAILED, "lacks the tensor 'gain'");
   Safetensors newer = makeWeights({7});
   newer.metadata["phasec.version"] = "99";
   EXPECT_REFUSED(load(newer), PHASEC_FAILED, "format version 99");
@@ -92,7 +92,8 @@ TEST_F(Api, AnotherProgramsWeightsAreRefused) {
                             {"phasec.library.grid", "const n = 1"},
                             {"phasec.const.width", "8"},
                             {"phasec.defaults", "gpu"}};
-  weights = take(serialize({makeWeights({3}).tensors, withoutSource(program)}));
+  weights = take(serialize(
+      {makeWeights({3}).tensors, phasec::model::withoutSource(program)}));
   openCpu();
   EXPECT_EQ(phasec_model_metadata(model, "phasec.source"), nullptr);
   EXPECT_EQ(phasec_model_metadata(model, "phasec.path"), nullptr);
@@ -101,7 +102,7 @@ TEST_F(Api, AnotherProgramsWeightsAreRefused) {
   auto load = [&](const char *key, const char *value) {
     Safetensors file = {makeWeights({5}).tensors, program};
     file.metadata[key] = value;
-    EXPECT_OK(writeModelFile(path, file));
+    EXPECT_OK(phasec::model::writeModelFile(path, file));
     return phasec_model_load(model, path.c_str());
   };
   EXPECT_REFUSED(load("phasec.source", "param gain: f32[1] = 2"), PHASEC_FAILED,
@@ -121,7 +122,8 @@ TEST_F(Api, AnotherProgramsWeightsAreRefused) {
   EXPECT_DONE(load("phasec.source", "// Two.\r\nparam gain : f32[1]\r\n"));
   EXPECT_EQ(read<float>("gain"), 5);
   EXPECT_DONE(phasec_model_save(model, path.c_str()));
-  EXPECT_TRUE(take(readModelFile(path)).metadata.contains("phasec.source"));
+  EXPECT_TRUE(take(phasec::model::readModelFile(path))
+                  .metadata.contains("phasec.source"));
 
   std::string bytes = take(readFile(path));
   bytes.back() ^= 1;

@@ -166,5 +166,5 @@ assert abs(view[1][0]) < 1e-9 and view[1][1] < 0
 
 crop = phasec("export", "shiny.ply", "--crop=0,-1,-1,1,1,1", "-o", "b.ply")
 assert crop["splats"] == (position[:, 0] > 0).sum()
-fails("has no splat within --crop", "export", "shiny.ply", "--crop=5,5,5,6,6,6", "-o", "b.ply")
+fails("is no splat within --crop", "export", "shiny.ply", "--crop=5,5,5,6,6,6", "-o", "b.ply")
 fails("it holds Gaussian splats, and not a mesh", "eval", "shiny.ply", "--data=shiny.ply")

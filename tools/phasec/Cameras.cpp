@@ -2,10 +2,10 @@
 
 #include "Command.h"
 #include "Console.h"
-#include "Drawing.h"
-#include "Session.h"
 
 #include "phasec/Scene/Parallel.h"
+#include "phasec/Train/Drawing.h"
+#include "phasec/Train/Outputs.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,6 @@
 // phasec FILE: an object file, or the program as text at an earlier stage.
 
 #include "Command.h"
-#include "Model.h"
 #include "Outputs.h"
 #include "Source.h"
 

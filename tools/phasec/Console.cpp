@@ -9,24 +9,13 @@
 #include <iomanip>
 
 using llvm::formatv;
+using phasec::train::fixed;
 
 namespace phasec::tool {
 
-std::string fixed(double value, int decimals) {
-  std::ostringstream text;
-  text << std::fixed << std::setprecision(decimals) << value;
-  return text.str();
-}
-
-std::string counted(int64_t count, std::string_view noun) {
-  return formatv("{0} {1}{2}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string listed(std::span<const std::string> names) {
-  std::string list;
-  for (const std::string &name : names)
-    list += (list.empty() ? "'" : ", '") + name + "'";
-  return list.empty() ? "none" : list;
+train::Client consoleClient() {
+  return {[](const std::string &line) { say(line); },
+          [](const std::string &line) { say("phasec: warning: ", line); }};
 }
 
 Report &Report::add(std::string_view key, std::string_view json) {

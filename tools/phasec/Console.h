@@ -1,11 +1,12 @@
-// What commands print, and the clock that they time it by.
+// What commands print.
 
 #ifndef PHASEC_TOOL_CONSOLE_H
 #define PHASEC_TOOL_CONSOLE_H
 
 #include "phasec/Runtime/Instance.h"
+#include "phasec/Train/Client.h"
+#include "phasec/Train/Clocks.h"
 
-#include <chrono>
 #include <iostream>
 
 namespace phasec::tool {
@@ -16,11 +17,8 @@ void say(const Parts &...parts) {
   std::cerr << runtime::error(parts..., '\n').message();
 }
 
-std::string fixed(double value, int decimals);
-/// Such as "1 view" and "2 views".
-std::string counted(int64_t count, std::string_view noun);
-/// Such as "'a', 'b'", or "none".
-std::string listed(std::span<const std::string> names);
+/// Says what the library has to say.
+train::Client consoleClient();
 
 /// The object that `--json` prints on standard output.
 class Report {
@@ -40,17 +38,6 @@ private:
 };
 
 void sayProfile(std::span<const runtime::StepProfile> steps);
-
-class Stopwatch {
-public:
-  double seconds() const {
-    return std::chrono::duration<double>(Clock::now() - start).count();
-  }
-
-private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start = Clock::now();
-};
 
 } // namespace phasec::tool
 

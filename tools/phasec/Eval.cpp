@@ -2,21 +2,32 @@
 
 #include "Command.h"
 #include "Console.h"
-#include "Surface.h"
-#include "Viewer.h"
+#include "Source.h"
 
-#include "phasec/Scene/Metrics.h"
-#include "phasec/Scene/Parallel.h"
-
-#include <algorithm>
-#include <numeric>
+#include "phasec/Train/Scores.h"
+#include "phasec/Train/Surface.h"
 
 using namespace phasec::scene;
 
 namespace phasec::tool {
 
-static double mean(const std::vector<double> &values) {
-  return std::reduce(values.begin(), values.end()) / values.size();
+static Status evalOnMesh(const Options &options, Model &model) {
+  Result<Solid> solid = loadSolid(dataOf(options), model, consoleClient());
+  PHASEC_TRY(solid.status());
+  Result<Context> context = openContext(options);
+  PHASEC_TRY(context.status());
+  Result<double> iou = scoreVolume(*context, model, options.kernel, *solid);
+  PHASEC_TRY(iou.status());
+  if (options.json)
+    Report()
+        .text("device", context->device->info().name)
+        .number("iou", *iou)
+        .number("points", scoredPoints)
+        .print();
+  else
+    std::cout << "volume IoU " << fixed(*iou, 4) << " ("
+              << counted(scoredPoints, "point") << ")\n";
+  return {};
 }
 
 static Outcome eval(const Options &options) {
@@ -24,64 +35,46 @@ static Outcome eval(const Options &options) {
     return misuse("--data is missing");
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
-  if (isMeshData(options))
+  if (isMeshFile(options.data))
     return evalOnMesh(options, *model);
-  auto kernel = findViewKernel(options, *model);
+  auto kernel = findViewKernel(*model, options.kernel);
   PHASEC_TRY(kernel.status());
-  Result<Dataset> data = loadHeldOut(options, *model, *kernel);
+  Result<Dataset> data =
+      loadHeldOut(dataOf(options), *model, *kernel, consoleClient());
   PHASEC_TRY(data.status());
   const std::vector<View> &views = data->views;
-  for (const View &view : views)
-    if (!view.mask.pixels.empty() && !std::ranges::count(view.mask.pixels, 1))
-      return error(view.path,
-                   " is held out, but its mask leaves no pixel to score");
+  PHASEC_TRY(checkScorable(views));
   Background background = options.background.value_or(model->scene.background);
-  Viewer viewer;
-  PHASEC_TRY(viewer.start(options, *model, *kernel));
-
-  // The device draws a few views, and then all cores score them.
-  std::vector<double> psnrs(views.size()), ssims(views.size());
-  for (size_t first = 0; first < views.size(); first += threadCount()) {
-    std::vector<Picture> pictures(
-        std::min(threadCount(), views.size() - first));
-    for (size_t i = 0; i < pictures.size(); ++i) {
-      auto picture = viewer.draw(views[first + i].camera, background);
-      PHASEC_TRY(picture.status());
-      pictures[i] = std::move(*picture);
-    }
-    PHASEC_TRY(parallelFor(pictures.size(), [&](size_t i) {
-      Picture truth = composite(views[first + i].image, colorOf(background));
-      const Mask &mask = views[first + i].mask;
-      Range range = rangeOf(views[first + i].image);
-      psnrs[first + i] = psnr(pictures[i], truth, mask, range);
-      ssims[first + i] = ssim(pictures[i], truth, mask, range);
-      return Status();
-    }));
-  }
+  Result<Context> context = openContext(options);
+  PHASEC_TRY(context.status());
+  Painter painter(*context);
+  PHASEC_TRY(painter.start(*model, *kernel));
+  Result<Scores> scores = scoreViews(painter, views, background);
+  PHASEC_TRY(scores.status());
 
   std::vector<Report> each(views.size());
   for (size_t i = 0; i < views.size(); ++i) {
     each[i]
         .text("image", views[i].path)
-        .number("psnr", psnrs[i])
-        .number("ssim", ssims[i]);
+        .number("psnr", scores->psnrs[i])
+        .number("ssim", scores->ssims[i]);
     if (views.size() > 1 && !options.json)
-      say(views[i].path, ": ", fixed(psnrs[i], 2), " dB, SSIM ",
-          fixed(ssims[i], 4));
+      say(views[i].path, ": ", fixed(scores->psnrs[i], 2), " dB, SSIM ",
+          fixed(scores->ssims[i], 4));
   }
   if (options.json)
     Report()
-        .text("device", viewer.deviceName())
-        .number("psnr", mean(psnrs))
-        .number("ssim", mean(ssims))
+        .text("device", context->device->info().name)
+        .number("psnr", scores->psnr)
+        .number("ssim", scores->ssim)
         .number("views", views.size())
         .list("scores", each)
         .text("background", nameOf(background))
-        .number("ms_per_frame", viewer.millisecondsPerPicture())
+        .number("ms_per_frame", painter.millisecondsPerPicture())
         .print();
   else
-    std::cout << "PSNR " << fixed(mean(psnrs), 2) << " dB, SSIM "
-              << fixed(mean(ssims), 4) << " (" << counted(views.size(), "view")
+    std::cout << "PSNR " << fixed(scores->psnr, 2) << " dB, SSIM "
+              << fixed(scores->ssim, 4) << " (" << counted(views.size(), "view")
               << ", on " << nameOf(background) << ")\n";
   return {};
 }

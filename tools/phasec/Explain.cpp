@@ -2,7 +2,6 @@
 
 #include "Command.h"
 #include "Console.h"
-#include "Model.h"
 #include "Source.h"
 
 #include "phasec/CostModel/Features.h"

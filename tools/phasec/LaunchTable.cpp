@@ -9,6 +9,7 @@
 #include <cmath>
 
 using phasec::runtime::Device;
+using phasec::train::fixed;
 
 namespace phasec::tool {
 namespace {

@@ -4,31 +4,20 @@
 #define PHASEC_TOOL_OPTIONS_H
 
 #include "phasec/Pipeline/Compiler.h"
-#include "phasec/Runtime/Status.h"
-#include "phasec/Scene/Capture.h"
+#include "phasec/Train/Model.h"
 
 #include <array>
 #include <span>
 
 namespace phasec::tool {
 
-using runtime::error;
-using runtime::Result;
-using runtime::Status;
-
-enum class Background : uint8_t { Black, White };
-
-inline const char *nameOf(Background background) {
-  return background == Background::White ? "white" : "black";
-}
+using namespace train;
 
 struct Options {
   std::vector<std::string> operands;
   std::map<std::string, std::string> constants;
   /// The file of each extern that is given one.
   std::map<std::string, std::string> externs;
-  /// Whether those are among the operands, which may name arguments too.
-  bool externsAreOperands = false;
   /// Each is empty unless it is given.
   std::string output, data, device, kernel;
 

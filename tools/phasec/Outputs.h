@@ -5,24 +5,9 @@
 
 #include "Options.h"
 
+#include "phasec/Train/Outputs.h"
+
 namespace phasec::tool {
-
-/// What is about to be written.
-enum class Product : uint8_t {
-  /// It replaces nothing.
-  Model,
-  /// Each of these replaces only one of its own kind that phasec wrote.
-  Listing,
-  Object,
-  Header,
-  Depfile,
-  Geometry,
-  /// It replaces anything but a model or source.
-  Other
-};
-
-/// Whether the path is a file with something in it.
-bool holdsData(const std::string &path);
 
 /// Refuses to replace one of the command's inputs; or, without `--overwrite`, a
 /// file that the product may not replace.
@@ -45,11 +30,8 @@ Status checkSparesDatasets(const Options &options,
 /// Says why a file is kept, and how to replace it all the same.
 template <typename... Parts>
 Status kept(const Parts &...reason) {
-  return error(reason..., "; choose another output, or give --overwrite");
+  return keptFrom({}, reason...);
 }
-
-/// Makes the folder of an output file, and checks that the file can be written.
-Status prepareOutput(const std::string &path);
 
 } // namespace phasec::tool
 

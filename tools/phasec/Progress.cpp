@@ -4,8 +4,6 @@
 
 #include "Console.h"
 
-#include "phasec/Scene/Metrics.h"
-
 #include <algorithm>
 #include <cmath>
 #include <iomanip>
@@ -13,12 +11,14 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+using namespace phasec::train;
+
 namespace phasec::tool {
 
 Progress::Progress() : terminal(isatty(STDERR_FILENO)) {}
 
-Progress::~Progress() {
-  if (terminal && shown.steps)
+void Progress::endLine() {
+  if (std::exchange(hasBar, false))
     std::cerr << "\n";
 }
 
@@ -29,8 +29,8 @@ static std::string describe(const Reading &now, const Reading &before) {
   std::ostringstream line;
   line << std::setw(3) << int(100 * now.spent) << "%  step " << now.steps
        << "  loss " << std::scientific << std::setprecision(2) << now.loss;
-  if (now.error > 0)
-    line << "  " << fixed(scene::psnr(now.error), 2) << " dB";
+  if (std::isfinite(now.psnr))
+    line << "  " << fixed(now.psnr, 2) << " dB";
   line << "  " << fixed(1000 * stepSeconds, stepSeconds < 0.01 ? 2 : 1)
        << " ms/step  " << left / 60 << ":" << std::setfill('0') << std::setw(2)
        << left % 60 << " left";
@@ -64,6 +64,7 @@ void Progress::show(const Reading &reading, bool last) {
   else
     say(line);
   shown = reading;
+  hasBar = terminal;
 }
 
 } // namespace phasec::tool

@@ -3,41 +3,24 @@
 #ifndef PHASEC_TOOL_PROGRESS_H
 #define PHASEC_TOOL_PROGRESS_H
 
-#include <cstdint>
-#include <string>
+#include "phasec/Train/Trainer.h"
 
 namespace phasec::tool {
-
-struct Reading {
-  /// Steps and seconds of this run, and the part of its budget that they are.
-  int64_t steps = 0;
-  double seconds = 0, spent = 0;
-  double loss = 0;
-  /// A smoothed squared error, or zero if the train block gives none.
-  double error = 0;
-  /// Of the last step.
-  int items = 0, samples = 0;
-  /// This run's steps whose gradients were not finite.
-  int64_t skipped = 0;
-  /// Of the model's life: see `TrainingFacts`.
-  double totalSeconds = 0, progress = 0;
-
-  bool skipsMost() const { return 2 * skipped > steps; }
-};
 
 class Progress {
 public:
   Progress();
   Progress(const Progress &) = delete;
-  /// Ends the bar's line.
-  ~Progress();
+  ~Progress() { endLine(); }
 
-  void show(const Reading &reading, bool last);
+  void show(const train::Reading &reading, bool last);
+  /// Ends the bar's line, if one is begun, so that a message has its own.
+  void endLine();
 
 private:
-  bool terminal;
+  bool terminal, hasBar = false;
   /// The reading that was shown last.
-  Reading shown;
+  train::Reading shown;
 };
 
 } // namespace phasec::tool

@@ -2,13 +2,14 @@
 
 #include "Command.h"
 #include "Console.h"
+#include "Outputs.h"
 #include "Source.h"
 #include "Video.h"
-#include "Viewer.h"
 
 #include "phasec/Runtime/Npy.h"
 #include "phasec/Scene/Capture.h"
 #include "phasec/Scene/Parallel.h"
+#include "phasec/Train/Painter.h"
 
 #include <algorithm>
 #include <cmath>
@@ -38,7 +39,8 @@ static const char *extensionFor(const Options &options) {
 
 static Result<Shots> heldOutShots(const Options &options, Model &model,
                                   const frontend::Signature &kernel) {
-  Result<Dataset> data = loadHeldOut(options, model, kernel);
+  Result<Dataset> data =
+      loadHeldOut(dataOf(options), model, kernel, consoleClient());
   PHASEC_TRY(data.status());
   Shots shots;
   std::set<std::string> taken;
@@ -141,14 +143,14 @@ static Result<Shots> ownShots(const Options &options, const Model &model,
 }
 
 /// Without a background, the image has alpha.
-static Result<Image> shoot(Viewer &viewer, const Camera &camera,
+static Result<Image> shoot(Painter &painter, const Camera &camera,
                            std::optional<Background> background,
                            Sample sample) {
-  auto picture = viewer.draw(camera, background.value_or(Background::Black));
+  auto picture = painter.draw(camera, background.value_or(Background::Black));
   PHASEC_TRY(picture.status());
   if (background)
     return quantize(*picture, sample);
-  auto onWhite = viewer.draw(camera, Background::White);
+  auto onWhite = painter.draw(camera, Background::White);
   PHASEC_TRY(onWhite.status());
   return matte(*picture, *onWhite, sample);
 }
@@ -172,7 +174,7 @@ static Status writeDepth(fs::path frame, const Raster<float> &depths) {
 }
 
 /// The device draws a few frames, and then all cores encode them.
-static Status shootAll(Viewer &viewer, std::span<const Shot> shots,
+static Status shootAll(Painter &painter, std::span<const Shot> shots,
                        std::optional<Background> background,
                        const Options &options) {
   fs::path folder = options.output;
@@ -180,12 +182,12 @@ static Status shootAll(Viewer &viewer, std::span<const Shot> shots,
     std::vector<Image> images(std::min(threadCount(), shots.size()));
     std::vector<Raster<float>> depths;
     for (size_t i = 0; i < images.size(); ++i) {
-      Result<Image> image = shoot(viewer, shots[i].camera, background,
+      Result<Image> image = shoot(painter, shots[i].camera, background,
                                   options.exr ? Sample::Float : Sample::Byte);
       PHASEC_TRY(image.status());
       images[i] = std::move(*image);
       if (options.depth) {
-        Result<Raster<float>> depth = viewer.depth();
+        Result<Raster<float>> depth = painter.depth();
         PHASEC_TRY(depth.status());
         depths.push_back(std::move(*depth));
       }
@@ -263,7 +265,7 @@ static Outcome render(const Options &options) {
   }
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
-  auto kernel = findViewKernel(options, *model);
+  auto kernel = findViewKernel(*model, options.kernel);
   PHASEC_TRY(kernel.status());
   if (options.data.empty() && !options.orbit && options.path.empty() &&
       !checkData(*kernel, DataKind::Image, "").ok())
@@ -276,13 +278,15 @@ static Outcome render(const Options &options) {
   PHASEC_TRY(shots.status());
   PHASEC_TRY(checkFrames(options, *model, *shots));
   const Lens &lens = shots->front().camera.lens;
-  Viewer viewer;
-  PHASEC_TRY(viewer.start(options, *model, *kernel));
+  Result<Context> context = openContext(options);
+  PHASEC_TRY(context.status());
+  Painter painter(*context);
+  PHASEC_TRY(painter.start(*model, *kernel));
 
   std::optional<Background> background;
   if (!options.dataset)
     background = options.background.value_or(model->scene.background);
-  PHASEC_TRY(shootAll(viewer, *shots, background, options));
+  PHASEC_TRY(shootAll(painter, *shots, background, options));
   if (!options.video.empty())
     PHASEC_TRY(writeVideo(options.video, options.output, shots->size(),
                           digitsFor(shots->size())));
@@ -293,16 +297,19 @@ static Outcome render(const Options &options) {
 
   say("wrote ", counted(shots->size(), "frame"), " of ", lens.width, "x",
       lens.height, " to ", options.output, ", drawn in ",
-      fixed(viewer.millisecondsPerPicture(), 2), " ms each");
-  if (options.profile)
-    PHASEC_TRY(viewer.profile());
+      fixed(painter.millisecondsPerPicture(), 2), " ms each");
+  if (options.profile) {
+    auto steps = painter.session().instance().profile(painter.lastCall());
+    PHASEC_TRY(steps.status());
+    sayProfile(*steps);
+  }
   if (options.json)
     Report()
-        .text("device", viewer.deviceName())
+        .text("device", context->device->info().name)
         .number("frames", shots->size())
         .number("width", lens.width)
         .number("height", lens.height)
-        .number("ms_per_frame", viewer.millisecondsPerPicture())
+        .number("ms_per_frame", painter.millisecondsPerPicture())
         .print();
   return {};
 }

@@ -2,12 +2,11 @@
 
 #include "Command.h"
 #include "Console.h"
-#include "Externs.h"
-#include "Session.h"
+#include "Outputs.h"
 #include "Source.h"
 
+#include "phasec/Abi/Names.h"
 #include "phasec/Runtime/Externs.h"
-#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Runtime/Npy.h"
 
 #include <algorithm>
@@ -38,7 +37,7 @@ static Result<Arrays> bindArguments(const Instance &instance,
   for (const auto &[name, path] : inputs) {
     const Buffer *tensor = instance.findTensor(name);
     if (!buffers.contains(name)) {
-      if (tensor && tensor->role == Role::Extern && !isBookkeeping(name))
+      if (tensor && tensor->role == Role::Extern && !abi::isBookkeeping(name))
         continue;
       return error("'", program.name, "' has no input '", name, "'; it takes ",
                    listed(needed));
@@ -87,14 +86,17 @@ static Outcome run(const Options &options) {
   auto kernel =
       findEntry(model->program.sources, Wanted::Either, options.operands[1]);
   PHASEC_TRY(kernel.status());
-  Options withExterns = options;
-  withExterns.externs = inputs;
-  withExterns.externsAreOperands = true;
+  Result<Context> context = openContext(options);
+  PHASEC_TRY(context.status());
+  context->externs = {.given = externFiles(inputs),
+                      .isShared = true,
+                      .remedy = [](const std::string &name) {
+                        return "give " + name + "=FILE.npy";
+                      }};
 
-  Session session;
+  Session session(*context);
   model->scene.background =
       options.background.value_or(model->scene.background);
-  PHASEC_TRY(session.open(withExterns, *model));
   PHASEC_TRY(session.start(*model, {kernel->name}));
   Instance &instance = session.instance();
   const Program &program = *instance.findProgram(kernel->name);

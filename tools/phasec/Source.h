@@ -1,4 +1,4 @@
-// Reading a program, and finding its entry points and the data that they want.
+// What the options name: a program or a model, its data and its device.
 
 #ifndef PHASEC_TOOL_SOURCE_H
 #define PHASEC_TOOL_SOURCE_H
@@ -6,21 +6,11 @@
 #include "Options.h"
 
 #include "phasec/CostModel/ScheduleFile.h"
-#include "phasec/Scene/Dataset.h"
+#include "phasec/Train/Data.h"
+#include "phasec/Train/Entries.h"
+#include "phasec/Train/Session.h"
 
 namespace phasec::tool {
-
-/// LLVM's errors as the runtime's.
-inline Status toStatus(llvm::Error problem) {
-  return problem ? Status(llvm::toString(std::move(problem))) : Status();
-}
-
-template <typename T>
-Result<T> toResult(llvm::Expected<T> expected) {
-  if (!expected)
-    return toStatus(expected.takeError());
-  return std::move(*expected);
-}
 
 /// The first operand's source with `-D`'s consts, and no entries yet.
 Result<frontend::Request> readProgram(const Options &options);
@@ -31,36 +21,18 @@ Status readSchedule(const Options &options, frontend::Request &request);
 /// Keeps the precision unless the options give one.
 void applyNumerics(const Options &options, frontend::Numerics &numerics);
 
-enum class Wanted : uint8_t { Kernel, TrainBlock, Either };
+/// The first operand as `openModel` takes it, with the options' consts,
+/// numerics and schedule.
+Result<Model> readModelOrSource(const Options &options);
 
-/// The empty name finds the only one.
-Result<frontend::Signature> findEntry(const frontend::Sources &sources,
-                                      Wanted wanted, const std::string &name);
+/// Opens the device, and prints its name.
+Result<Context> openContext(const Options &options);
 
-/// Refuses data if the entry wants the other kind. An argument that neither has
-/// is left to the compiler, which knows its line and its default.
-Status checkData(const frontend::Signature &signature, scene::DataKind kind,
-                 const std::string &path);
+/// Externs from .npy files, by name.
+std::map<std::string, Externs::Given>
+externFiles(const std::map<std::string, std::string> &paths);
 
-/// The arguments of a train block that posed images have only if the user adds
-/// them.
-std::vector<std::string> extraArguments(const frontend::Signature &block);
-
-/// The kind of data whose feed has all of the arguments, if there are any.
-std::optional<scene::DataKind> dataFor(const frontend::Signature &signature);
-
-/// The library module whose `draw` gives training items of this kind.
-std::string feedModule(scene::DataKind kind);
-
-/// Whether a step's items are all the pixels of one view.
-bool takesWholeViews(const frontend::Signature &block);
-
-/// A whole step of the train block, on data of this kind or on none.
-frontend::Entry stepEntry(const frontend::Signature &block,
-                          std::optional<scene::DataKind> kind);
-
-/// Asks for every kernel and train block, or for the one with this name.
-Status addEntries(frontend::Request &request, const std::string &only = "");
+Data dataOf(const Options &options);
 
 /// Empty if there is no such file.
 Result<std::string> readIfPresent(const std::string &path);

@@ -2,114 +2,56 @@
 
 #include "Command.h"
 #include "Console.h"
-#include "Feed.h"
 #include "Interrupt.h"
-#include "Recorder.h"
-#include "Resume.h"
-#include "Rows.h"
-#include "Session.h"
+#include "Outputs.h"
+#include "Progress.h"
 #include "Source.h"
-#include "Surface.h"
-#include "Trainer.h"
 
 #include "phasec/Pipeline/Gradients.h"
-#include "phasec/Scene/NamedArrays.h"
-
-using namespace phasec::runtime;
-using namespace phasec::scene;
+#include "phasec/Train/Recorder.h"
+#include "phasec/Train/Resume.h"
 
 namespace phasec::tool {
 
-constexpr double defaultSeconds = 60;
-
+/// The options get a resumed model's seed, and whether it is deterministic,
+/// unless they say otherwise.
 static Result<Model> startingModel(Options &options) {
   Result<frontend::Request> program = readProgram(options);
   PHASEC_TRY(program.status());
-  if (options.resume)
-    return resumeModel(std::move(*program), options);
-  return Model{options.output, std::move(*program)};
+  if (!options.resume)
+    return Model{options.output, std::move(*program)};
+  Result<Model> model = resumeModel(options.output, std::move(*program),
+                                    options.overwrite, consoleClient());
+  PHASEC_TRY(model.status());
+  if (!options.hasSeed)
+    options.seed = model->training.seed;
+  options.deterministic |= model->training.deterministic && !options.racy;
+  applyNumerics(options, model->program.numerics);
+  return model;
 }
 
-/// A resumed model keeps its transform, since its tensors depend on it.
-static void noteScene(const Dataset &data, SceneFacts &facts) {
-  if (facts.kind != DataKind::Posed)
-    facts.transform = data.transform;
-  facts.kind = data.kind;
-  facts.lens.width = data.fullLens.width;
-  facts.lens.height = data.fullLens.height;
-  if (data.kind != DataKind::Posed)
-    return;
-  facts.lens = data.fullLens;
-  facts.path = data.path;
-  noteSplit(data, facts);
-  std::vector<Camera> cameras;
-  cameras.reserve(data.views.size());
-  for (const View &view : data.views)
-    cameras.push_back(view.camera);
-  facts.orbit = fitOrbit(cameras, facts.transform);
+static void report(Trainer &trainer) {
+  const Reading &last = trainer.reading();
+  Session &session = trainer.session();
+  Report()
+      .text("device", session.device().info().name)
+      .number("steps", last.steps)
+      .number("total_steps", last.totalSteps)
+      .number("skipped_steps", last.skipped)
+      .number("train_seconds", last.seconds)
+      .number("compile_seconds", session.compileSeconds())
+      .number("load_seconds", trainer.loadSeconds())
+      .number("loss", last.loss)
+      .number("train_psnr", last.psnr)
+      .number("ms_per_step", 1000 * last.seconds / last.steps)
+      .number("samples_per_step", last.meanSamples)
+      .number("items_per_step", last.meanItems)
+      .number("peak_memory_bytes", session.device().peakBytes())
+      .flag("interrupted", interrupted())
+      .print();
 }
 
-namespace {
-
-struct Supply {
-  double loadSeconds = 0;
-  std::optional<Feed> feed;
-  /// The first training view's.
-  std::optional<Camera> camera;
-};
-
-} // namespace
-
-/// Compiles the step and gives it its data.
-static Result<Supply> setUp(const Options &options, Session &session,
-                            Model &model, const frontend::Signature &block) {
-  Supply supply;
-  if (options.data.empty()) {
-    PHASEC_TRY(session.open(options, model));
-    PHASEC_TRY(session.start(model, stepEntry(block, std::nullopt)));
-    return supply;
-  }
-  if (holdsNamedArrays(options.data)) {
-    Result<double> seconds = setUpOnRows(options, session, model, block);
-    PHASEC_TRY(seconds.status());
-    return Supply{*seconds};
-  }
-  if (options.items)
-    return error(
-        "--items is for named arrays; elsewhere `batch` sets a step's size");
-  if (isMeshData(options)) {
-    Result<double> seconds = setUpOnMesh(options, session, model, block);
-    PHASEC_TRY(seconds.status());
-    return Supply{*seconds};
-  }
-  Result<DataKind> kind = dataKind(options.data);
-  PHASEC_TRY(kind.status());
-  PHASEC_TRY(checkData(block, *kind, options.data));
-  PHASEC_TRY(session.open(options, model));
-
-  Stopwatch stopwatch;
-  Result<Dataset> data = loadData(options, Split::Train, extraArguments(block));
-  PHASEC_TRY(data.status());
-  noteScene(*data, model.scene);
-  if (*kind == DataKind::Image)
-    model.scene.image = hashOfFile(options.data);
-  supply.camera = data->views[0].camera;
-  Feed &feed = supply.feed.emplace(std::move(*data),
-                                   options.dataMemory
-                                       ? uint64_t(*options.dataMemory) << 20
-                                       : session.device().availableBytes() / 2,
-                                   options.seed);
-  // A program may size its tensors by the image, so the model keeps that size.
-  if (const Lens &lens = supply.camera->lens; *kind == DataKind::Image)
-    model.program.constants.try_emplace(
-        "textures.image_size", "[" + std::to_string(lens.width) + ", " +
-                                   std::to_string(lens.height) + "]");
-  PHASEC_TRY(feed.start(session, model, block));
-  supply.loadSeconds = stopwatch.seconds() - session.compileSeconds();
-  return supply;
-}
-
-static Outcome train(const Options &given) {
+static Outcome trainModel(const Options &given) {
   Options options = given;
   if (options.output.empty())
     return misuse("-o is missing");
@@ -137,66 +79,47 @@ static Outcome train(const Options &given) {
   if (!options.data.empty() && block->arguments.empty())
     return misuse("'", block->name, "' takes nothing, so leave out --data");
 
-  Session session;
-  Result<Supply> supply = setUp(options, session, *model, *block);
-  PHASEC_TRY(supply.status());
-  std::cerr << pipeline::warnOfUntrained(model->program);
-  say("compiled in ", fixed(session.compileSeconds(), 2), " s");
-  Instance &instance = session.instance();
-  Result<int32_t> earlierSteps = instance.get<int32_t>("training.step");
-  PHASEC_TRY(earlierSteps.status());
-
-  Recorder recorder(options, session, *model, *earlierSteps, supply->camera);
+  Progress progress;
+  Result<Context> context = openContext(options);
+  PHASEC_TRY(context.status());
+  context->client.wantsToStop = interrupted;
+  context->client.onWarning = [&](const std::string &line) {
+    progress.endLine();
+    consoleClient().warn(line);
+  };
+  Trainer trainer(*context, std::move(*model),
+                  {options.steps, options.seconds.value_or(Budget().seconds)});
+  PHASEC_TRY(trainer.start(*block, dataOf(options)));
+  std::cerr << pipeline::warnOfUntrained(trainer.model().program);
+  say("compiled in ", fixed(trainer.session().compileSeconds(), 2), " s");
+  Recorder recorder(trainer, {options.output, options.checkpoint,
+                              options.resume, options.overwrite});
   PHASEC_TRY(recorder.reserve());
-  Observers observers = {
-      [&](double items) {
-        return supply->feed && !options.deterministic
-                   ? supply->feed->refresh(instance, items)
-                   : Status();
-      },
-      [&](const Reading &reading) { recorder.note(reading); }};
-  observers.consequence = [&] { return recorder.consequence(); };
-  if (supply->feed && options.deterministic)
-    observers.prepare = [&](int64_t steps) {
-      return supply->feed->refreshForStep(instance, *earlierSteps + steps);
-    };
+
   deferInterrupt();
-  Result<TrainingSummary> run = runSteps(
-      instance, block->name,
-      {options.steps, options.seconds.value_or(defaultSeconds), *earlierSteps,
-       model->training.seconds, *earlierSteps ? model->training.progress : 0,
-       options.deterministic && options.steps},
-      observers);
-  PHASEC_TRY(run.status());
-  PHASEC_TRY(recorder.finish(run->last));
-  const Reading &last = run->last;
+  while (!trainer.isDone()) {
+    Result<bool> hasReading = trainer.step();
+    PHASEC_TRY(hasReading.status());
+    if (*hasReading) {
+      progress.show(trainer.reading(), trainer.isDone());
+      recorder.note();
+    }
+  }
+  progress.endLine();
+  PHASEC_TRY(recorder.finish());
+  const Reading &last = trainer.reading();
   say(interrupted() ? "interrupted after " : "trained ",
       counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s; saved ",
       recorder.path());
 
   // This is one more step, so it comes after saving.
   if (options.profile) {
-    auto steps = instance.profile(block->name);
+    auto steps = trainer.session().instance().profile(block->name);
     PHASEC_TRY(steps.status());
     sayProfile(*steps);
   }
   if (options.json)
-    Report()
-        .text("device", session.device().info().name)
-        .number("steps", last.steps)
-        .number("total_steps", *earlierSteps + last.steps)
-        .number("skipped_steps", last.skipped)
-        .number("train_seconds", last.seconds)
-        .number("compile_seconds", session.compileSeconds())
-        .number("load_seconds", supply->loadSeconds)
-        .number("loss", last.loss)
-        .number("train_psnr", run->psnr)
-        .number("ms_per_step", 1000 * last.seconds / last.steps)
-        .number("samples_per_step", run->samplesPerStep)
-        .number("items_per_step", run->itemsPerStep)
-        .number("peak_memory_bytes", session.device().peakBytes())
-        .flag("interrupted", interrupted())
-        .print();
+    report(trainer);
   return {};
 }
 
@@ -232,7 +155,7 @@ Command trainCommand() {
        "device",
        "profile",
        "json"},
-      train,
+      trainModel,
       /*takesMoreOperands=*/false,
       /*checksOutput=*/true};
 }

@@ -3,13 +3,14 @@
 #include "Command.h"
 #include "Console.h"
 #include "Interrupt.h"
+#include "Outputs.h"
 #include "Source.h"
 #include "Workload.h"
 
+#include "phasec/Model/File.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Tuned.h"
 #include "phasec/Runtime/File.h"
-#include "phasec/Runtime/ModelFile.h"
 
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -67,7 +68,7 @@ public:
         entries.empty() ? "nothing was tuned" : "saved " + destination);
     if (options.json)
       Report()
-          .text("device", session.device().info().name)
+          .text("device", context.device->info().name)
           .text("schedule", destination)
           .list("entries", entries)
           .flag("interrupted", interrupted())
@@ -81,7 +82,11 @@ private:
     Result<Model> read = readModelOrSource(options);
     PHASEC_TRY(read.status());
     model = std::move(*read);
-    PHASEC_TRY(session.open(options, model));
+    Result<Context> opened = openContext(options);
+    PHASEC_TRY(opened.status());
+    context = std::move(*opened);
+    context.externs.reset();
+    fitToDevice(model, *context.device);
     std::string cache = pipeline::defaultCacheDirectory();
     destination = options.output;
     if (destination.empty() && cache.empty())
@@ -102,8 +107,8 @@ private:
 
   Status tuneEntry(const frontend::Signature &signature, double seconds) {
     Stopwatch stopwatch;
-    Workload workload;
-    PHASEC_TRY(workload.start(options, session, model, signature));
+    Workload workload(context);
+    PHASEC_TRY(workload.start(options, model, signature));
     {
       tuning::DeviceLock locked(lock);
       if (Status status = workload.warmUp(options); !status.ok())
@@ -118,7 +123,7 @@ private:
         dataFor(signature) == scene::DataKind::Posed) {
       Result<runtime::Arrays> tensors = subject.instance->save();
       PHASEC_TRY(tensors.status());
-      auto divergence = runtime::findDivergence(*subject.instance);
+      auto divergence = model::findDivergence(*subject.instance);
       PHASEC_TRY(divergence.status());
       if (!*divergence)
         model.tensors = std::move(*tensors);
@@ -178,7 +183,7 @@ private:
 
     Result<std::string> record = readRecord(options.record);
     PHASEC_TRY(record.status());
-    const runtime::Device::Info &info = session.device().info();
+    const runtime::Device::Info &info = context.device->info();
     auto add = [&](const auto &timings) {
       llvm::json::Object line = timings.toJson();
       line["device"] = info.description;
@@ -197,7 +202,7 @@ private:
 
   const Options &options;
   Model model;
-  Session session;
+  Context context;
   std::string destination, lock;
   std::vector<Report> entries;
 };

@@ -3,10 +3,12 @@
 #include "Workload.h"
 
 #include "Console.h"
-#include "Feed.h"
 #include "Interrupt.h"
 #include "RandomInputs.h"
-#include "Source.h"
+
+#include "phasec/Abi/Names.h"
+#include "phasec/Train/Entries.h"
+#include "phasec/Train/Feed.h"
 
 #include <cmath>
 
@@ -84,16 +86,15 @@ Status Workload::startStep(const Options &options, Model &model,
   return RandomInputs(options.seed).fillExterns(session.instance());
 }
 
-Status Workload::start(const Options &options, const Session &opened,
-                       Model model, const frontend::Signature &signature) {
-  session.join(opened);
+Status Workload::start(const Options &options, Model model,
+                       const frontend::Signature &signature) {
   if (signature.trains)
     return startStep(options, model, signature);
   if (signature.name == "render" && dataFor(signature) && !options.batch) {
     const SceneFacts &scene = model.scene;
     camera = {scene.lens.downscaled(model.program.gpuDefaults ? 1 : 8),
               circle(scene.orbit, scene.transform, 1).front()};
-    return viewer.emplace().startBeside(opened, model, signature);
+    return painter.emplace(session.context()).start(model, signature);
   }
   PHASEC_TRY(session.start(model, {signature.name}));
   runtime::Instance &instance = session.instance();
@@ -108,8 +109,8 @@ Status Workload::start(const Options &options, const Session &opened,
 }
 
 Status Workload::warmUp(const Options &options) {
-  if (viewer)
-    return viewer->draw(camera, Background::White).status();
+  if (painter)
+    return painter->draw(camera, Background::White).status();
   runtime::Instance &instance = session.instance();
   if (call) {
     PHASEC_TRY(instance.run(*call));
@@ -125,7 +126,7 @@ Status Workload::warmUp(const Options &options) {
   double most = options.seconds.value_or(INFINITY) / 10;
   for (int step = 0;
        step < steps && !interrupted() && stopwatch.seconds() < most; ++step) {
-    PHASEC_TRY(session.supply("training.progress", 0.5F * step / steps));
+    PHASEC_TRY(session.supply(abi::progress, 0.5F * step / steps));
     PHASEC_TRY(instance.run(entry.name));
     PHASEC_TRY(instance.device().throttle(4));
   }
@@ -133,11 +134,11 @@ Status Workload::warmUp(const Options &options) {
 }
 
 tuning::Subject Workload::subject() {
-  Session &running = viewer ? viewer->running() : session;
+  Session &running = painter ? painter->session() : session;
   return {running.request(), &running.instance(),
-          viewer ? &viewer->lastCall()
-          : call ? &*call
-                 : nullptr};
+          painter ? &painter->lastCall()
+          : call  ? &*call
+                  : nullptr};
 }
 
 } // namespace phasec::tool

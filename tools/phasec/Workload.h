@@ -3,8 +3,9 @@
 #ifndef PHASEC_TOOL_WORKLOAD_H
 #define PHASEC_TOOL_WORKLOAD_H
 
-#include "Viewer.h"
+#include "Options.h"
 
+#include "phasec/Train/Painter.h"
 #include "phasec/Tuning/Tuner.h"
 
 namespace phasec::tool {
@@ -13,8 +14,10 @@ namespace phasec::tool {
 /// arguments, and all under `--batch`, are random.
 class Workload {
 public:
-  /// Compiles, on the device of a session that is open.
-  Status start(const Options &options, const Session &opened, Model model,
+  /// The context leaves externs to its caller.
+  explicit Workload(const Context &context) : session(context) {}
+
+  Status start(const Options &options, Model model,
                const frontend::Signature &signature);
   /// Runs a kernel once, or trains for a while.
   Status warmUp(const Options &options);
@@ -28,7 +31,7 @@ private:
   Session session;
   std::optional<runtime::Call> call;
   /// In place of those two.
-  std::optional<Viewer> viewer;
+  std::optional<Painter> painter;
   scene::Camera camera;
 };
 

@@ -1,16 +1,19 @@
 // The C interface's models: their weights, tensors and calls.
 
 #include "Handles.h"
+#include "phasec/Abi/Names.h"
+#include "phasec/Model/File.h"
 #include "phasec/Runtime/Externs.h"
 #include "phasec/Runtime/File.h"
-#include "phasec/Runtime/ModelFile.h"
 #include "phasec/Runtime/Object.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
+using namespace phasec;
 using namespace phasec::api;
+using namespace phasec::model;
 using namespace phasec::runtime;
 
 static_assert(PHASEC_BOOL == int(ElementType::Bool) &&
@@ -24,36 +27,14 @@ static Status setDefaults(phasec_model &model, bool trained) {
       trained && found != model.metadata.end())
     std::from_chars(found->second.data(),
                     found->second.data() + found->second.size(), progress);
-  if (instance.findTensor("training.progress"))
-    PHASEC_TRY(instance.set("training.progress", progress));
-  if (!instance.findTensor("training.background"))
+  if (instance.findTensor(abi::progress))
+    PHASEC_TRY(instance.set(abi::progress, progress));
+  if (!instance.findTensor(abi::background))
     return {};
   auto found = model.metadata.find("phasec.background");
   float level = found == model.metadata.end() || found->second != "black";
   std::array color{level, level, level};
-  return instance.write("training.background", std::as_bytes(std::span(color)));
-}
-
-/// Everything is checked before anything is written. Tensors go to the device
-/// from where they lie, since copying a large table takes as long as a frame.
-static Status restore(phasec_model &model, const SafetensorsView &file) {
-  std::vector<std::pair<const Buffer *, std::span<const std::byte>>> matches;
-  for (const Buffer &buffer : model.instance.plan().buffers) {
-    if (!isSaved(buffer))
-      continue;
-    if (!file.tensors.contains(buffer.name)) {
-      if (buffer.role == Role::Param)
-        return error("param '", buffer.name, "' is missing");
-      continue;
-    }
-    auto tensor = findSaved(file.tensors, buffer);
-    PHASEC_TRY(tensor.status());
-    if (*tensor)
-      matches.emplace_back(&buffer, (*tensor)->bytes);
-  }
-  for (auto [buffer, bytes] : matches)
-    PHASEC_TRY(model.instance.write(buffer->name, bytes));
-  return {};
+  return instance.write(abi::background, std::as_bytes(std::span(color)));
 }
 
 /// The metadata after loading a file of the same program. A model without its
@@ -74,9 +55,9 @@ static Metadata mergeMetadata(const Metadata &own, const Metadata &file) {
 static Result<Metadata> currentMetadata(phasec_model &model) {
   Metadata metadata = model.metadata;
   metadata.erase("phasec.progress");
-  if (!model.instance.findTensor("training.progress"))
+  if (!model.instance.findTensor(abi::progress))
     return metadata;
-  Result<float> progress = model.instance.get<float>("training.progress");
+  Result<float> progress = model.instance.get<float>(abi::progress);
   PHASEC_TRY(progress.status());
   if (std::array<char, 32> digits; *progress >= 0 && *progress < 1)
     metadata["phasec.progress"] = {
@@ -92,8 +73,8 @@ static size_t indexOf(const phasec_model &model, const Program &program) {
 static Status checkSupplied(const phasec_model &model, const Program &program) {
   for (size_t index : model.externs[indexOf(model, program)])
     if (!model.supplied[index])
-      return error(program.name == "@init" ? "an initial value"
-                                           : "'" + program.name + "'",
+      return error(program.name == abi::initProgram ? "an initial value"
+                                                    : "'" + program.name + "'",
                    " reads the extern '", model.tensors[index].name,
                    "', which nothing has supplied; use phasec_tensor_write");
   return {};
@@ -103,10 +84,11 @@ static Status checkSupplied(const phasec_model &model, const Program &program) {
 static Status finishInit(phasec_model &model, const Turn &turn) {
   if (!model.awaitsInit)
     return {};
-  PHASEC_TRY(checkSupplied(model, *model.instance.findProgram("@init")));
+  PHASEC_TRY(
+      checkSupplied(model, *model.instance.findProgram(abi::initProgram)));
   PHASEC_TRY(turn.outsideCapture());
   model.awaitsInit = false;
-  PHASEC_TRY(model.instance.run("@init"));
+  PHASEC_TRY(model.instance.run(abi::initProgram));
   return model.instance.refresh();
 }
 
@@ -141,13 +123,13 @@ phasec::api::makeModel(const phasec_device &device, Instance created,
   model->metadata = file->metadata;
   bool trained = !file->tensors.empty();
   PHASEC_TRY(setDefaults(*model, trained));
-  const Program *init = instance.findProgram("@init");
+  const Program *init = instance.findProgram(abi::initProgram);
   if (trained)
-    PHASEC_TRY(restore(*model, *file));
+    PHASEC_TRY(restore(instance, file->tensors, MayLack::States));
   else if (init && !checkSupplied(*model, *init).ok())
     model->awaitsInit = true;
   else if (init)
-    PHASEC_TRY(instance.run("@init"));
+    PHASEC_TRY(instance.run(abi::initProgram));
   // Left until the first call, this might be captured and not run.
   PHASEC_TRY(instance.refresh());
   PHASEC_TRY(instance.synchronize());
@@ -227,7 +209,7 @@ phasec_status phasec_model_load(phasec_model *model, const char *path) {
             error("it is another program's: ", same.message(),
                   "; compile the object from this file, with --no-weights");
     if (status.ok())
-      status = restore(*model, *file);
+      status = restore(model->instance, file->tensors, MayLack::States);
     if (!status.ok())
       return error("cannot load '", path, "': ", status.message());
     model->metadata = mergeMetadata(model->metadata, file->metadata);

@@ -1,0 +1,20 @@
+add_library(PhasecTrain STATIC
+  Client.cpp
+  Data.cpp
+  DepthMesh.cpp
+  Entries.cpp
+  Externs.cpp
+  Feed.cpp
+  Journal.cpp
+  Model.cpp
+  Outputs.cpp
+  Painter.cpp
+  Recorder.cpp
+  Resume.cpp
+  Rows.cpp
+  Scores.cpp
+  Session.cpp
+  Splats.cpp
+  Surface.cpp
+  Trainer.cpp)
+target_link_libraries(PhasecTrain PUBLIC PhasecModel PhasecPipeline)
