@@ -1,5 +1,6 @@
 # These link no LLVM.
 add_subdirectory(Runtime)
+add_subdirectory(TargetInfo)
 add_subdirectory(Scene)
 add_subdirectory(Model)
 

@@ -2,6 +2,9 @@
 
 include "mlir/Pass/PassBase.td"
 
+def TargetOption : Option<"target", "target", "::phasec::TargetInfo", "::phasec::TargetInfo()",
+                          "The machine, as `--target` spells it">;
+
 def NarrowStoragePass : Pass<"narrow-storage", "::mlir::ModuleOp"> {
   let summary = "Gives products and large tables f16 copies to read";
   let description = [{
@@ -26,6 +29,7 @@ def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
     stores anyway, near its middle, and a new launch reads that and goes on. A launch
     with no such layer stays whole.
   }];
+  let options = [TargetOption];
 }
 
 def RollArraysPass : Pass<"roll-arrays", "::mlir::ModuleOp"> {
@@ -98,10 +102,7 @@ def ChooseSchedulesPass : Pass<"choose-schedules", "::mlir::ModuleOp"> {
     given and is not is rejected, and so is a layer whose gradient does not fit in
     shared memory.
   }];
-  let options = [
-    Option<"sm", "sm", "int", "0", "The compute capability, or 0 for a CPU">,
-    Option<"simd", "simd", "int", "8", "The CPU's f32 lanes">
-  ];
+  let options = [TargetOption];
 }
 
 def LowerKernelsPass : Pass<"lower-kernels", "::mlir::ModuleOp"> {
@@ -114,9 +115,7 @@ def LowerKernelsPass : Pass<"lower-kernels", "::mlir::ModuleOp"> {
 
     Rejects a kernel whose arrays do not fit on the stack.
   }];
-  let options = [
-    Option<"sm", "sm", "int", "0", "The compute capability, or 0 for a CPU">
-  ];
+  let options = [TargetOption];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
                            "::mlir::vector::VectorDialect"];
 }

@@ -19,26 +19,26 @@ using costmodel::LaunchFacts;
 
 /// Reports a fault of the schedule at `origin`.
 static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
-                           costmodel::Target target, Location origin) {
+                           const TargetInfo &target, Location origin) {
   tile::ScheduleAttr schedule = kernel.getScheduleAttr();
   auto reject = [&] {
     return emitError(origin)
            << "the schedule of '" << kernel.getSymName() << "' ";
   };
-  int sm = target.sm;
-  int64_t narrowest = sm && (facts.products || facts.summed) ? 16 : 2;
-  if (schedule.getPasses() > 1 && !(sm && facts.divisible))
+  bool gpu = target.isGpu();
+  int64_t narrowest = gpu && (facts.products || facts.summed) ? 16 : 2;
+  if (schedule.getPasses() > 1 && !(gpu && facts.divisible))
     return reject() << "has passes, which need a GPU and one short loop that "
                        "holds all writes";
   if (schedule.getWidth() < narrowest)
     return reject() << "needs a width of at least " << narrowest
                     << " on this machine";
-  if (schedule.getWarpgroups() && sm != 90)
+  if (schedule.getWarpgroups() && !target.hasWarpgroups)
     return reject() << "has warpgroups, which only sm_90 has";
   if (schedule.getUnroll() > costmodel::unrollAll)
     return reject() << "can unroll at most " << costmodel::unrollAll
                     << " operations";
-  if (!sm)
+  if (!gpu)
     return success();
   if (costmodel::spareShared(facts, narrowest, target) < 0) {
     Location layer = origin;
@@ -48,8 +48,8 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
     });
     return emitError(layer)
            << "this layer is too wide for its gradient to fit in the "
-           << target.sharedLimit() / 1024 << " KiB of shared memory of sm_"
-           << sm;
+           << target.sharedPerBlock / 1024 << " KiB of shared memory of "
+           << target.name();
   }
   int64_t spare = costmodel::spareShared(
       facts, schedule.getWidth() * schedule.getWarps(), target);
@@ -63,7 +63,7 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
 LogicalResult conversion::setSchedule(tile::KernelOp kernel,
                                       const LaunchFacts &facts,
                                       const costmodel::Schedule &schedule,
-                                      costmodel::Target target,
+                                      const TargetInfo &target,
                                       Location origin) {
   auto [width, warps, blocks, unroll, merge, resident, staged, warpgroups,
         passes, depth] = schedule;
@@ -101,7 +101,7 @@ struct ChooseSchedules
     for (auto program : getOperation().getOps<plan::ProgramOp>())
       for (auto launch : program.getBody()->getOps<plan::LaunchOp>())
         programs.try_emplace(launch.getKernel(), program.getName());
-    costmodel::Chooser byRule({sm, simd});
+    costmodel::Chooser byRule(target);
     for (auto kernel : getOperation().getOps<tile::KernelOp>())
       if (failed(choose(given ? *given : byRule, kernel,
                         programs.lookup(kernel.getSymName()))))

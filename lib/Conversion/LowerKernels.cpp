@@ -19,7 +19,8 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-/// A GPU thread has 512 KiB of local memory, and spills need some of it.
+/// The same on every machine, and so little that a GPU thread's local memory
+/// also has room for spills.
 static constexpr int64_t mostBytesPerItem = 384 * 1024;
 
 /// What profilers show: an identifier in PTX and in C, which is unique and
@@ -40,17 +41,18 @@ struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
     if (!kernel.getSchedule())
       return kernel.emitError("this kernel has no schedule");
     std::string name = symbolOf(kernel, number);
-    LLVM::LLVMFuncOp function = sm ? GpuEmitter::declare(builder, kernel, name)
-                                   : CpuEmitter::declare(builder, kernel, name);
+    LLVM::LLVMFuncOp function =
+        target.isGpu() ? GpuEmitter::declare(builder, kernel, name)
+                       : CpuEmitter::declare(builder, kernel, name);
     std::unique_ptr<Emitter> emitter;
-    if (sm)
-      emitter = std::make_unique<GpuEmitter>(kernel, function, shared, sm);
+    if (target.isGpu())
+      emitter = std::make_unique<GpuEmitter>(kernel, function, shared, target);
     else
       emitter = std::make_unique<CpuEmitter>(kernel, function);
     function->setAttr(localBytesAttribute,
                       builder.getI64IntegerAttr(emitter->emitKernel()));
-    int64_t bytes =
-        emitter->stackBytes() / (sm ? 1 : kernel.getScheduleAttr().getWidth());
+    int64_t bytes = emitter->stackBytes() /
+                    (target.isGpu() ? 1 : kernel.getScheduleAttr().getWidth());
     if (bytes > mostBytesPerItem)
       return emitError(kernel.getLoc())
              << "the arrays of one item take " << bytes / 1024
@@ -64,7 +66,7 @@ struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
     auto program = llvm::to_vector(llvm::make_pointer_range(*module.getBody()));
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     LLVM::GlobalOp shared;
-    if (sm)
+    if (target.isGpu())
       shared = GpuEmitter::declareShared(builder, module.getLoc());
     for (auto [number, kernel] :
          llvm::enumerate(llvm::to_vector(module.getOps<tile::KernelOp>())))

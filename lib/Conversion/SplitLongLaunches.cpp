@@ -18,8 +18,8 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 
-/// The cache holds 8,192, of which an encoding and the loop take some.
-static constexpr int64_t mostLayerInstructions = 7000;
+/// What an encoding and the loop over items take of the instruction cache.
+static constexpr int64_t instructionsBesideLayers = 1192;
 
 /// About what the layers become, for sixteen items a warp.
 static int64_t instructionsOf(Operation *op) {
@@ -76,7 +76,8 @@ static std::optional<Boundary> boundaryAt(ScatterOp store,
   return boundary;
 }
 
-static std::optional<Boundary> chooseBoundary(tile::KernelOp kernel) {
+static std::optional<Boundary> chooseBoundary(tile::KernelOp kernel,
+                                              int64_t mostLayerInstructions) {
   int64_t total = 0;
   DenseSet<TensorOp> written;
   for (Operation &op : kernel.getBody()->without_terminator()) {
@@ -156,12 +157,15 @@ namespace {
 
 struct SplitLongLaunches
     : conversion::impl::SplitLongLaunchesPassBase<SplitLongLaunches> {
+  using Base::Base;
+
   void runOnOperation() override {
     SymbolTable symbols(getOperation());
     auto kernels = llvm::to_vector(getOperation().getOps<tile::KernelOp>());
     while (!kernels.empty()) {
       tile::KernelOp kernel = kernels.pop_back_val();
-      std::optional<Boundary> boundary = chooseBoundary(kernel);
+      std::optional<Boundary> boundary = chooseBoundary(
+          kernel, target.cachedInstructions - instructionsBesideLayers);
       if (!boundary)
         continue;
       tile::KernelOp rest = split(kernel, *boundary, symbols);

@@ -19,4 +19,4 @@ add_library(PhasecCostModel STATIC
   Schedules.cpp
   Timings.cpp)
 target_include_directories(PhasecCostModel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
-target_link_libraries(PhasecCostModel PUBLIC PhasecLLVM)
+target_link_libraries(PhasecCostModel PUBLIC PhasecLLVM PhasecRuntime)

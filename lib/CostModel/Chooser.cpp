@@ -13,14 +13,14 @@
 using namespace phasec::costmodel;
 using llvm::StringRef;
 
-Chooser::Chooser(Target target, std::map<std::string, bool> entries,
+Chooser::Chooser(const TargetInfo &target, std::map<std::string, bool> entries,
                  const ScheduleFile &file, std::string path)
     : target(target), path(std::move(path)), entries(std::move(entries)),
       file(file) {
   std::erase_if(this->file.sections, [&](const ScheduleFile::Section &section) {
     auto entry = this->entries.find(section.entry);
     return entry == this->entries.end() || entry->second != section.isStep ||
-           section.target != target.name();
+           section.target != target.family();
   });
 }
 
@@ -101,7 +101,7 @@ llvm::Error Chooser::checkAllUsed() const {
 }
 
 ScheduleFile::Section Chooser::sectionOf(const std::string &entry) const {
-  ScheduleFile::Section section{entries.at(entry), entry, target.name()};
+  ScheduleFile::Section section{entries.at(entry), entry, target.family()};
   auto addAll = [&](const auto &decisions) {
     for (const auto &decision : decisions)
       if (decision.entry == entry)

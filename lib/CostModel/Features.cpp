@@ -9,8 +9,9 @@
 using namespace phasec;
 using namespace phasec::costmodel;
 
-int64_t costmodel::likelyItems(const LaunchFacts &facts, Target target) {
-  int64_t batch = target.sm ? 1 << 18 : 1 << 14;
+int64_t costmodel::likelyItems(const LaunchFacts &facts,
+                               const TargetInfo &target) {
+  int64_t batch = target.isGpu() ? 1 << 18 : 1 << 14;
   if (!facts.items)
     return batch;
   // Rays share a batch of samples. A bound beyond 256 is a search's, which
@@ -22,18 +23,19 @@ int64_t costmodel::likelyItems(const LaunchFacts &facts, Target target) {
 }
 
 double costmodel::roughMicroseconds(const LaunchFacts &facts, int64_t items,
-                                    Target target) {
-  // The rates of an H100, and of one core.
-  double each = target.sm ? facts.streamed / 2.5e6 + facts.reads / 2.5e5 +
-                                facts.writes / 1.3e5 + facts.flops / 4e8 +
-                                facts.operations / 3e7
-                          : facts.streamed / 1e4 + facts.reads / 1e3 +
-                                facts.writes / 5e2 + facts.flops / 5e4 +
-                                facts.operations / 2e4;
+                                    const TargetInfo &target) {
+  // The rates of the card and the core whose timings the model learned from.
+  double each = target.isGpu() ? facts.streamed / 2.5e6 + facts.reads / 2.5e5 +
+                                     facts.writes / 1.3e5 + facts.flops / 4e8 +
+                                     facts.operations / 3e7
+                               : facts.streamed / 1e4 + facts.reads / 1e3 +
+                                     facts.writes / 5e2 + facts.flops / 5e4 +
+                                     facts.operations / 2e4;
   return 3 + items * each;
 }
 
-Features costmodel::featuresOf(const LaunchFacts &facts, Target target) {
+Features costmodel::featuresOf(const LaunchFacts &facts,
+                               const TargetInfo &target) {
   Features features;
   int64_t items = likelyItems(facts, target);
   double rough = roughMicroseconds(facts, items, target);
@@ -68,30 +70,30 @@ Features costmodel::featuresOf(const LaunchFacts &facts, Target target) {
   return features;
 }
 
-static int64_t registerLimit(const Schedule &schedule) {
-  return std::min<int64_t>(255,
-                           shareOfRegisters(schedule.warps * schedule.blocks));
+static int64_t registerLimit(const Schedule &schedule,
+                             const TargetInfo &target) {
+  return std::min<int64_t>(
+      target.registersPerThread,
+      target.shareOfRegisters(schedule.warps * schedule.blocks));
 }
 
-static constexpr double multiprocessors = 132;
-
 double costmodel::balanceOf(const LaunchFacts &facts, const Schedule &schedule,
-                            Target target) {
+                            const TargetInfo &target) {
   auto filled = [&](const Schedule &each) {
     double blocks =
         double(likelyItems(facts, target)) / (each.width * each.warps);
-    return std::min(1.0, blocks / (2 * multiprocessors));
+    return std::min(1.0, blocks / double(2 * target.multiprocessors));
   };
-  return target.sm
+  return target.isGpu()
              ? std::sqrt(filled(schedule) / filled(ruleOfThumb(facts, target)))
              : 1;
 }
 
 /// How a schedule fills a multiprocessor, and all of them.
 static void addOccupancy(Features &features, const LaunchFacts &facts,
-                         const Schedule &schedule, Target target) {
+                         const Schedule &schedule, const TargetInfo &target) {
   int64_t blockItems = schedule.width * schedule.warps;
-  int64_t limit = registerLimit(schedule);
+  int64_t limit = registerLimit(schedule, target);
   // Beside products, an item's lanes share its wide arrays, mostly as halves.
   double wide = facts.products || facts.summed
                     ? std::max(facts.widestProduct, facts.liveWide / 4) *
@@ -125,15 +127,16 @@ static void addOccupancy(Features &features, const LaunchFacts &facts,
   features.add("sums_a_thread", sums);
   features.add("sums_over_resident", sums / (schedule.resident + 1));
 
-  int64_t shared = target.sharedLimit() + schedule.staged -
+  int64_t shared = target.sharedPerBlock + schedule.staged -
                    spareShared(facts, blockItems, target);
-  int64_t fitShared = target.sharedLimit() / shared;
-  int64_t fitRegisters =
-      2048 / (std::min<int64_t>(needed, limit) * schedule.warps);
+  int64_t fitShared = target.sharedPerBlock / shared;
+  int64_t fitRegisters = target.subgroupRegisters() /
+                         (std::min<int64_t>(needed, limit) * schedule.warps);
   int64_t fit = std::max<int64_t>(
-      1, std::min({fitShared, fitRegisters, target.mostWarps() / schedule.warps,
-                   int64_t(32)}));
+      1, std::min({fitShared, fitRegisters, target.mostWarps / schedule.warps,
+                   target.mostBlocks}));
   double items = likelyItems(facts, target);
+  double multiprocessors = target.multiprocessors;
   double waves = items / (multiprocessors * fit * blockItems);
   features.add("shared_bytes", shared);
   features.add("blocks_by_shared", fitShared);
@@ -157,7 +160,8 @@ static void addOccupancy(Features &features, const LaunchFacts &facts,
 }
 
 Features costmodel::featuresOf(const LaunchFacts &facts,
-                               const Schedule &schedule, Target target) {
+                               const Schedule &schedule,
+                               const TargetInfo &target) {
   Features features = featuresOf(facts, target);
   double code = schedule.unroll >= unrollAll     ? facts.codeAll
                 : schedule.unroll >= unrollInner ? facts.codeInner
@@ -167,8 +171,8 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("code_share", (code + 1) / (facts.codeAll + 1));
   features.add("unroll", schedule.unroll);
   features.add("merge", schedule.merge && facts.writes);
-  if (!target.sm) {
-    double vectors = double(schedule.width) / target.simd;
+  if (!target.isGpu()) {
+    double vectors = double(schedule.width) / target.subgroupWidth;
     features.add("vectors", vectors);
     features.add("live_vectors", vectors * facts.liveNarrow);
     features.add("live_bytes", 4 * schedule.width * facts.liveWide);
@@ -191,16 +195,17 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("width_over_rule", double(schedule.width) / rule.width);
   features.add("warps_over_rule", double(schedule.warps) / rule.warps);
   features.add("passes_over_rule", double(schedule.passes) / rule.passes);
-  features.add("limit_over_rule",
-               double(registerLimit(schedule)) / registerLimit(rule));
+  features.add("limit_over_rule", double(registerLimit(schedule, target)) /
+                                      registerLimit(rule, target));
   features.add("item_registers_over_rule",
-               double(registerLimit(schedule) * rule.width) /
-                   (registerLimit(rule) * schedule.width));
+               double(registerLimit(schedule, target) * rule.width) /
+                   (registerLimit(rule, target) * schedule.width));
   return features;
 }
 
 Features costmodel::featuresOf(const KernelFacts &facts,
-                               const Partition &partition, Target target) {
+                               const Partition &partition,
+                               const TargetInfo &target) {
   Features features;
   features.add("batch", facts.batch);
   features.add("ray_loops", facts.rayLoops);

@@ -8,10 +8,11 @@
 using namespace phasec;
 using namespace phasec::costmodel;
 
-Partition costmodel::ruleOfThumb(const KernelFacts &facts, Target target) {
+Partition costmodel::ruleOfThumb(const KernelFacts &facts,
+                                 const TargetInfo &target) {
   // On a CPU a piece's activations stay in the cache. On a GPU a second round's
   // launches cost more than the samples that they save.
-  if (!target.sm)
+  if (!target.isGpu())
     return {.cutTables = facts.rayLoops > 0,
             .activations = 1024,
             .round = facts.stops && facts.searches ? firstRound : 0};
@@ -62,9 +63,9 @@ static std::vector<Partition> cutsFor(const KernelFacts &facts, Partition rule,
 }
 
 std::vector<Partition> costmodel::candidates(const KernelFacts &facts,
-                                             Target target) {
+                                             const TargetInfo &target) {
   Partition rule = ruleOfThumb(facts, target);
-  std::vector<Partition> all = cutsFor(facts, rule, target.sm);
+  std::vector<Partition> all = cutsFor(facts, rule, target.isGpu());
   // A rule's own limits may differ from those above, and store layers as well.
   if (rule.layered)
     llvm::erase_if(all, [&](const Partition &partition) {

@@ -44,33 +44,36 @@ struct Weights {
 
 } // namespace
 
-static const Weights &weightsFor(Target target) {
+static const Weights &weightsFor(const TargetInfo &target) {
   static const Weights gpu(gpuWeights), cpu(cpuWeights);
-  return target.sm ? gpu : cpu;
+  return target.isGpu() ? gpu : cpu;
 }
 
 double costmodel::predictSpeed(const LaunchFacts &facts,
-                               const Schedule &schedule, Target target) {
+                               const Schedule &schedule,
+                               const TargetInfo &target) {
   return balanceOf(facts, schedule, target) *
          weightsFor(target).launch.predict(
              featuresOf(facts, schedule, target).values);
 }
 
 double costmodel::predictSpeed(const KernelFacts &facts,
-                               const Partition &partition, Target target) {
+                               const Partition &partition,
+                               const TargetInfo &target) {
   return weightsFor(target).partition.predict(
       featuresOf(facts, partition, target).values);
 }
 
 double costmodel::predictMicroseconds(const LaunchFacts &facts,
-                                      const Schedule &schedule, Target target) {
+                                      const Schedule &schedule,
+                                      const TargetInfo &target) {
   double best = roughMicroseconds(facts, likelyItems(facts, target), target) *
                 std::exp(weightsFor(target).time.predict(
                     featuresOf(facts, target).values));
   return best / std::clamp(predictSpeed(facts, schedule, target), 0.05, 1.0);
 }
 
-bool costmodel::isBrief(const LaunchFacts &facts, Target target) {
+bool costmodel::isBrief(const LaunchFacts &facts, const TargetInfo &target) {
   return !facts.loops &&
          roughMicroseconds(facts, likelyItems(facts, target), target) < 4;
 }
@@ -78,7 +81,7 @@ bool costmodel::isBrief(const LaunchFacts &facts, Target target) {
 /// The rule of thumb gives way only to a clear gain, and only if `mayYield`.
 template <typename Choice>
 static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
-                                   Target target, bool mayYield) {
+                                   const TargetInfo &target, bool mayYield) {
   std::vector<Choice> all = candidates(facts, target);
   std::vector<std::pair<double, size_t>> order;
   order.reserve(all.size());
@@ -95,18 +98,19 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
 }
 
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
-                                        Target target) {
+                                        const TargetInfo &target) {
   return rankAll<Schedule>(facts, target, !isBrief(facts, target));
 }
 
 std::vector<Partition> costmodel::ranked(const KernelFacts &facts,
-                                         Target target) {
+                                         const TargetInfo &target) {
   return rankAll<Partition>(facts, target, /*mayYield=*/true);
 }
 
-Training costmodel::trainingFor(Target target) {
+Training costmodel::trainingFor(const TargetInfo &target) {
   const Weights &weights = weightsFor(target);
-  return {weights.valueOf("device"),
-          weights.valueOf("target") == target.name() &&
-              (target.sm || weights.numberOf("simd") == target.simd)};
+  return {
+      weights.valueOf("device"),
+      weights.valueOf("target") == target.family() &&
+          (target.isGpu() || weights.numberOf("simd") == target.subgroupWidth)};
 }

@@ -99,12 +99,10 @@ private:
   llvm::Error parseSection(ArrayRef<StringRef> words, unsigned number) {
     if (words.size() != 4 || words[2] != "on")
       return wrong("expected '" + words[0] + " NAME on TARGET'");
-    int sm = 0;
-    if (StringRef digits = words[3];
-        digits.consume_front("sm_") && digits.getAsInteger(10, sm))
-      sm = 0;
-    if (words[3] != Target{sm}.name() || (sm && sm < 80))
-      return wrong("the target is cpu, or sm_80 or later, and not '" +
+    if (phasec::TargetInfo::find(words[3])
+            .value_or(phasec::TargetInfo())
+            .family() != words[3])
+      return wrong("the target is cpu, or sm_75 or later, and not '" +
                    words[3] + "'");
     ScheduleFile::Section section{
         words[0] == "step", words[1].str(), words[3].str(), {}, number};

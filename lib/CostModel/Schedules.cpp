@@ -13,36 +13,44 @@
 using namespace phasec;
 using namespace phasec::costmodel;
 
-std::string Target::name() const {
-  return sm ? "sm_" + std::to_string(sm) : "cpu";
-}
-
-int64_t Target::sharedLimit() const {
-  bool large = sm == 90 || sm == 100 || sm == 103;
-  return (large ? 227 : sm == 80 || sm == 87 ? 163 : 99) * 1024;
-}
-
 int64_t costmodel::spareShared(const LaunchFacts &facts, int64_t items,
-                               Target target) {
+                               const TargetInfo &target) {
   // Changing layouts takes at most 40 bytes an item.
-  return target.sharedLimit() - (facts.stash + 40) * items;
+  return target.sharedPerBlock - (facts.stash + 40) * items;
 }
 
 /// All the weights if they fit, and else a ring of at most `ring` bytes.
 static int64_t stagedFor(const LaunchFacts &facts, const Schedule &schedule,
-                         Target target, int64_t ring = 192 * 1024) {
+                         const TargetInfo &target, int64_t ring = 192 * 1024) {
   int64_t spare = spareShared(facts, schedule.width * schedule.warps, target);
   spare = llvm::alignDown(std::max<int64_t>(spare, 0), 128);
   return spare < facts.weights ? std::min(spare, ring) : facts.weights;
 }
 
-/// The assembler takes all the registers that it may, so a schedule says how
-/// many a thread should do with, by the blocks that must fit.
-static int64_t blocksFor(int64_t registers, int64_t warps) {
-  return std::clamp<int64_t>(2048 / (registers * warps), 1, 16);
+/// ptxas takes all the registers that it may, so a schedule says how many a
+/// thread should do with, by the blocks that must fit.
+static int64_t blocksFor(int64_t registers, int64_t warps,
+                         const TargetInfo &target) {
+  return std::clamp<int64_t>(
+      std::min(target.subgroupRegisters() / registers, target.mostWarps) /
+          warps,
+      1, 16);
 }
 
-static Schedule scheduleForGpu(const LaunchFacts &facts, Target target) {
+/// The blocks that a multiprocessor has shared memory for. Promising more would
+/// only take registers from those that are there.
+static int64_t blocksByShared(const LaunchFacts &facts,
+                              const Schedule &schedule,
+                              const TargetInfo &target) {
+  int64_t spare = spareShared(facts, schedule.width * schedule.warps, target);
+  return std::max<int64_t>(
+      target.blocksHeld(target.sharedPerBlock - spare + schedule.staged,
+                        schedule.warps),
+      1);
+}
+
+static Schedule scheduleForGpu(const LaunchFacts &facts,
+                               const TargetInfo &target) {
   Schedule schedule;
   // Two lanes an item halve the registers that activations take, and put
   // neighbouring table rows in one request.
@@ -58,16 +66,19 @@ static Schedule scheduleForGpu(const LaunchFacts &facts, Target target) {
     schedule.warps = 4;
   }
   // Two small blocks wait for each other less than one large one.
-  if (facts.products && facts.weights <= 48 * 1024)
+  if (facts.products &&
+      facts.weights <= std::min<int64_t>(48 * 1024, target.sharedForEachOf(3)))
     schedule.warps = 4;
   while (schedule.warps > 1 &&
          spareShared(facts, schedule.width * schedule.warps, target) < 0)
     schedule.warps /= 2;
   schedule.staged = stagedFor(facts, schedule, target);
   // Atomics are slow once their targets outgrow the second-level cache.
-  if (facts.divisible && facts.scattered >= 1 << 24)
+  int64_t cached = target.cachedTableBytes();
+  if (facts.divisible && facts.scattered >= cached / 2)
     schedule.passes = std::min<int64_t>(
-        std::bit_ceil<uint64_t>(facts.scattered >> 22), facts.divisible);
+        std::bit_ceil<uint64_t>(facts.scattered / (cached / 8)),
+        facts.divisible);
   int64_t registers =
       facts.products || (facts.spreads && !facts.scattered) ? 80 : 64;
   if (facts.sums || facts.widestProduct > 256)
@@ -78,19 +89,21 @@ static Schedule scheduleForGpu(const LaunchFacts &facts, Target target) {
            (facts.products && (facts.spreads || facts.loops)) ||
            (!pairs && facts.liveNarrow > 128))
     registers = 128;
-  schedule.blocks = blocksFor(registers, schedule.warps);
+  schedule.blocks = std::min(blocksFor(registers, schedule.warps, target),
+                             blocksByShared(facts, schedule, target));
   schedule.merge = facts.scattered > 0;
   schedule.resident = 168;
-  schedule.warpgroups = target.sm == 90 && schedule.warps % 4 == 0;
+  schedule.warpgroups = target.hasWarpgroups && schedule.warps % 4 == 0;
   return schedule;
 }
 
-Schedule costmodel::ruleOfThumb(const LaunchFacts &facts, Target target) {
-  if (target.sm)
+Schedule costmodel::ruleOfThumb(const LaunchFacts &facts,
+                                const TargetInfo &target) {
+  if (target.isGpu())
     return scheduleForGpu(facts, target);
   // Light kernels take longer runs, which the prefetcher can follow.
   bool heavy = facts.products || facts.spreads || facts.loops;
-  return {.width = target.simd, .warps = heavy ? 4 : 32};
+  return {.width = target.subgroupWidth, .warps = heavy ? 4 : 32};
 }
 
 namespace {
@@ -138,7 +151,8 @@ static Grid::Values unrollsFor(const LaunchFacts &facts) {
 }
 
 /// For a launch that uses tensor cores.
-static void varyTiles(Grid &grid, const LaunchFacts &facts, Target target) {
+static void varyTiles(Grid &grid, const LaunchFacts &facts,
+                      const TargetInfo &target) {
   using Values = Grid::Values;
   // A warp of 32 items holds twice the activations.
   grid.vary(&Schedule::width,
@@ -153,8 +167,9 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts, Target target) {
   grid.vary(&Schedule::staged, [&](const Schedule &schedule) {
     int64_t most = stagedFor(facts, schedule, target);
     // A smaller ring leaves room for a second block.
-    if (most > 96 * 1024 && facts.products > facts.nestedProducts)
-      return Values{most, 96 * 1024};
+    int64_t half = llvm::alignDown(target.sharedForEachOf(2) * 7 / 8, 8192);
+    if (most > half && facts.products > facts.nestedProducts)
+      return Values{most, half};
     return Values{most};
   });
   grid.vary(&Schedule::depth, [&](const Schedule &schedule) {
@@ -164,18 +179,17 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts, Target target) {
     return streams || !facts.products ? Values{2, 3, 4} : Values{3};
   });
   grid.vary(&Schedule::blocks, [&](const Schedule &schedule) {
-    int64_t items = schedule.width * schedule.warps;
-    int64_t shared = target.sharedLimit() - spareShared(facts, items, target) +
-                     schedule.staged;
-    int64_t fit = std::max<int64_t>(target.sharedLimit() / shared, 1);
+    int64_t fit = blocksByShared(facts, schedule, target);
     // Fewer registers than these would surely spill.
     int64_t least =
         std::min<int64_t>(168, 40 + facts.widestProduct * schedule.width / 96 +
                                    facts.summed / (64 * schedule.warps));
     Values blocks;
     for (int64_t registers : {64, 80, 96, 128, 168, 256})
-      if (registers >= least && least * schedule.warps <= 2048)
-        blocks.push_back(std::min(fit, blocksFor(registers, schedule.warps)));
+      if (registers >= least &&
+          least * schedule.warps <= target.subgroupRegisters())
+        blocks.push_back(
+            std::min(fit, blocksFor(registers, schedule.warps, target)));
     return blocks;
   });
   grid.vary(&Schedule::resident, [&](const Schedule &schedule) {
@@ -183,12 +197,13 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts, Target target) {
     return facts.summed > 96 * 32 * schedule.warps ? Values{96, 168}
                                                    : Values{168};
   });
-  if (target.sm == 90 && facts.products > facts.nestedProducts)
+  if (target.hasWarpgroups && facts.products > facts.nestedProducts)
     grid.vary(&Schedule::warpgroups, {false, true});
 }
 
 /// For any other.
-static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule) {
+static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
+                      const TargetInfo &target) {
   using Values = Grid::Values;
   if (facts.sieves)
     grid.vary(&Schedule::width, {2, 4, 8, 32});
@@ -202,27 +217,27 @@ static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule) {
   grid.vary(&Schedule::blocks, [&](const Schedule &schedule) {
     Values blocks;
     for (int64_t registers : {32, 48, 64, 80, 128})
-      blocks.push_back(blocksFor(registers, schedule.warps));
+      blocks.push_back(blocksFor(registers, schedule.warps, target));
     return blocks;
   });
   grid.vary(&Schedule::warpgroups, [&](const Schedule &schedule) {
     return Values{rule.warpgroups && schedule.warps % 4 == 0};
   });
-  if (facts.divisible > 1 && facts.scattered >= 1 << 23)
+  if (facts.divisible > 1 && facts.scattered >= target.cachedTableBytes() / 4)
     grid.vary(&Schedule::passes, {1, std::max<int64_t>(rule.passes / 4, 1),
                                   rule.passes, facts.divisible});
 }
 
 std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
-                                            Target target) {
+                                            const TargetInfo &target) {
   Schedule rule = ruleOfThumb(facts, target);
   // One block has nothing to choose.
   if (facts.items && facts.items <= 32)
     return {rule};
   Grid grid(rule);
-  if (!target.sm) {
-    grid.vary(&Schedule::width,
-              {target.simd / 2, target.simd, 2 * target.simd});
+  if (!target.isGpu()) {
+    grid.vary(&Schedule::width, {target.subgroupWidth / 2, target.subgroupWidth,
+                                 2 * target.subgroupWidth});
     grid.vary(&Schedule::warps, [&](const Schedule &schedule) {
       return Grid::Values{
           std::min<int64_t>(32, rule.warps * rule.width / schedule.width)};
@@ -230,14 +245,14 @@ std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
   } else if (facts.products || facts.summed) {
     varyTiles(grid, facts, target);
   } else {
-    varyLanes(grid, facts, rule);
+    varyLanes(grid, facts, rule, target);
   }
   if (rule.merge && facts.writes)
     grid.vary(&Schedule::merge, {false, true});
   grid.vary(&Schedule::unroll, unrollsFor(facts));
   std::erase_if(grid.schedules, [&](const Schedule &schedule) {
     return schedule == rule ||
-           schedule.warps * schedule.blocks > target.mostWarps();
+           schedule.warps * schedule.blocks > target.mostWarps;
   });
   grid.schedules.insert(grid.schedules.begin(), rule);
   return std::move(grid.schedules);

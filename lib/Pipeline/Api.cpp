@@ -62,7 +62,7 @@ phasec_status phasec_model_compile(phasec_device *device, const char *source,
     if (!instance)
       return toStatus(instance.takeError());
     auto made = makeModel(*device, std::move(*instance),
-                          target::nameOf({turn.device.info().sm}), "");
+                          turn.device.info().target.name(), "");
     PHASEC_TRY(made.status());
     (*made)->metadata = pipeline::storeProgram(*request);
     *model = made->release();

@@ -102,7 +102,12 @@ std::string Cache::key(const frontend::Request &request,
   if (compiler.empty())
     return "";
   FieldWriter writer;
-  writer.add(compiler, device.name, device.sm, device.driverVersion);
+  writer.add(compiler, device.name, device.driverVersion);
+  // The name gives the row, and the driver gives the rest.
+  const TargetInfo &machine = device.target;
+  writer.add(machine.name(), machine.hasWatchdog, machine.sharedPerBlock,
+             machine.sharedPerMultiprocessor, machine.mostWarps,
+             machine.l2Bytes, machine.multiprocessors);
   if (device.kind != runtime::Device::Kind::Cuda)
     writer.add(llvm::sys::getHostCPUName(), target::hostFeatures());
 

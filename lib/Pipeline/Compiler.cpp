@@ -41,7 +41,7 @@ llvm::Error pipeline::check(const frontend::Request &request) {
 
 llvm::Expected<Compiled>
 pipeline::lowerKernels(ModuleOp module, const frontend::Sources &sources,
-                       target::Machine machine) {
+                       const TargetInfo &machine) {
   Compiled compiled;
   compiled.plan = schedule::exportPlan(module);
   compiled.plan.messages = exportMessages(module, sources);
@@ -72,7 +72,7 @@ pipeline::lowerKernels(ModuleOp module, const frontend::Sources &sources,
 }
 
 llvm::Expected<Compiled> pipeline::compile(const frontend::Request &request,
-                                           target::Machine machine) {
+                                           const TargetInfo &machine) {
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();
@@ -86,7 +86,7 @@ static std::string printModule(ModuleOp module) {
 }
 
 llvm::Expected<std::string> pipeline::emit(const frontend::Request &request,
-                                           target::Machine machine,
+                                           const TargetInfo &machine,
                                            Stage stage) {
   if (stage == Stage::Phase) {
     std::unique_ptr<MLIRContext> context = createContext();

@@ -9,7 +9,7 @@ using namespace phasec;
 
 llvm::Expected<std::vector<pipeline::KernelCost>>
 pipeline::estimateCosts(const frontend::Request &request,
-                        target::Machine machine) {
+                        const TargetInfo &machine) {
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();

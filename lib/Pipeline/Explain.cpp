@@ -135,7 +135,7 @@ private:
 } // namespace
 
 llvm::Expected<Explanation> pipeline::explain(const frontend::Request &request,
-                                              target::Machine machine) {
+                                              const TargetInfo &machine) {
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();

@@ -17,8 +17,7 @@ namespace {
 
 llvm::Expected<CacheEntry> build(const frontend::Request &request,
                                  const runtime::Device &device) {
-  llvm::Expected<Compiled> compiled =
-      compile(request, target::Machine{device.info().sm});
+  llvm::Expected<Compiled> compiled = compile(request, device.info().target);
   if (!compiled)
     return compiled.takeError();
   auto binaries =
@@ -28,10 +27,31 @@ llvm::Expected<CacheEntry> build(const frontend::Request &request,
   return CacheEntry{std::move(compiled->plan), std::move(*binaries)};
 }
 
+/// "cuda" or "cuda-sim", with code for the machine that `row` names.
+llvm::Expected<std::unique_ptr<runtime::Device>> openAs(llvm::StringRef name,
+                                                        llvm::StringRef row) {
+  std::optional<TargetInfo> machine = TargetInfo::find(row);
+  if (!machine || !machine->isGpu())
+    return llvm::createStringError("there is no device '" + name + ":" + row +
+                                   "'; a GPU such as sm_75 follows the colon");
+  if (name == "cuda-sim")
+    return target::openSimulator(*machine);
+  auto gpu = runtime::CudaDevice::open();
+  runtime::Status status = gpu.ok() ? (*gpu)->imitate(*machine) : gpu.status();
+  if (!status.ok())
+    return llvm::createStringError("cannot use the device cuda:" + row + ": " +
+                                   status.message());
+  return std::move(*gpu);
+}
+
 } // namespace
 
 llvm::Expected<std::unique_ptr<runtime::Device>>
 openDevice(std::string_view name) {
+  if (name.starts_with("cuda:") || name.starts_with("cuda-sim:")) {
+    auto [device, row] = llvm::StringRef(name).split(':');
+    return openAs(device, row);
+  }
   if (name == "cuda" || name.empty()) {
     auto gpu = runtime::CudaDevice::open();
     if (gpu.ok())
@@ -44,7 +64,7 @@ openDevice(std::string_view name) {
   if (name == "cpu" || name.empty())
     return std::make_unique<runtime::CpuDevice>();
   if (name == "cuda-sim")
-    return target::openSimulator();
+    return openAs(name, "sm_90");
   return llvm::createStringError("there is no device '" + llvm::Twine(name) +
                                  "'; the devices are cuda, cpu and cuda-sim");
 }

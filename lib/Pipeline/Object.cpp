@@ -115,8 +115,8 @@ void dropSource(Compiled &compiled) {
 }
 
 llvm::Expected<Variant> compileVariant(const frontend::Request &request,
-                                       target::Machine machine, bool hasWeights,
-                                       bool withSource) {
+                                       const TargetInfo &machine,
+                                       bool hasWeights, bool withSource) {
   llvm::Expected<Compiled> compiled = compile(request, machine);
   if (!compiled)
     return compiled.takeError();
@@ -128,8 +128,9 @@ llvm::Expected<Variant> compileVariant(const frontend::Request &request,
       target::compileKernels(*compiled->module, compiled->plan, machine);
   if (!binaries)
     return binaries.takeError();
-  return Variant{target::nameOf(machine), static_cast<uint32_t>(machine.sm),
-                 static_cast<uint32_t>(machine.level),
+  return Variant{machine.name(),
+                 static_cast<uint32_t>(machine.computeCapability),
+                 static_cast<uint32_t>(machine.cpuLevel),
                  std::move(compiled->plan), std::move(*binaries)};
 }
 
@@ -147,13 +148,13 @@ listEntries(const frontend::Sources &sources) {
   return entries;
 }
 
-llvm::Expected<ObjectFiles>
-compileObject(const frontend::Request &request,
-              llvm::ArrayRef<target::Machine> machines, llvm::StringRef name,
-              Safetensors model, bool withSource) {
+llvm::Expected<ObjectFiles> compileObject(const frontend::Request &request,
+                                          llvm::ArrayRef<TargetInfo> machines,
+                                          llvm::StringRef name,
+                                          Safetensors model, bool withSource) {
   bool hasWeights = !model.tensors.empty();
   Bundle bundle;
-  for (target::Machine machine : machines)
+  for (const TargetInfo &machine : machines)
     if (llvm::Error error =
             compileVariant(request, machine, hasWeights, withSource)
                 .moveInto(bundle.variants.emplace_back()))

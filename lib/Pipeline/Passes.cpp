@@ -54,7 +54,7 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(phase::createSimplifyPass());
 
   // Before any op is copied, so that all of its copies round alike.
-  if (chooser.target.sm)
+  if (chooser.target.isGpu())
     passes.addPass(phase::createRoundCorrectlyPass());
 
   // Its kernels have gradients, and so are divided like any other that has.
@@ -82,26 +82,27 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(schedule::createHoldCounts());
 
   // A CPU would pay more for a test at each add than for reading the sums.
-  if (chooser.target.sm)
+  if (chooser.target.isGpu())
     passes.addPass(schedule::createCheckAdds());
 
   // After autodiff, which says which matrices are also needed transposed, and
   // before flattening, since it adds kernels and a program.
-  if (chooser.target.sm)
+  if (chooser.target.isGpu())
     passes.addPass(conversion::createNarrowStoragePass());
 
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
   passes.addPass(schedule::createFlattenKernels());
-  if (chooser.target.sm)
-    passes.addPass(conversion::createSplitLongLaunchesPass());
+  if (chooser.target.isGpu())
+    passes.addPass(
+        conversion::createSplitLongLaunchesPass({.target = chooser.target}));
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(conversion::createRollArraysPass());
   passes.addPass(phase::createSimplifyPass());
 
   // Last, so that what is checked is what would run, and no check is moved.
   passes.addPass(conversion::createCheckNumbersPass());
-  if (chooser.target.sm) {
+  if (chooser.target.isGpu()) {
     passes.addPass(conversion::createExpandProductsPass());
     passes.addPass(conversion::createSumExactlyPass());
     passes.addPass(conversion::createScaleScratchPass());
@@ -112,13 +113,13 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(conversion::createChooseSchedulesPass(chooser));
 
   // It changes no choice, and the cost model knows kernels as they are before.
-  if (chooser.target.sm)
+  if (chooser.target.isGpu())
     passes.addPass(conversion::createScaleProductsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,
-                                 target::Machine machine) {
-  passes.addPass(conversion::createLowerKernelsPass({.sm = machine.sm}));
+                                 const TargetInfo &machine) {
+  passes.addPass(conversion::createLowerKernelsPass({.target = machine}));
   passes.addPass(conversion::createLowerArithmeticPass());
 }
 

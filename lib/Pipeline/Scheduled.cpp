@@ -5,7 +5,6 @@
 #include "HostTraining.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Pipeline/Passes.h"
-#include "phasec/Target/Host.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -39,7 +38,7 @@ readSchedule(const frontend::Request &request) {
 }
 
 llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
-                                            target::Machine machine) {
+                                            const TargetInfo &machine) {
   llvm::Expected<ScheduleFile> file = readSchedule(request);
   if (!file)
     return file.takeError();
@@ -48,10 +47,7 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
     entries[entry.name] = entry.kind == frontend::Entry::Kind::Step;
   Scheduled scheduled{createContext(),
                       nullptr,
-                      {{machine.sm, target::vectorWidth(machine)},
-                       entries,
-                       *file,
-                       request.schedule.path}};
+                      {machine, entries, *file, request.schedule.path}};
   if (llvm::Error error = frontend::lower(request, *scheduled.context)
                               .moveInto(scheduled.module))
     return error;

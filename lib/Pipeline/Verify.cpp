@@ -86,12 +86,13 @@ public:
   Verifier(mlir::ModuleOp module, Instance &instance, uint32_t seed)
       : module(module),
         format(mlir::cast<mlir::FloatType>(phase::narrowType(module))),
-        reference(module, {.productFormat =
-                               instance.device().info().sm && !format.isF32()
-                                   ? &format.getFloatSemantics()
-                                   : nullptr}),
+        reference(module,
+                  {.productFormat = instance.device().info().target.isGpu() &&
+                                            !format.isF32()
+                                        ? &format.getFloatSemantics()
+                                        : nullptr}),
         instance(instance), seed(seed) {
-    if (instance.device().info().sm && !format.isF32())
+    if (instance.device().info().target.isGpu() && !format.isF32())
       unrounded.emplace(module);
   }
 

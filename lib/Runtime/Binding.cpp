@@ -54,8 +54,9 @@ Status Instance::checkArrays(const Program &program, int64_t items,
   for (size_t i = 0; i < wanted && items && !known; ++i) {
     const Buffer &buffer = layout.buffers[bufferAt(program, i)];
     // A GPU reads a row in the widest words that divide it.
-    uint64_t alignment = owner->info().sm ? std::gcd(buffer.bytes, 16)
-                                          : sizeOf(dataType(buffer.type));
+    uint64_t alignment = owner->info().target.isGpu()
+                             ? std::gcd(buffer.bytes, 16)
+                             : sizeOf(dataType(buffer.type));
     auto reject = [&](const auto &...reason) {
       return error("'", buffer.name, "' of '", program.name, "' ", reason...);
     };

@@ -12,9 +12,6 @@ using namespace cuda;
 
 namespace {
 
-/// The first with the tensor-core instructions that kernels use.
-constexpr int oldestSm = 80;
-
 /// A kernel's fault surfaces at whichever call next waits for the stream.
 constexpr std::string_view runKernels = "run the queued kernels";
 constexpr std::string_view openGpu = "open the GPU";
@@ -39,14 +36,27 @@ Result<Device::Info> inspect(Session &gpu) {
   PHASEC_TRY(query(gpu.maxSharedBytes, MaxSharedBytes));
   PHASEC_TRY(query(gpu.reachesHost, PageableMemoryAccess));
 
-  int sm = major * 10 + minor;
-  if (sm < oldestSm)
-    return error("the GPU, ", name, ", is sm_", sm, "; sm_", oldestSm,
-                 " (Ampere) or later is needed");
+  int shared = 0, threads = 0, l2 = 0, timeout = 0;
+  PHASEC_TRY(query(shared, MultiprocessorSharedBytes));
+  PHASEC_TRY(query(threads, MaxResidentThreads));
+  PHASEC_TRY(query(l2, L2Bytes));
+  PHASEC_TRY(query(timeout, KernelTimeout));
+
+  int capability = major * 10 + minor;
+  if (int oldest = TargetInfo::oldestComputeCapability(); capability < oldest)
+    return error("the GPU, ", name, ", is sm_", capability, "; sm_", oldest,
+                 " (Turing) or later is needed");
+  TargetInfo target = TargetInfo::nvidia(capability);
+  target.hasWatchdog = timeout != 0;
+  target.sharedPerBlock = gpu.maxSharedBytes;
+  target.sharedPerMultiprocessor = shared;
+  target.mostWarps = threads / target.subgroupWidth;
+  target.l2Bytes = l2;
+  target.multiprocessors = gpu.multiprocessors;
   return Device::Info{Device::Kind::Cuda, "cuda",
-                      name + (" (sm_" + std::to_string(sm)) + ", " +
+                      name + (" (" + target.name()) + ", " +
                           formatBytes(bytes) + ")",
-                      sm, version};
+                      target, version};
 }
 
 /// A session for a GPU, as yet without a context.
@@ -161,6 +171,25 @@ CudaDevice::~CudaDevice() {
     return;
   trim();
   leave();
+}
+
+Status CudaDevice::imitate(TargetInfo older) {
+  Info changed = info();
+  const TargetInfo &card = info().target;
+  if (!older.runsOn(card))
+    return error("code for ", older.name(), " does not run on ",
+                 changed.description);
+  if (older.name() == card.name())
+    return {};
+  older.hasWatchdog = card.hasWatchdog;
+  if (card.sharedPerBlock < older.sharedPerBlock) {
+    older.sharedPerBlock = card.sharedPerBlock;
+    older.sharedPerMultiprocessor = card.sharedPerMultiprocessor;
+  }
+  changed.description += " as " + older.name();
+  changed.target = older;
+  setInfo(std::move(changed));
+  return {};
 }
 
 void CudaDevice::setStream(void *stream) {

@@ -36,8 +36,12 @@ enum Outcome : int {
 };
 enum DeviceAttribute : int {
   MultiprocessorCount = 16,
+  KernelTimeout = 17,
+  L2Bytes = 38,
+  MaxResidentThreads = 39,
   CapabilityMajor = 75,
   CapabilityMinor = 76,
+  MultiprocessorSharedBytes = 81,
   PageableMemoryAccess = 88,
   MaxSharedBytes = 97
 };

@@ -66,10 +66,11 @@ Status checkSuits(const Variant &variant, const Device &device) {
                ? Status()
                : error("this CPU lacks some of its instructions");
 
-  if (variant.sm > static_cast<uint32_t>(info.sm))
+  TargetInfo wanted = TargetInfo::nvidia(static_cast<int>(variant.sm));
+  if (wanted.computeCapability > info.target.computeCapability)
     return error("it is for a newer GPU");
-  if (variant.sm == 90 && info.sm != 90)
-    return error("it has instructions that only sm_90 has");
+  if (!wanted.runsOn(info.target))
+    return error("it has instructions that only ", wanted.name(), " has");
   for (const Kernel &kernel : variant.plan.kernels)
     PHASEC_TRY(static_cast<const CudaDevice &>(device).checkShared(kernel));
   return {};
@@ -100,9 +101,9 @@ Result<LoadedVariant> loadBest(const phasec_object &object, Device &device) {
     reasons += "\n  " + variant->target + ": " + code.message();
   }
   const Device::Info &info = device.info();
-  std::string target = info.sm ? "sm_" + std::to_string(info.sm) : "cpu";
+  std::string target = info.target.name();
 #if defined(__x86_64__)
-  if (!info.sm && hostLevel() < 3)
+  if (!info.target.isGpu() && hostLevel() < 3)
     target = hostLevel() == 2 ? "x86-64-v2" : "x86-64";
 #endif
   return error("the object '", object.name, "' has no code that runs on ",

@@ -148,7 +148,7 @@ static std::pair<int64_t, int64_t> divideIntoTurns(KernelOp kernel,
 
 static void choosePartition(KernelOp kernel, StringRef program,
                             costmodel::Chooser &chooser) {
-  bool gpu = chooser.target.sm;
+  bool gpu = chooser.target.isGpu();
   const Budget &budget = gpu ? gpuBudget : cpuBudget;
   KernelFacts facts = measureKernel(kernel, budget);
   costmodel::Partition chosen =
@@ -183,7 +183,7 @@ struct ChoosePartitionsPass
       for (auto kernel : program.getKernels().getAsRange<FlatSymbolRefAttr>())
         programs.try_emplace(kernel.getValue(), program.getName());
     // The rule of thumb is the same for all GPUs.
-    costmodel::Chooser byRule({gpu ? 80 : 0});
+    costmodel::Chooser byRule(gpu ? TargetInfo::nvidia(80) : TargetInfo::cpu());
     for (KernelOp kernel : getOperation().getOps<KernelOp>())
       if (!partitionOf(kernel) &&
           !kernel.getBody()->getOps<BackwardOp>().empty())

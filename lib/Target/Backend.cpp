@@ -7,7 +7,6 @@
 
 #include "phasec/Target/CodeGen.h"
 #include "phasec/Target/Host.h"
-#include "phasec/Target/Object.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -40,23 +39,6 @@ std::string passesFor(bool gpu) {
           "simplifycfg," +
           hoist + "early-cse<memssa>,instcombine<no-verify-fixpoint>,adce)")
       .str();
-}
-
-/// Each architecture has the oldest PTX that will do, since a driver refuses a
-/// later one than its own. Vector reductions need 8.1.
-struct Architecture {
-  int sm, ptx;
-};
-constexpr Architecture architectures[] = {
-    {80, 70}, {86, 71}, {87, 74}, {89, 78}, {90, 81}, {100, 86}, {120, 87}};
-
-/// A driver compiles the PTX of any older architecture.
-Architecture nearestArchitecture(int sm) {
-  Architecture nearest = architectures[0];
-  for (Architecture candidate : architectures)
-    if (candidate.sm <= sm)
-      nearest = candidate;
-  return nearest;
 }
 
 void registerTargets() {
@@ -114,21 +96,20 @@ struct ErrorCollector : DiagnosticHandler {
 
 } // namespace
 
-Backend::Backend(Machine machine, CodeGenOptLevel level)
+Backend::Backend(const TargetInfo &machine, CodeGenOptLevel level)
     : machine(machine), gpu(machine.isGpu()) {
   registerTargets();
-  Architecture architecture = nearestArchitecture(machine.sm);
   Triple triple(gpu ? "nvptx64-nvidia-cuda" : sys::getProcessTriple());
-  std::string cpu =
-      gpu ? "sm_" + itostr(architecture.sm) : sys::getHostCPUName().str();
+  std::string cpu = gpu ? "sm_" + itostr(machine.ptxArchitecture)
+                        : sys::getHostCPUName().str();
   std::string features =
-      gpu ? "+ptx" + itostr(architecture.ptx) : hostFeatures();
-  if (machine.level) {
-    cpu = triple.isX86() ? nameOf(machine) : "generic";
+      gpu ? "+ptx" + itostr(machine.ptxVersion) : hostFeatures();
+  if (machine.cpuLevel) {
+    cpu = triple.isX86() ? machine.name() : "generic";
     features = "";
   }
   // wgmma is in the instructions that sm_90 alone has.
-  if (machine.sm == 90)
+  if (machine.hasWarpgroups)
     cpu += 'a';
   TargetOptions options;
   // The lowering has fused what it wants fused.
@@ -154,7 +135,7 @@ Error Backend::optimize(Module &module) {
   if (verifyModule(module, &stream))
     return createStringError("internal error: invalid LLVM IR\n" + problems);
 
-  std::string vectorBits = gpu ? "" : itostr(32 * vectorWidth(machine));
+  std::string vectorBits = gpu ? "" : itostr(32 * machine.subgroupWidth);
   for (Function &function : module) {
     if (function.isDeclaration())
       continue;
@@ -168,7 +149,7 @@ Error Backend::optimize(Module &module) {
       function.addFnAttr("prefer-vector-width", vectorBits);
     }
     // An object holds the code of several levels.
-    if (machine.level)
+    if (machine.cpuLevel)
       function.addFnAttr("target-cpu", target->getTargetCPU());
   }
 
@@ -215,17 +196,17 @@ Expected<std::string> Backend::emit(Module &module) {
   return std::string(code);
 }
 
-Error optimize(Module &module, Machine machine) {
+Error optimize(Module &module, const TargetInfo &machine) {
   return Backend(machine).optimize(module);
 }
 
-Expected<std::string> emitPtx(Module &module, Machine machine) {
+Expected<std::string> emitPtx(Module &module, const TargetInfo &machine) {
   assert(machine.isGpu());
   return Backend(machine).emit(module);
 }
 
 Expected<std::string> emitObject(Module &module) {
-  return Backend(Machine{}).emit(module);
+  return Backend(TargetInfo{}).emit(module);
 }
 
 } // namespace phasec::target

@@ -3,7 +3,7 @@
 #ifndef PHASEC_LIB_TARGET_BACKEND_H
 #define PHASEC_LIB_TARGET_BACKEND_H
 
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include "llvm/Support/CodeGen.h"
 #include "llvm/Support/Error.h"
@@ -22,8 +22,9 @@ inline constexpr unsigned compilerStackBytes = 128 << 20;
 
 class Backend {
 public:
-  explicit Backend(Machine machine, llvm::CodeGenOptLevel level =
-                                        llvm::CodeGenOptLevel::Default);
+  explicit Backend(
+      const TargetInfo &machine,
+      llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default);
   ~Backend();
 
   /// Sets the triple and the data layout.
@@ -33,7 +34,7 @@ public:
   llvm::Expected<std::string> emit(llvm::Module &module);
 
 private:
-  Machine machine;
+  TargetInfo machine;
   bool gpu;
   std::unique_ptr<llvm::TargetMachine> target;
 };

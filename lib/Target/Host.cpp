@@ -11,15 +11,6 @@
 
 namespace phasec::target {
 
-int vectorWidth(Machine machine) {
-  if (machine.level)
-    return machine.level == 4 ? 16 : machine.level == 3 ? 8 : 4;
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
-  if (features.lookup("avx512f"))
-    return 16;
-  return features.lookup("avx2") ? 8 : 4;
-}
-
 std::string hostFeatures() {
   std::vector<std::string> features;
   for (const auto &feature : llvm::sys::getHostCPUFeatures())

@@ -55,7 +55,8 @@ std::unique_ptr<Module> extract(StringRef bitcode, LLVMContext &context,
 
 /// A context serves one thread, so each kernel gets its own.
 Expected<Binary> compileKernel(StringRef bitcode, const runtime::Plan &plan,
-                               size_t index, Machine machine, Finish finish) {
+                               size_t index, const TargetInfo &machine,
+                               Finish finish) {
   LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<Module> module = extract(bitcode, context, plan, index);
@@ -72,7 +73,8 @@ Expected<Binary> compileKernel(StringRef bitcode, const runtime::Plan &plan,
 
 Expected<std::vector<Binary>> compileAll(const Module &module,
                                          const runtime::Plan &plan,
-                                         Machine machine, Finish finish) {
+                                         const TargetInfo &machine,
+                                         Finish finish) {
   // The largest kernels start first, so that the threads end together.
   std::vector<std::pair<unsigned, size_t>> queue;
   for (auto [index, kernel] : enumerate(plan.kernels)) {
@@ -113,8 +115,8 @@ Expected<std::vector<Binary>> compileAll(const Module &module,
 
 } // namespace
 
-std::unique_ptr<runtime::Device> openSimulator() {
-  return std::make_unique<sim::SimDevice>();
+std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine) {
+  return std::make_unique<sim::SimDevice>(machine);
 }
 
 Expected<std::vector<Binary>> compileKernels(const Module &module,
@@ -130,12 +132,12 @@ Expected<std::vector<Binary>> compileKernels(const Module &module,
     return toExpected(static_cast<const runtime::CudaDevice &>(device).assemble(
         std::move(*image)));
   };
-  return compileAll(module, plan, Machine{device.info().sm}, finish);
+  return compileAll(module, plan, device.info().target, finish);
 }
 
 Expected<std::vector<Binary>> compileKernels(const Module &module,
                                              const runtime::Plan &plan,
-                                             Machine machine) {
+                                             const TargetInfo &machine) {
   auto finish = [&](Backend &backend,
                     Function &kernel) -> Expected<std::string> {
     if (machine.isGpu())

@@ -16,12 +16,6 @@ using namespace llvm;
 namespace phasec::target {
 namespace {
 
-#if defined(__x86_64__)
-constexpr bool hasLevels = true;
-#else
-constexpr bool hasLevels = false;
-#endif
-
 /// A program's code reaches its data with 32-bit offsets.
 constexpr uint64_t maxWeightBytes = 3ULL << 29;
 
@@ -50,18 +44,12 @@ Expected<std::vector<Constant *>> linkKernels(Module &module,
 
 } // namespace
 
-std::string nameOf(Machine machine) {
-  if (machine.isGpu())
-    return "sm_" + itostr(machine.sm);
-  if (machine.level == 0 || !hasLevels)
-    return "cpu";
-  return machine.level == 1 ? "x86-64" : "x86-64-v" + itostr(machine.level);
-}
-
-std::vector<Machine> commonCpus() {
-  if (hasLevels)
-    return {{.level = 3}, {.level = 4}};
-  return {{.level = 1}};
+std::vector<TargetInfo> commonCpus() {
+#if defined(__x86_64__)
+  return {TargetInfo::cpu(3), TargetInfo::cpu(4)};
+#else
+  return {TargetInfo::cpu(1)};
+#endif
 }
 
 std::string objectSymbol(StringRef name) {
@@ -78,7 +66,7 @@ Expected<std::string> writeObject(StringRef name, runtime::Bundle bundle,
   LLVMContext context;
   Module module(name, context);
   // Each function names the instructions that it may use.
-  Backend backend(Machine{.level = 1});
+  Backend backend(TargetInfo::cpu(1));
   backend.adopt(module);
   Expected<std::vector<Constant *>> functions = linkKernels(module, bundle);
   if (!functions)

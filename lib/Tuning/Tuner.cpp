@@ -110,7 +110,7 @@ private:
 
   Status readChoices() {
     auto scheduled =
-        pipeline::Scheduled::create(subject.request, {device.info().sm});
+        pipeline::Scheduled::create(subject.request, device.info().target);
     if (!scheduled)
       return failure(scheduled.takeError());
     chooser = std::move(scheduled->chooser);
@@ -121,7 +121,7 @@ private:
   /// always among them.
   template <typename Choice>
   std::vector<Choice> rivalsOf(const costmodel::Decision<Choice> &decision) {
-    costmodel::Target target = chooser->target;
+    TargetInfo target = chooser->target;
     std::vector<Choice> rivals = search.seed
                                      ? candidates(decision.facts, target)
                                      : ranked(decision.facts, target);
@@ -151,7 +151,7 @@ private:
                                 const Partition &partition) const {
     ScheduleFile file{search.seed ? ScheduleFile::Method::Rule
                                   : ScheduleFile::Method::Model};
-    ScheduleFile::Section section{true, entry, chooser->target.name()};
+    ScheduleFile::Section section{true, entry, chooser->target.family()};
     for (const auto &decision : chooser->partitions)
       if (decision.entry == entry)
         section.add(decision.name,

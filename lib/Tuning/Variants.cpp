@@ -39,7 +39,7 @@ static llvm::Error compileVariant(Variant &variant,
           variant.schedule, scheduled.chooser.target, kernel.getLoc())))
     return llvm::createStringError(fault);
   llvm::Expected<pipeline::Compiled> compiled =
-      pipeline::lowerKernels(*module, sources, {device.info().sm});
+      pipeline::lowerKernels(*module, sources, device.info().target);
   if (!compiled)
     return compiled.takeError();
   if (llvm::Error error =
@@ -81,8 +81,8 @@ void tuning::build(llvm::MutableArrayRef<Variant> variants,
         continue;
       // The request has been compiled before.
       if (!scheduled)
-        scheduled.emplace(
-            cantFail(pipeline::Scheduled::create(request, {device.info().sm})));
+        scheduled.emplace(cantFail(
+            pipeline::Scheduled::create(request, device.info().target)));
       if (llvm::Error error =
               compileVariant(variant, *scheduled, request.sources, device))
         variant.fault = toString(std::move(error));

@@ -1,4 +1,4 @@
-// RUN: phasec-opt %s --choose-schedules=sm=86 --split-input-file --verify-diagnostics
+// RUN: phasec-opt %s --choose-schedules=target=sm_86 --split-input-file --verify-diagnostics
 
 // expected-error @below {{the schedule of 'narrow' needs a width of at least 2}}
 tile.kernel @narrow attributes {

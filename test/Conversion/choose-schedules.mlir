@@ -1,6 +1,6 @@
-// RUN: phasec-opt %s --choose-schedules=sm=90 | FileCheck %s --check-prefixes=CHECK,LARGE
-// RUN: phasec-opt %s --choose-schedules=sm=86 | FileCheck %s --check-prefixes=CHECK,SMALL
-// RUN: phasec-opt %s --choose-schedules=simd=8 | FileCheck %s --check-prefixes=CHECK,CPU
+// RUN: phasec-opt %s --choose-schedules=target=sm_90 | FileCheck %s --check-prefixes=CHECK,LARGE
+// RUN: phasec-opt %s --choose-schedules=target=sm_86 | FileCheck %s --check-prefixes=CHECK,SMALL
+// RUN: phasec-opt %s --choose-schedules=target=x86-64-v3 | FileCheck %s --check-prefixes=CHECK,CPU
 
 phase.tensor derived @g : tensor<256x256xf32>
 

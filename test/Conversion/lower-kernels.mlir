@@ -1,8 +1,8 @@
-// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=sm=80 --lower-kernels=sm=80 \
+// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=target=sm_80 --lower-kernels=target=sm_80 \
 // RUN:   | FileCheck %s --check-prefix=GPU
-// RUN: phasec-opt %s --flatten-kernels --choose-schedules=simd=16 --lower-kernels \
+// RUN: phasec-opt %s --flatten-kernels --choose-schedules=target=x86-64-v4 --lower-kernels \
 // RUN:   | FileCheck %s --check-prefix=CPU
-// RUN: phasec-opt %s --flatten-kernels --choose-schedules --lower-kernels --lower-arithmetic \
+// RUN: phasec-opt %s --flatten-kernels --choose-schedules=target=x86-64-v3 --lower-kernels --lower-arithmetic \
 // RUN:   | FileCheck %s --check-prefix=LLVM --implicit-check-not=arith. --implicit-check-not=vector.
 
 phase.tensor param @w : tensor<16x16xf32>

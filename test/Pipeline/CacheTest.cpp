@@ -30,7 +30,8 @@ protected:
 
 TEST(CacheKey, DependsOnEverything) {
   frontend::Request request;
-  Device::Info device{Device::Kind::Cuda, "cuda", "", 90, 12040};
+  Device::Info device{Device::Kind::Cuda, "cuda", "", TargetInfo::nvidia(90),
+                      12040};
   std::set<std::string> keys;
   auto isNew = [&] { return keys.insert(Cache::key(request, device)).second; };
   EXPECT_TRUE(isNew());
@@ -43,7 +44,8 @@ TEST(CacheKey, DependsOnEverything) {
     *text = "x";
     EXPECT_TRUE(isNew());
   }
-  for (int *number : {&request.edition, &device.sm, &device.driverVersion}) {
+  for (int *number : {&request.edition, &device.target.computeCapability,
+                      &device.driverVersion}) {
     ++*number;
     EXPECT_TRUE(isNew());
   }

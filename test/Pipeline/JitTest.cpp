@@ -18,7 +18,7 @@ Compiled::Compiled(Compiled &&) noexcept = default;
 Compiled::~Compiled() = default;
 
 llvm::Expected<Compiled> compile(const frontend::Request &request,
-                                 target::Machine) {
+                                 const TargetInfo &) {
   ++compilations;
   Compiled compiled;
   compiled.plan = {{makeBuffer("x", Role::State, {}, ElementType::I32)},
@@ -62,7 +62,8 @@ TEST(Jit, CompilesOnlyOnAMiss) {
 }
 
 TEST(Jit, OpensDevicesByName) {
-  EXPECT_EQ(llvm::cantFail(openDevice("cuda-sim"))->info().sm, 90);
+  EXPECT_EQ(llvm::cantFail(openDevice("cuda-sim"))->info().target.name(),
+            "sm_90");
   EXPECT_EQ(toString(openDevice("tpu").takeError()),
             "there is no device 'tpu'; the devices are cuda, cpu and cuda-sim");
 }

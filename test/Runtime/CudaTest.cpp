@@ -41,10 +41,27 @@ TEST_F(Cuda, Opening) {
   EXPECT_EQ(take(CudaDevice::open(MOCK_CUDA))->info().description,
             "Mock (sm_90, 2.0 GiB)");
   EXPECT_FAILS(CudaDevice::open(MOCK_CUDA ".absent"), "no NVIDIA driver");
-  mock.sm = 75;
-  EXPECT_FAILS(CudaDevice::open(MOCK_CUDA), "is sm_75; sm_80");
+  mock.sm = 70;
+  EXPECT_FAILS(CudaDevice::open(MOCK_CUDA), "is sm_70; sm_75");
   mock.gpus = 0;
   EXPECT_FAILS(CudaDevice::open(MOCK_CUDA), "finds no GPU");
+}
+
+TEST_F(Cuda, TheDriverFillsInTheRow) {
+  mock.hasWatchdog = 1;
+  auto gpu = take(CudaDevice::open(MOCK_CUDA));
+  const TargetInfo &target = gpu->info().target;
+  EXPECT_EQ(target.multiprocessors, 4);
+  EXPECT_EQ(target.l2Bytes, 8 << 20);
+  EXPECT_EQ(target.sharedPerBlock, 100 << 10);
+  EXPECT_EQ(target.mostWarps, 48);
+  EXPECT_TRUE(target.hasWatchdog);
+
+  EXPECT_FAILS(gpu->imitate(TargetInfo::nvidia(100)), "does not run on Mock");
+  EXPECT_OK(gpu->imitate(TargetInfo::nvidia(80)));
+  EXPECT_EQ(gpu->info().description, "Mock (sm_90, 2.0 GiB) as sm_80");
+  EXPECT_FALSE(target.hasWarpgroups);
+  EXPECT_EQ(target.sharedPerBlock, 100 << 10);
 }
 
 TEST_F(Cuda, AGraphHasOnlyTheEdgesThatItNeeds) {

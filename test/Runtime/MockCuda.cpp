@@ -116,10 +116,18 @@ int cuDeviceGetAttribute(int *out, int attribute, int) {
   switch (attribute) {
   case 16:
     return give(out, 4);
+  case 17:
+    return give(out, mockCuda().hasWatchdog);
+  case 38:
+    return give(out, 8 << 20);
+  case 39:
+    return give(out, 1536);
   case 75:
     return give(out, mockCuda().sm / 10);
   case 76:
     return give(out, mockCuda().sm % 10);
+  case 81:
+    return give(out, 101 << 10);
   case 88:
     return give(out, mockCuda().reachesHost);
   case 97:

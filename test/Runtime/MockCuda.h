@@ -10,7 +10,7 @@
 #include <vector>
 
 struct MockCuda {
-  int gpus = 1, sm = 90, residentBlocks = 2;
+  int gpus = 1, sm = 90, hasWatchdog = 0, residentBlocks = 2;
   size_t freeBytes = 1 << 30;
   /// Whether the stream is being captured; launches then go to `captured`.
   bool capturing = false;

@@ -40,8 +40,8 @@ constexpr const char *gpuKernel = R"(
 std::string ptxFor(int sm) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = parse(gpuKernel, context);
-  llvm::cantFail(optimize(*module, {sm}));
-  return llvm::cantFail(emitPtx(*module, {sm}));
+  llvm::cantFail(optimize(*module, TargetInfo::nvidia(sm)));
+  return llvm::cantFail(emitPtx(*module, TargetInfo::nvidia(sm)));
 }
 
 TEST(Ptx, IsInlinedAndNotContracted) {

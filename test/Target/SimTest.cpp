@@ -45,7 +45,7 @@ protected:
       ASSERT_EQ(out[t], expected(t)) << "thread " << t << " of " << body;
   }
 
-  std::unique_ptr<Device> device = openSimulator();
+  std::unique_ptr<Device> device = openSimulator(TargetInfo::nvidia(90));
   Kernel kernel{"a.k", {{0, Access::Read}, {1, Access::Write}}, 1, 1, 64, 1024};
 };
 

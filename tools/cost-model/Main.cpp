@@ -11,7 +11,8 @@ using namespace phasec::costmodel;
 namespace json = llvm::json;
 
 template <typename Choice>
-static llvm::Error annotate(json::Object &line, Target target) {
+static llvm::Error annotate(json::Object &line,
+                            const phasec::TargetInfo &target) {
   auto timings = Timings<Choice>::fromJson(line);
   if (!timings)
     return timings.takeError();
@@ -45,13 +46,16 @@ static llvm::Error copyLine(llvm::StringRef text) {
   llvm::Expected<json::Value> value = json::parse(text);
   if (!value)
     return value.takeError();
-  Target target;
+  int sm = 0;
+  int64_t simd = 0;
   std::string kind;
   json::Path::Root root("timings");
   json::ObjectMapper mapper(*value, root);
-  if (!mapper || !mapper.map("sm", target.sm) ||
-      !mapper.map("simd", target.simd) || !mapper.map("kind", kind))
+  if (!mapper || !mapper.map("sm", sm) || !mapper.map("simd", simd) ||
+      !mapper.map("kind", kind))
     return root.getError();
+  phasec::TargetInfo target = sm ? phasec::TargetInfo::nvidia(sm)
+                                 : phasec::TargetInfo{.subgroupWidth = simd};
   json::Object &line = *value->getAsObject();
   if (llvm::Error error = kind == Schedule::keyword
                               ? annotate<Schedule>(line, target)

@@ -172,7 +172,7 @@ Result<Measurement> measure(const frontend::Request &request, Device &device,
   Result<Instance> instance = toResult(pipeline::jit(request, device));
   PHASEC_TRY(instance.status());
   double compileSeconds = stopwatch.seconds();
-  auto costs = toResult(pipeline::estimateCosts(request, {device.info().sm}));
+  auto costs = toResult(pipeline::estimateCosts(request, device.info().target));
   PHASEC_TRY(costs.status());
 
   Subject subject(*instance, request.entries[0], items);

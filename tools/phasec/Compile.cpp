@@ -14,7 +14,6 @@
 #include <iostream>
 
 using phasec::pipeline::Stage;
-using phasec::target::Machine;
 
 namespace phasec::tool {
 
@@ -46,15 +45,16 @@ static Outcome printStage(const Options &options) {
 }
 
 /// In an object, "cpu" stands for common CPUs and not for this one.
-static std::vector<Machine> objectMachines(std::vector<Machine> targets) {
+static std::vector<TargetInfo> objectMachines(std::vector<TargetInfo> targets) {
   // Code for sm_80 may use more shared memory than sm_86, sm_89 and sm_120
   // have.
   if (targets.empty())
-    targets = {{80}, {86}, {90}, {}};
-  std::vector<Machine> machines;
-  for (Machine given : targets)
-    for (Machine machine :
-         given == Machine() ? target::commonCpus() : std::vector{given})
+    targets = {TargetInfo::nvidia(80), TargetInfo::nvidia(86),
+               TargetInfo::nvidia(90), TargetInfo::cpu()};
+  std::vector<TargetInfo> machines;
+  for (const TargetInfo &given : targets)
+    for (const TargetInfo &machine :
+         given == TargetInfo() ? target::commonCpus() : std::vector{given})
       if (!llvm::is_contained(machines, machine))
         machines.push_back(machine);
   return machines;
@@ -144,10 +144,10 @@ static Outcome writeObject(const Options &options) {
 
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
-  std::vector<Machine> machines = objectMachines(options.targets);
+  std::vector<TargetInfo> machines = objectMachines(options.targets);
   if (!model->tensors)
-    model->program.gpuDefaults =
-        llvm::any_of(machines, [](Machine machine) { return machine.isGpu(); });
+    model->program.gpuDefaults = llvm::any_of(
+        machines, [](const TargetInfo &machine) { return machine.isGpu(); });
   frontend::Request request = model->program;
   PHASEC_TRY(chooseEntries(request, options.kernel));
   Result<std::string> rule =

@@ -46,7 +46,7 @@ public:
     const char *kind =
         entry.kind == frontend::Entry::Kind::Step ? "step" : "call";
     text << "\n"
-         << kind << " " << entry.name << " on " << target.name() << "\n";
+         << kind << " " << entry.name << " on " << target.family() << "\n";
     std::vector<Report> partitions, launches;
     for (const Decision<Partition> &decision : explanation.chooser.partitions)
       if (decision.entry == entry.name) {
@@ -157,7 +157,7 @@ private:
   }
 
   const Explanation &explanation;
-  Target target;
+  TargetInfo target;
   bool listsCandidates;
 };
 
@@ -166,8 +166,8 @@ Outcome explain(const Options &options) {
     return misuse("explain takes one target");
   Result<ScheduleFile> file = readScheduleIfPresent(options.output);
   PHASEC_TRY(file.status());
-  target::Machine machine =
-      options.targets.empty() ? target::Machine{90} : options.target;
+  TargetInfo machine =
+      options.targets.empty() ? TargetInfo::nvidia(90) : options.target;
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
   frontend::Request &request = model->program;
@@ -193,7 +193,7 @@ Outcome explain(const Options &options) {
   uint64_t peak = explainer.describeMemory();
   if (!options.output.empty())
     PHASEC_TRY(runtime::writeFile(options.output, file->print()));
-  std::string target = explanation->chooser.target.name();
+  std::string target = explanation->chooser.target.family();
   Training training = trainingFor(explanation->chooser.target);
   if (options.json) {
     Report()

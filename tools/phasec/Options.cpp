@@ -7,7 +7,6 @@
 
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Scene/Image.h"
-#include "phasec/Target/Object.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -92,23 +91,12 @@ Status parseStage(StringRef value, Options &options) {
   return error("phase, tile, llvm, ptx or object");
 }
 
-std::optional<target::Machine> findMachine(StringRef name) {
-  for (int level = 0; level <= 4; ++level)
-    if (name == target::nameOf({.level = level}))
-      return target::Machine{.level = level};
-  int sm = 0;
-  if (!name.consume_front("sm_") || name.getAsInteger(10, sm) || sm < 80 ||
-      sm > 999)
-    return std::nullopt;
-  return target::Machine{sm};
-}
-
 Status parseTarget(StringRef value, Options &options) {
   options.targets.clear();
   for (StringRef name : llvm::split(value, ',')) {
-    std::optional<target::Machine> machine = findMachine(name);
+    std::optional<TargetInfo> machine = TargetInfo::find(name);
     if (!machine)
-      return error("cpu, or sm_80 or later, or a level such as x86-64-v3");
+      return error("cpu, or sm_75 or later, or a level such as x86-64-v3");
     options.targets.push_back(*machine);
   }
   if (options.targets.empty())
@@ -118,8 +106,12 @@ Status parseTarget(StringRef value, Options &options) {
 }
 
 Status parseDevice(StringRef value, Options &options) {
-  if (value != "cuda" && value != "cpu" && value != "cuda-sim")
+  auto [name, row] = value.split(':');
+  if (value != "cpu" && name != "cuda" && name != "cuda-sim")
     return error("cuda, cpu or cuda-sim");
+  if (name != value && !TargetInfo::find(row).value_or(TargetInfo()).isGpu())
+    return error(name.str(), ", or that with a GPU, as in ", name.str(),
+                 ":sm_75");
   options.device = value;
   return {};
 }

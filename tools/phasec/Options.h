@@ -42,9 +42,9 @@ struct Options {
 
   std::optional<pipeline::Stage> stage;
   /// The oldest GPU that is supported: its PTX runs on all later ones.
-  target::Machine target = {80};
+  TargetInfo target = TargetInfo::nvidia(80);
   /// All that `--target` lists; `target` is the first.
-  std::vector<target::Machine> targets;
+  std::vector<TargetInfo> targets;
   /// For `--emit=object`.
   bool object = false, noWeights = false, withSource = false;
   std::string name, depfile;

@@ -188,8 +188,8 @@ private:
       llvm::json::Object line = timings.toJson();
       line["device"] = info.description;
       line["driver"] = info.driverVersion;
-      line["sm"] = findings.target.sm;
-      line["simd"] = findings.target.simd;
+      line["sm"] = findings.target.computeCapability;
+      line["simd"] = findings.target.subgroupWidth;
       std::string program = std::filesystem::path(model.path).stem();
       line["program"] =
           llvm::json::isUTF8(program) ? program : llvm::json::fixUTF8(program);

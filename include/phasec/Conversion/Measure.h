@@ -27,7 +27,7 @@ costmodel::LaunchFacts measure(tile::KernelOp kernel);
 mlir::LogicalResult setSchedule(tile::KernelOp kernel,
                                 const costmodel::LaunchFacts &facts,
                                 const costmodel::Schedule &schedule,
-                                costmodel::Target target,
+                                const TargetInfo &target,
                                 mlir::Location origin);
 
 } // namespace phasec::conversion

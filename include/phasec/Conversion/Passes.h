@@ -3,6 +3,8 @@
 #ifndef PHASEC_CONVERSION_PASSES_H
 #define PHASEC_CONVERSION_PASSES_H
 
+#include "phasec/Conversion/TargetOption.h"
+
 #include "mlir/Pass/Pass.h"
 
 namespace phasec::costmodel {

@@ -23,10 +23,10 @@ struct Decision {
 class Chooser {
 public:
   /// By rule of thumb alone.
-  explicit Chooser(Target target) : target(target) {}
+  explicit Chooser(const TargetInfo &target) : target(target) {}
   /// `entries` says of each program whether it is a step. Any other program,
   /// such as the one that initialises, follows the rule of thumb.
-  Chooser(Target target, std::map<std::string, bool> entries,
+  Chooser(const TargetInfo &target, std::map<std::string, bool> entries,
           const ScheduleFile &file, std::string path);
 
   /// For `Schedule` and `Partition`. The result lasts until the next call.
@@ -40,7 +40,7 @@ public:
   /// All that was chosen for an entry, for a file that replays it.
   ScheduleFile::Section sectionOf(const std::string &entry) const;
 
-  Target target;
+  TargetInfo target;
   /// Of the schedule file.
   std::string path;
   std::vector<Decision<Partition>> partitions;

@@ -19,24 +19,24 @@ struct Features {
 };
 
 /// Those that no choice changes. A candidate's features begin with them.
-Features featuresOf(const LaunchFacts &facts, Target target);
+Features featuresOf(const LaunchFacts &facts, const TargetInfo &target);
 
 Features featuresOf(const LaunchFacts &facts, const Schedule &schedule,
-                    Target target);
+                    const TargetInfo &target);
 Features featuresOf(const KernelFacts &facts, const Partition &partition,
-                    Target target);
+                    const TargetInfo &target);
 
 /// The likely items of a launch. A call's are taken to be as many as a step's.
-int64_t likelyItems(const LaunchFacts &facts, Target target);
+int64_t likelyItems(const LaunchFacts &facts, const TargetInfo &target);
 
 /// A factor on a schedule's speed for the multiprocessors that it leaves idle;
 /// one for the rule of thumb's. Few kernels are so small, so it is not learned.
 double balanceOf(const LaunchFacts &facts, const Schedule &schedule,
-                 Target target);
+                 const TargetInfo &target);
 
 /// A launch's time if its bytes, requests and operations took turns.
 double roughMicroseconds(const LaunchFacts &facts, int64_t items,
-                         Target target);
+                         const TargetInfo &target);
 
 } // namespace phasec::costmodel
 

@@ -11,21 +11,23 @@ namespace phasec::costmodel {
 
 /// The best candidate's time over this choice's.
 double predictSpeed(const LaunchFacts &facts, const Schedule &schedule,
-                    Target target);
+                    const TargetInfo &target);
 double predictSpeed(const KernelFacts &facts, const Partition &partition,
-                    Target target);
+                    const TargetInfo &target);
 
 /// For `likelyItems`, on the device that the model was trained on.
 double predictMicroseconds(const LaunchFacts &facts, const Schedule &schedule,
-                           Target target);
+                           const TargetInfo &target);
 
 /// Whether a launch is too short to have been timed. The rule of thumb's choice
 /// then ranks first.
-bool isBrief(const LaunchFacts &facts, Target target);
+bool isBrief(const LaunchFacts &facts, const TargetInfo &target);
 
 /// All candidates, the best first.
-std::vector<Schedule> ranked(const LaunchFacts &facts, Target target);
-std::vector<Partition> ranked(const KernelFacts &facts, Target target);
+std::vector<Schedule> ranked(const LaunchFacts &facts,
+                             const TargetInfo &target);
+std::vector<Partition> ranked(const KernelFacts &facts,
+                              const TargetInfo &target);
 
 /// Where the timings came from that serve for a target.
 struct Training {
@@ -33,7 +35,7 @@ struct Training {
   /// Whether that device is of the target's own kind.
   bool matches = false;
 };
-Training trainingFor(Target target);
+Training trainingFor(const TargetInfo &target);
 
 } // namespace phasec::costmodel
 

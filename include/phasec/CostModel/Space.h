@@ -4,6 +4,8 @@
 #ifndef PHASEC_COSTMODEL_SPACE_H
 #define PHASEC_COSTMODEL_SPACE_H
 
+#include "phasec/TargetInfo/TargetInfo.h"
+
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -12,20 +14,6 @@
 #include <vector>
 
 namespace phasec::costmodel {
-
-struct Target {
-  /// The compute capability; zero for a CPU.
-  int sm = 0;
-  /// A CPU's f32 lanes.
-  int simd = 8;
-
-  /// Such as "sm_90", or "cpu".
-  std::string name() const;
-  /// The shared memory that every card of this kind gives a block.
-  int64_t sharedLimit() const;
-  /// The warps that a multiprocessor holds.
-  int64_t mostWarps() const { return sharedLimit() > 100 * 1024 ? 64 : 48; }
-};
 
 template <typename Record>
 struct Member {
@@ -104,9 +92,6 @@ struct Schedule {
   bool operator==(const Schedule &) const = default;
 };
 
-/// A thread's share of the registers of a multiprocessor that holds `warps`.
-inline int64_t shareOfRegisters(int64_t warps) { return 2048 / warps / 8 * 8; }
-
 /// Of a `phase.kernel` with a gradient, before autodiff.
 struct KernelFacts {
   /// The samples that its buffers are sized for.
@@ -155,17 +140,20 @@ std::string toText(const Record &record) {
 }
 
 /// The analytic choice, which needs no measurements.
-Schedule ruleOfThumb(const LaunchFacts &facts, Target target);
-Partition ruleOfThumb(const KernelFacts &facts, Target target);
+Schedule ruleOfThumb(const LaunchFacts &facts, const TargetInfo &target);
+Partition ruleOfThumb(const KernelFacts &facts, const TargetInfo &target);
 
 /// The legal choices that are worth trying, each once. The rule of thumb's is
 /// first.
-std::vector<Schedule> candidates(const LaunchFacts &facts, Target target);
-std::vector<Partition> candidates(const KernelFacts &facts, Target target);
+std::vector<Schedule> candidates(const LaunchFacts &facts,
+                                 const TargetInfo &target);
+std::vector<Partition> candidates(const KernelFacts &facts,
+                                  const TargetInfo &target);
 
 /// The shared memory that a block of so many items has left for weights;
 /// negative if none.
-int64_t spareShared(const LaunchFacts &facts, int64_t items, Target target);
+int64_t spareShared(const LaunchFacts &facts, int64_t items,
+                    const TargetInfo &target);
 
 /// Most rays that meet a surface stop within this many samples.
 inline constexpr int64_t firstRound = 24;

@@ -5,7 +5,7 @@
 
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Plan.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include <memory>
 
@@ -21,11 +21,11 @@ namespace phasec::pipeline {
 /// Checks the request's entries, and their derivatives.
 llvm::Error check(const frontend::Request &request);
 
-enum class Stage : uint8_t { Phase, Tile, Llvm, Ptx };
+enum class Stage : uint8_t { Phase, Tile, Simt, Llvm, Ptx };
 
 /// The program as text, at one stage of its way.
 llvm::Expected<std::string> emit(const frontend::Request &request,
-                                 target::Machine machine, Stage stage);
+                                 const TargetInfo &machine, Stage stage);
 
 struct Compiled {
   Compiled();
@@ -39,7 +39,7 @@ struct Compiled {
 };
 
 llvm::Expected<Compiled> compile(const frontend::Request &request,
-                                 target::Machine machine);
+                                 const TargetInfo &machine);
 
 } // namespace phasec::pipeline
 

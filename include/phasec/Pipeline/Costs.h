@@ -5,7 +5,7 @@
 
 #include "phasec/CostModel/Cost.h"
 #include "phasec/Frontend/Request.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::pipeline {
 
@@ -20,7 +20,7 @@ struct KernelCost {
 
 /// One for each kernel of the request's plan, in its order.
 llvm::Expected<std::vector<KernelCost>>
-estimateCosts(const frontend::Request &request, target::Machine machine);
+estimateCosts(const frontend::Request &request, const TargetInfo &machine);
 
 } // namespace phasec::pipeline
 

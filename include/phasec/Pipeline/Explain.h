@@ -6,7 +6,7 @@
 #include "phasec/CostModel/Chooser.h"
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Plan.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::pipeline {
 
@@ -46,7 +46,7 @@ struct Explanation {
 
 /// Makes no machine code, and needs no device.
 llvm::Expected<Explanation> explain(const frontend::Request &request,
-                                    target::Machine machine);
+                                    const TargetInfo &machine);
 
 } // namespace phasec::pipeline
 

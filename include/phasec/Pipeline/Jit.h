@@ -6,12 +6,13 @@
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Target/Errors.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::pipeline {
 
 /// Opens "cuda", "cpu" or "cuda-sim". The empty name is "cuda" where there is
-/// a GPU that can be used, and otherwise "cpu".
+/// a GPU that can be used, and otherwise "cpu". A GPU's name may end in the
+/// machine to compile for, as in "cuda:sm_75".
 llvm::Expected<std::unique_ptr<runtime::Device>>
 openDevice(std::string_view name);
 

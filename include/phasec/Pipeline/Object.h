@@ -5,7 +5,7 @@
 
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Safetensors.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -22,10 +22,11 @@ struct ObjectFiles {
 /// `name` is any text; what the C names begin with is made from it. If `model`
 /// has no tensors, they take their initial values at run time. Unless
 /// `withSource`, the object has no source text, and no paths but files' names.
-llvm::Expected<ObjectFiles>
-compileObject(const frontend::Request &request,
-              llvm::ArrayRef<target::Machine> machines, llvm::StringRef name,
-              runtime::Safetensors model, bool withSource);
+llvm::Expected<ObjectFiles> compileObject(const frontend::Request &request,
+                                          llvm::ArrayRef<TargetInfo> machines,
+                                          llvm::StringRef name,
+                                          runtime::Safetensors model,
+                                          bool withSource);
 
 } // namespace phasec::pipeline
 

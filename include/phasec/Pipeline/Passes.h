@@ -5,7 +5,7 @@
 
 #include "phasec/CostModel/Chooser.h"
 #include "phasec/Frontend/Request.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/Pass/PassManager.h"
@@ -26,7 +26,7 @@ void addSchedulePasses(mlir::OpPassManager &passes,
                        costmodel::Chooser &chooser);
 
 /// From scheduled tile kernels to the LLVM dialect.
-void addLoweringPasses(mlir::OpPassManager &passes, target::Machine machine);
+void addLoweringPasses(mlir::OpPassManager &passes, const TargetInfo &machine);
 
 /// Runs the passes that `add` adds. An error is shown at its line of `sources`.
 llvm::Error runPasses(mlir::ModuleOp module, const frontend::Sources &sources,

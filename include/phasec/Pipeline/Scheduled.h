@@ -16,7 +16,7 @@ struct Scheduled {
   /// Runs the front end and the scheduling passes, under the request's schedule
   /// file.
   static llvm::Expected<Scheduled> create(const frontend::Request &request,
-                                          target::Machine machine);
+                                          const TargetInfo &machine);
 
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
@@ -26,7 +26,7 @@ struct Scheduled {
 /// Uses up a module of scheduled kernels.
 llvm::Expected<Compiled> lowerKernels(mlir::ModuleOp module,
                                       const frontend::Sources &sources,
-                                      target::Machine machine);
+                                      const TargetInfo &machine);
 
 } // namespace phasec::pipeline
 

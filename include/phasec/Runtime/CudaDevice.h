@@ -35,6 +35,9 @@ public:
   CudaDevice(Info info, std::unique_ptr<cuda::Session> session);
   ~CudaDevice() override;
 
+  /// From now on, code is compiled as for an older architecture.
+  Status imitate(TargetInfo older);
+
   /// Turns PTX into a cubin for this GPU. Any thread may call this.
   Result<std::string> assemble(std::string ptx) const;
   /// Takes a cubin, or PTX, for each kernel.

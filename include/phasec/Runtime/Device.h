@@ -6,6 +6,7 @@
 
 #include "phasec/Runtime/Plan.h"
 #include "phasec/Runtime/Status.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include <cstddef>
 #include <functional>
@@ -91,8 +92,8 @@ public:
     std::string name;
     /// Such as "NVIDIA H100 (sm_90, 79.1 GiB)".
     std::string description;
-    /// The compute capability; zero for a CPU.
-    int sm = 0;
+    /// What its code is compiled for.
+    TargetInfo target;
     /// Such as 12040 for CUDA 12.4; zero where there is no driver.
     int driverVersion = 0;
   };
@@ -149,6 +150,7 @@ protected:
   virtual uint64_t freeBytes() = 0;
 
   uint64_t heldBytes() const { return held; }
+  void setInfo(Info info) { facts = std::move(info); }
 
 private:
   friend class Memory;

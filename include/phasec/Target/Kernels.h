@@ -4,7 +4,7 @@
 #define PHASEC_TARGET_KERNELS_H
 
 #include "phasec/Runtime/Device.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
@@ -16,7 +16,7 @@ class Module;
 namespace phasec::target {
 
 /// The device that runs GPU code on the host, and checks what it does.
-std::unique_ptr<runtime::Device> openSimulator();
+std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine);
 
 /// Optimises and compiles each of the plan's kernels by itself, on all cores.
 llvm::Expected<std::vector<runtime::Binary>>
@@ -26,7 +26,7 @@ compileKernels(const llvm::Module &module, const runtime::Plan &plan,
 /// The same with no device at hand: PTX for a GPU, and bitcode for a CPU.
 llvm::Expected<std::vector<runtime::Binary>>
 compileKernels(const llvm::Module &module, const runtime::Plan &plan,
-               Machine machine);
+               const TargetInfo &machine);
 
 /// Takes what `compileKernels` gave for a device like this one.
 llvm::Expected<std::unique_ptr<runtime::Code>>

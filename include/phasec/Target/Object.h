@@ -4,17 +4,14 @@
 #define PHASEC_TARGET_OBJECT_H
 
 #include "phasec/Runtime/Object.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 #include "llvm/Support/Error.h"
 
 namespace phasec::target {
 
-/// As `--target` spells it.
-std::string nameOf(Machine machine);
-
 /// The CPUs that an object for "cpu" has code for.
-std::vector<Machine> commonCpus();
+std::vector<TargetInfo> commonCpus();
 
 /// What an object that is named `name` exports.
 std::string objectSymbol(llvm::StringRef name);

@@ -42,7 +42,7 @@ struct Findings {
   std::vector<std::string> dropped;
   /// All of the entry's choices, with the winners among them.
   costmodel::ScheduleFile::Section best;
-  costmodel::Target target;
+  TargetInfo target;
   /// What ended the search early, such as a fault that the device does not
   /// recover from. The rest still holds.
   runtime::Status status;

@@ -3,7 +3,6 @@
 #include "GpuEmitter.h"
 #include "Quotients.h"
 
-#include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -29,9 +28,6 @@ LLVM::LLVMFuncOp GpuEmitter::declare(OpBuilder &builder, tile::KernelOp kernel,
   function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
                     builder.getDenseI32ArrayAttr(
                         warpSize * kernel.getScheduleAttr().getWarps()));
-  function->setAttr(
-      NVVM::NVVMDialect::getMinctasmAttrName(),
-      builder.getI32IntegerAttr(kernel.getScheduleAttr().getBlocks()));
   function.setDenormalFpMathF32("preserve-sign,preserve-sign");
   return function;
 }
@@ -45,13 +41,11 @@ LLVM::GlobalOp GpuEmitter::declareShared(OpBuilder &builder, Location loc) {
 }
 
 GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
-                       LLVM::GlobalOp shared, int sm)
+                       LLVM::GlobalOp shared, const TargetInfo &machine)
     : Emitter(kernel, function, 0), function(function), shared(shared),
-      warp(code, sm, !phase::narrowType(kernel).isF16()),
+      machine(machine), warp(code, machine, !phase::narrowType(kernel).isF16()),
       width(schedule.getWidth()), lanesPerItem(warpSize / width),
-      numRows(width / 8),
-      sharedLimit(costmodel::Target{.sm = sm}.sharedLimit()),
-      stagingBytes(2 * (16 * width + 64)),
+      numRows(width / 8), stagingBytes(2 * (16 * width + 64)),
       residentLeft(schedule.getResident()) {
   hasProducts = usesTensorCores(kernel);
   kernel.walk([&](Operation *op) { hasSums |= sumsOverBlock(op); });
@@ -76,8 +70,8 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
         if (sumsOverBlock(op))
           largest = std::max(largest, stashBytes(op) * blockItems);
       });
-      stashStart +=
-          computeCommonVectors(stashStart, sharedLimit - stashStart - largest);
+      stashStart += computeCommonVectors(stashStart, machine.sharedPerBlock -
+                                                         stashStart - largest);
       planRing();
       fillRing(begin);
     }
@@ -125,6 +119,12 @@ int64_t GpuEmitter::emitKernel() {
                   });
   }
   code.create<LLVM::ReturnOp>(ValueRange());
+  // Only now is the shared memory known. A promise of more blocks than it
+  // allows would take registers from those that are there.
+  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                    code.builder.getI32IntegerAttr(std::clamp<int64_t>(
+                        machine.blocksHeld(sharedBytes, schedule.getWarps()), 1,
+                        schedule.getBlocks())));
   return sharedBytes;
 }
 

@@ -61,7 +61,7 @@ public:
                                             mlir::Location loc);
 
   GpuEmitter(tile::KernelOp kernel, mlir::LLVM::LLVMFuncOp function,
-             mlir::LLVM::GlobalOp shared, int sm);
+             mlir::LLVM::GlobalOp shared, const TargetInfo &machine);
 
   int64_t emitKernel() override;
 
@@ -255,13 +255,14 @@ private:
 
   mlir::LLVM::LLVMFuncOp function;
   mlir::LLVM::GlobalOp shared;
+  TargetInfo machine;
   Warp warp;
   int64_t width, lanesPerItem;
   /// A lane holds this many rows of a fragment.
   int64_t numRows;
   /// Shared memory holds each warp's staging area, the weights, and the
   /// stashes.
-  int64_t sharedLimit, stagingBytes, stashStart = 0, sharedBytes = 0;
+  int64_t stagingBytes, stashStart = 0, sharedBytes = 0;
   std::optional<Weights> weights;
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;

@@ -112,7 +112,8 @@ void GpuEmitter::findWalks() {
   if (hasProducts || lanesPerItem > 1)
     return;
   int64_t room = std::min(
-      mostStagedWords, sharedLimit / (4 * warpSize * schedule.getWarps()) & ~3);
+      mostStagedWords,
+      machine.sharedPerBlock / (4 * warpSize * schedule.getWarps()) & ~3);
   // They all use the same memory, so a loop around one is not one.
   DenseSet<Operation *> around;
   kernel.getBody()->walk([&](Operation *op) {

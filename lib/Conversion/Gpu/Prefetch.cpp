@@ -11,10 +11,6 @@ using namespace phasec::conversion;
 /// What one request brings.
 static constexpr int64_t prefetchBytes = 64;
 
-/// A smaller table is soon in the cache anyway, and of a larger one than the
-/// cache keeps, the first part would be gone before its use.
-static constexpr int64_t smallestWarmed = 4 << 20, largestWarmed = 32 << 20;
-
 /// More would take too many registers.
 static constexpr size_t mostHeldScalars = 8;
 
@@ -104,8 +100,10 @@ void GpuEmitter::warmTables() {
     int64_t bands = phase::tensorOf(use.handle).getBands().value_or(0);
     int64_t bytes = contents.getNumElements() *
                     (bands ? 8 * bands : contents.getElementTypeBitWidth() / 8);
-    if (use.times < 8 || bytes < smallestWarmed ||
-        bytes > largestWarmed * passes)
+    // A smaller table is soon in the cache anyway, and of a larger one than the
+    // cache keeps, the first part would be gone before its use.
+    int64_t cached = machine.cachedTableBytes();
+    if (use.times < 8 || bytes < cached / 8 || bytes > cached * passes)
       continue;
     // Items must be enough to touch most of it.
     int64_t pieces = bytes / prefetchBytes;

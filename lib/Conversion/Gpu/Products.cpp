@@ -3,8 +3,6 @@
 
 #include "GpuEmitter.h"
 
-#include "phasec/CostModel/Space.h"
-
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -101,7 +99,7 @@ Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
   // The assembler cannot spill the sums of one `wgmma`, and needs up to 40
   // registers beside them, or 56 if there are weight gradients too.
   int64_t registers =
-      costmodel::shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) -
+      machine.shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) -
       (hasSums ? 56 : 40);
   while (grouped && group > 2 && 4 * std::min(group, tiles) > registers)
     group /= 2;

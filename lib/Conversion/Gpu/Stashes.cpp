@@ -94,9 +94,9 @@ void GpuEmitter::planRing() {
     return;
   int64_t start = stashStart + otherBlocks * stashBlockBytes * items;
   int64_t slotBytes = slotBlocks * stashBlockBytes * items;
-  int64_t slots =
-      std::min(schedule.getDepth(),
-               (sharedLimit / schedule.getBlocks() - start) / slotBytes);
+  int64_t slots = std::min(
+      schedule.getDepth(),
+      (machine.sharedForEachOf(schedule.getBlocks()) - start) / slotBytes);
   if (slots >= 2)
     ring = {parts, start, slotBytes, slots};
 }
@@ -221,7 +221,7 @@ std::optional<int64_t> GpuEmitter::placeBesideLast(Operation *op) {
   if (stashStart + bytes <= start)
     return stashStart;
   // Each block takes a kilobyte besides.
-  if (end + bytes <= sharedLimit / schedule.getBlocks() - 1024)
+  if (end + bytes <= machine.sharedPerBlock / schedule.getBlocks() - 1024)
     return end;
   return std::nullopt;
 }

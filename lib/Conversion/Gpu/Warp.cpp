@@ -8,10 +8,10 @@
 using namespace mlir;
 using namespace phasec::conversion;
 
-Warp::Warp(Code &code, int sm, bool isBrain)
+Warp::Warp(Code &code, const TargetInfo &machine, bool isBrain)
     : half(isBrain ? Type(code.builder.getI16Type())
                    : code.builder.getF16Type()),
-      code(code), sm(sm) {
+      code(code), machine(machine) {
   Type i32 = code.builder.getI32Type();
   code.atEntry([&] {
     thread = code.create<NVVM::ThreadIdXOp>(i32);
@@ -118,7 +118,7 @@ Value Warp::combinePairs(StringRef instruction, Value a, Value b) {
 // Before sm_90 there is no maximum of pairs of integers. As `f16`, they are in
 // the same order, but for NaN, which is passed over.
 Value Warp::larger(Value a, Value b) {
-  if (sm < 90)
+  if (!machine.hasIntegerPairs)
     return combinePairs("max", a, b);
   Type pair = VectorType::get(2, code.builder.getI16Type());
   Value first = code.create<LLVM::BitcastOp>(pair, a);
@@ -164,7 +164,7 @@ void Warp::awaitCopies(int64_t pending) {
 void Warp::awaitOwnCopies(int64_t pending) {
   code.create<NVVM::CpAsyncWaitGroupOp>(pending);
   // wgmma reads shared memory by another path than the one that wrote it.
-  if (sm == 90)
+  if (machine.hasWarpgroups)
     assemble({}, "fence.proxy.async.shared::cta;", "~{memory}", {});
 }
 
@@ -267,7 +267,7 @@ SmallVector<Value> Warp::multiplyGroup(ArrayRef<Value> a, Value b,
 
 // LLVM turns an atomic add of a vector into a compare-and-swap loop.
 void Warp::reduce(Value pointer, ArrayRef<Value> values) {
-  if (sm < 90 && values.size() > 1) {
+  if (!machine.hasVectorAtomics && values.size() > 1) {
     for (auto [at, value] : llvm::enumerate(values))
       reduce(code.advance(pointer, value.getType(), code.i32(at)), value);
     return;

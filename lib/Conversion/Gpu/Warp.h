@@ -5,6 +5,8 @@
 
 #include "../Code.h"
 
+#include "phasec/TargetInfo/TargetInfo.h"
+
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 namespace phasec::conversion {
@@ -21,7 +23,7 @@ inline bool isShared(Value pointer) {
 class Warp {
 public:
   /// With `isBrain`, what is said below of `f16` holds for `bf16`.
-  Warp(Code &code, int sm, bool isBrain);
+  Warp(Code &code, const TargetInfo &machine, bool isBrain);
 
   /// The type of a product's operands: `f16`, or `i16` for the bits of `bf16`.
   Type half;
@@ -68,7 +70,7 @@ public:
   /// Four 8 by 8 blocks of `f16`, from rows that the lanes name.
   SmallVector<Value, 4> loadBlocks(Value row, bool transposed);
   /// The reverse, which only sm_90 and later have.
-  bool storesBlocks() const { return sm >= 90; }
+  bool storesBlocks() const { return machine.hasMatrixStores; }
   void storeBlocks(Value row, ArrayRef<Value> pairs);
   /// `sums += a * b`, for 16 by 16 and 16 by 8 `f16` fragments.
   void multiply(ArrayRef<Value> a, ArrayRef<Value> b,
@@ -87,7 +89,7 @@ private:
                       bool hasEffects = true);
 
   Code &code;
-  int sm;
+  TargetInfo machine;
 };
 
 } // namespace phasec::conversion

@@ -50,7 +50,7 @@ openGpuFor(const std::vector<Variant> &variants) {
   }
   const Device::Info &info = (*gpu)->info();
   return error("the object has no code that runs on ", info.description,
-               ", whose --target is sm_", info.sm, reasons);
+               ", whose --target is ", info.target.name(), reasons);
 }
 
 using Opened = Result<std::unique_ptr<phasec_device>>;

@@ -332,7 +332,7 @@ Expected<std::string> emitForHost(Function &kernel) {
     return createStringError("its function is not a ptx_kernel");
   Module &module = *kernel.getParent();
   // Simulated runs are short, so compiling takes longer than running.
-  Backend host(Machine{}, CodeGenOptLevel::None);
+  Backend host(TargetInfo{}, CodeGenOptLevel::None);
   host.adopt(module);
   StripDebugInfo(module);
   if (Error error = Retargeter(kernel).run())

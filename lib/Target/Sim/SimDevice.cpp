@@ -1,4 +1,4 @@
-// cuda-sim: a small sm_90 GPU, simulated on one of the host's cores.
+// cuda-sim: a small GPU, simulated on one of the host's cores.
 
 #include "SimDevice.h"
 
@@ -14,8 +14,6 @@ namespace {
 
 /// Few, so that kernels have to stride.
 constexpr uint32_t residentBlocks = 3;
-// The limits of sm_90.
-constexpr uint32_t maxThreads = 1024, maxSharedBytes = 227 << 10;
 /// Unoptimised code gives each value a slot. Only the pages in use cost memory.
 constexpr uint64_t stackBytes = 8 << 20, guardBytes = 64 << 10;
 
@@ -53,8 +51,9 @@ private:
 
 } // namespace
 
-SimDevice::SimDevice()
-    : HostDevice({Kind::CudaSim, "cuda-sim", "simulated GPU (sm_90)", 90}) {}
+SimDevice::SimDevice(const TargetInfo &machine)
+    : HostDevice({Kind::CudaSim, "cuda-sim",
+                  "simulated GPU (" + machine.name() + ")", machine}) {}
 
 SimDevice::~SimDevice() {
   for (Region stack : stacks)
@@ -81,14 +80,16 @@ Status SimDevice::reserveStacks(uint32_t threads) {
 Result<std::unique_ptr<Code>> SimDevice::load(const Plan &plan,
                                               std::vector<Entry> entries,
                                               std::shared_ptr<void> library) {
+  const TargetInfo &machine = info().target;
   for (const Kernel &kernel : plan.kernels) {
-    if (kernel.threads > maxThreads || kernel.localBytes > maxSharedBytes)
-      return error("kernel '", kernel.symbol, "' does not fit sm_90: it has ",
-                   kernel.threads, " threads and ",
+    if (kernel.threads > machine.threadsPerBlock ||
+        kernel.localBytes > machine.sharedPerBlock)
+      return error("kernel '", kernel.symbol, "' does not fit ", machine.name(),
+                   ": it has ", kernel.threads, " threads and ",
                    formatBytes(kernel.localBytes), " of shared memory");
     PHASEC_TRY(reserveStacks(kernel.threads));
   }
-  Result<Memory> shared = allocate(maxSharedBytes);
+  Result<Memory> shared = allocate(machine.sharedPerBlock);
   PHASEC_TRY(shared.status());
   return std::make_unique<SimCode>(plan, std::move(entries), std::move(library),
                                    stacks, std::move(*shared));

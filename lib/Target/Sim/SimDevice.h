@@ -1,4 +1,4 @@
-// cuda-sim: a small sm_90 GPU, simulated on one of the host's cores.
+// cuda-sim: a small GPU, simulated on one of the host's cores.
 
 #ifndef PHASEC_LIB_TARGET_SIM_SIMDEVICE_H
 #define PHASEC_LIB_TARGET_SIM_SIMDEVICE_H
@@ -10,7 +10,7 @@ namespace phasec::target::sim {
 
 class SimDevice final : public runtime::HostDevice {
 public:
-  SimDevice();
+  explicit SimDevice(const TargetInfo &machine);
   ~SimDevice() override;
 
   /// Takes a function for each kernel, and whatever keeps them in memory.

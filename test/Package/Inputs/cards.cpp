@@ -6,7 +6,7 @@
 #include <cstdio>
 
 int main() {
-  for (int sm : {86, 89, 120, 75}) {
+  for (int sm : {86, 89, 120, 70}) {
     mockCuda().sm = sm;
     phasec_device *device;
     phasec_model *model;

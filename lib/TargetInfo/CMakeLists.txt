@@ -1,0 +1,2 @@
+# Devices describe themselves with the table, so it ships inside the runtime.
+target_sources(PhasecRuntime PRIVATE TargetInfo.cpp)

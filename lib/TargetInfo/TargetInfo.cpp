@@ -1,0 +1,165 @@
+// The table of machines. No card's size is written anywhere else.
+
+#include "phasec/TargetInfo/TargetInfo.h"
+
+#include <algorithm>
+#include <bit>
+#include <charconv>
+
+namespace phasec {
+namespace {
+
+struct NvidiaRow {
+  int computeCapability, ptxArchitecture, ptxVersion;
+  int64_t blockKiB, multiprocessorKiB, warps, blocks, l2MiB, multiprocessors;
+};
+
+// clang-format off
+constexpr NvidiaRow nvidiaRows[] = {
+//        PTX        shared KiB   resident
+//  sm    arch  ISA  block  all   warps blocks  L2   count
+    {75,  75,   65,  64,    64,   32,   16,     4,   40},  // T4
+    {80,  80,   70,  163,   164,  64,   32,     40,  108}, // A100
+    {86,  86,   71,  99,    100,  48,   16,     6,   82},  // RTX 3090
+    {87,  87,   74,  163,   164,  48,   16,     4,   16},  // Jetson AGX Orin
+    {89,  89,   78,  99,    100,  48,   24,     72,  128}, // RTX 4090
+    {90,  90,   81,  227,   228,  64,   32,     50,  132}, // H100
+    {100, 100,  86,  227,   228,  64,   32,     126, 148}, // B200
+    {103, 100,  86,  227,   228,  64,   32,     126, 160}, // B300
+    {120, 120,  87,  99,    100,  48,   24,     96,  170}, // RTX 5090
+};
+// clang-format on
+
+#if defined(__x86_64__)
+constexpr bool cpusHaveLevels = true;
+#else
+constexpr bool cpusHaveLevels = false;
+#endif
+
+TargetInfo expandRow(const NvidiaRow &row) {
+  bool ampere = row.computeCapability >= 80;
+  bool hopper = row.computeCapability >= 90;
+  return {.kind = TargetInfo::Kind::Nvidia,
+          .computeCapability = row.computeCapability,
+          .ptxArchitecture = row.ptxArchitecture,
+          .ptxVersion = row.ptxVersion,
+          .subgroupWidth = 32,
+          .matrix = {16, 8, ampere ? 16 : 8},
+          .hasBf16 = ampere,
+          .hasAsyncCopies = ampere,
+          .hasPairOps = ampere,
+          .hasIntegerPairs = hopper,
+          .hasMatrixStores = hopper,
+          .hasVectorAtomics = hopper,
+          .hasWarpgroups = row.computeCapability == 90,
+          .sharedPerBlock = row.blockKiB << 10,
+          .sharedPerMultiprocessor = row.multiprocessorKiB << 10,
+          .mostWarps = row.warps,
+          .mostBlocks = row.blocks,
+          .l2Bytes = row.l2MiB << 20,
+          .multiprocessors = row.multiprocessors,
+          .registers = 64 << 10,
+          .registersPerThread = 255,
+          .threadsPerBlock = 1024,
+          .localPerThread = 512 << 10,
+          .cachedInstructions = 8192};
+}
+
+} // namespace
+
+int64_t hostVectorLanes() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
+  if (__builtin_cpu_supports("avx512f"))
+    return 16;
+  if (__builtin_cpu_supports("avx2"))
+    return 8;
+#endif
+  return 4;
+}
+
+TargetInfo TargetInfo::cpu(int level) {
+  if (!level)
+    return {};
+  return {.cpuLevel = level, .subgroupWidth = level > 2 ? 1 << level : 4};
+}
+
+TargetInfo TargetInfo::nvidia(int computeCapability) {
+  NvidiaRow row = nvidiaRows[0];
+  for (const NvidiaRow &candidate : nvidiaRows)
+    if (candidate.computeCapability <= computeCapability)
+      row = candidate;
+  // Of an unknown card, assume no more than the smallest recent one has.
+  if (row.computeCapability != computeCapability) {
+    const NvidiaRow &newest = *std::rbegin(nvidiaRows);
+    row.blockKiB = std::min(row.blockKiB, newest.blockKiB);
+    row.multiprocessorKiB =
+        std::min(row.multiprocessorKiB, newest.multiprocessorKiB);
+    row.warps = std::min(row.warps, newest.warps);
+  }
+  TargetInfo target = expandRow(row);
+  target.hasWarpgroups &= row.computeCapability == computeCapability;
+  target.computeCapability = computeCapability;
+  return target;
+}
+
+int TargetInfo::oldestComputeCapability() {
+  return nvidiaRows[0].computeCapability;
+}
+
+std::vector<TargetInfo> TargetInfo::gpus() {
+  std::vector<TargetInfo> all;
+  for (const NvidiaRow &row : nvidiaRows)
+    all.push_back(expandRow(row));
+  return all;
+}
+
+std::optional<TargetInfo> TargetInfo::find(std::string_view name) {
+  for (int level = 0; level <= 4; ++level)
+    if (cpu(level).name() == name)
+      return cpu(level);
+  for (const TargetInfo &gpu : gpus())
+    if (gpu.name() == name)
+      return gpu;
+  int number = 0;
+  if (name.starts_with("sm_"))
+    std::from_chars(name.data() + 3, name.data() + name.size(), number);
+  if (number < oldestComputeCapability() || number > 999 ||
+      nvidia(number).name() != name)
+    return std::nullopt;
+  return nvidia(number);
+}
+
+std::string TargetInfo::name() const {
+  if (kind == Kind::Nvidia)
+    return "sm_" + std::to_string(computeCapability);
+  if (kind == Kind::Portable)
+    return "subgroup_" + std::to_string(subgroupWidth);
+  if (cpuLevel == 0 || !cpusHaveLevels)
+    return "cpu";
+  return cpuLevel == 1 ? "x86-64" : "x86-64-v" + std::to_string(cpuLevel);
+}
+
+bool TargetInfo::runsOn(const TargetInfo &card) const {
+  return kind == card.kind && computeCapability <= card.computeCapability &&
+         (!hasWarpgroups || card.hasWarpgroups);
+}
+
+// The driver keeps for itself, of each block, what one block cannot have of
+// all.
+int64_t TargetInfo::blocksHeld(int64_t sharedBytes, int64_t warps) const {
+  int64_t taken = sharedBytes + sharedPerMultiprocessor - sharedPerBlock;
+  return std::min({sharedPerMultiprocessor / std::max<int64_t>(taken, 1),
+                   mostWarps / warps, mostBlocks});
+}
+
+int64_t TargetInfo::sharedForEachOf(int64_t blocks) const {
+  return sharedPerMultiprocessor / blocks -
+         (sharedPerMultiprocessor - sharedPerBlock);
+}
+
+int64_t TargetInfo::cachedTableBytes() const {
+  return static_cast<int64_t>(std::bit_floor<uint64_t>(l2Bytes * 2 / 3));
+}
+
+} // namespace phasec
