@@ -4,7 +4,7 @@
 #define PHASEC_PIPELINE_REMARKS_H
 
 #include "phasec/Frontend/Request.h"
-#include "phasec/Target/Machine.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::pipeline {
 
@@ -37,7 +37,7 @@ llvm::StringRef nameOf(Remark::Kind kind);
 /// The remarks on a request's entries, in the order of their places. Makes no
 /// machine code, and needs no device.
 llvm::Expected<std::vector<Remark>>
-findRemarks(const frontend::Request &request, target::Machine machine);
+findRemarks(const frontend::Request &request, const TargetInfo &machine);
 
 } // namespace phasec::pipeline
 
