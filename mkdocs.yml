@@ -36,8 +36,24 @@ markdown_extensions:
       slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
 
 nav:
-  - Home: index.md
+  - Home:
+      - index.md
+      - install.md
+  - Tutorial:
+      - Start here: tutorial/README.md
+      - tutorial/1-image.md
+      - tutorial/2-encoding.md
+      - tutorial/3-rays.md
+      - tutorial/4-nerf.md
+      - tutorial/5-derivatives.md
+      - tutorial/6-splats.md
+      - tutorial/7-python.md
+      - tutorial/8-shipping.md
   - Guides:
+      - guides/photographs.md
+      - guides/speed.md
+      - guides/nan.md
+      - guides/from-pytorch.md
       - splatting.md
       - embedding.md
   - Reference:
@@ -50,6 +66,7 @@ nav:
       - pytorch.md
       - jax.md
       - tiny-cuda-nn: tcnn.md
+      - glossary.md
       - changelog.md
   - Results:
       - performance.md
@@ -62,5 +79,6 @@ nav:
       - Cost model: cost-model.md
       - Runtime: runtime.md
       - testing.md
+      - internals/manual.md
       - Dialects:
           - dialects.md

@@ -25,7 +25,7 @@ build/venv/bin/ruff format --no-cache --check --line-length 100 "${python[@]}" t
 
 # Without NumPy and PyTorch installed, their types are Any.
 echo "mypy"
-build/venv/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy tools/bench tools/cost-model tools/gallery
+build/venv/bin/mypy --strict --ignore-missing-imports --cache-dir build/mypy tools/bench tools/cost-model tools/docs tools/gallery
 build/venv/bin/mypy --strict --untyped-calls-exclude torch --cache-dir build/mypy-package \
   --python-executable build/python-venv/bin/python build/python/phasec examples/distributed
 
