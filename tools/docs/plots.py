@@ -49,7 +49,7 @@ def speed(tables: dict[str, Table]) -> Figure:
         for y, ratio in enumerate(bars.values()):
             if ratio:
                 axes.barh(y, ratio - 1, left=1, color=OURS if ratio > 1 else THEIRS)
-            label = f" {ratio:.2f}x" if ratio else " too slow to compile"
+            label = f" {ratio:.2f}x" if ratio else " phasec did not finish"
             axes.text(max(ratio or 1, 1), y, label, va="center")
         axes.set(xscale="log", xlim=(0.15, 12), ylim=(len(bars) - 0.4, -0.6))
         axes.set(title=f"Against {system.strip('`')}", xlabel="Its time over phasec's")
