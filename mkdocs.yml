@@ -78,6 +78,8 @@ nav:
       - scheduling.md
       - Cost model: cost-model.md
       - Runtime: runtime.md
+      - internals/op.md
+      - internals/pass.md
       - testing.md
       - internals/manual.md
       - Dialects:
