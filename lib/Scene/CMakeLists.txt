@@ -21,6 +21,7 @@ add_library(PhasecScene STATIC
   Colmap.cpp
   Dataset.cpp
   Exr.cpp
+  ExrLayout.cpp
   Extras.cpp
   Formats.cpp
   Fusion.cpp

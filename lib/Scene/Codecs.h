@@ -13,11 +13,7 @@ runtime::Result<Image> decodePng(std::string_view bytes);
 runtime::Result<Image> decodeJpeg(std::string_view bytes);
 runtime::Result<Image> decodeWebp(std::string_view bytes);
 runtime::Result<Image> decodeTiff(std::string_view bytes);
-runtime::Result<Image> decodeExr(std::string_view bytes,
-                                 const std::string &path);
-/// Through the machine's OpenEXR library, for what tinyexr cannot decompress.
-runtime::Result<Image> readWithOpenExr(const std::string &path,
-                                       std::string_view compression);
+runtime::Result<Image> decodeExr(std::string_view bytes);
 runtime::Result<std::string> encodePng(const Image &image);
 runtime::Result<std::string> encodeExr(const Image &image);
 

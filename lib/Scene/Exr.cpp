@@ -2,10 +2,10 @@
 // the code.
 
 #include "Codecs.h"
+#include "ExrLayout.h"
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <memory>
 #include <span>
 
@@ -42,68 +42,16 @@ struct ExrFile {
   EXRImage image;
 };
 
-/// The numbers of the channels for red, green, blue and alpha, which is -1 if
-/// absent.
-using ExrChannels = std::array<int, 4>;
-
 } // namespace
 
-/// The name of a compression that tinyexr lacks, or nothing.
-static std::string_view foreignCompression(std::string_view bytes) {
-  using namespace std::literals;
-  constexpr std::string_view attribute =
-      "\0compression\0compression\0\1\0\0\0"sv;
+/// What tinyexr would lack to read a picture, or nothing.
+static std::string missingFeature(const ExrPicture &picture) {
   constexpr std::array names = {"PXR24", "B44",   "B44A", "DWAA",
                                 "DWAB",  "HTJ2K", "HTJ2K"};
-  size_t at = bytes.find(attribute);
-  if (at == bytes.npos || at + attribute.size() == bytes.size())
-    return "";
-  size_t number =
-      bytes[at + attribute.size()] - (TINYEXR_COMPRESSIONTYPE_PIZ + 1);
-  return number < names.size() ? names[number] : "";
-}
-
-/// The colours are the layer without a name, or the one that renderers call
-/// the finished picture, or the only one. Failing those, an only channel is
-/// grey.
-static Result<ExrChannels> chooseChannels(const EXRHeader &header) {
-  std::map<std::string, int> numbers;
-  std::string names;
-  for (int i = 0; i < header.num_channels; ++i) {
-    std::string name = header.channels[i].name;
-    names += (i ? ", " : "") + name;
-    std::ranges::transform(name, name.begin(),
-                           [](unsigned char c) { return std::tolower(c); });
-    numbers[name] = i;
-  }
-  auto find = [&](const std::string &name) {
-    return numbers.contains(name) ? numbers[name] : -1;
-  };
-  std::map<std::string, ExrChannels> layers;
-  for (const auto &entry : numbers) {
-    std::string layer = entry.first.substr(0, entry.first.rfind('.') + 1);
-    for (auto [r, g, b, a] : {std::array{"r", "g", "b", "a"},
-                              {"red", "green", "blue", "alpha"},
-                              {"x", "y", "z", "a"}})
-      if (ExrChannels found = {find(layer + r), find(layer + g),
-                               find(layer + b), find(layer + a)};
-          std::min({found[0], found[1], found[2]}) >= 0)
-        layers.try_emplace(layer, found);
-  }
-  if (layers.contains(""))
-    return layers[""];
-  for (const char *usual : {"composite.combined.", "combined.", "beauty.",
-                            "rgba.", "rgb.", "color.", "image."})
-    for (const auto &[layer, found] : layers)
-      if (layer == usual || layer.ends_with(std::string(".") + usual))
-        return found;
-  if (layers.size() == 1)
-    return layers.begin()->second;
-  int alpha = header.num_channels == 2 ? find("a") : -1, grey = alpha == 0;
-  if (header.num_channels == 1 + (alpha >= 0))
-    return ExrChannels{grey, grey, grey, alpha};
-  return error("it is not clear which of the EXR's channels are its picture: ",
-               names.substr(0, 400));
+  if (size_t number = picture.compression - (TINYEXR_COMPRESSIONTYPE_PIZ + 1);
+      number < names.size())
+    return names[number] + std::string(" compression");
+  return picture.isSubsampled ? "subsampled channels" : "";
 }
 
 /// Copies a scanline image or a tile, whose rows are `pitch` apart, to its
@@ -135,9 +83,6 @@ static Status parseHeader(std::span<const uint8_t> data, EXRHeader &header) {
   if (ParseEXRVersionFromMemory(&version, data.data(), data.size()) !=
       TINYEXR_SUCCESS)
     return damaged(nullptr);
-  if (version.multipart || version.non_image)
-    return error("an EXR with several parts or deep pixels is not supported; "
-                 "save it as one flat part");
   // tinyexr insists on this attribute, and ffmpeg leaves it out.
   using namespace std::literals;
   constexpr std::string_view aspect =
@@ -153,29 +98,48 @@ static Status parseHeader(std::span<const uint8_t> data, EXRHeader &header) {
   for (EXRBox2i box : {header.data_window, header.display_window})
     PHASEC_TRY(checkSize(int64_t(box.max_x) - box.min_x + 1,
                          int64_t(box.max_y) - box.min_y + 1));
-  for (int i = 0; i < header.num_channels; ++i) {
-    if (header.channels[i].x_sampling != 1 ||
-        header.channels[i].y_sampling != 1)
-      return error(
-          "an EXR with subsampled channels is not supported; save it as RGB");
+  for (int i = 0; i < header.num_channels; ++i)
     if (header.pixel_types[i] == TINYEXR_PIXELTYPE_HALF)
       header.requested_pixel_types[i] = TINYEXR_PIXELTYPE_FLOAT;
-  }
   // This is only the order of the lines in the file, but tinyexr would turn the
   // picture over.
   header.line_order = 0;
   return {};
 }
 
-Result<Image> decodeExr(std::string_view bytes, const std::string &path) {
-  if (std::string_view name = foreignCompression(bytes); !name.empty())
-    return readWithOpenExr(path, name);
-  std::span data(reinterpret_cast<const uint8_t *>(bytes.data()), bytes.size());
+/// tinyexr allocates whatever the header claims. None of its compressions
+/// shrinks a sample's two bytes to under a thousandth of one.
+static bool isPlausible(const EXRHeader &header, size_t fileSize) {
+  auto padded = [&](int low, int high, int tile) {
+    double side = double(high) - low + 1;
+    return header.tiled ? std::ceil(side / tile) * tile : side;
+  };
+  EXRBox2i box = header.data_window;
+  return (!header.tiled ||
+          (header.tile_size_x > 0 && header.tile_size_y > 0)) &&
+         header.num_channels *
+                 padded(box.min_x, box.max_x, header.tile_size_x) *
+                 padded(box.min_y, box.max_y, header.tile_size_y) <
+             1000.0 * fileSize + (1 << 22);
+}
+
+Result<Image> decodeExr(std::string_view bytes) {
+  Result<ExrPicture> picture = findExrPicture(bytes);
+  PHASEC_TRY(picture.status());
+  if (std::string feature = missingFeature(*picture); !feature.empty())
+    return readWithOpenExr(*picture, feature);
+  std::span data(reinterpret_cast<const uint8_t *>(picture->bytes.data()),
+                 picture->bytes.size());
   ExrFile file;
   const EXRHeader &header = file.header;
   PHASEC_TRY(parseHeader(data, file.header));
-  Result<ExrChannels> channels = chooseChannels(header);
-  PHASEC_TRY(channels.status());
+  if (header.num_channels != std::ssize(picture->names) ||
+      !isPlausible(header, data.size()))
+    return error("damaged or truncated EXR: its header claims more than the "
+                 "file can hold");
+  ExrChannels channels = picture->channels;
+  // After a failure it frees this many planes, which it has not yet counted.
+  file.image.num_channels = header.num_channels;
   const char *message = nullptr;
   if (LoadEXRImageFromMemory(&file.image, &header, data.data(), data.size(),
                              &message) != TINYEXR_SUCCESS) {
@@ -188,17 +152,16 @@ Result<Image> decodeExr(std::string_view bytes, const std::string &path) {
   EXRBox2i shown = header.display_window;
   Image image(shown.max_x - shown.min_x + 1, shown.max_y - shown.min_y + 1,
               Sample::Float);
-  image.channels =
-      ((*channels)[0] == (*channels)[1] ? 1 : 3) + ((*channels)[3] >= 0);
+  image.channels = (channels[0] == channels[1] ? 1 : 3) + (channels[3] >= 0);
   int64_t left = int64_t(header.data_window.min_x) - shown.min_x,
           top = int64_t(header.data_window.min_y) - shown.min_y;
   if (file.image.images)
-    copyChannels(file, *channels, file.image.images,
+    copyChannels(file, channels, file.image.images,
                  {left, top, file.image.width, file.image.height},
                  file.image.width, image);
   for (const EXRTile &tile :
        std::span(file.image.tiles, file.image.tiles ? file.image.num_tiles : 0))
-    copyChannels(file, *channels, tile.images,
+    copyChannels(file, channels, tile.images,
                  {left + int64_t(tile.offset_x) * header.tile_size_x,
                   top + int64_t(tile.offset_y) * header.tile_size_y, tile.width,
                   tile.height},

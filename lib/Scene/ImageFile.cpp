@@ -1,6 +1,7 @@
 // Choosing an image file's codec, and what its numbers mean as colours.
 
 #include "Codecs.h"
+#include "Formats.h"
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
@@ -24,6 +25,10 @@ std::string_view identify(std::string_view bytes) {
       {0, "v/1\x01", "an EXR image"},
       {0, "GIF8", "a GIF image"},
       {0, "BM", "a BMP image"},
+      {0, "DDS ", "a DDS texture"},
+      {1, "KTX ", "a KTX texture"},
+      {0, "qoif", "a QOI image"},
+      {128, "DICM", "a DICOM image"},
       {0, "8BPS", "a Photoshop file"},
       {0, "#?RADIANCE", "a Radiance HDR image"},
       {0, "#?RGBE", "a Radiance HDR image"},
@@ -67,6 +72,38 @@ std::string_view identify(std::string_view bytes) {
                                                              : "";
 }
 
+/// The same for formats whose first bytes tell nothing, or less than the name.
+static std::string_view identifyByName(const Path &path) {
+  constexpr auto kinds =
+      std::to_array<std::pair<std::string_view, std::string_view>>({
+          {".tga .icb", "a Targa image"},
+          {".pbm .pgm .ppm .pnm .pam", "a Netpbm image"},
+          {".pfm", "a PFM image"},
+          {".orf .rw2 .raw", "a camera's raw file"},
+          {".mts .m2ts .mpg .wmv", "a video"},
+          {".obj", "an OBJ mesh"},
+          {".gltf", "a glTF scene"},
+          {".dae", "a COLLADA scene"},
+          {".fbx", "an FBX scene"},
+          {".usd .usda .usdz", "a USD scene"},
+          {".3mf", "a 3MF mesh"},
+          {".step .stp .iges .igs", "a CAD model"},
+          {".pcd .pts .xyz", "a point cloud"},
+          {".splat .ksplat .spz .sog", "a file of Gaussian splats"},
+          {".pt .pth .ckpt", "a PyTorch file"},
+          {".ingp .msgpack", "a snapshot of instant-ngp"},
+          {".safetensors .npz", "a file of arrays"},
+          {".bin .txt .nvm .out",
+           "no image (for poses, name the folder that holds them)"},
+      });
+  std::string extension = extensionOf(path);
+  for (auto [extensions, kind] : kinds)
+    while (!extensions.empty())
+      if (takeWord(extensions) == extension)
+        return kind;
+  return "";
+}
+
 static Result<Image> decode(std::string_view bytes, const std::string &path) {
   if (bytes.starts_with("\x89PNG"))
     return decodePng(bytes);
@@ -75,13 +112,16 @@ static Result<Image> decode(std::string_view bytes, const std::string &path) {
   if (bytes.starts_with("RIFF") && identify(bytes) != "a video")
     return decodeWebp(bytes);
   if (bytes.starts_with("v/1\x01"))
-    return decodeExr(bytes, path);
+    return decodeExr(bytes);
   for (std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
     if (bytes.starts_with(magic))
       return decodeTiff(bytes);
   if (bytes.empty())
     return error("the file is empty");
-  if (std::string_view kind = identify(bytes); !kind.empty())
+  std::string_view kind = identifyByName(path);
+  if (kind.empty())
+    kind = identify(bytes);
+  if (!kind.empty())
     return error("it is ", kind,
                  "; images must be PNG, JPEG, WebP, TIFF or EXR");
   return error("not a PNG, JPEG, WebP, TIFF or EXR image");

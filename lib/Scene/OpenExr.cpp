@@ -1,24 +1,44 @@
-// EXR's lossy compressions, through the C interface of OpenEXR. Debian has no
-// archive of that library, so it is loaded only when a file needs it.
+// EXR's lossy compressions and subsampled colours, through OpenEXR. Debian has
+// no archive of that library, so it is loaded only when a file needs it.
 
-#include "Codecs.h"
+#include "ExrLayout.h"
 #include "phasec/Runtime/Array.h"
 
+#include <cstdio>
 #include <memory>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 using namespace phasec::runtime;
 
 namespace phasec::scene {
 
-static void *loadOpenExr() {
-  for (const char *name :
-       {"libOpenEXR-3_4.so.33", "libOpenEXR-3_3.so.32", "libOpenEXR-3_2.so.31",
-        "libOpenEXR-3_1.so.30", "libIlmImf-2_5.so.25", "libOpenEXR.so"})
-    if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL))
-      return library;
-  return nullptr;
+namespace {
+
+struct OpenExr {
+  void *library = nullptr;
+  /// The one member of its C++ interface that the C interface lacks.
+  void (*setLayerName)(void *file, const std::string &name) = nullptr;
+};
+
+} // namespace
+
+static OpenExr loadOpenExr() {
+  for (auto [name, version] : {std::pair("libOpenEXR-3_4.so.33", "3_4"),
+                               {"libOpenEXR-3_3.so.32", "3_3"},
+                               {"libOpenEXR-3_2.so.31", "3_2"},
+                               {"libOpenEXR-3_1.so.30", "3_1"},
+                               {"libIlmImf-2_5.so.25", "2_5"},
+                               {"libOpenEXR.so", ""}})
+    if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
+      std::string member = std::string("_ZN7Imf_") + version +
+                           "13RgbaInputFile12setLayerNameERKNSt7__cxx1112basic_"
+                           "stringIcSt11char_traitsIcESaIcEEE";
+      return {library, reinterpret_cast<decltype(OpenExr::setLayerName)>(
+                           dlsym(library, member.c_str()))};
+    }
+  return {};
 }
 
 template <typename Returned, typename... Arguments>
@@ -28,30 +48,47 @@ static Returned callExr(void *library, const char *name,
       arguments...);
 }
 
-Result<Image> readWithOpenExr(const std::string &path,
-                              std::string_view compression) {
-  static void *const library = loadOpenExr();
+Result<Image> readWithOpenExr(const ExrPicture &picture,
+                              std::string_view feature) {
+  static const OpenExr loaded = loadOpenExr();
+  void *library = loaded.library;
   if (!library)
-    return error("an EXR with ", compression,
-                 " compression needs the OpenEXR library, which is not "
-                 "installed; install it, or save the file with ZIP or PIZ");
-  auto failure = [] {
-    return error("damaged or unsupported EXR: ",
-                 callExr<const char *>(library, "ImfErrorMessage"));
+    return error("an EXR with ", feature,
+                 " needs the OpenEXR library, which is not installed; install "
+                 "it, or save the file as RGB with ZIP or PIZ");
+  // The library reads only from a path.
+  auto closeCopy = [](FILE *copy) { std::fclose(copy); };
+  std::unique_ptr<FILE, decltype(closeCopy)> copy(
+      fdopen(memfd_create("exr", MFD_CLOEXEC), "w"));
+  if (!copy ||
+      !std::fwrite(picture.bytes.data(), picture.bytes.size(), 1, copy.get()) ||
+      std::fflush(copy.get()))
+    return error("out of memory");
+  std::string path = "/proc/self/fd/" + std::to_string(fileno(copy.get()));
+  auto failure = [&] {
+    // The cause follows the path.
+    std::string_view cause = callExr<const char *>(library, "ImfErrorMessage");
+    if (size_t at = cause.find("\". "); at != cause.npos)
+      cause.remove_prefix(at + 3);
+    return error("damaged or unsupported EXR: ", cause);
   };
   auto close = [](void *file) {
-    callExr<int>(library, "ImfCloseInputFile", file);
+    callExr<int>(loaded.library, "ImfCloseInputFile", file);
   };
   std::unique_ptr<void, decltype(close)> file(
       callExr<void *>(library, "ImfOpenInputFile", path.c_str()));
   if (!file)
     return failure();
-  // The bits are red, green, blue, alpha and luminance.
-  int present = callExr<int>(library, "ImfInputChannels", file.get());
-  if (!(present & 0b10111))
-    return error("of an EXR with ", compression,
-                 " compression, only the channels R, G, B and A can be read; "
-                 "save its layers with ZIP or PIZ");
+  const std::string &first = picture.names[picture.channels[0]];
+  size_t dot = first.rfind('.');
+  std::string_view kind = std::string_view(first).substr(dot + 1);
+  if ((kind != "R" && kind != "Y") ||
+      (dot != first.npos && !loaded.setLayerName))
+    return error("of an EXR with ", feature,
+                 ", only R, G, B, Y and A can be read, and not ", first,
+                 "; save it with ZIP or PIZ");
+  if (dot != first.npos)
+    loaded.setLayerName(file.get(), first.substr(0, dot));
   std::array<int, 4> data, shown;
   for (auto [name, box] : {std::pair("ImfHeaderDataWindow", data.data()),
                            {"ImfHeaderDisplayWindow", shown.data()}}) {
@@ -77,7 +114,8 @@ Result<Image> readWithOpenExr(const std::string &path,
   PHASEC_TRY(floats.status());
 
   Image image(shown[2] - shown[0] + 1, shown[3] - shown[1] + 1, Sample::Float);
-  image.channels = (present == 0b10000 ? 1 : 3) + (present >> 3 & 1);
+  image.channels = (picture.channels[0] == picture.channels[1] ? 1 : 3) +
+                   (picture.channels[3] >= 0);
   for (int64_t y = std::max(data[1], shown[1]);
        y <= std::min(data[3], shown[3]); ++y)
     for (int64_t x = std::max(data[0], shown[0]);
