@@ -24,7 +24,8 @@ Pose makePose(Point right, Point up, Point back, Point position) {
 
 const char *Optics::name() const {
   if (projection != Projection::Perspective)
-    return projection == Projection::Fisheye ? "fisheye" : "equirectangular";
+    return std::array{"fisheye", "equirectangular",
+                      "orthographic"}[int(projection) - 1];
   if (tangential != Optics().tangential)
     return "OpenCV";
   return *this == Optics() ? "pinhole" : "radial";
@@ -60,8 +61,10 @@ PackedCamera pack(const Camera &camera, const Transform &transform) {
     packed[9 + row] =
         camera.pose[row][3] * transform.scale + transform.offset[row];
   }
+  bool isParallel = camera.lens.optics.projection == Projection::Orthographic;
   for (int axis = 0; axis < 2; ++axis) {
-    packed[12 + axis] = camera.lens.focal[axis];
+    packed[12 + axis] =
+        camera.lens.focal[axis] / (isParallel ? transform.scale : 1);
     packed[14 + axis] = camera.lens.center[axis];
   }
   return packed;

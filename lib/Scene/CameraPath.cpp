@@ -28,24 +28,29 @@ static Status readViewersLens(const json &camera, const json &root,
   return {};
 }
 
-static Result<Camera> readPathCamera(const json &object, const json &root,
-                                     const Lens &usual) {
-  bool isViewers = root.contains("camera_path");
-  Result<Pose> pose =
-      isViewers ? readMatrix(object, "camera_to_world") : readPose(object);
-  PHASEC_TRY(pose.status());
-  PHASEC_TRY(checkPose(*pose));
-  std::optional<double> time;
-  PHASEC_TRY(readNumber(object, isViewers ? "render_time" : "time", time));
-  StatedLens stated;
-  PHASEC_TRY((isViewers ? readViewersLens : readLens)(object, root, stated));
+/// `usual` has what the lens leaves out.
+static Result<Lens> completeLens(StatedLens stated, const Lens &usual) {
   if (!stated.focal[0] && !stated.focal[1] && !stated.angle[0] &&
       !stated.angle[1])
     stated.angle[0] = usual.angle();
   int width = std::lround(stated.width.value_or(usual.width)),
       height = std::lround(stated.height.value_or(usual.height));
   PHASEC_TRY(checkSize(width, height));
-  Result<Lens> lens = stated.resolve(width, height);
+  return stated.resolve(width, height);
+}
+
+static Result<Camera> readPathCamera(const json &object, const json &root,
+                                     const Lens &usual) {
+  bool isViewers = root.contains("camera_path");
+  Result<Pose> pose = isViewers ? readMatrix(object, "camera_to_world")
+                                : readPose(object, root);
+  PHASEC_TRY(pose.status());
+  PHASEC_TRY(checkPose(*pose));
+  std::optional<double> time;
+  PHASEC_TRY(readNumber(object, isViewers ? "render_time" : "time", time));
+  StatedLens stated;
+  PHASEC_TRY((isViewers ? readViewersLens : readLens)(object, root, stated));
+  Result<Lens> lens = completeLens(stated, usual);
   PHASEC_TRY(lens.status());
   return Camera{*lens, *pose, time.value_or(0)};
 }
@@ -63,9 +68,8 @@ static void resizeLens(Lens &lens, int width, int height) {
           lens.optics};
 }
 
-Result<std::vector<Camera>>
-readCameraPath(const std::string &path, const Lens &lens,
-               std::optional<std::array<int, 2>> size) {
+static Result<std::vector<Camera>> readJsonCameras(const std::string &path,
+                                                   const Lens &lens) {
   Result<json> root = readJson(path);
   PHASEC_TRY(root.status());
   auto list =
@@ -77,10 +81,37 @@ readCameraPath(const std::string &path, const Lens &lens,
     Result<Camera> camera = readPathCamera(object, *root, lens);
     if (!camera.ok())
       return error(path, ": frame ", cameras.size(), ": ", camera.message());
-    if (size)
-      resizeLens(camera->lens, (*size)[0], (*size)[1]);
     cameras.push_back(*camera);
   }
+  return cameras;
+}
+
+/// In the order of their images' names.
+static Result<std::vector<Camera>>
+readCapturedCameras(const std::string &folder, const Lens &usual) {
+  Result<Capture> capture =
+      readCapture(folder, {.masks = "none", .holdOut = 0});
+  PHASEC_TRY(capture.status());
+  std::vector<Camera> cameras;
+  for (const Frame &frame : capture->frames) {
+    Result<Lens> lens = completeLens(frame.lens, usual);
+    if (!lens.ok())
+      return error(frame.origin, ": ", lens.message());
+    cameras.push_back({*lens, frame.pose, frame.time});
+  }
+  return cameras;
+}
+
+Result<std::vector<Camera>>
+readCameraPath(const std::string &path, const Lens &lens,
+               std::optional<std::array<int, 2>> size) {
+  std::error_code absent;
+  auto cameras = std::filesystem::is_directory(path, absent)
+                     ? readCapturedCameras(path, lens)
+                     : readJsonCameras(path, lens);
+  if (cameras.ok() && size)
+    for (Camera &camera : *cameras)
+      resizeLens(camera.lens, (*size)[0], (*size)[1]);
   return cameras;
 }
 

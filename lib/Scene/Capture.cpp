@@ -161,16 +161,12 @@ static void skipLostFrames(Capture &capture) {
   std::erase_if(capture.frames, lost);
 }
 
-void sortByImage(std::vector<Frame> &frames) {
-  std::ranges::sort(frames, {}, [](const Frame &frame) {
-    return std::tie(frame.imagePath, frame.origin);
-  });
-}
-
 /// Frames that share an image share a split.
 static void holdOut(Capture &capture, int every) {
   capture.namesSplits = false;
-  sortByImage(capture.frames);
+  std::ranges::sort(capture.frames, {}, [](const Frame &frame) {
+    return std::tie(frame.imagePath, frame.origin);
+  });
   size_t image = 0;
   for (size_t i = 0; i < capture.frames.size(); ++i) {
     image +=
@@ -283,6 +279,8 @@ static Status complete(Capture &capture, const CaptureOptions &options) {
     for (const Status &status : {checkPose(frame.pose), checkLens(frame.lens)})
       if (!status.ok())
         return error(frame.origin, ": ", status.message());
+  if (capture.landmarks.empty())
+    PHASEC_TRY(findPlyPoints(capture.folder, capture));
   refuseBorrowedImages(capture);
   PHASEC_TRY(findMasks(capture, options.masks));
   skipLostFrames(capture);

@@ -2,13 +2,13 @@
 
 #include "Formats.h"
 
+#include "Cursor.h"
 #include "Lenses.h"
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <fstream>
 #include <functional>
 
@@ -28,41 +28,6 @@ struct Reconstruction {
   std::map<double, StatedLens> lenses;
   std::vector<Registered> images;
   std::vector<std::string> warnings;
-};
-
-/// Reads little-endian values. Past the end it gives zeros, and remembers.
-class Cursor {
-public:
-  explicit Cursor(std::string_view bytes) : rest(bytes) {}
-
-  bool overran() const { return failed; }
-
-  void skip(uint64_t count, size_t size) {
-    failed |= count > rest.size() / size;
-    rest.remove_prefix(failed ? rest.size() : count * size);
-  }
-  template <typename T>
-  T take() {
-    T value = {};
-    if (rest.size() >= sizeof value)
-      std::memcpy(&value, rest.data(), sizeof value);
-    skip(1, sizeof value);
-    return value;
-  }
-  std::vector<double> numbers(size_t count) {
-    std::vector<double> values(count);
-    std::ranges::generate(values, [&] { return take<double>(); });
-    return values;
-  }
-  std::string text() {
-    std::string value(rest.substr(0, rest.find('\0')));
-    skip(value.size() + 1, 1);
-    return value;
-  }
-
-private:
-  std::string_view rest;
-  bool failed = false;
 };
 
 } // namespace
@@ -289,9 +254,9 @@ std::optional<Path> locateColmapText(const Path &folder) {
 }
 
 /// The folder itself, unless it is `sparse` or `sparse/N` of another that has
-/// the images.
-static Path findWorkspace(const Path &folder) {
-  Path above = folder;
+/// the images, or that would have them if `--images` did not name others.
+static Path findWorkspace(const Layout &layout) {
+  Path above = layout.folder;
   for (int level = 0; level < 4;
        ++level, above = (above / "..").lexically_normal()) {
     if (Layout{above}.findImages())
@@ -303,9 +268,10 @@ static Path findWorkspace(const Path &folder) {
         name.starts_with("sparse") || name == "colmap" ||
         (level == 0 && folded(real.parent_path().filename()) == "sparse");
     if (!isPart || !listImages(above).empty())
-      break;
+      return layout.images.empty() && listImages(above).empty() ? layout.folder
+                                                                : above;
   }
-  return folder;
+  return layout.folder;
 }
 
 Result<Capture> readColmap(const Path &cameras, const Layout &layout) {
@@ -316,7 +282,7 @@ Result<Capture> readColmap(const Path &cameras, const Layout &layout) {
 
   Capture capture = {binary ? "COLMAP binary" : "COLMAP text",
                      own / (binary ? "images.bin" : "images.txt"),
-                     findWorkspace(layout.folder)};
+                     findWorkspace(layout)};
   capture.warnings = std::move(read.warnings);
   PHASEC_TRY(readPoints(own, cameras.extension(), capture));
   if (std::vector<Path> all =

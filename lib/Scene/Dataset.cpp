@@ -2,6 +2,7 @@
 
 #include "phasec/Scene/Dataset.h"
 
+#include "Codecs.h"
 #include "Extras.h"
 #include "Lenses.h"
 #include "Masks.h"
@@ -96,7 +97,8 @@ static Status applyMasks(const Frame &frame, View &view) {
   return {};
 }
 
-/// instant-ngp's other ways to give an image its alpha.
+/// instant-ngp's other ways to give an image its alpha. It takes a file of
+/// alpha to be sRGB.
 static Status applyAlpha(const Capture &capture, const Frame &frame,
                          Image &image) {
   if (!capture.whiteIsClear && !capture.blackIsClear &&
@@ -115,7 +117,7 @@ static Status applyAlpha(const Capture &capture, const Frame &frame,
         ((capture.whiteIsClear && r == 1) || (capture.blackIsClear && r == 0));
     // An alpha that serves as the mask is used up.
     a = frame.maskPath == frame.imagePath ? 1
-        : alpha->size()                   ? alpha->get(i)[0]
+        : alpha->size()                   ? toLinear(alpha->get(i)[0])
                                           : a;
     image.set(i, {r, g, b, clear ? 0 : a});
   }
@@ -287,6 +289,13 @@ static Result<Dataset> loadPosed(const std::string &path, Split split,
   Result<Capture> capture = readCapture(path, options);
   PHASEC_TRY(capture.status());
   Dataset data = outline(*capture);
+  if (const Frame &first = capture->frames[0];
+      std::ranges::none_of(capture->frames, &Frame::imageExists))
+    return error(first.origin, ": cannot read '", first.imagePath,
+                 "': it is missing, like the images of all frames; --images "
+                 "names their folder",
+                 split == Split::HeldOut ? ", and render --path needs none"
+                                         : "");
   if (!capture->overlap.empty() && split == Split::HeldOut)
     return error(capture->overlap);
   if (!capture->overlap.empty())
@@ -323,6 +332,11 @@ static Result<Dataset> loadPosed(const std::string &path, Split split,
   }));
   PHASEC_TRY(refuseRotated(frames, lenses));
   data.fullLens = lenses[0];
+  // New views are in perspective, and show as much from a cube's side away.
+  if (lenses[0].optics.projection == Projection::Orthographic)
+    data.fullLens = Lens::withAngle(
+        lenses[0].width, lenses[0].height,
+        2 * std::atan(std::tan(lenses[0].angle() / 2) * data.transform.scale));
   matchSamples(data);
   noteSources(*capture, frames, split, data);
   return data;

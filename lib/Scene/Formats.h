@@ -47,7 +47,6 @@ runtime::Status readPlyPoints(const Path &file, Capture &capture);
 runtime::Status findPlyPoints(const Path &folder, Capture &capture);
 
 runtime::Status checkPose(const Pose &pose);
-void sortByImage(std::vector<Frame> &frames);
 
 /// Whether any `locate` finds its format.
 bool holdsPoses(const Path &folder);

@@ -5,6 +5,7 @@
 #include "Lenses.h"
 
 #include <numbers>
+#include <numeric>
 
 using namespace phasec::runtime;
 
@@ -92,12 +93,9 @@ bool isNerfstudio(const json &root) {
 
 /// The model that the keys name or imply.
 static Result<const CameraModel *> readModel(const json &keys) {
-  // instant-ngp's "equirectangular" is an equal-area projection.
-  for (const char *key :
-       {"ftheta_p0", "equirectangular", "orthographic", "halflatlong"})
-    if (isSet(keys, key))
-      return error("a lens with '", key,
-                   "' is not supported; undistort the images first");
+  if (isSet(keys, "equirectangular") && !isSet(keys, "latlong") &&
+      !keys.contains("camera_model"))
+    return &equalAreaModel();
   std::string name = isSet(keys, "latlong")      ? "EQUIRECTANGULAR"
                      : isSet(keys, "is_fisheye") ? "OPENCV_FISHEYE"
                                                  : "OPENCV";
@@ -133,6 +131,47 @@ static Status readDistortion(const json &keys, StatedLens &lens) {
   setDistortion(lens, model, values);
   if (model.projection == Projection::Fisheye)
     return readNumber(keys, "fisheye_crop_radius", lens.cropRadius, 0);
+  return {};
+}
+
+/// The angle from the axis, as a polynomial in the pixels from the centre.
+static Status readFTheta(const json &keys, StatedLens &lens) {
+  std::array<std::optional<double>, 5> factors;
+  for (size_t i = 0; i < factors.size(); ++i)
+    PHASEC_TRY(
+        readNumber(keys, ("ftheta_p" + std::to_string(i)).c_str(), factors[i]));
+  double slope = factors[1].value_or(0);
+  if (slope <= 1e-7)
+    return error("an f-theta lens needs an 'ftheta_p1' above 0");
+  if (std::abs(factors[0].value_or(0)) > slope / 20)
+    return error("'ftheta_p0' is ", *factors[0],
+                 ", and must be 0, or the lens would not show its own axis");
+  std::array<double, 3> terms;
+  for (size_t i = 0; i < terms.size(); ++i)
+    terms[i] = factors[i + 2].value_or(0) / std::pow(slope, i + 2);
+  setDistortion(lens, fThetaModel(), terms);
+  lens.focal = {1 / slope, 1 / slope};
+  lens.angle = {};
+  return {};
+}
+
+/// instant-ngp's focal length then counts the pixels across its unit cube.
+static Status readOrthographic(const json &root, StatedLens &lens) {
+  Result<Transform> box = readStatedBox(root);
+  PHASEC_TRY(box.status());
+  // Without `scale`, its own is 0.33.
+  double scale =
+      root.contains("scale") || root.contains("aabb") || isMitsubas(root)
+          ? box->scale
+          : 0.33;
+  lens.optics = {Projection::Orthographic};
+  lens.model = nullptr;
+  for (int axis = 0; axis < 2; ++axis) {
+    if (auto &focal = lens.focal[axis])
+      *focal *= scale;
+    if (auto &angle = lens.angle[axis])
+      *angle = 2 * std::atan(std::tan(*angle / 2) / scale);
+  }
   return {};
 }
 
@@ -172,7 +211,13 @@ Status readLens(const json &frame, const json &root, StatedLens &lens) {
       PHASEC_TRY(
           readNumber(keys, focalKeys[2 + axis], lens.angle[axis], 0, pi));
   }
-  return {};
+  if (lens.optics.projection == Projection::Equirectangular)
+    return {};
+  if (isSet(keys, "orthographic"))
+    return readOrthographic(root, lens);
+  return keys.contains("ftheta_p0") || keys.contains("ftheta_p1")
+             ? readFTheta(keys, lens)
+             : Status();
 }
 
 Result<Pose> readMatrix(const json &object, const char *key) {
@@ -197,19 +242,73 @@ Result<Pose> readMatrix(const json &object, const char *key) {
   return matrix.get<Pose>();
 }
 
-Result<Pose> readPose(const json &frame) {
-  if (!frame.contains("transform_matrix_start"))
-    return readMatrix(frame, "transform_matrix");
-  // The middle of instant-ngp's exposure.
-  Result<Pose> start = readMatrix(frame, "transform_matrix_start");
+bool isMitsubas(const json &root) {
+  return root.contains("from_mitsuba") ? isSet(root, "from_mitsuba")
+                                       : root.contains("normal_mts_args");
+}
+
+/// instant-ngp takes a pixel at (u, v) at the time A + B u + C v + D t, with t
+/// from 0 to 1. This is the mean of that, and 0 without those four numbers.
+static Result<double> readMoment(const json &frame, const json &root) {
+  const json &owner = frame.contains("rolling_shutter") ? frame : root;
+  auto found = owner.find("rolling_shutter");
+  if (found == owner.end())
+    return 0;
+  if (!isRow(*found, 3) && !isRow(*found, 4))
+    return error("'rolling_shutter' is not 3 or 4 finite numbers");
+  auto terms = found->get<std::vector<double>>();
+  return terms[0] + std::reduce(terms.begin() + 1, terms.end()) / 2;
+}
+
+static Result<Pose> readMovingPose(const json &frame, const json &root) {
+  Result<Pose> start = readMatrix(
+      frame, frame.contains("transform_matrix_start") ? "transform_matrix_start"
+                                                      : "transform_matrix");
   if (!start.ok() || !frame.contains("transform_matrix_end"))
     return start;
   Result<Pose> end = readMatrix(frame, "transform_matrix_end");
   PHASEC_TRY(end.status());
-  auto sum = [&](int index) {
-    return column(*start, index) + column(*end, index);
+  Result<double> moment = readMoment(frame, root);
+  PHASEC_TRY(moment.status());
+  auto mixed = [&](int index) {
+    return (1 - *moment) * column(*start, index) +
+           *moment * column(*end, index);
   };
-  return makePose(unit(sum(0)), unit(sum(1)), unit(sum(2)), 0.5 * sum(3));
+  return makePose(unit(mixed(0)), unit(mixed(1)), unit(mixed(2)), mixed(3));
+}
+
+Result<Pose> readPose(const json &frame, const json &root) {
+  Result<Pose> pose = readMovingPose(frame, root);
+  if (!pose.ok() || !isMitsubas(root))
+    return pose;
+  // Mitsuba's cameras have x to the left, and look down +z.
+  return makePose(-1 * column(*pose, 0), column(*pose, 1),
+                  -1 * column(*pose, 2), column(*pose, 3));
+}
+
+Result<Transform> readStatedBox(const json &root) {
+  if (auto corners = root.find("aabb"); corners != root.end()) {
+    Box box;
+    for (const json &corner : *corners)
+      if (corners->size() == 2 && isRow(corner, 3))
+        box.include(corner);
+    if (!(box.longestSide() > 1e-20))
+      return error("'aabb' is not two corners of a box");
+    return Transform::around(box);
+  }
+  Transform transform =
+      isMitsubas(root) ? Transform{0.66, {0.165, 0.165, 0.165}} : Transform();
+  std::optional<double> scale;
+  PHASEC_TRY(readNumber(root, "scale", scale, 0, 1e9));
+  transform.scale = scale.value_or(transform.scale);
+  if (auto offset = root.find("offset"); offset != root.end()) {
+    if (!isRow(*offset, 3) && !isNumber(*offset))
+      return error("'offset' is not 1 or 3 finite numbers");
+    transform.offset = offset->is_array()
+                           ? offset->get<Point>()
+                           : offset->get<double>() * Point{1, 1, 1};
+  }
+  return transform;
 }
 
 } // namespace phasec::scene

@@ -26,12 +26,16 @@ runtime::Status readNumber(const json &object, const char *key,
                            double below = 1e30);
 
 bool isNerfstudio(const json &root);
+bool isMitsubas(const json &root);
 /// From the frame's keys and those at the top of the file. `frame` may be the
 /// top itself.
 runtime::Status readLens(const json &frame, const json &root, StatedLens &lens);
 /// A matrix of 3 or 4 rows, or its numbers in one list.
 runtime::Result<Pose> readMatrix(const json &object, const char *key);
-runtime::Result<Pose> readPose(const json &frame);
+/// With the axes of a `Pose`, at the middle of the exposure.
+runtime::Result<Pose> readPose(const json &frame, const json &root);
+/// What `aabb`, or else `scale` and `offset`, say of the scene's box.
+runtime::Result<Transform> readStatedBox(const json &root);
 
 } // namespace phasec::scene
 

@@ -92,6 +92,8 @@ static Spot inPixels(const Lens &lens, Spot seen) {
 }
 
 Point Lens::direction(Spot spot) const {
+  if (optics.projection == Projection::Orthographic)
+    return {0, 0, 1};
   Spot seen = normalised(*this, spot);
   if (optics != Optics{optics.projection})
     seen = undistorted([&](Spot p) { return distorted(optics, p); }, seen)
@@ -145,6 +147,35 @@ static Spot unified(const LensTerms &k, Spot p) {
   return times(
       1 / std::lerp(z, std::sqrt(k[1] * (x * x + y * y) + z * z), k[0]),
       {x, y});
+}
+
+/// The polynomial goes from radius to angle, so Newton's method inverts it.
+static Spot fTheta(const LensTerms &k, Spot p) {
+  double angle = std::max(std::sqrt(squared(p)), 1e-100), r = angle;
+  for (int round = 0; round < 12; ++round)
+    r -= (r * series({k[0], k[1], k[2]}, r) - angle) /
+         series({2 * k[0], 3 * k[1], 4 * k[2]}, r);
+  bool isFound = std::abs(r * series({k[0], k[1], k[2]}, r) - angle) < 1e-9;
+  return times(isFound ? r / angle : NAN, p);
+}
+
+static Spot equalArea(const LensTerms &, Spot p) {
+  return {p[0], std::numbers::pi / 2 * std::sin(p[1])};
+}
+
+const CameraModel &fThetaModel() {
+  static const CameraModel model = {"f-theta",
+                                    1,
+                                    {"ftheta_p2", "ftheta_p3", "ftheta_p4"},
+                                    Projection::Fisheye,
+                                    fTheta};
+  return model;
+}
+
+const CameraModel &equalAreaModel() {
+  static const CameraModel model = {
+      "equal-area", 0, {}, Projection::Equirectangular, equalArea};
+  return model;
 }
 
 std::span<const CameraModel> cameraModels() {
@@ -293,18 +324,21 @@ Raster<std::array<float, 2>> findWarp(const StatedLens &stated,
   plain.model = nullptr;
   Lens calibrated = *plain.resolve(fitted.width, fitted.height);
 
-  // The shift is smooth, so a coarse grid of it will do.
-  constexpr int steps = 64;
+  // The shift is smooth, so a coarse grid of it will do. A panorama's is large,
+  // and its poles have no longitude that a direction could give back.
+  bool isPanorama = fitted.optics.projection == Projection::Equirectangular;
+  int steps = isPanorama ? 256 : 64;
   Raster<Spot> shifts(steps + 1, steps + 1);
   double most = 0;
   for (int y = 0; y <= steps; ++y)
     for (int x = 0; x <= steps; ++x) {
       Spot spot = {1.0 * x * fitted.width / steps,
                    1.0 * y * fitted.height / steps};
-      Spot to = inPixels(
-          calibrated,
-          stated.model->distort(stated.terms, toIdeal(stated.model->projection,
-                                                      fitted.direction(spot))));
+      Spot ideal = isPanorama ? normalised(fitted, spot)
+                              : toIdeal(stated.model->projection,
+                                        fitted.direction(spot));
+      Spot to =
+          inPixels(calibrated, stated.model->distort(stated.terms, ideal));
       shifts.at(x, y) = {to[0] - spot[0], to[1] - spot[1]};
       if (!(apart(to, spot) <= most))
         most = std::isnan(apart(to, spot)) ? INFINITY : apart(to, spot);

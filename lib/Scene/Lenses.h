@@ -27,6 +27,12 @@ struct CameraModel {
 std::span<const CameraModel> cameraModels();
 runtime::Result<const CameraModel *> findCameraModel(std::string_view name);
 
+/// instant-ngp's two others. The first one's terms are the factors of r^2, r^3
+/// and r^4 in the angle that is seen at a radius r, at a focal length of 1. The
+/// second is a panorama whose rows are evenly spaced in the latitude's sine.
+const CameraModel &fThetaModel();
+const CameraModel &equalAreaModel();
+
 /// Gives a lens the values of a model's `terms`.
 void setDistortion(StatedLens &lens, const CameraModel &model,
                    std::span<const double> values);

@@ -65,6 +65,9 @@ public:
         if (isImage(file) && !std::ranges::binary_search(images, file))
           offer(file, folder);
     }
+    for (const Path &file : listFiles(capture.folder))
+      if (isImage(file) && maskedName(file) == "")
+        offer(file, capture.folder);
   }
 
   /// A folder called `masks` or `mask`, in the data's or in any on the way to
@@ -95,8 +98,9 @@ public:
       std::error_code absent;
       if (isImage(file))
         offer(file, home, within);
-      else if (std::filesystem::is_directory(file, absent) &&
-               std::distance(within.begin(), within.end()) < 4)
+      else if (!std::filesystem::is_directory(file, absent))
+        noteUnreadable(file);
+      else if (std::distance(within.begin(), within.end()) < 4)
         searchFolder(file, home, within / file.filename());
     }
   }
@@ -104,7 +108,13 @@ public:
   Status finish() {
     for (Frame &frame : capture.frames)
       if (frame.maskPath.empty())
-        frame.maskPath = common;
+        assign(findShared(frame.imagePath), frame);
+    for (const auto &[frame, file] : unreadable)
+      if (frame->maskPath.empty())
+        return error(
+            file.string(),
+            " looks like a mask, but masks must be PNG, JPEG, WebP, TIFF or "
+            "EXR; convert it, or go without masks by --masks none");
     if (strays.empty())
       return {};
     return error(
@@ -126,16 +136,57 @@ private:
     return !way.empty() && *way.begin() != "..";
   }
 
+  /// Whether a folder's path ends so.
+  static bool isReachedBy(const Path &folder, const Path &within) {
+    return within.empty() ||
+           ("/" + folded(folder)).ends_with("/" + folded(within));
+  }
+
   void noteImages(const Path &folder) {
     for (const Path &image : listImages(folder))
       unposed.insert(unpadded(bareName(image.filename())));
   }
 
+  static void assign(const Path &file, Frame &frame) {
+    frame.maskPath = file;
+    frame.blackIgnores = !bareName(file.filename()).starts_with("dynamic_mask");
+  }
+
+  /// Other files may lie among the masks, but not in place of one.
+  void noteUnreadable(const Path &file) {
+    constexpr std::array kinds = {".bmp",  ".gif", ".tga", ".pbm", ".pgm",
+                                  ".ppm",  ".npy", ".npz", ".psd", ".heic",
+                                  ".avif", ".jxl", ".pt"};
+    std::string plain = bareName(file.stem());
+    if (auto found = frames.find(unpadded(maskedName(plain).value_or(plain)));
+        found != frames.end() && std::ranges::count(kinds, extensionOf(file)))
+      unreadable.emplace_back(found->second[0], file);
+  }
+
+  /// The `mask.png` that is nearest to an image, or nothing.
+  Path findShared(const Path &image) const {
+    Path folder = image.parent_path();
+    std::pair<int, size_t> best = {};
+    Path found;
+    if (auto beside = shared.find({folder, {}}); beside != shared.end())
+      return beside->second;
+    for (const auto &[place, file] : shared) {
+      auto [home, within] = place;
+      std::pair rank(closeness(image, home, within) + !within.empty(),
+                     home.string().size());
+      if (rank > best && rank.first >= 4 &&
+          (home == capture.folder || isWithin(image, home))) {
+        best = rank;
+        found = file;
+      }
+    }
+    return found;
+  }
+
   /// How well the place of a mask suits an image, where several have its name.
   static int closeness(const Path &image, const Path &home,
                        const Path &within) {
-    std::string folder = "/" + folded(image.parent_path());
-    return 4 * (within.empty() || folder.ends_with("/" + folded(within))) +
+    return 4 * isReachedBy(image.parent_path(), within) +
            2 * isWithin(image, home) + (image.parent_path() == home);
   }
 
@@ -146,14 +197,18 @@ private:
                 name = unpadded(frames.contains(plain)
                                     ? plain
                                     : maskedName(file).value_or(plain));
-    if (name.empty() && within.empty()) {
-      common = file;
+    if (name.empty() && std::ranges::any_of(folders, [&](const Path &folder) {
+          return isReachedBy(folder, within);
+        })) {
+      shared[{home, within}] = file;
       return;
     }
+    bool isBeside = folders.contains(home) && file.parent_path() == home;
     std::map<int, std::vector<Frame *>> ranked;
     if (auto found = frames.find(name); found != frames.end())
       for (Frame *frame : found->second)
-        ranked[closeness(frame->imagePath, home, within)].push_back(frame);
+        if (!isBeside || Path(frame->imagePath).parent_path() == home)
+          ranked[closeness(frame->imagePath, home, within)].push_back(frame);
     // An image of another split, or one that has no pose, needs no mask.
     if (ranked.empty() ? unposed.contains(name)
                        : ranked.rbegin()->first < 4 && existing(home / within))
@@ -174,10 +229,8 @@ private:
         return strays.push_back(file.string() + " could be the mask of " +
                                 best[0]->imagePath + " or of " +
                                 frame->imagePath);
-      if (frame->maskPath.empty()) {
-        frame->maskPath = file;
-        frame->blackIgnores = !plain.starts_with("dynamic_mask");
-      }
+      if (frame->maskPath.empty())
+        assign(file, *frame);
     }
   }
 
@@ -187,7 +240,9 @@ private:
   std::set<std::string> unposed;
   /// The images' folders, and the files that frames name.
   std::set<Path> folders, taken;
-  std::string common;
+  /// Masks of several images, by their `home` and `within`.
+  std::map<std::pair<Path, Path>, Path> shared;
+  std::vector<std::pair<const Frame *, Path>> unreadable;
   std::vector<std::string> strays;
 };
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <filesystem>
 #include <set>
 
@@ -56,7 +57,7 @@ static Status readFrame(const json &object, const json &root,
   if (name == object.end() || !name->is_string())
     return error("there is no 'file_path'");
   images.assign(*name, frame);
-  Result<Pose> pose = readPose(object);
+  Result<Pose> pose = readPose(object, root);
   PHASEC_TRY(pose.status());
   frame.pose = *pose;
   std::optional<double> time;
@@ -71,25 +72,23 @@ static Status readFrame(const json &object, const json &root,
     if (auto alpha =
             existing(stem.string() + ".alpha" + image.extension().string()))
       frame.alphaPath = *alpha;
+  if (auto rays = existing(image.parent_path() /
+                           ("rays_" + image.stem().string() + ".dat"));
+      rays && (!root.contains("enable_ray_loading") ||
+               isSet(root, "enable_ray_loading")))
+    return error(rays->string(),
+                 " gives each pixel a ray, which is not supported; set "
+                 "'enable_ray_loading' to false to use the frame's camera");
   return readLens(object, root, frame.lens);
 }
 
 /// The box is known where the file says that the scene fits it, or has nothing
 /// that Blender's exporter would not write.
 static Status readBox(const json &root, Capture &capture) {
-  std::optional<double> scale, boxes;
-  PHASEC_TRY(readNumber(root, "scale", scale, 0, 1e9));
+  std::optional<double> boxes;
   PHASEC_TRY(readNumber(root, "aabb_scale", boxes));
-  Transform transform;
-  transform.scale = scale.value_or(transform.scale);
-  auto offset = root.find("offset");
-  if (offset != root.end()) {
-    if (!isRow(*offset, 3) && !isNumber(*offset))
-      return error("'offset' is not 1 or 3 finite numbers");
-    transform.offset = offset->is_array()
-                           ? offset->get<Point>()
-                           : offset->get<double>() * Point{1, 1, 1};
-  }
+  Result<Transform> transform = readStatedBox(root);
+  PHASEC_TRY(transform.status());
   bool calibrated =
       boxes || std::ranges::any_of(capture.frames, [](const Frame &frame) {
         return frame.lens.focal[0].has_value();
@@ -97,19 +96,11 @@ static Status readBox(const json &root, Capture &capture) {
   capture.format = isNerfstudio(root) ? "nerfstudio"
                    : calibrated       ? "instant-ngp"
                                       : "Blender";
-  if (auto corners = root.find("aabb"); corners != root.end()) {
-    Box box;
-    for (const json &corner : *corners)
-      if (corners->size() == 2 && isRow(corner, 3))
-        box.include(corner);
-    if (!(box.longestSide() > 1e-20))
-      return error("'aabb' is not two corners of a box");
-    capture.transform = Transform::around(box);
-  } else if (boxes ? *boxes <= 1
-                   : scale || offset != root.end() ||
-                         capture.format == "Blender") {
-    capture.transform = transform;
-  }
+  if (root.contains("aabb") ||
+      (boxes ? *boxes <= 1
+             : isSet(root, "scale") || root.contains("offset") ||
+                   capture.format == "Blender"))
+    capture.transform = *transform;
   return {};
 }
 
@@ -200,7 +191,10 @@ static Status readRoot(const json &root, const Layout &layout,
   std::optional<double> wanted, unit;
   PHASEC_TRY(readNumber(root, "n_frames", wanted, 0));
   if (wanted && *wanted < capture.frames.size()) {
-    sortByImage(capture.frames);
+    // Numbers in the names count by their values, as they do in instant-ngp.
+    std::ranges::sort(capture.frames, [](const Frame &a, const Frame &b) {
+      return strverscmp(a.imagePath.c_str(), b.imagePath.c_str()) < 0;
+    });
     capture.frames.resize(*wanted);
   }
   for (const char *key : {"integer_depth_scale", "depth_unit_scale_factor"})

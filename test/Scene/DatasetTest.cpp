@@ -156,7 +156,9 @@ TEST_F(DatasetTest, ABadFileIsNamedWithItsCause) {
       {R"("w": 1e12)", "'w' is 1e+12"},
       {R"("note": 1)", "no 'camera_angle_x' or 'fl_x'"},
       {R"("camera_model": "MEI")", "the camera model MEI is not supported"},
-      {R"("ftheta_p0": 2)", "a lens with 'ftheta_p0' is not supported"}};
+      {R"("ftheta_p0": 0)", "needs an 'ftheta_p1' above 0"},
+      {R"("ftheta_p0": 2, "ftheta_p1": 0.1)",
+       "'ftheta_p0' is 2, and must be 0"}};
   for (const auto &[top, cause] : cases) {
     std::string message = problem(top, frame("a"));
     EXPECT_TRUE(contains(message, "transforms_train.json: "));

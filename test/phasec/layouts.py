@@ -32,6 +32,7 @@ for name, mask, describe in [
     ("images/{:02}.png.mask.png", kept, colmap),
     ("images/mask-{:02}.tif", kept, transforms),
     ("images/dynamic_mask_{:02}.png", ~kept, transforms),
+    ("mask.png", kept, transforms),
     ("masks/mask.png", kept, colmap),
 ]:
     fresh(spoiled)
@@ -49,6 +50,31 @@ assert score("--masks=elsewhere") > 55
 fresh(np.dstack([spoiled, kept]))
 colmap()
 assert score("--masks=alpha") > 55
+
+# Each camera of a rig has a mask of its own for all of its images.
+for name in "images/{}/mask.png", "masks/{}/mask.png":
+    fresh(count=0)
+    for i, mask in enumerate([kept, ~kept]):
+        save(f"scan/images/{i}/00.png", np.where(mask[..., None], colors(), 0))
+        save("scan/" + name.format(i), mask)
+    transforms(count=2, each=lambda i: {"file_path": f"images/{i}/00.png"})
+    assert (
+        min(
+            view["psnr"] for view in phasec("eval", RAYS, "--data=scan", "--holdout=none")["scores"]
+        )
+        > 55
+    )
+# Masks are not passed over for their format, nor because the images are elsewhere.
+fresh(spoiled)
+colmap()
+save("scan/masks/00.bmp", kept)
+fails("00.bmp looks like a mask, but masks must be PNG", "eval", RAYS, "--data=scan")
+save("scan/masks/00.png", kept)
+shutil.move("scan/images", "moved")
+assert score("--images=moved", data="scan/sparse/0") > 55
+fails("render --path needs none", "render", RAYS, "--data=scan", "-o", "posed")
+assert phasec("render", RAYS, "--path=scan", "-o", "posed")["frames"] == 3
+close(np.asarray(Image.open("posed/frame_0002.png")) / 255, colors(), 3e-3)
 
 # The largest reconstruction is taken, unless another is named.
 fresh(count=9)
@@ -99,6 +125,7 @@ cloud = "ply\nformat ascii 1.0\nelement vertex 1\n" + "".join(
 for name, describe in [
     ("own.ply", lambda: transforms(ply_file_path="own.ply")),
     ("sparse/0/points3D.ply", colmap),
+    ("points3D.ply", colmap),
 ]:
     fresh()
     describe()

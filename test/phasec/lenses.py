@@ -1,8 +1,10 @@
-# Every camera model of COLMAP, against its formula.
+# Every camera model of COLMAP and of instant-ngp, against its formula.
 # RUN: %python %s %t
 
+from pathlib import Path
+
 import numpy as np
-from harness import fails, phasec
+from harness import fails, phasec, source
 from PIL import Image
 from scans import FOCAL, RAYS, SEEN, X, Y, colmap, colors, fresh, transforms
 
@@ -109,6 +111,50 @@ transforms(each=lambda i: {"transform_matrix_start": pose}, aabb=[[0, 1, 2], [4,
 found = phasec("cameras", "--data=scan")
 assert (found["low"], found["high"]) == ([0, -0.5, 0.5], [4, 3.5, 4.5])
 assert found["frames"][2]["pose"][3] == 0
+
+# The pose is the first, unless a shutter's timing says otherwise.
+end = {"transform_matrix_end": [[1, 0, 0, 8], *pose[1:]], "transform_matrix_start": pose}
+for shutter, x in (None, 0), ([0.25, 0, 0.5, 0.5], 6):
+    transforms(each=lambda i: end, rolling_shutter=shutter)
+    assert phasec("cameras", "--data=scan")["frames"][0]["pose"][3] == x
+mitsuba = {"transform_matrix": [[-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 1, 0]]}
+transforms(each=lambda i: mitsuba, from_mitsuba=True)
+assert score() > 55
+transforms(each=lambda i: {"file_path": f"r_{i}.png"}, count=12, n_frames=3)
+kept = [frame["image"] for frame in phasec("cameras", "--data=scan")["frames"]]
+assert kept == [f"scan/r_{i}.png" for i in range(3)], kept
+transforms()
+Path("scan/images/rays_01.dat").touch()
+fails("rays_01.dat gives each pixel a ray", "eval", RAYS, "--data=scan")
+
+# An f-theta lens, also where the images are half the size that it was calibrated at.
+x, y = X - 15, Y - 13
+r = np.hypot(x, y)
+factors = [0, 0.05, 6e-4, -2e-5, 3e-7]
+angle = np.polyval(factors[::-1], r)
+fresh(colors(np.dstack([x / r * np.sin(angle), y / r * np.sin(angle), np.cos(angle)])))
+for k in 1, 2:
+    terms = {f"ftheta_p{i}": factor / k**i for i, factor in enumerate(factors)}
+    transforms(w=32 * k, h=24 * k, cx=15 * k, cy=13 * k, **terms)
+    assert score() > 55
+
+# instant-ngp's `equirectangular` has rows of equal area. They are resampled, which is coarse at the poles.
+down = 2 * Y / 24 - 1
+level = np.sqrt(1 - down**2)
+fresh(colors(np.dstack([np.sin(lon) * level, down, np.cos(lon) * level])))
+transforms(equirectangular=True)
+assert score() > 30
+transforms(latlong=True)
+assert score() < 27
+
+# Orthographic rays are parallel, and `fl_x` pixels span the unit cube.
+origins = source("""
+kernel render(ray: Ray) = vec3(0.5 * ray.origin.xy + 0.25, 0.2 + 0.4 * ray.direction.z)
+""")
+fresh(np.dstack([0.5 + 0.5 * SEEN, 0.6 + 0 * X]))
+for box in {"scale": 0.1}, {"aabb": [[-2, -2, -2], [2, 2, 2]]}:
+    transforms(orthographic=True, **box)
+    assert phasec("eval", origins, "--data=scan")["psnr"] > 55
 
 # The black corners of a fisheye's image are not the scene.
 photograph(angles, [])

@@ -26,8 +26,14 @@ struct Transform {
   Point middle() const { return toWorld({0.5, 0.5, 0.5}); }
 };
 
-/// In the order of the numbers that the library's `Optics` gives them.
-enum class Projection : uint8_t { Perspective, Fisheye, Equirectangular };
+/// In the order of the numbers that the library's `Optics` gives them. Its
+/// `raster` can project through the first two.
+enum class Projection : uint8_t {
+  Perspective,
+  Fisheye,
+  Equirectangular,
+  Orthographic
+};
 
 /// How a lens differs from a pinhole, in OpenCV's terms.
 struct Optics {
@@ -47,7 +53,8 @@ PackedOptics pack(const Optics &optics);
 /// A point of an image.
 using Spot = std::array<double, 2>;
 
-/// In pixels, measured from the image's top left corner.
+/// In pixels, measured from the image's top left corner. The focal length of an
+/// orthographic lens is the number of pixels in a unit of the world.
 struct Lens {
   int width = 0, height = 0;
   std::array<double, 2> focal = {}, center = {};

@@ -122,8 +122,9 @@ runtime::Result<Capture> readCapture(const std::string &path,
                                      const CaptureOptions &options = {});
 
 /// The cameras of a JSON file in their order, which need no images: a list of
-/// `frames`, or nerfstudio's `camera_path`. `lens` has what the file leaves
-/// out. Another `size` keeps the horizontal field of view.
+/// `frames`, or nerfstudio's `camera_path`. The path may also be a capture's
+/// folder. `lens` has what the files leave out. Another `size` keeps the
+/// horizontal field of view.
 runtime::Result<std::vector<Camera>>
 readCameraPath(const std::string &path, const Lens &lens,
                std::optional<std::array<int, 2>> size = {});
