@@ -16,6 +16,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ from typing import Any
 from pages import DOCS, ROOT, Block, all_pages, blocks, inline_code
 from PIL import Image
 
-STAND_INS = ["lego", "chair", "fox", "scan", "garden"]
+TUTORIAL = DOCS / "tutorial"
+STAND_INS = ["lego", "fox", "scan"]
 NUMBER = r"-?\d+\.\d+(?:e[-+]?\d+)?"
 TOLERANCE = 0.05
 
@@ -183,15 +185,20 @@ class Reader:
         return faults
 
 
-def folder_for(page: Path, scratch: Path) -> Path:
-    """The lessons share a folder. Any other page has its own, with tiny data sets."""
-    is_lesson = page.parent == DOCS / "tutorial"
-    folder = scratch / ("tutorial" if is_lesson else "-".join(page.parts[-2:]))
-    if not folder.exists():
-        shutil.copytree(ROOT / "examples", folder / "examples")
-        for name in [] if is_lesson else STAND_INS:
-            (folder / name).symlink_to(scratch / "stand-in")
-    return folder
+def read_in_order(pages: list[Path], scratch: Path, draws: bool) -> tuple[Counter[str], list[str]]:
+    """Follows pages in one new folder. Unless they are lessons, it has tiny data sets."""
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    for name in [] if pages[0].parent == TUTORIAL else STAND_INS:
+        (folder / name).symlink_to(scratch / "stand-in")
+    counts: Counter[str] = Counter()
+    faults = []
+    for page in pages:
+        start = time.monotonic()
+        with contextlib.chdir(folder):
+            faults += Reader(page, draws, counts).read()
+        print(f"{time.monotonic() - start:5.1f} s  {page.name}", flush=True)
+    return counts, faults
 
 
 def main() -> int:
@@ -199,17 +206,17 @@ def main() -> int:
     parser.add_argument("pages", nargs="*", type=Path, default=all_pages(), help="(all)")
     parser.add_argument("--pictures", action="store_true", help="replace the pages' pictures")
     options = parser.parse_args()
-    counts: Counter[str] = Counter()
-    faults = []
-    with tempfile.TemporaryDirectory() as scratch:
+    pages = [page.resolve() for page in options.pages]
+    lessons = [page for page in pages if page.parent == TUTORIAL]
+    groups = [lessons] * bool(lessons) + [[page] for page in pages if page not in lessons]
+    with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(2) as pool:
         with contextlib.chdir(ROOT):
             views = "--orbit 16 --size 32x32 --dataset"
             shell(f"phasec render examples/spheres.phase {views} -o '{scratch}/stand-in'")
-        for page in [page.resolve() for page in options.pages]:
-            start = time.monotonic()
-            with contextlib.chdir(folder_for(page, Path(scratch))):
-                faults += Reader(page, options.pictures, counts).read()
-            print(f"{time.monotonic() - start:5.1f} s  {page.name}", flush=True)
+        read = functools.partial(read_in_order, scratch=Path(scratch), draws=options.pictures)
+        results = list(pool.map(read, groups))
+    counts = sum((counted for counted, _ in results), Counter[str]())
+    faults = [fault for _, found in results for fault in found]
     print(*faults, "Blocks: " + ", ".join(f"{n} {what}" for what, n in counts.items()), sep="\n\n")
     return 1 if faults else 0
 
