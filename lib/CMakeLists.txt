@@ -4,6 +4,7 @@ add_subdirectory(TargetInfo)
 add_subdirectory(Scene)
 add_subdirectory(Model)
 
+add_subdirectory(Syntax)
 add_subdirectory(Dialect)
 add_subdirectory(Stdlib)
 add_subdirectory(Frontend)

@@ -1,49 +1,62 @@
 phasec_compiler_library(PhasecFrontend
+  Analysis.cpp
   Diagnostics.cpp
-  Elaborate/Arithmetic.cpp
-  Elaborate/Arrays.cpp
-  Elaborate/Assignments.cpp
-  Elaborate/Branches.cpp
-  Elaborate/Builtins.cpp
-  Elaborate/Calls.cpp
-  Elaborate/Comprehensions.cpp
-  Elaborate/CustomRules.cpp
-  Elaborate/Dependence.cpp
-  Elaborate/Derivatives.cpp
+  Elaborate/Assemble/Entries.cpp
+  Elaborate/Assemble/Hazards.cpp
+  Elaborate/Assemble/Interfaces.cpp
+  Elaborate/Assemble/Optimizers.cpp
+  Elaborate/Assemble/Training.cpp
+  Elaborate/Assemble/Updates.cpp
+  Elaborate/Build/Arithmetic.cpp
+  Elaborate/Build/ArrayOps.cpp
+  Elaborate/Build/Branches.cpp
+  Elaborate/Build/Converter.cpp
+  Elaborate/Build/CustomRules.cpp
+  Elaborate/Build/Dependence.cpp
+  Elaborate/Build/Derivatives.cpp
+  Elaborate/Build/Fold.cpp
+  Elaborate/Build/IntegerChecks.cpp
+  Elaborate/Build/KernelBuilder.cpp
+  Elaborate/Build/Lapses.cpp
+  Elaborate/Build/Messages.cpp
+  Elaborate/Build/Overruns.cpp
+  Elaborate/Build/Reductions.cpp
+  Elaborate/Build/ScanBuilder.cpp
+  Elaborate/Build/Scans.cpp
+  Elaborate/Build/SharedMatrices.cpp
+  Elaborate/Build/Sweeps.cpp
+  Elaborate/Build/TensorOps.cpp
+  Elaborate/Build/TypeOps.cpp
+  Elaborate/Build/Unnest.cpp
+  Elaborate/Context/Budget.cpp
+  Elaborate/Context/CallStack.cpp
+  Elaborate/Context/IrBuilder.cpp
+  Elaborate/Context/Observer.cpp
+  Elaborate/Context/Reporter.cpp
+  Elaborate/Context/Scopes.cpp
   Elaborate/Elaborator.cpp
-  Elaborate/Expressions.cpp
-  Elaborate/Fields.cpp
-  Elaborate/Fold.cpp
-  Elaborate/Generators.cpp
-  Elaborate/Hazards.cpp
-  Elaborate/Integers.cpp
-  Elaborate/Kernels.cpp
-  Elaborate/Lapses.cpp
-  Elaborate/Loops.cpp
-  Elaborate/Messages.cpp
-  Elaborate/Modules.cpp
-  Elaborate/Numbers.cpp
-  Elaborate/Optimizers.cpp
-  Elaborate/Overruns.cpp
-  Elaborate/Reductions.cpp
-  Elaborate/ScanBuilder.cpp
-  Elaborate/Statements.cpp
-  Elaborate/SharedMatrices.cpp
-  Elaborate/Sweeps.cpp
-  Elaborate/Tensors.cpp
-  Elaborate/Training.cpp
-  Elaborate/Types.cpp
-  Elaborate/Updates.cpp
+  Elaborate/Evaluate/Assignments.cpp
+  Elaborate/Evaluate/Builtins.cpp
+  Elaborate/Evaluate/Comprehensions.cpp
+  Elaborate/Evaluate/Constructors.cpp
+  Elaborate/Evaluate/Cursors.cpp
+  Elaborate/Evaluate/Expressions.cpp
+  Elaborate/Evaluate/Fields.cpp
+  Elaborate/Evaluate/Generators.cpp
+  Elaborate/Evaluate/Inliner.cpp
+  Elaborate/Evaluate/Loops.cpp
+  Elaborate/Evaluate/Modules.cpp
+  Elaborate/Evaluate/Statements.cpp
   Elaborate/Value.cpp
+  Findings.cpp
   Imports.cpp
+  Index/BuiltinHelp.cpp
+  Index/Index.cpp
+  Index/NameResolver.cpp
+  Index/Symbols.cpp
   Locations.cpp
   Lower.cpp
   Sources.cpp
-  Syntax/Declarations.cpp
-  Syntax/Expressions.cpp
-  Syntax/Lexer.cpp
-  Syntax/Parser.cpp
-  Syntax/Statements.cpp
-  Syntax/Yields.cpp
-  LINK PhasecDialect PhasecStdlib)
+  UnknownNames.cpp
+  LINK PhasecDialect PhasecStdlib PhasecSyntax)
 target_include_directories(PhasecFrontend PRIVATE .)

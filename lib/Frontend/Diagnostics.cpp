@@ -1,40 +1,29 @@
-// Renders diagnostics: the place, the source line, a caret and the calls.
+// Makes findings, with their place, the source line, a caret and the calls.
 
 #include "Diagnostics.h"
 
 #include "Locations.h"
 #include "Sources.h"
 #include "phasec/Frontend/Lower.h"
+#include "phasec/Syntax/Lexer.h"
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/raw_ostream.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
 
-static constexpr size_t maxErrors = 20;
 static constexpr size_t maxCallers = 4;
+/// Each takes a search for its line, and nobody reads more.
+static constexpr size_t maxFindings = 100;
 /// Bytes of a long line that are shown on each side of the caret.
 static constexpr size_t excerptRadius = 120;
-
-static StringRef nameOf(Diag kind) {
-  static constexpr const char *names[] = {
-#define PHASEC_DIAGNOSTIC(Kind, name) name,
-#include "Diagnostics.def"
-  };
-  return names[static_cast<size_t>(kind)];
-}
 
 static bool continuesCharacter(char c) { return (c & 0xc0) == 0x80; }
 
 static void quote(llvm::raw_ostream &out, SourceLoc loc) {
-  StringRef line = withoutByteOrderMark(loc.file->text);
-  for (uint32_t i = 1; i < loc.line; ++i)
-    line = line.split('\n').second;
-  line = line.split('\n').first.rtrim('\r');
-
+  StringRef line = lineOf(*loc.file, loc.line);
   size_t caret = std::min<size_t>(loc.column - 1, line.size());
   StringRef before = line.take_front(caret).take_back(excerptRadius);
   for (char c : line.slice(caret - before.size(), caret + excerptRadius)) {
@@ -48,23 +37,26 @@ static void quote(llvm::raw_ostream &out, SourceLoc loc) {
   out << "^\n";
 }
 
-static std::string spellPlace(SourceLoc loc) {
-  return loc.line ? (loc.file->path + ":" + Twine(loc.line) + ":" +
-                     Twine(loc.column))
-                        .str()
-                  : loc.file->path;
+static Place placeOf(SourceLoc loc) {
+  return {loc.file->path, loc.line, loc.column,
+          uint32_t(loc.column + tokenAt(loc).size())};
 }
 
-static Citation citeTrace(const Trace &trace) {
+Finding frontend::toFinding(const Trace &trace, Severity severity,
+                            StringRef kind, StringRef message) {
+  Finding finding{severity, kind.str(), message.str()};
+  if (trace.empty())
+    return finding;
   auto isUsers = [](SourceLoc loc) { return !isLibraryFile(*loc.file); };
   auto primary = llvm::find_if(trace, isUsers);
   if (primary == trace.end())
     primary = trace.begin();
+  finding.place = placeOf(*primary);
 
-  std::string excerpt;
-  llvm::raw_string_ostream out(excerpt);
+  llvm::raw_string_ostream out(finding.excerpt);
   auto note = [&](SourceLoc loc, StringRef text) {
-    out << spellPlace(loc) << ": note: " << text << '\n';
+    finding.notes.push_back({placeOf(loc), text.str()});
+    out << finding.notes.back().place.text() << ": note: " << text << '\n';
     if (loc.line)
       quote(out, loc);
   };
@@ -80,77 +72,50 @@ static Citation citeTrace(const Trace &trace) {
     note(caller, "called from here");
     shown.push_back(caller);
   }
-  return {spellPlace(*primary), excerpt};
+  return finding;
 }
 
-static std::string renderAs(StringRef severity, const Citation &citation,
+Findings frontend::toFindings(const Diagnostics &diagnostics,
+                              Severity severity) {
+  Findings findings;
+  for (const Diagnostic &each : diagnostics) {
+    Finding made =
+        toFinding(each.trace, severity, nameOf(each.kind), each.message);
+    if (llvm::none_of(findings, [&](const Finding &other) {
+          return other.place == made.place && other.message == made.message;
+        }))
+      findings.push_back(std::move(made));
+    if (findings.size() == maxFindings)
+      break;
+  }
+  return findings;
+}
+
+Finding frontend::findingAt(const Sources &sources, mlir::Location location,
+                            Severity severity, StringRef kind,
                             StringRef message) {
-  return (citation.place + ": " + severity + ": " + message + "\n" +
-          citation.excerpt)
-      .str();
-}
-
-std::string frontend::renderError(const Trace &trace, StringRef message) {
-  return trace.empty() ? ("error: " + message + "\n").str()
-                       : renderAs("error", citeTrace(trace), message);
-}
-
-Citation frontend::cite(const Sources &sources, mlir::Location location) {
   Trace trace = toTrace(location, sources);
   if (trace.empty())
     trace.push_back({&sources.main});
-  return citeTrace(trace);
+  return toFinding(trace, severity, kind, message);
+}
+
+Finding frontend::findingAt(const Sources &sources, const Place &place,
+                            Severity severity, StringRef kind,
+                            StringRef message) {
+  const SourceFile *file = findFile(sources, place.path);
+  return toFinding({file ? SourceLoc{file, place.line, place.column}
+                         : SourceLoc{&sources.main}},
+                   severity, kind, message);
+}
+
+Citation frontend::cite(const Sources &sources, mlir::Location location) {
+  Finding finding = findingAt(sources, location, Severity::Error, "", "");
+  return {finding.place.text(), finding.excerpt};
 }
 
 std::string frontend::render(const Sources &sources, mlir::Location location,
                              StringRef message, StringRef severity) {
-  return renderAs(severity, cite(sources, location), message);
-}
-
-llvm::Error frontend::toError(const Diagnostics &diagnostics) {
-  std::string text;
-  llvm::StringSet<> seen;
-  for (const Diagnostic &diagnostic : diagnostics) {
-    std::string error = renderError(
-        diagnostic.trace,
-        (diagnostic.message + " [" + nameOf(diagnostic.kind) + "]").str());
-    // A function's mistake shows once, however often it is called.
-    if (!seen.insert(StringRef(error).split('\n').first).second)
-      continue;
-    if (seen.size() > maxErrors) {
-      text += "note: further errors are not shown\n";
-      break;
-    }
-    text += error;
-  }
-  return llvm::createStringError(StringRef(text).rtrim('\n'));
-}
-
-std::string frontend::suggest(StringRef name, ArrayRef<StringRef> candidates) {
-  StringRef best;
-  unsigned nearest = (name.size() + 1) / 3 + 1;
-  for (StringRef candidate : candidates) {
-    unsigned distance = name.edit_distance_insensitive(
-        candidate, /*AllowReplacements=*/true, nearest);
-    // Two swapped letters are one slip.
-    if (distance == 2 &&
-        std::is_permutation(name.begin(), name.end(), candidate.begin(),
-                            candidate.end()))
-      distance = 1;
-    if (distance < nearest && distance < name.size()) {
-      nearest = distance;
-      best = candidate;
-    }
-  }
-  return best.empty() ? "" : ("; did you mean '" + best + "'?").str();
-}
-
-std::string frontend::listNames(ArrayRef<StringRef> names) {
-  std::string text;
-  for (auto [i, name] : llvm::enumerate(names)) {
-    if (i)
-      text += i + 1 == names.size() ? " and " : ", ";
-    text += ("'" + name + "'").str();
-  }
-  return names.empty() ? "nothing" : text;
+  auto [place, excerpt] = cite(sources, location);
+  return (place + ": " + severity + ": " + message + "\n" + excerpt).str();
 }

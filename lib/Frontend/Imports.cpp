@@ -3,9 +3,9 @@
 
 #include "Sources.h"
 
-#include "Syntax/Lexer.h"
-#include "Syntax/Parser.h"
+#include "Diagnostics.h"
 #include "phasec/Frontend/Names.h"
+#include "phasec/Syntax/Parse.h"
 
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSet.h"
@@ -18,10 +18,13 @@ using namespace phasec::frontend;
 
 static constexpr uint64_t maxFileBytes = 16 << 20;
 
-static llvm::Expected<SourceFile> readSourceFile(const std::string &path) {
+static llvm::Error refuseFile(const std::string &path, const Twine &message) {
+  return toError({Finding{.message = message.str(), .place = {path}}});
+}
+
+llvm::Expected<SourceFile> frontend::readSourceFile(const std::string &path) {
   auto fail = [&](const Twine &cause) {
-    return llvm::createStringError(path +
-                                   ": error: cannot read the file: " + cause);
+    return refuseFile(path, "cannot read the file: " + cause);
   };
   uint64_t bytes = 0;
   if (!llvm::sys::fs::file_size(path, bytes) && bytes > maxFileBytes)
@@ -38,7 +41,7 @@ namespace {
 struct Contents {
   explicit Contents(const SourceFile &file) {
     Diagnostics ignored;
-    ast::Block syntax = parseFile(file, ignored);
+    ast::File syntax = parseFile(file, ignored);
     imports = ast::importsOf(syntax);
     for (const ast::Stmt &stmt : syntax.statements) {
       for (const ast::Name &name : ast::namesDeclaredBy(stmt))
@@ -99,10 +102,11 @@ private:
           return copy.declared.contains(declared);
         });
     if (2 * shared > original.declared.size())
-      return llvm::createStringError(
-          (*own)->path + ": error: this is a copy of the library's '" + name +
-          "', which is part of the compiler and cannot be replaced; remove "
-          "the file, or give it another name");
+      return refuseFile(
+          (*own)->path,
+          "this is a copy of the library's '" + name +
+              "', which is part of the compiler and cannot be replaced; remove "
+              "the file, or give it another name");
     return isReservedModule(name) ? std::nullopt : std::move(*own);
   }
 
@@ -169,16 +173,30 @@ private:
 } // namespace
 
 llvm::Expected<Sources> frontend::loadSources(const std::string &path) {
+  return loadSources(path, {});
+}
+
+llvm::Expected<Sources> frontend::loadSources(const std::string &path,
+                                              const UnsavedFiles &unsaved) {
+  auto read = [&](const std::string &file) -> llvm::Expected<SourceFile> {
+    auto found = unsaved.find(file);
+    if (found == unsaved.end())
+      return readSourceFile(file);
+    if (found->second.size() > maxFileBytes)
+      return refuseFile(file, "the text is too large to be Phase source");
+    return SourceFile{file, found->second};
+  };
   Sources sources;
-  if (llvm::Error error = readSourceFile(path).moveInto(sources.main))
+  if (llvm::Error error = read(path).moveInto(sources.main))
     return error;
   auto find = [&](StringRef name) -> llvm::Expected<std::optional<SourceFile>> {
     llvm::SmallString<128> beside(llvm::sys::path::parent_path(path));
     llvm::sys::path::append(beside, name + ".phase");
-    if (!llvm::sys::fs::exists(beside) ||
-        llvm::sys::fs::equivalent(beside, path))
+    std::string file(beside);
+    if ((!unsaved.contains(file) && !llvm::sys::fs::exists(file)) ||
+        file == path || llvm::sys::fs::equivalent(file, path))
       return std::nullopt;
-    return readSourceFile(beside.str().str());
+    return read(file);
   };
   if (llvm::Error error = Gatherer(sources, find).run())
     return error;

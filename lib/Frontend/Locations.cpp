@@ -12,17 +12,6 @@ mlir::Location frontend::toLocation(SourceLoc loc, mlir::MLIRContext &context) {
                                    loc.column);
 }
 
-static const SourceFile *findFile(StringRef path, const Sources &sources) {
-  if (path == sources.main.path)
-    return &sources.main;
-  for (const auto *files :
-       {&sources.modules, &sources.library, &libraryFiles()})
-    for (const auto &[name, file] : *files)
-      if (file.path == path)
-        return &file;
-  return nullptr;
-}
-
 static void append(Trace &trace, mlir::Location location,
                    const Sources &sources) {
   if (auto call = llvm::dyn_cast<mlir::CallSiteLoc>(location)) {
@@ -34,7 +23,7 @@ static void append(Trace &trace, mlir::Location location,
     if (!fused.getLocations().empty())
       append(trace, fused.getLocations().front(), sources);
   } else if (auto place = location->findInstanceOf<mlir::FileLineColLoc>()) {
-    if (const SourceFile *file = findFile(place.getFilename(), sources))
+    if (const SourceFile *file = findFile(sources, place.getFilename()))
       trace.push_back({file, place.getLine(), place.getColumn()});
   }
 }

@@ -4,15 +4,10 @@
 
 #include "Elaborate/Elaborator.h"
 #include "Locations.h"
-
-#include "llvm/Support/thread.h"
+#include "phasec/Dialect/Phase/Ops.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
-
-/// The elaborator recurses as deeply as the program does. On a stack of its
-/// own, its limits hold whatever thread calls it.
-static constexpr unsigned stackBytes = 128 << 20;
 
 static void noteNumerics(mlir::ModuleOp module, const Numerics &numerics) {
   mlir::Builder builder(module);
@@ -33,9 +28,7 @@ frontend::lower(const Request &request, mlir::MLIRContext &context) {
   mlir::OwningOpRef<mlir::ModuleOp> module =
       mlir::ModuleOp::create(toLocation({&request.sources.main}, context));
   noteNumerics(*module, request.numerics);
-  Elaborator elaborator(request, *module);
-  llvm::thread(std::optional(stackBytes), [&] { elaborator.run(); }).join();
-  if (!elaborator.diagnostics.empty())
-    return toError(elaborator.diagnostics);
+  if (Findings errors = elaborate(request, *module); !errors.empty())
+    return toError(std::move(errors));
   return module;
 }

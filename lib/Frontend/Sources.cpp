@@ -1,10 +1,14 @@
-// The library's files, which file an import means, and a program's entry
-// points.
+// The library's files, which file an import means, and what follows from
+// parsing one file.
 
 #include "Sources.h"
 
-#include "Syntax/Parser.h"
+#include "Diagnostics.h"
+#include "phasec/Frontend/Format.h"
+#include "phasec/Frontend/Names.h"
 #include "phasec/Stdlib/Modules.h"
+#include "phasec/Syntax/Format.h"
+#include "phasec/Syntax/Parse.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -64,17 +68,23 @@ const SourceFile *frontend::findModule(const Sources &sources, StringRef name,
   return kept ? kept : in(libraryFiles());
 }
 
-StringRef frontend::withoutByteOrderMark(StringRef text) {
-  text.consume_front("\xef\xbb\xbf");
-  return text;
+const SourceFile *frontend::findFile(const Sources &sources, StringRef path) {
+  if (path == sources.main.path)
+    return &sources.main;
+  for (const auto *files :
+       {&sources.modules, &sources.library, &libraryFiles()})
+    for (const auto &[name, file] : *files)
+      if (file.path == path)
+        return &file;
+  return nullptr;
 }
 
 llvm::Expected<std::vector<Signature>>
 frontend::listSignatures(const Sources &sources) {
   Diagnostics diagnostics;
-  ast::Block file = parseFile(sources.main, diagnostics);
+  ast::File file = parseFile(sources.main, diagnostics);
   if (!diagnostics.empty())
-    return toError(diagnostics);
+    return toError(toFindings(diagnostics));
 
   std::vector<Signature> signatures;
   for (const ast::Stmt &stmt : file.statements) {
@@ -88,4 +98,26 @@ frontend::listSignatures(const Sources &sources) {
       signature.arguments.push_back(parameter.name.text.str());
   }
   return signatures;
+}
+
+llvm::Expected<std::string> frontend::formatSource(const SourceFile &file) {
+  Diagnostics diagnostics;
+  if (std::optional<std::string> text = syntax::format(file, diagnostics))
+    return std::move(*text);
+  return toError(toFindings(diagnostics));
+}
+
+std::vector<Constant> frontend::listConstants(const Sources &sources) {
+  Diagnostics ignored;
+  ast::File file = parseFile(sources.main, ignored);
+  std::vector<Constant> constants;
+  for (const ast::Stmt &stmt : file.statements) {
+    const auto *binding = std::get_if<ast::Binding>(&stmt.node);
+    if (binding && !stmt.isBroken &&
+        binding->kind == ast::Binding::Kind::Const &&
+        binding->pattern.parts.empty())
+      constants.push_back(
+          {binding->pattern.name.text.str(), binding->value->text.str()});
+  }
+  return constants;
 }

@@ -9,11 +9,6 @@
 
 namespace phasec::frontend {
 
-/// This compiler's library, by module name.
-const std::map<std::string, SourceFile> &libraryFiles();
-
-bool isLibraryFile(const SourceFile &file);
-
 /// Whether every program has this module, so that no import means another.
 bool isReservedModule(llvm::StringRef name);
 
@@ -30,7 +25,11 @@ bool isCompilersModule(llvm::StringRef name);
 const SourceFile *findModule(const Sources &sources, llvm::StringRef name,
                              bool fromLibrary);
 
-llvm::StringRef withoutByteOrderMark(llvm::StringRef text);
+/// One of the program's files or of the library's; null if there is none.
+const SourceFile *findFile(const Sources &sources, llvm::StringRef path);
+
+/// Whether other modules can use a module's member.
+inline bool isExported(llvm::StringRef name) { return !name.starts_with("_"); }
 
 } // namespace phasec::frontend
 

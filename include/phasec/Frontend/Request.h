@@ -4,6 +4,8 @@
 #ifndef PHASEC_FRONTEND_REQUEST_H
 #define PHASEC_FRONTEND_REQUEST_H
 
+#include "phasec/Syntax/SourceFile.h"
+
 #include "llvm/Support/Error.h"
 
 #include <map>
@@ -14,11 +16,7 @@
 
 namespace phasec::frontend {
 
-struct SourceFile {
-  /// As messages show it.
-  std::string path;
-  std::string text;
-};
+using syntax::SourceFile;
 
 /// A program's text.
 struct Sources {
@@ -36,7 +34,14 @@ struct Sources {
 /// Reads a file, and the modules beside it that it imports.
 llvm::Expected<Sources> loadSources(const std::string &path);
 
-/// The same for a program whose files have been read already.
+/// The same, with an editor's texts in place of the files at their paths.
+using UnsavedFiles = std::map<std::string, std::string>;
+llvm::Expected<Sources> loadSources(const std::string &path,
+                                    const UnsavedFiles &unsaved);
+
+llvm::Expected<SourceFile> readSourceFile(const std::string &path);
+
+/// `loadSources` for a program whose files have been read already.
 llvm::Expected<Sources>
 gatherSources(SourceFile main,
               const std::map<std::string, SourceFile> &modules);
@@ -46,6 +51,10 @@ gatherSources(SourceFile main,
 void keepLibrary(Sources &sources);
 
 SourceFile libraryFile(llvm::StringRef module, std::string text);
+bool isLibraryFile(const SourceFile &file);
+
+/// This compiler's library, by module name.
+const std::map<std::string, SourceFile> &libraryFiles();
 
 /// The `library` of every model file of version 1.
 std::map<std::string, SourceFile> version1Library();

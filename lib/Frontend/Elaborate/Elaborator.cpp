@@ -1,162 +1,183 @@
-// The order of the elaborator's work, its errors and its limits.
+// Joins the elaborator's parts, and puts their work in order.
 
 #include "Elaborate/Elaborator.h"
 
-#include "Locations.h"
+#include "Elaborate/Assemble/Entries.h"
+#include "Elaborate/Assemble/Hazards.h"
+#include "Elaborate/Assemble/Interfaces.h"
+#include "Elaborate/Assemble/Optimizers.h"
+#include "Elaborate/Assemble/Training.h"
+#include "Elaborate/Assemble/Updates.h"
+#include "Elaborate/Build/Arithmetic.h"
+#include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Branches.h"
+#include "Elaborate/Build/Caller.h"
+#include "Elaborate/Build/Converter.h"
+#include "Elaborate/Build/CustomRules.h"
+#include "Elaborate/Build/Derivatives.h"
+#include "Elaborate/Build/IntegerChecks.h"
+#include "Elaborate/Build/KernelBuilder.h"
+#include "Elaborate/Build/Lapses.h"
+#include "Elaborate/Build/Messages.h"
+#include "Elaborate/Build/Reductions.h"
+#include "Elaborate/Build/Scans.h"
+#include "Elaborate/Build/SharedMatrices.h"
+#include "Elaborate/Build/Sweeps.h"
+#include "Elaborate/Build/TensorOps.h"
+#include "Elaborate/Build/TypeOps.h"
+#include "Elaborate/Evaluate/Assignments.h"
+#include "Elaborate/Evaluate/Builtins.h"
+#include "Elaborate/Evaluate/Comprehensions.h"
+#include "Elaborate/Evaluate/Constructors.h"
+#include "Elaborate/Evaluate/Cursors.h"
+#include "Elaborate/Evaluate/Expressions.h"
+#include "Elaborate/Evaluate/Fields.h"
+#include "Elaborate/Evaluate/Generators.h"
+#include "Elaborate/Evaluate/Inliner.h"
+#include "Elaborate/Evaluate/Loops.h"
+#include "Elaborate/Evaluate/Modules.h"
+#include "Elaborate/Evaluate/Statements.h"
+
+#include "llvm/Support/thread.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
 
-/// About a second's work. An expression is one step.
-static constexpr int64_t stepBudget = 2'000'000;
-static constexpr int64_t stepsPerOp = 16;
-static constexpr int64_t stepsPerError = 1000;
-static constexpr unsigned maxNesting = 4096;
+/// The elaborator recurses as deeply as the program does. On a stack of its
+/// own, its limits hold whatever thread calls it.
+static constexpr unsigned stackBytes = 128 << 20;
 
-OpenBlock::OpenBlock(Elaborator &elaborator)
-    : elaborator(elaborator), block(std::make_unique<mlir::Block>()),
-      guard(std::in_place, elaborator.builder) {
-  elaborator.builder.setInsertionPointToEnd(block.get());
-}
+namespace {
 
-OpenBlock::~OpenBlock() {
-  if (block)
-    elaborator.discarded.push_back(std::move(block));
-}
+struct Elaborator final : Caller {
+  explicit Elaborator(Context &context) : context(context) {}
 
-Numeric OpenBlock::addArgument(Element element, ArrayRef<int64_t> shape) {
-  return Numeric::runTime(element,
-                          block->addArgument(elaborator.irType(element, shape),
-                                             elaborator.location()));
-}
-
-std::unique_ptr<mlir::Block> OpenBlock::take() {
-  close();
-  return std::move(block);
-}
-
-Elaborator::Elaborator(const Request &request, mlir::ModuleOp module)
-    : request(request), module(module), symbols(module),
-      builder(module.getContext()), here{&request.sources.main},
-      stepsLeft(stepBudget) {
-  frame = &frames.emplace_back();
-}
-
-Elaborator::~Elaborator() {
-  for (const std::unique_ptr<mlir::Block> &block : discarded) {
-    block->dropAllReferences();
-    block->dropAllDefinedValueUses();
+  Value callWith(const Value &callee, ArrayRef<Value> values) override {
+    return inliner.callWith(callee, values);
   }
-}
+  Value libraryMember(StringRef module, StringRef name) override {
+    return modules.libraryMember(module, name);
+  }
+
+  void run();
+
+  Context &context;
+
+  Converter converter{context,
+                      {arithmetic, arrayOps, integerChecks, tensorOps}};
+  IntegerChecks integerChecks{context, {}};
+  Arithmetic arithmetic{
+      context, {branches, *this, converter, integerChecks, lapses, tensorOps}};
+  ArrayOps arrayOps{context, {converter, integerChecks, lapses, tensorOps}};
+  TypeOps typeOps{context, {arrayOps, converter}};
+  TensorOps tensorOps{
+      context,
+      {arithmetic, arrayOps, *this, converter, sharedMatrices, typeOps}};
+  Branches branches{
+      context, {arithmetic, arrayOps, converter, integerChecks, tensorOps}};
+  Scans scans{context,
+              {arrayOps, branches, converter, integerChecks, tensorOps}};
+  Reductions reductions{context,
+                        {arithmetic, arrayOps, branches, converter,
+                         integerChecks, scans, sharedMatrices, tensorOps}};
+  Derivatives derivatives{context,
+                          {arrayOps, *this, converter, tensorOps, typeOps}};
+  CustomRules customRules{context, {*this, converter, tensorOps, typeOps}};
+  Messages messages{
+      context, {arithmetic, arrayOps, branches, converter, tensorOps, typeOps}};
+  Lapses lapses{context, {arithmetic, converter, messages, reductions}};
+  SharedMatrices sharedMatrices{context, {arrayOps, *this, converter}};
+  Sweeps sweeps{context,
+                {arithmetic, arrayOps, *this, converter, integerChecks,
+                 kernelBuilder, lapses, sharedMatrices, tensorOps, typeOps}};
+  KernelBuilder kernelBuilder{context, {converter, lapses}};
+
+  Modules modules{context, {builtins, expressions, fields}};
+  Expressions expressions{context,
+                          {arithmetic, arrayOps, branches, comprehensions,
+                           converter, inliner, integerChecks, modules, executor,
+                           tensorOps, typeOps}};
+  Inliner inliner{context,
+                  {builtins, comprehensions, constructors, expressions, fields,
+                   integerChecks, executor, typeOps}};
+  Constructors constructors{context,
+                            {arrayOps, converter, expressions, inliner,
+                             integerChecks, modules, typeOps}};
+  Builtins builtins{context,
+                    {arithmetic, arrayOps, converter, cursors, customRules,
+                     derivatives, integerChecks, messages, reductions, sweeps,
+                     typeOps}};
+  Statements executor{context,
+                      {arithmetic, arrayOps, assignments, branches, converter,
+                       expressions, inliner, loops, scans, tensorOps, typeOps}};
+  Assignments assignments{
+      context,
+      {arithmetic, arrayOps, converter, expressions, tensorOps, typeOps}};
+  Cursors cursors{context,
+                  {arithmetic, arrayOps, converter, expressions, generators,
+                   integerChecks, lapses, scans}};
+  Loops loops{context,
+              {arithmetic, branches, cursors, expressions, integerChecks,
+               kernelBuilder, lapses, scans, sharedMatrices, executor}};
+  Generators generators{
+      context,
+      {arithmetic, converter, cursors, inliner, loops, scans, executor}};
+  Comprehensions comprehensions{context,
+                                {arithmetic, arrayOps, converter, cursors,
+                                 expressions, inliner, integerChecks, loops,
+                                 reductions, scans, tensorOps}};
+  Fields fields{context,
+                {constructors, converter, expressions, inliner, modules,
+                 executor, tensorOps}};
+
+  Hazards hazards{context, {kernelBuilder, sweeps, tensorOps}};
+  Updates updater{context,
+                  {arithmetic, cursors, expressions, hazards, inliner,
+                   kernelBuilder, modules, sweeps, tensorOps}};
+  Interfaces interfaces{
+      context, {arrayOps, converter, expressions, inliner, tensorOps, typeOps}};
+  Optimizers optimization{context,
+                          {arrayOps, expressions, fields, modules, tensorOps}};
+  Training trainer{context,
+                   {converter, expressions, fields, inliner, interfaces,
+                    kernelBuilder, modules, optimization, tensorOps, typeOps,
+                    updater}};
+  Entries entries{
+      context,
+      {converter, expressions, interfaces, kernelBuilder, modules, trainer}};
+};
+
+} // namespace
 
 void Elaborator::run() {
-  loadModule("prelude", /*fromLibrary=*/true);
-  mainModule = &parseModule("", request.sources.main);
-  for (const Entry &entry : request.entries)
-    if (!entry.feed.empty())
-      loadModule(StringRef(entry.feed).split('.').first, /*fromLibrary=*/true);
-  if (!diagnostics.empty())
+  const Request &request = context.request;
+  const Diagnostics &diagnostics = context.reporter.diagnostics;
+  modules.loadProgram();
+  if (!diagnostics.empty() && !context.observer)
     return;
-  for (const auto &[name, text] : request.constants)
-    applyOverride(name, text);
-  if (!diagnostics.empty())
-    return;
-
-  for (Module &loaded : modules)
-    evaluateModule(loaded);
+  modules.evaluateProgram();
 
   // Every compilation has the optimizers' states, so that any of them can load
   // a model that another has trained.
-  for (const ast::Stmt &stmt : mainModule->syntax.statements)
+  Module &main = *modules.mainModule;
+  for (const ast::Stmt &stmt : main.syntax.statements)
     if (const auto *function = std::get_if<ast::Function>(&stmt.node))
-      if (function->kind == ast::Function::Kind::Train && !request.host)
-        prepareTraining({function, mainModule->scope});
-  createTensorOps();
+      if (function->kind == ast::Function::Kind::Train && !request.host &&
+          !stmt.isBroken)
+        trainer.prepareTraining({function, main.scope});
+  tensorOps.createTensorOps();
 
-  if (!request.host || (request.entries.empty() && !request.host->updates)) {
-    std::vector<phase::KernelOp> initializers;
-    for (Tensor &tensor : tensors)
-      if (!tensor.op || !request.loaded.contains(tensor.op.getSymName().str()))
-        if (std::optional<phase::KernelOp> kernel = emitInitializer(tensor))
-          initializers.push_back(*kernel);
-    emitProgram(initProgram, initializers);
-  }
-  emitEntries();
+  if (!request.host || (request.entries.empty() && !request.host->updates))
+    updater.emitInitializers();
+  entries.emitEntries();
   if (diagnostics.empty())
-    tidyKernels();
+    kernelBuilder.tidyKernels();
 }
 
-Poison Elaborator::error(Diag kind, const Twine &message) {
-  if (isHalted())
-    return {};
-  Trace trace{here};
-  for (Frame *call = frame; call->caller; call = call->caller)
-    trace.push_back(call->callSite);
-  diagnostics.push_back({kind, std::move(trace), message.str()});
-  isAbandoned = foldingUntil.has_value();
-  stepsLeft -= stepsPerError;
-  return {};
-}
-
-Poison Elaborator::errorAt(SourceLoc loc, Diag kind, const Twine &message) {
-  SaveAndRestore at(here, loc);
-  return error(kind, message);
-}
-
-bool Elaborator::refuse(Diag kind, const Twine &message) {
-  if (!isFirstEdition())
-    error(kind, message);
-  return !isFirstEdition();
-}
-
-Poison Elaborator::mismatch(const Twine &expected, const Value &found) {
-  if (!found)
-    return {};
-  return error(Diag::TypeMismatch,
-               "expected " + expected + ", found " + describe(found));
-}
-
-bool Elaborator::spend(int64_t steps) {
-  stepsLeft -= steps;
-  if (foldingUntil) {
-    hasRunOutOfSteps |= !isAbandoned && stepsLeft < *foldingUntil;
-    isAbandoned |= hasRunOutOfSteps;
-  } else if (stepsLeft < 0 && !isExhausted) {
-    if (diagnostics.empty())
-      error(Diag::Runaway,
-            "compiling this takes too many steps; a loop or a recursion that "
-            "runs at compile time may never end");
-    isExhausted = true;
-  }
-  return !isHalted();
-}
-
-bool Elaborator::mayNest() {
-  if (nesting > maxNesting) {
-    error(Diag::TooDeep,
-          "calls, expressions and branches are nested more than " +
-              Twine(maxNesting) + " levels deep here");
-    isExhausted = !foldingUntil;
-  }
-  return spend(1);
-}
-
-static mlir::Location within(Frame &frame, SourceLoc loc,
-                             mlir::MLIRContext &context) {
-  mlir::Location place = toLocation(loc, context);
-  if (!frame.caller)
-    return place;
-  if (!frame.location)
-    frame.location = within(*frame.caller, frame.callSite, context);
-  return mlir::CallSiteLoc::get(place, frame.location);
-}
-
-mlir::Location Elaborator::location() {
-  return within(*frame, here, *builder.getContext());
-}
-
-mlir::Location Elaborator::locationForNewOp() {
-  isAbandoned |= foldingUntil.has_value();
-  stepsLeft -= stepsPerOp;
-  return location();
+Findings frontend::elaborate(const Request &request, mlir::ModuleOp module,
+                             Observer *observer) {
+  Context context(request, module, observer);
+  Elaborator elaborator(context);
+  llvm::thread(std::optional(stackBytes), [&] { elaborator.run(); }).join();
+  return toFindings(context.reporter.diagnostics);
 }

@@ -23,6 +23,10 @@ struct Namespace {
   size_t numUpdates = 0;
 };
 
+inline std::string pathOf(const Namespace &owner, StringRef member) {
+  return (*owner.path + (owner.path->empty() ? "" : ".") + member).str();
+}
+
 /// A scope is a chain of these, innermost first. A link holds one name, or all
 /// those of an instance or a module. Control flow is tracked in variables too,
 /// which are in no chain.
@@ -67,7 +71,7 @@ struct Frame {
 struct Module : Namespace {
   StringRef name;
   const SourceFile *file = nullptr;
-  ast::Block syntax;
+  ast::File syntax;
   llvm::MapVector<StringRef, Module *> imports;
   Variable *scope = nullptr;
   /// The declarations that are being evaluated (false) or have been (true).
@@ -122,6 +126,21 @@ inline TensorView flatView(Tensor &tensor) {
 }
 
 using Update = Pending<ast::Update>;
+
+/// What kind of code is being evaluated.
+struct Mode {
+  /// Outside a kernel there are no run-time values.
+  bool inKernel = false;
+  /// The kernel before which a sweep would run; null in a count.
+  phase::KernelOp sweepsFor;
+  bool unrollsLoops = false;
+  bool foldsLongLoops = false;
+  bool mayWrite = false;
+  bool mayPrint = true;
+  bool readsServed = false;
+  /// Where this holds, the code runs although its function has returned.
+  Value isSpeculated = Numeric::boolean(false);
+};
 
 struct Argument {
   Value value;

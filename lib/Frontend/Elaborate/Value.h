@@ -3,7 +3,8 @@
 #ifndef PHASEC_FRONTEND_ELABORATE_VALUE_H
 #define PHASEC_FRONTEND_ELABORATE_VALUE_H
 
-#include "Syntax/Ast.h"
+#include "Diagnostics.h"
+#include "phasec/Syntax/Ast.h"
 
 #include "mlir/IR/Value.h"
 

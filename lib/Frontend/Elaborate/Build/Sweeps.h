@@ -1,0 +1,45 @@
+// Kernels that run before another's items, and compute tables for them.
+
+#ifndef PHASEC_FRONTEND_ELABORATE_BUILD_SWEEPS_H
+#define PHASEC_FRONTEND_ELABORATE_BUILD_SWEEPS_H
+
+#include "Elaborate/Context/Context.h"
+
+namespace phasec::frontend {
+
+struct SweepsPeers {
+  class Arithmetic &arithmetic;
+  class ArrayOps &arrayOps;
+  class Caller &caller;
+  class Converter &converter;
+  class IntegerChecks &integerChecks;
+  class KernelBuilder &kernelBuilder;
+  class Lapses &lapses;
+  class SharedMatrices &sharedMatrices;
+  class TensorOps &tensorOps;
+  class TypeOps &typeOps;
+};
+
+class Sweeps : Part<SweepsPeers> {
+public:
+  using Part::Part;
+
+  Value declareScratch(const Value &type, bool holdsLists);
+  /// Runs `body` for each index below `count`, before the kernel's own items.
+  /// What it gives must hold no run-time value.
+  Value sweep(const Value &count, const Value &limit, const Value &body);
+  Value claim(const Value &counters, const Value &index);
+  /// A value's form, its floats in one array, and its other numbers in another.
+  Value pack(const Value &value);
+  Value unpack(const Value &form, const Value &floats, const Value &integers);
+  /// Stops a kernel's sweeps in a step in which it has no items.
+  void gateSweeps(phase::KernelOp kernel);
+
+private:
+  std::deque<Tensor> scratch;
+  int64_t numSweeps = 0;
+};
+
+} // namespace phasec::frontend
+
+#endif // PHASEC_FRONTEND_ELABORATE_BUILD_SWEEPS_H

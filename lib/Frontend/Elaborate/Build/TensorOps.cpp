@@ -1,0 +1,208 @@
+// Makes the ops of tensors, reads them and writes them.
+
+#include "Elaborate/Build/TensorOps.h"
+
+#include "Elaborate/Build/Arithmetic.h"
+#include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Caller.h"
+#include "Elaborate/Build/Converter.h"
+#include "Elaborate/Build/SharedMatrices.h"
+#include "Elaborate/Build/TypeOps.h"
+#include "phasec/Dialect/Phase/Marks.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+using phase::Role;
+
+void TensorOps::createTensorOp(Tensor &tensor, const std::string &name) {
+  mlir::OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(builder.module.getBody());
+  auto type = mlir::RankedTensorType::get(tensor.shape,
+                                          builder.irType(tensor.element, {}));
+  tensor.op = builder.emit<phase::TensorOp>(tensor.role, name, type);
+  tensor.op.setIsUnsigned(tensor.element == Element::U32);
+  builder.symbols.insert(tensor.op);
+}
+
+void TensorOps::createTensorOps() {
+  for (Tensor &tensor : tensors) {
+    const Pending<ast::Tensor> &declared = tensor.declaration;
+    if (tensor.op || budget.isExhausted)
+      continue;
+    SaveAndRestore inField(calls.frame, declared.frame);
+    SaveAndRestore at(calls.here, declared.loc);
+    std::string name = pathOf(*declared.owner, declared.node->name.text);
+    if (builder.symbols.lookup(name))
+      reporter.error(Diag::Duplicate, "two tensors are named '" + name + "'");
+    createTensorOp(tensor, name);
+    if (calls.frame->isExact)
+      tensor.op->setAttr(phase::exact, builder.getUnitAttr());
+  }
+}
+
+static mlir::RankedTensorType contentsOf(const TensorView &view) {
+  return view.tensor->op.getType().clone(view.layout);
+}
+
+mlir::Value TensorOps::tableOf(const TensorView &view) {
+  Tensor *source = view.tensor;
+  if (mode.readsServed && source->served) {
+    source = source->served;
+    source->op.setServed(true);
+  }
+  if (calls.frame->isExact || view.tensor->op->hasAttr(phase::exact))
+    source->op->setAttr(phase::exact, builder.getUnitAttr());
+  return builder.emit<phase::TableOp>(
+      phase::TableType::get(builder.getContext(), contentsOf(view)),
+      source->op.getSymName());
+}
+
+MaybeNumeric TensorOps::read(const TensorView &view) {
+  if (!mode.inKernel) {
+    reporter.error(
+        Diag::NotCompileTime,
+        "'" + view.tensor->declaration.node->name.text +
+            "' has no value at compile time; to read it later, write a "
+            "closure: || ...");
+    return std::nullopt;
+  }
+  // A sweep may yet take a large array apart; `checkKernel` sees whether it
+  // has.
+  if (!(mode.sweepsFor && isFloat(view.tensor->element)) &&
+      !arrayOps.checkArraySize(view.shape()))
+    return std::nullopt;
+  mlir::Value table = tableOf(view);
+  mlir::Value ir = builder.emit<phase::GatherOp>(
+      table, llvm::map_to_vector(view.indices, [&](auto &index) {
+        return builder.toIr(index);
+      }));
+  Element element = view.tensor->element;
+  if (element == Element::F16) {
+    element = Element::F32;
+    ir = builder.emit<arith::ExtFOp>(builder.irType(element, view.shape()), ir);
+  }
+  Numeric stored = Numeric::runTime(element, ir);
+  return view.unscales
+             ? converter.numeric(caller.callWith(
+                   caller.libraryMember("training", "_unscale"),
+                   {stored, Numeric::boolean(request.numerics.deterministic)}))
+             : stored;
+}
+
+Value TensorOps::readIfSmall(const Value &value) {
+  // A longer row stays a view, so that a further index reads one element.
+  constexpr int64_t maxEagerRow = 256;
+  const auto *view = value.get<TensorView>();
+  if (!view || !mode.inKernel)
+    return value;
+  ArrayRef<int64_t> shape = view->shape();
+  bool isShortRow =
+      !view->indices.empty() && shape.size() == 1 && shape[0] <= maxEagerRow;
+  return shape.empty() || isShortRow ? read(*view) : value;
+}
+
+Value TensorOps::readAll(const Value &value) {
+  if (const auto *view = value.get<TensorView>())
+    return read(*view);
+  if (!value.aggregate())
+    return value;
+  Aggregate result = *value.aggregate();
+  for (Value &item : result.items)
+    item = readAll(item);
+  return result;
+}
+
+Value TensorOps::materialize(const Value &value) {
+  return mapNumbers(readAll(value), [&](const Numeric &number) {
+    return converter.withType(number);
+  });
+}
+
+void TensorOps::write(const TensorView &view, std::optional<BinaryOp> op,
+                      const Value &value) {
+  Element element = view.tensor->element;
+  // Only the library's sweeps can name scratch.
+  if (Role role = view.tensor->role;
+      role != Role::Scratch && (!mode.mayWrite || role == Role::Extern)) {
+    reporter.error(Diag::IllegalWrite,
+                   mode.mayWrite ? "only the host can write an extern tensor"
+                                 : "only an update block can write a tensor");
+    return;
+  }
+  bool adds = op == BinaryOp::Add || op == BinaryOp::Subtract;
+  phase::Combine combine = adds                  ? phase::Combine::Add
+                           : op == BinaryOp::Max ? phase::Combine::Max
+                                                 : phase::Combine::Set;
+  if (combine != phase::Combine::Set &&
+      (element == Element::F16 || element == Element::Bool ||
+       (element == Element::U32 && !adds))) {
+    reporter.error(Diag::TypeMismatch,
+                   "'" + spelling(*op) +
+                       "=' cannot combine writes to a tensor of " +
+                       spelling(DataType{element}));
+    return;
+  }
+
+  Value part = op && combine == phase::Combine::Set
+                   ? arithmetic.binary(*op, view, value)
+                   : value;
+  if (!arrayOps.checkArraySize(view.shape()))
+    return;
+  if (const auto *scalar = part.get<Numeric>())
+    part = converter.broadcast(*scalar, view.shape());
+  part = typeOps.coerce(part, DataType{element, Shape(view.shape())},
+                        "what is written here");
+  MaybeNumeric number = converter.numeric(
+      op == BinaryOp::Subtract ? arithmetic.unary(UnaryOp::Negate, part)
+                               : part);
+  if (!number)
+    return;
+  mlir::Value ir = builder.toIr(*number);
+  if (element == Element::F16)
+    ir = builder.emit<arith::TruncFOp>(builder.irType(element, number->shape),
+                                       ir);
+  mlir::Value sink = builder.emit<phase::SinkOp>(
+      phase::SinkType::get(builder.getContext(), contentsOf(view)),
+      view.tensor->op.getSymName());
+  builder.emit<phase::ScatterOp>(
+      combine, sink,
+      llvm::map_to_vector(view.indices,
+                          [&](auto &index) { return builder.toIr(index); }),
+      ir);
+}
+
+Value TensorOps::matrixProduct(const Value &left, const Value &right) {
+  if (!left.isNumeric() || !right.isNumeric())
+    return reporter.error(Diag::TypeMismatch, "cannot apply '@' to " +
+                                                  describe(left) + " and " +
+                                                  describe(right));
+  Shape matrix = shapeOf(left), other = shapeOf(right);
+  if (matrix.size() != 2 || other.empty() || other.size() > 2 ||
+      matrix[1] != other[0])
+    return reporter.error(
+        Diag::ShapeMismatch,
+        "cannot multiply " + describe(left) + " by " + describe(right) +
+            (matrix.size() == 2
+                 ? ": the matrix takes " + Twine(matrix[1]) + " inputs"
+                 : Twine(": the left side must be a matrix")));
+
+  const auto *view = left.get<TensorView>();
+  if ((!view || !view->indices.empty()) && other.size() == 1 &&
+      sharedMatrices.isSharedMatrix(left, /*mayUnroll=*/true)) {
+    Value stored =
+        caller.callWith(caller.libraryMember("sweeps", "_stored"), left);
+    return stored ? matrixProduct(stored, right) : stored;
+  }
+  if (!view || !view->indices.empty() || other.size() != 1 || !mode.inKernel ||
+      view->tensor->element != Element::F32)
+    return caller.callWith(caller.libraryMember("prelude", "_multiply"),
+                           {left, right});
+  MaybeNumeric input = converter.numeric(right);
+  if (!input || !(input = converter.adapt(*input, Element::F32)) ||
+      !arrayOps.checkArraySize(matrix[0]))
+    return {};
+  mlir::Value table = tableOf(*view);
+  return Numeric::runTime(
+      Element::F32, builder.emit<phase::LinearOp>(table, builder.toIr(*input),
+                                                  /*transposed=*/false));
+}

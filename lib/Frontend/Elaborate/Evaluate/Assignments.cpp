@@ -1,0 +1,117 @@
+// Assigns variables and their parts.
+
+#include "Elaborate/Evaluate/Assignments.h"
+
+#include "Elaborate/Build/Arithmetic.h"
+#include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Converter.h"
+#include "Elaborate/Build/TensorOps.h"
+#include "Elaborate/Build/TypeOps.h"
+#include "Elaborate/Evaluate/Expressions.h"
+
+using namespace phasec;
+using namespace phasec::frontend;
+
+/// Each step of `path` is a member's name or an index.
+Value Assignments::replacePart(const Value &whole, ArrayRef<Argument> path,
+                               function_ref<Value(const Value &)> replace) {
+  if (path.empty() || !whole)
+    return replace(whole);
+  const Argument &step = path.front();
+  Value old = step.name.empty() ? arrayOps.subscript(whole, step.value)
+                                : expressions.member(whole, step.name);
+  Value part = replacePart(old, path.drop_front(), replace);
+  if (!old || !part)
+    return {};
+  if (step.name.empty())
+    return arrayOps.withElement(whole, step.value, part);
+
+  if (const Aggregate *record = whole.record()) {
+    Aggregate result = *record;
+    size_t position = 0;
+    if (step.name.getAsInteger(10, position))
+      position = llvm::find(record->names, step.name) - record->names.begin();
+    if (record->structure &&
+        !record->structure->memberTypes[position].is<None>())
+      part = typeOps.coerce(part, typeOps.typeOf(old),
+                            "member '" + step.name + "'");
+    result.items[position] = part;
+    return arrayOps.checked(std::move(result));
+  }
+  if (!whole.isNumeric())
+    return reporter.error(Diag::NotAssignable,
+                          "cannot assign a member of " + describe(whole));
+  bool spreads = step.name.size() > 1 && !shapeOf(part).empty();
+  if (spreads && shapeOf(part) != shapeOf(old))
+    return reporter.error(Diag::ShapeMismatch,
+                          "cannot assign " + describe(part) +
+                              " to a part that is " + describe(old));
+  Value result = whole;
+  for (auto [i, letter] : llvm::enumerate(step.name))
+    result = arrayOps.withElement(
+        result, Numeric::integer(StringRef("xyzwrgba").find(letter) % 4),
+        spreads ? arrayOps.subscript(part, Numeric::integer(i)) : part);
+  return result;
+}
+
+static const ast::Expr *baseOf(const ast::Expr &target) {
+  if (const auto *index = std::get_if<ast::Index>(&target.node))
+    return index->base.get();
+  const auto *member = std::get_if<ast::Member>(&target.node);
+  return member ? member->base.get() : nullptr;
+}
+
+void Assignments::executeAssignment(const ast::Assignment &assignment) {
+  SmallVector<const ast::Expr *> chain{assignment.target.get()};
+  while (const ast::Expr *base = baseOf(*chain.back()))
+    chain.push_back(base);
+  StringRef name = std::get<ast::Name>(chain.pop_back_val()->node).text;
+  Variable *variable = scopes.findVariable(name);
+
+  if (!variable || !variable->owner) {
+    Value place = expressions.evaluatePlace(*assignment.target);
+    Value value = expressions.evaluate(*assignment.value);
+    if (const auto *view = place.get<TensorView>())
+      tensorOps.write(*view, assignment.op, value);
+    else if (place)
+      reporter.error(Diag::NotAssignable,
+                     "cannot assign '" + name +
+                         "', which is neither a 'var' nor a tensor");
+    return;
+  }
+  if (variable->owner != calls.frame) {
+    reporter.error(Diag::NotAssignable, "only the function that declares '" +
+                                            name + "' can assign it");
+    return;
+  }
+
+  if (variable->number < scopes.firstAssignable) {
+    reporter.error(Diag::NotAssignable,
+                   "an 'if' that gives a value cannot assign '" + name + "'");
+    return;
+  }
+
+  SmallVector<Argument> path;
+  for (const ast::Expr *step : llvm::reverse(chain)) {
+    if (const auto *member = std::get_if<ast::Member>(&step->node))
+      path.push_back({{}, member->name});
+    else
+      for (const ast::ExprPtr &index : std::get<ast::Index>(step->node).indices)
+        path.push_back({expressions.evaluate(*index)});
+  }
+  Value value = expressions.evaluate(*assignment.value);
+  if (value.is<TensorView>())
+    value = converter.numeric(value);
+  auto replace = [&](const Value &old) -> Value {
+    if (assignment.op)
+      return arithmetic.binary(*assignment.op, old, value);
+    // A literal takes on the type of what it replaces.
+    const auto *before = old.get<Numeric>(), *after = value.get<Numeric>();
+    if (!before || !after || !isUntyped(after->element) ||
+        !canAdapt(after->element, before->element))
+      return value;
+    MaybeNumeric adapted = converter.adapt(*after, before->element);
+    return adapted ? converter.broadcast(*adapted, before->shape) : Value();
+  };
+  scopes.assign(*variable, replacePart(variable->value, path, replace));
+}
