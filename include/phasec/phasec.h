@@ -104,6 +104,9 @@ const char *phasec_model_target(const phasec_model *model);
 /// Reads a safetensors file. If it is damaged, is another program's, or does
 /// not suit the model, nothing changes.
 phasec_status phasec_model_load(phasec_model *model, const char *path);
+/// The same for a file's contents, which are not needed afterwards.
+phasec_status phasec_model_load_memory(phasec_model *model, const void *file,
+                                       size_t bytes);
 /// Waits, and writes every param and state atomically. NaN in one is an error.
 phasec_status phasec_model_save(phasec_model *model, const char *path);
 

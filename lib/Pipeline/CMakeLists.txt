@@ -13,6 +13,7 @@ phasec_compiler_library(PhasecPipeline
   Object.cpp
   Outline.cpp
   Passes.cpp
+  Ranks.cpp
   Reproducer.cpp
   RuleProbes.cpp
   Scheduled.cpp

@@ -3,8 +3,10 @@
 #include "phasec/Pipeline/Scheduled.h"
 
 #include "HostTraining.h"
+#include "phasec/Abi/Names.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/Ranks.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -45,6 +47,8 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
   std::map<std::string, bool> entries;
   for (const frontend::Entry &entry : request.entries)
     entries[entry.name] = entry.kind == frontend::Entry::Kind::Step;
+  if (ranksOf(request))
+    entries[abi::shardProgram] = entries[abi::finishProgram] = true;
   Scheduled scheduled{createContext(),
                       nullptr,
                       {machine, entries, *file, request.schedule.path}};
@@ -52,6 +56,8 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
                               .moveInto(scheduled.module))
     return error;
   if (llvm::Error error = addHostPrograms(*scheduled.module, request))
+    return error;
+  if (llvm::Error error = shareStep(*scheduled.module, request).takeError())
     return error;
 
   // An illegal schedule is shown at its line, as source is.

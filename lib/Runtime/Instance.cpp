@@ -90,6 +90,13 @@ Result<Instance> Instance::create(Device &device, Plan plan,
   return instance;
 }
 
+void Instance::inherit(Instance &lender) {
+  for (Memory &block : lender.memory)
+    if (std::byte *address = block.region().address;
+        address && std::ranges::count(regions, address, &Region::address))
+      memory.push_back(std::move(block));
+}
+
 const Buffer *Instance::findTensor(std::string_view name) const {
   for (const Buffer &buffer : layout.buffers)
     if (persists(buffer) && buffer.name == name)

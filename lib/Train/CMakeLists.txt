@@ -9,6 +9,7 @@ add_library(PhasecTrain STATIC
   Model.cpp
   Outputs.cpp
   Painter.cpp
+  RankStep.cpp
   Recorder.cpp
   Resume.cpp
   Rows.cpp

@@ -67,10 +67,9 @@ void noteScene(const Dataset &data, SceneFacts &facts, const Client &client) {
   facts.orbit = fitOrbit(cameras, facts.transform);
 }
 
-Result<Dataset> loadViews(const Data &given, Split split, const Client &client,
-                          std::span<const std::string> extras) {
-  if (given.views)
-    return *given.views;
+static Result<Dataset> readViews(const Data &given, Split split,
+                                 const Client &client,
+                                 std::span<const std::string> extras) {
   auto data =
       loadDataset(given.path, split, given.downscale, given.capture, extras);
   PHASEC_TRY(data.status());
@@ -89,6 +88,15 @@ Result<Dataset> loadViews(const Data &given, Split split, const Client &client,
   for (const std::string &note : data->notes)
     client.note("data: ", note);
   return data;
+}
+
+Result<Dataset> loadViews(const Data &data, Split split, const Client &client,
+                          std::span<const std::string> extras) {
+  Result<Dataset> views =
+      data.views ? *data.views : readViews(data, split, client, extras);
+  if (views.ok() && data.onLoaded)
+    data.onLoaded(*views);
+  return views;
 }
 
 Result<Dataset> loadHeldOut(const Data &data, Model &model,

@@ -2,6 +2,7 @@
 
 #include "phasec/Train/Painter.h"
 
+#include "phasec/Abi/Names.h"
 #include "phasec/Train/Clocks.h"
 #include "phasec/Train/Entries.h"
 
@@ -38,8 +39,20 @@ static Result<std::string> findColor(const Instance &instance,
                listed(labels));
 }
 
-static frontend::Entry viewEntry(const frontend::Signature &kernel) {
+frontend::Entry viewEntry(const frontend::Signature &kernel) {
   return {kernel.name, frontend::Entry::Kind::Call, "view_feed.draw"};
+}
+
+Status aim(Instance &instance, const scene::Camera &camera,
+           const scene::Transform &transform, Background background) {
+  PHASEC_TRY(supply(instance, "view_feed.width", camera.lens.width));
+  PHASEC_TRY(supply(instance, "view_feed.height", camera.lens.height));
+  PHASEC_TRY(supply(instance, "view_feed.packed_optics",
+                    scene::pack(camera.lens.optics)));
+  PHASEC_TRY(supply(instance, "view_feed.time", float(camera.time)));
+  PHASEC_TRY(supply(instance, "view_feed.packed_camera",
+                    scene::pack(camera, transform)));
+  return supply(instance, abi::background, colorOf(background));
 }
 
 Status Painter::start(Model &model, const frontend::Signature &kernel) {
@@ -69,8 +82,6 @@ Status Painter::resize(const scene::Lens &lens) {
     return {};
   width = height = 0;
   call.reset();
-  PHASEC_TRY(running.supply("view_feed.width", lens.width));
-  PHASEC_TRY(running.supply("view_feed.height", lens.height));
   Result<Call> prepared =
       running.instance().prepare(program, int64_t(lens.width) * lens.height);
   PHASEC_TRY(prepared.status());
@@ -137,12 +148,7 @@ Status Painter::run(const scene::Camera &camera, Background background) {
                  "' takes no ray, and so cannot draw an equirectangular view");
   PHASEC_TRY(resize(camera.lens));
   PHASEC_TRY(running.follow());
-  PHASEC_TRY(running.setBackground(background));
-  PHASEC_TRY(running.supply("view_feed.packed_optics",
-                            scene::pack(camera.lens.optics)));
-  PHASEC_TRY(running.supply("view_feed.time", float(camera.time)));
-  PHASEC_TRY(running.supply("view_feed.packed_camera",
-                            scene::pack(camera, transform)));
+  PHASEC_TRY(aim(running.instance(), camera, transform, background));
   PHASEC_TRY(running.instance().synchronize());
   Stopwatch stopwatch;
   PHASEC_TRY(running.instance().run(*call));

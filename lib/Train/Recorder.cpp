@@ -29,6 +29,8 @@ Recorder::Recorder(Trainer &trainer, Recording given)
 }
 
 Status Recorder::reserve() {
+  if (!leads())
+    return {};
   // Tensors are saved in small pieces, so this does not grow with the model.
   constexpr size_t savingBytes = 16 << 20;
   spareMemory.reserve(savingBytes);
@@ -49,8 +51,8 @@ Status Recorder::reserve() {
 
 Status Recorder::save() {
   // Another run may have taken the name since this one began.
-  if (!trainer.hasSaved() && !recording.resumes && !recording.overwrites &&
-      holdsData(output)) {
+  if (leads() && !trainer.hasSaved() && !recording.resumes &&
+      !recording.overwrites && holdsData(output)) {
     fs::path wanted = recording.path;
     for (int copy = 2; holdsData(output); ++copy)
       output = fs::path(wanted).replace_filename(wanted.stem().string() + "-" +
@@ -82,6 +84,8 @@ Status Recorder::preview(const std::string &path) {
 }
 
 Status Recorder::illustrate() {
+  if (!leads())
+    return {};
   std::string folder = output + ".run";
   PHASEC_TRY(prepareOutput(folder + "/log.csv"));
   runtime::removeAbandonedFiles(folder + "/log.csv");

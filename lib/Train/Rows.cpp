@@ -153,7 +153,7 @@ Status startOnRows(Session &session, Model &model,
 
   std::vector<int64_t> order(*rows);
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::shuffle(order, std::mt19937_64(session.context().seed));
+  std::ranges::shuffle(order, std::mt19937_64(session.context().itemSeed()));
   for (const Buffer &buffer : session.instance().plan().buffers) {
     if (buffer.role != Role::Extern ||
         !buffer.name.starts_with(block.name + "."))

@@ -4,6 +4,7 @@
 
 #include "phasec/Abi/Names.h"
 #include "phasec/Pipeline/Jit.h"
+#include "phasec/Pipeline/Ranks.h"
 #include "phasec/Pipeline/Tuned.h"
 #include "phasec/Train/Clocks.h"
 #include "phasec/Train/Resume.h"
@@ -28,8 +29,8 @@ Status Session::compile(const Model &model, const frontend::Request &request,
   PHASEC_TRY(instance.status());
   running.emplace(std::move(*instance));
   compiling += stopwatch.seconds();
-  PHASEC_TRY(supply(abi::seed, given.seed));
-  return setBackground(model.scene.background);
+  PHASEC_TRY(supply(*running, abi::seed, given.seed));
+  return supply(*running, abi::background, colorOf(model.scene.background));
 }
 
 Status Session::borrow(Instance &owner, const Model &model,
@@ -70,6 +71,9 @@ Status Session::start(Model &model, const frontend::Entry &entry,
   request.entries = {entry};
   for (const auto &[name, value] : feeding.constants)
     request.constants[name] = value;
+  if (given.team && entry.kind == frontend::Entry::Kind::Step)
+    pipeline::setRanks(
+        request, {given.team->rank, given.team->size, given.team->ownBatches});
   PHASEC_TRY(compile(model, request));
   auto ofModel = [&](const Status &status) {
     return status.ok() ? status : error(model.path, ": ", status.message());
@@ -95,7 +99,7 @@ Status Session::start(Model &model, const frontend::Entry &entry,
   if (given.externs)
     PHASEC_TRY(supplyExterns(*running, *given.externs, request, initialises,
                              client()));
-  PHASEC_TRY(supply(abi::progress,
+  PHASEC_TRY(supply(*running, abi::progress,
                     float(model.isPlaced() ? model.training.progress : 0)));
   if (model.tensors) {
     using enum model::MayLack;
@@ -108,10 +112,6 @@ Status Session::start(Model &model, const frontend::Entry &entry,
   if (feeding.fill)
     PHASEC_TRY(feeding.fill(*running));
   return initialises ? running->run(abi::initProgram) : Status();
-}
-
-Status Session::setBackground(Background background) {
-  return supply(abi::background, colorOf(background));
 }
 
 } // namespace phasec::train

@@ -2,6 +2,7 @@
 
 #include "phasec/Train/Trainer.h"
 
+#include "RankStep.h"
 #include "Rows.h"
 #include "phasec/Abi/Names.h"
 #include "phasec/Scene/Metrics.h"
@@ -52,7 +53,7 @@ Status Trainer::startOnViews(const frontend::Signature &block,
   feed = std::make_unique<Feed>(
       std::move(*views),
       data.deviceBytes.value_or(running.device().availableBytes() / 2),
-      running.context().seed);
+      running.context().itemSeed());
   return feed->start(running, trained, block);
 }
 
@@ -86,6 +87,10 @@ Status Trainer::start(const frontend::Signature &block, const Data &data) {
                  ? startOnRows(running, trained, block, data, budget)
                  : running.start(trained, stepEntry(block, std::nullopt)));
   loading = form == None ? 0 : stopwatch.seconds() - running.compileSeconds();
+  if (running.context().team) {
+    shared = std::make_unique<RankStep>(running);
+    PHASEC_TRY(shared->start());
+  }
   trained.tensors.emplace();
   trained.isPartial = trained.isResumed = false;
 
@@ -107,7 +112,20 @@ Status Trainer::start(const frontend::Signature &block, const Data &data) {
   return {};
 }
 
-double Trainer::elapsed() {
+double Trainer::elapsed() { return shared ? agreedSeconds : ownElapsed(); }
+
+Result<bool> Trainer::agreeToStop() {
+  const Context &context = running.context();
+  if (!shared)
+    return context.client.isInterrupted();
+  std::array<double, 2> values = {context.leads() ? ownElapsed() : 0,
+                                  double(context.client.isInterrupted())};
+  PHASEC_TRY(context.team->agree(values));
+  agreedSeconds = values[0];
+  return values[1] != 0;
+}
+
+double Trainer::ownElapsed() {
   if (!clock)
     return 0;
   return (pauses ? pausedAt : clock->seconds()) - pausedSeconds;
@@ -228,11 +246,18 @@ Result<bool> Trainer::step() {
     PHASEC_TRY(trained.training.deterministic
                    ? feed->refreshForStep(instance, earlierSteps + steps)
                    : feed->refresh(instance, itemsDrawn));
-  PHASEC_TRY(instance.run(program));
-  PHASEC_TRY(running.device().throttle(stepsAhead));
+  Status status = shared ? shared->run() : instance.run(program);
+  if (status.ok())
+    status = running.device().throttle(stepsAhead);
+  Result<bool> isInterrupted = status.ok() ? agreeToStop() : status;
+  if (!isInterrupted.ok() && hasSaved())
+    return error(isInterrupted.message(),
+                 isInterrupted.message().ends_with('\n') ? "" : "\n",
+                 consequence());
+  PHASEC_TRY(isInterrupted.status());
   ++steps;
 
-  bool isStopping = spentNow() == 1 || running.client().isInterrupted();
+  bool isStopping = spentNow() == 1 || *isInterrupted;
   bool lacksTime = !budget.steps && earlierSteps && !earlierSeconds;
   double interval = std::min(secondsBetweenReadings,
                              lacksTime ? budget.seconds / 4 : INFINITY);
@@ -246,6 +271,10 @@ Result<bool> Trainer::step() {
 
 Status Trainer::save(const std::string &path) {
   PHASEC_TRY(read());
+  if (shared)
+    PHASEC_TRY(shared->gatherAll());
+  if (!running.context().leads())
+    return {};
   auto divergence = model::findDivergence(running.instance());
   PHASEC_TRY(divergence.status());
   if (*divergence)
@@ -261,6 +290,8 @@ Status Trainer::save(const std::string &path) {
 
 Result<Model> Trainer::snapshot() {
   PHASEC_TRY(read());
+  if (shared)
+    PHASEC_TRY(shared->gatherAll());
   Result<Arrays> tensors = running.instance().save();
   PHASEC_TRY(tensors.status());
   Model copy = trained;

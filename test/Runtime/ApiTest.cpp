@@ -82,6 +82,18 @@ TEST_F(Api, Weights) {
   EXPECT_EQ(read<float>("gain"), 3);
   EXPECT_DONE(phasec_model_load(model, path.c_str()));
   EXPECT_EQ(read<float>("gain"), 5);
+
+  // At an odd address, as an asset in an archive may be.
+  std::string held = " " + take(serialize(makeWeights({9})));
+  EXPECT_REFUSED(phasec_model_load_memory(model, &held[1], held.size() - 2),
+                 PHASEC_FAILED, "truncated");
+  EXPECT_REFUSED(phasec_model_load_memory(model, nullptr, 8),
+                 PHASEC_INVALID_ARGUMENT, "'file' is null");
+  EXPECT_REFUSED(load(makeWeights({INFINITY})), PHASEC_FAILED,
+                 "'gain' is not finite");
+  EXPECT_EQ(read<float>("gain"), 5);
+  EXPECT_DONE(phasec_model_load_memory(model, &held[1], held.size() - 1));
+  EXPECT_EQ(read<float>("gain"), 9);
 }
 
 TEST_F(Api, AnotherProgramsWeightsAreRefused) {

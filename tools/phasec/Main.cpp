@@ -48,13 +48,14 @@ static Status checkNamedOutputs(const Command &command,
                        isGeometry ? Product::Geometry : Product::Other);
 }
 
-static Outcome execute(Command command, std::span<char *> words) {
+static Outcome execute(Command command, std::span<char *> words, Team *team) {
   if (std::ranges::count(command.options, "output"))
     command.options.emplace_back("overwrite");
   command.options.emplace_back("help");
   Result<Options> options = parseOptions(words, command.options);
   if (!options.ok())
     return misuse(options.message());
+  options->team = team;
   if (options->help) {
     std::cout << command.summary << "\n\nusage: phasec " << command.synopsis
               << "\n\n"
@@ -74,7 +75,8 @@ static Outcome execute(Command command, std::span<char *> words) {
 }
 
 /// Also gives the line of usage that suits the words.
-static Outcome dispatch(std::span<char *> words, std::string_view &synopsis) {
+static Outcome dispatch(std::span<char *> words, std::string_view &synopsis,
+                        Team *team) {
   const std::vector<Command> commands = {
       compileCommand(), checkCommand(),   trainCommand(), evalCommand(),
       renderCommand(),  camerasCommand(), meshCommand(),  exportCommand(),
@@ -100,7 +102,7 @@ static Outcome dispatch(std::span<char *> words, std::string_view &synopsis) {
   else
     command = commands.begin();
   synopsis = command->synopsis;
-  return execute(*command, words);
+  return execute(*command, words, team);
 }
 
 [[noreturn]] static void die(void *, const char *reason, bool) {
@@ -108,7 +110,7 @@ static Outcome dispatch(std::span<char *> words, std::string_view &synopsis) {
   std::_Exit(1);
 }
 
-int phasec::tool::runCommandLine(int argc, char **argv) {
+int phasec::tool::runCommandLine(int argc, char **argv, Team *team) {
   handleSignals();
   // A pass that crashes then leaves a reproducer.
   llvm::CrashRecoveryContext::Enable();
@@ -117,15 +119,21 @@ int phasec::tool::runCommandLine(int argc, char **argv) {
       [](void *, const char *, bool) { die(nullptr, "out of memory", false); });
 
   std::string_view synopsis = "COMMAND ...   ('phasec --help' lists them)";
+  bool isQuiet = team && team->rank;
+  if (isQuiet)
+    for (std::ostream *stream : {&std::cout, &std::cerr})
+      stream->setstate(std::ios::failbit);
   Outcome outcome;
   try {
-    outcome = dispatch({argv, size_t(argc)}, synopsis);
+    outcome = dispatch({argv, size_t(argc)}, synopsis, team);
   } catch (const std::bad_alloc &) {
     outcome = error("out of memory");
   } catch (const std::exception &problem) {
     outcome = error(problem.what());
   }
-  if (outcome.status.ok() && !std::cout.flush())
+  if (isQuiet)
+    std::cerr.clear();
+  else if (outcome.status.ok() && !std::cout.flush())
     outcome = error("cannot write to standard output");
   if (outcome.status.ok())
     return 0;

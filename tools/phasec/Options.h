@@ -5,6 +5,7 @@
 
 #include "phasec/Pipeline/Compiler.h"
 #include "phasec/Train/Model.h"
+#include "phasec/Train/Team.h"
 
 #include <array>
 #include <span>
@@ -60,7 +61,10 @@ struct Options {
   bool resume = false, dataset = false, profile = false, json = false;
   std::optional<frontend::Precision> precision;
   bool deterministic = false, checkNumerics = false, updates = false;
-  bool gradients = false, help = false;
+  bool gradients = false, remarks = false, help = false;
+  bool ownBatches = false;
+  /// Set if this process is one of those that `torchrun` started.
+  Team *team = nullptr;
 };
 
 /// Parses all but the first word, and accepts only the options that are named.

@@ -71,8 +71,19 @@ externFiles(const std::map<std::string, std::string> &paths) {
   return files;
 }
 
-Result<Context> openContext(const Options &options) {
+static Result<std::shared_ptr<runtime::Device>>
+openDevice(const Options &options) {
+  if (options.team) {
+    options.team->ownBatches = options.ownBatches;
+    return options.team->join(options.device);
+  }
   auto device = toResult(pipeline::openDevice(options.device));
+  PHASEC_TRY(device.status());
+  return std::move(*device);
+}
+
+Result<Context> openContext(const Options &options) {
+  Result<std::shared_ptr<runtime::Device>> device = openDevice(options);
   PHASEC_TRY(device.status());
   const runtime::Device::Info &info = (*device)->info();
   say("device: ", info.name, ", ", info.description);
@@ -80,8 +91,8 @@ Result<Context> openContext(const Options &options) {
   externs.remedy = [](const std::string &name) {
     return "give --extern " + name + "=FILE.npy";
   };
-  return Context{std::move(*device), consoleClient(), options.seed,
-                 std::move(externs), options.overwrite};
+  return Context{std::move(*device), consoleClient(),   options.seed,
+                 std::move(externs), options.overwrite, options.team};
 }
 
 Data dataOf(const Options &options) {

@@ -63,7 +63,8 @@ static Outcome trainModel(const Options &given) {
     say("phasec: warning: a run that a clock ends cannot be repeated; give "
         "--steps");
   options.overwrite |= options.resume;
-  PHASEC_TRY(checkOutput(options, options.output, Product::Model));
+  if (!options.team || !options.team->rank)
+    PHASEC_TRY(checkOutput(options, options.output, Product::Model));
   options.overwrite = given.overwrite;
 
   Result<Model> model = startingModel(options);
@@ -129,32 +130,15 @@ Command trainCommand() {
       "train FILE [--data PATH] -o MODEL [--steps N | --seconds S] [options]",
       "Compiles a program, trains it, and saves the model.",
       {"the source file"},
-      {"output",
-       "data",
-       "format",
-       "images",
-       "masks",
-       "holdout",
-       "steps",
-       "seconds",
-       "downscale",
-       "background",
-       "seed",
-       "resume",
-       "checkpoint",
-       "data-memory",
-       "items",
-       "kernel",
-       "define",
-       "schedule",
-       "precision",
-       "deterministic",
-       "no-deterministic",
-       "extern",
-       "check-numerics",
-       "device",
-       "profile",
-       "json"},
+      {"output",      "data",          "format",
+       "images",      "masks",         "holdout",
+       "steps",       "seconds",       "downscale",
+       "background",  "seed",          "resume",
+       "checkpoint",  "data-memory",   "items",
+       "kernel",      "define",        "schedule",
+       "precision",   "deterministic", "no-deterministic",
+       "own-batches", "extern",        "check-numerics",
+       "device",      "profile",       "json"},
       trainModel,
       /*takesMoreOperands=*/false,
       /*checksOutput=*/true};

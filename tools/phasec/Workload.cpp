@@ -126,7 +126,7 @@ Status Workload::warmUp(const Options &options) {
   double most = options.seconds.value_or(INFINITY) / 10;
   for (int step = 0;
        step < steps && !interrupted() && stopwatch.seconds() < most; ++step) {
-    PHASEC_TRY(session.supply(abi::progress, 0.5F * step / steps));
+    PHASEC_TRY(supply(instance, abi::progress, 0.5F * step / steps));
     PHASEC_TRY(instance.run(entry.name));
     PHASEC_TRY(instance.device().throttle(4));
   }

@@ -17,7 +17,13 @@ inline constexpr const char *refreshProgram = "@refresh";
 /// Runs the update blocks for a host that has optimisers of its own.
 inline constexpr const char *updateProgram = "@update";
 
-/// A param's gradient is the derived tensor of this name and then the param's.
+/// Where ranks share a step, these follow it: the optimisers that each runs on
+/// its own shard, if there are any, and then all other updates.
+inline constexpr const char *shardProgram = "@shard";
+inline constexpr const char *finishProgram = "@finish";
+
+/// A host's backward pass adds a param's gradient to the tensor of this name
+/// and then the param's.
 inline constexpr const char *gradientPrefix = "gradient:";
 
 // The tensors of the library's module `training`, which describes them.

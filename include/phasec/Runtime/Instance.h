@@ -66,6 +66,10 @@ public:
         static_cast<std::byte *>(address);
   }
 
+  /// Takes over the memory of the tensors that it was lent from `lender`, which
+  /// may then end first.
+  void inherit(Instance &lender);
+
   Device &device() const { return *owner; }
   const Plan &plan() const { return layout; }
   /// A param, state, extern or derived tensor, or null.

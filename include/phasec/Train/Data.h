@@ -25,6 +25,9 @@ struct Data {
   std::optional<int> items;
   std::optional<uint64_t> deviceBytes;
 
+  /// Is shown the views that `loadViews` gives.
+  std::function<void(const scene::Dataset &)> onLoaded;
+
   enum class Form : uint8_t { None, Views, Mesh, Rows };
   Form form() const;
   /// Of views. It reads no file.

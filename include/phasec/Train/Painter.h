@@ -11,6 +11,13 @@ namespace phasec::train {
 Result<frontend::Signature> findViewKernel(const Model &model,
                                            const std::string &name = "");
 
+/// The entry that runs a kernel on each pixel of a picture.
+frontend::Entry viewEntry(const frontend::Signature &kernel);
+
+/// Tells an instance of such an entry which picture to draw.
+Status aim(runtime::Instance &instance, const scene::Camera &camera,
+           const scene::Transform &transform, Background background);
+
 /// Cameras are in the data's own coordinates. For a kernel that takes `uv`,
 /// only the size of the lens counts.
 class Painter {

@@ -38,6 +38,7 @@ public:
 
 private:
   const Client &client() const { return trainer.session().client(); }
+  bool leads() const { return trainer.session().context().leads(); }
   Status illustrate();
   Status preview(const std::string &path);
 

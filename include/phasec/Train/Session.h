@@ -5,6 +5,7 @@
 
 #include "phasec/Train/Externs.h"
 #include "phasec/Train/Model.h"
+#include "phasec/Train/Team.h"
 
 namespace phasec::train {
 
@@ -18,10 +19,28 @@ struct Context {
   std::optional<Externs> externs = Externs();
   /// Whether a resumed model may lose tensors that its program no longer has.
   bool mayDrop = false;
+  /// If several processes train the model. It outlives the context.
+  Team *team = nullptr;
+
+  /// Whether this process is the one that saves.
+  bool leads() const { return !team || team->rank == 0; }
+  /// The seed by which a step's items are chosen.
+  uint32_t itemSeed() const {
+    return team && team->ownBatches ? seed + 0x9e3779b1 * team->rank : seed;
+  }
 };
 
 /// Gives source the sizes that suit the device. A model keeps its own.
 void fitToDevice(Model &model, const runtime::Device &device);
+
+/// Sets a tensor, unless the program has no use for it and lacks it.
+template <typename T>
+Status supply(runtime::Instance &instance, std::string_view name,
+              const T &value) {
+  if (!instance.findTensor(name))
+    return {};
+  return instance.write(name, std::as_bytes(std::span(&value, 1)));
+}
 
 class Session {
 public:
@@ -51,15 +70,6 @@ public:
   /// What the instance was compiled from.
   const frontend::Request &request() const { return compiled; }
   double compileSeconds() const { return compiling; }
-
-  /// Sets a tensor, unless the program has no use for it and lacks it.
-  template <typename T>
-  Status supply(std::string_view name, const T &value) {
-    if (!running->findTensor(name))
-      return {};
-    return running->write(name, std::as_bytes(std::span(&value, 1)));
-  }
-  Status setBackground(Background background);
 
 private:
   Status compile(const Model &model, const frontend::Request &request,

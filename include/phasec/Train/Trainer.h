@@ -12,6 +12,7 @@
 namespace phasec::train {
 
 class Feed;
+class RankStep;
 
 /// How long to train: in steps if they are given, and otherwise in seconds.
 struct Budget {
@@ -41,7 +42,8 @@ struct Reading {
 };
 
 /// After `start`, call `step` until it `isDone`. Between steps, a `Painter` can
-/// borrow its instance, and it can be saved.
+/// borrow its instance, and it can be saved. The ranks of a team all make the
+/// same calls, and get the same readings.
 class Trainer {
 public:
   Trainer(Context context, Model model, Budget budget);
@@ -66,7 +68,8 @@ public:
   void pause();
   void resume();
 
-  /// Writes a model file, unless the model has diverged.
+  /// Writes a model file, unless the model has diverged. Of a team, only the
+  /// first rank writes.
   Status save(const std::string &path);
   /// Whether that has succeeded in this run.
   bool hasSaved() const { return !savedPath.empty(); }
@@ -75,6 +78,7 @@ public:
 
   /// Without its tensors.
   const Model &model() const { return trained; }
+  Model &model() { return trained; }
   Session &session() { return running; }
   /// Those of the training views; empty for other data.
   const std::vector<scene::Camera> &cameras() const { return taken; }
@@ -84,6 +88,8 @@ private:
   Status startOnViews(const frontend::Signature &block, const Data &data);
   Status startOnMesh(const frontend::Signature &block, const Data &data);
   double elapsed();
+  double ownElapsed();
+  Result<bool> agreeToStop();
   double spentNow();
   double progressAt(double spent) const;
   Status judge(bool isStopping);
@@ -95,6 +101,8 @@ private:
   Budget budget;
   std::string program;
   std::unique_ptr<Feed> feed;
+  /// Set if there is a team.
+  std::unique_ptr<RankStep> shared;
   std::vector<scene::Camera> taken;
   double loading = 0;
 
@@ -105,6 +113,8 @@ private:
   std::optional<ActiveClock> clock;
   double pausedSeconds = 0, pausedAt = 0;
   int pauses = 0;
+  /// The first rank's time after the last step, which all ranks go by.
+  double agreedSeconds = 0;
 
   int64_t steps = 0;
   Reading latest;

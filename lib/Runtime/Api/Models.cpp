@@ -158,6 +158,27 @@ static const Program *findEntry(const phasec_model &model, const char *name) {
   return *name == '@' ? nullptr : model.instance.findProgram(name);
 }
 
+static Status loadWeights(phasec_model &model, std::string_view bytes,
+                          const std::string &name) {
+  Turn turn(*model.shared);
+  PHASEC_TRY(turn.outsideCapture());
+  Result<SafetensorsView> file = viewSafetensors(bytes);
+  Status status = file.ok() ? checkModelFile(*file) : file.status();
+  if (status.ok())
+    if (Status same = checkSameProgram(model.metadata, file->metadata);
+        !same.ok())
+      status = error("it is another program's: ", same.message(),
+                     "; compile the object from this file, with --no-weights");
+  if (status.ok())
+    status = restore(model.instance, file->tensors, MayLack::States);
+  if (!status.ok())
+    return error("cannot load ", name, ": ", status.message());
+  model.metadata = mergeMetadata(model.metadata, file->metadata);
+  model.awaitsInit = false;
+  PHASEC_TRY(setDefaults(model, /*trained=*/true));
+  return model.instance.refresh();
+}
+
 // NOLINTBEGIN(readability-identifier-naming): these are C's names.
 
 phasec_status phasec_model_open(phasec_device *device,
@@ -198,24 +219,15 @@ phasec_status phasec_model_load(phasec_model *model, const char *path) {
   return guard(__func__, {{"model", model}, {"path", path}}, [&]() -> Outcome {
     Result<std::string> bytes = readFile(path);
     PHASEC_TRY(bytes.status());
-    Turn turn(*model->shared);
-    PHASEC_TRY(turn.outsideCapture());
-    Result<SafetensorsView> file = viewSafetensors(*bytes);
-    Status status = file.ok() ? checkModelFile(*file) : file.status();
-    if (status.ok())
-      if (Status same = checkSameProgram(model->metadata, file->metadata);
-          !same.ok())
-        status =
-            error("it is another program's: ", same.message(),
-                  "; compile the object from this file, with --no-weights");
-    if (status.ok())
-      status = restore(model->instance, file->tensors, MayLack::States);
-    if (!status.ok())
-      return error("cannot load '", path, "': ", status.message());
-    model->metadata = mergeMetadata(model->metadata, file->metadata);
-    model->awaitsInit = false;
-    PHASEC_TRY(setDefaults(*model, /*trained=*/true));
-    return model->instance.refresh();
+    return loadWeights(*model, *bytes, std::string("'") + path + "'");
+  });
+}
+
+phasec_status phasec_model_load_memory(phasec_model *model, const void *file,
+                                       size_t bytes) {
+  return guard(__func__, {{"model", model}, {"file", file}}, [&]() -> Outcome {
+    return loadWeights(*model, {static_cast<const char *>(file), bytes},
+                       "the weights");
   });
 }
 
