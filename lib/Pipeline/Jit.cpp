@@ -116,4 +116,28 @@ llvm::Expected<runtime::Instance> jit(const frontend::Request &request,
                                 request.host ? isKeptByHost : isLent));
 }
 
+llvm::Expected<CacheEntry> precompile(const frontend::Request &request,
+                                      const runtime::Device &device,
+                                      const std::string &cacheDirectory) {
+  frontend::Request tuned = withTuning(request, cacheDirectory);
+  Cache cache(cacheDirectory);
+  std::string key = Cache::key(tuned, device.info());
+  if (std::optional<CacheEntry> entry = cache.find(key))
+    return std::move(*entry);
+  llvm::Expected<CacheEntry> entry = build(tuned, device);
+  if (entry)
+    cache.insert(key, *entry);
+  return entry;
+}
+
+llvm::Expected<runtime::Instance>
+instantiate(const CacheEntry &entry, runtime::Device &device,
+            bool (*isLent)(const runtime::Buffer &)) {
+  auto code = target::loadKernels(entry.binaries, entry.plan, device);
+  if (!code)
+    return code.takeError();
+  return toExpected(
+      runtime::Instance::create(device, entry.plan, std::move(*code), isLent));
+}
+
 } // namespace phasec::pipeline

@@ -4,6 +4,7 @@
 #define PHASEC_PIPELINE_JIT_H
 
 #include "phasec/Frontend/Request.h"
+#include "phasec/Pipeline/Cache.h"
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Target/Errors.h"
 #include "phasec/TargetInfo/TargetInfo.h"
@@ -29,6 +30,15 @@ llvm::Expected<runtime::Instance>
 jit(const frontend::Request &request, runtime::Device &device,
     const std::string &cacheDirectory = defaultCacheDirectory(),
     bool (*isLent)(const runtime::Buffer &) = nullptr);
+
+/// The two halves of `jit`. The first may run on any thread while another one
+/// uses the device.
+llvm::Expected<CacheEntry>
+precompile(const frontend::Request &request, const runtime::Device &device,
+           const std::string &cacheDirectory = defaultCacheDirectory());
+llvm::Expected<runtime::Instance>
+instantiate(const CacheEntry &entry, runtime::Device &device,
+            bool (*isLent)(const runtime::Buffer &) = nullptr);
 
 using target::toError;
 using target::toExpected;
