@@ -17,6 +17,9 @@ runtime::Result<Image> decodeExr(std::string_view bytes);
 runtime::Result<std::string> encodePng(const Image &image);
 runtime::Result<std::string> encodeExr(const Image &image);
 
+/// Tells from a file's first bytes alone. This message names the path.
+runtime::Status checkIsImage(const std::string &path);
+
 /// From sRGB.
 float toLinear(float srgb);
 

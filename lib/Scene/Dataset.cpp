@@ -23,7 +23,11 @@ Result<DataKind> dataKind(const std::string &path) {
   bool folder = fs::is_directory(path, problem);
   if (problem)
     return error(path, ": ", problem.message());
-  return folder || isJson(path) ? DataKind::Posed : DataKind::Image;
+  if (folder || isJson(path))
+    return DataKind::Posed;
+  if (!isImage(path) && fs::is_regular_file(path, problem))
+    PHASEC_TRY(checkIsImage(path));
+  return DataKind::Image;
 }
 
 static Status shrink(View &view, int factor) {

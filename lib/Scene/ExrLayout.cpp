@@ -141,8 +141,10 @@ static std::string spellBytes(T value) {
 }
 
 /// In a file of several parts, each chunk starts with the number of its own.
-static Result<std::string> extractPart(std::string_view file,
-                                       const ExrPart &part, uint32_t flags) {
+static Result<std::string> extractPart(std::string_view file, ExrPart part,
+                                       uint32_t flags) {
+  // The chunks are copied from the top down, whatever their order was.
+  part.attributes["lineOrder"] = {"lineOrder", {"\0", 1}};
   std::string head = "v/1\x01" + spellBytes((flags & ~(exrSeveral | exrDeep)) |
                                             (part.isTiled ? exrTiled : 0));
   for (const auto &[name, attribute] : part.attributes)

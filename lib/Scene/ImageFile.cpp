@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <fstream>
 
 using namespace phasec::runtime;
 using namespace std::literals;
@@ -82,6 +83,7 @@ static std::string_view identifyByName(const Path &path) {
           {".orf .rw2 .raw", "a camera's raw file"},
           {".mts .m2ts .mpg .wmv", "a video"},
           {".obj", "an OBJ mesh"},
+          {".stl", "an STL mesh"},
           {".gltf", "a glTF scene"},
           {".dae", "a COLLADA scene"},
           {".fbx", "an FBX scene"},
@@ -104,18 +106,22 @@ static std::string_view identifyByName(const Path &path) {
   return "";
 }
 
-static Result<Image> decode(std::string_view bytes, const std::string &path) {
+using ImageDecoder = Result<Image> (*)(std::string_view);
+
+/// The first 132 bytes are enough.
+static Result<ImageDecoder> findDecoder(std::string_view bytes,
+                                        const std::string &path) {
   if (bytes.starts_with("\x89PNG"))
-    return decodePng(bytes);
+    return decodePng;
   if (bytes.starts_with("\xff\xd8"))
-    return decodeJpeg(bytes);
+    return decodeJpeg;
   if (bytes.starts_with("RIFF") && identify(bytes) != "a video")
-    return decodeWebp(bytes);
+    return decodeWebp;
   if (bytes.starts_with("v/1\x01"))
-    return decodeExr(bytes);
+    return decodeExr;
   for (std::string_view magic : {"II*\0"sv, "MM\0*"sv, "II+\0"sv, "MM\0+"sv})
     if (bytes.starts_with(magic))
-      return decodeTiff(bytes);
+      return decodeTiff;
   if (bytes.empty())
     return error("the file is empty");
   std::string_view kind = identifyByName(path);
@@ -127,10 +133,22 @@ static Result<Image> decode(std::string_view bytes, const std::string &path) {
   return error("not a PNG, JPEG, WebP, TIFF or EXR image");
 }
 
+Status checkIsImage(const std::string &path) {
+  std::string start(132, '\0');
+  std::ifstream file(path, std::ios::binary);
+  // Reading it will say why it cannot be opened.
+  if (!file)
+    return {};
+  start.resize(file.read(start.data(), std::ssize(start)).gcount());
+  Status status = findDecoder(start, path).status();
+  return status.ok() ? status : error(path, ": ", status.message());
+}
+
 Result<Image> readStoredImage(const std::string &path) {
   Result<std::string> bytes = readFile(path);
   PHASEC_TRY(bytes.status());
-  Result<Image> image = decode(*bytes, path);
+  Result<ImageDecoder> decode = findDecoder(*bytes, path);
+  Result<Image> image = decode.ok() ? (*decode)(*bytes) : decode.status();
   if (!image.ok())
     return error(path, ": ", image.message());
   return image;

@@ -78,12 +78,23 @@ static Status keepFinite(Splats &splats) {
   return {};
 }
 
+/// Files of splats that are known only so that they can be refused as such.
+static const char *findForeignFormat(const std::string &path) {
+  return hasExtension(path, ".ksplat") ? "GaussianSplats3D's .ksplat"
+         : hasExtension(path, ".sog")  ? "PlayCanvas's SOG"
+                                       : nullptr;
+}
+
 bool isSplatFile(const std::string &path) {
   return hasExtension(path, ".ply") || hasExtension(path, ".splat") ||
-         hasExtension(path, ".spz");
+         hasExtension(path, ".spz") || findForeignFormat(path);
 }
 
 Result<Splats> readSplats(const std::string &path) {
+  if (const char *format = findForeignFormat(path))
+    return error(
+        path, ": ", format,
+        " is not supported; convert the splats to .ply, .splat or .spz");
   Result<std::string> bytes = readFile(path);
   PHASEC_TRY(bytes.status());
   Result<Splats> splats =

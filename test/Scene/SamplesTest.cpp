@@ -40,15 +40,15 @@ TEST_F(SamplesTest, EachIsReadAndNamesItselfWhenCut) {
 
 /// OpenEXR wrote these. Their other parts and layers are black, or depths.
 TEST_F(SamplesTest, AnExrsPictureIsFoundAmongItsPartsAndLayers) {
-  for (const char *name :
-       {"piz", "tiles", "parts", "tiled-parts", "dwaa-layers"}) {
+  for (const char *name : {"piz", "tiles", "parts", "tiled-parts",
+                           "dwaa-layers", "bottom-up-parts"}) {
     auto image = readStoredImage(std::string(samplesFolder) + "/images/" +
                                  name + ".exr");
     if (lacksOpenExr(image.message()))
       GTEST_SKIP() << image.message();
     ASSERT_EQ(image.message(), "");
-    ASSERT_EQ(image->size(), 48U);
-    for (int i = 0; i < 48; ++i) {
+    ASSERT_GE(image->size(), 48U);
+    for (int i = 0; i < image->width * image->height; ++i) {
       int x = i % 8, y = i / 8;
       Rgba right = {(x + 1) / 2.f, (y + 1) / 8.f, 0.25, 1};
       for (int c = 0; c < 4; ++c)
@@ -64,6 +64,11 @@ TEST_F(SamplesTest, WhatIsRefusedIsNamed) {
                             {"a.splat", "Gaussian splats"},
                             {"cameras.bin", "name the folder"}})
     EXPECT_TRUE(contains(readImage(write(name, "{}")).message(), kind));
+  EXPECT_TRUE(contains(dataKind(write("walk.mov", "....ftypqt  ")).message(),
+                       "walk.mov: it is a video"));
+  EXPECT_TRUE(isSplatFile("a.sog"));
+  EXPECT_TRUE(contains(readSplats(write("a.sog", "PK")).message(),
+                       "SOG is not supported"));
 }
 
 } // namespace

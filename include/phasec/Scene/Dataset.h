@@ -62,7 +62,7 @@ struct Dataset {
 /// `Dataset::heldOutNames` where every frame is trained on.
 inline constexpr std::string_view noneHeldOut = "/";
 
-/// Tells from the path alone, without reading any file.
+/// Tells from the path, and at most a file's first bytes.
 runtime::Result<DataKind> dataKind(const std::string &path);
 
 /// Loads one split. The path and the options are what `readCapture` takes, or
