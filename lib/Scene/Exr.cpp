@@ -2,6 +2,7 @@
 // the code.
 
 #include "Codecs.h"
+#include "Cursor.h"
 #include "ExrLayout.h"
 
 #include <algorithm>
@@ -123,6 +124,36 @@ static bool isPlausible(const EXRHeader &header, size_t fileSize) {
              1000.0 * fileSize + (1 << 22);
 }
 
+/// tinyexr also trusts the place that each chunk claims. The full-size
+/// picture's chunks are listed first, row by row, and it is told of no others.
+static Status checkChunks(std::string_view bytes, EXRHeader &header) {
+  EXRBox2i box = header.data_window;
+  int lines = header.compression_type == TINYEXR_COMPRESSIONTYPE_PIZ   ? 32
+              : header.compression_type == TINYEXR_COMPRESSIONTYPE_ZIP ? 16
+                                                                       : 1;
+  int across =
+          header.tiled ? (box.max_x - box.min_x) / header.tile_size_x + 1 : 1,
+      down = (box.max_y - box.min_y) /
+                 (header.tiled ? header.tile_size_y : lines) +
+             1;
+  header.tile_level_mode = TINYEXR_TILE_ONE_LEVEL;
+  header.chunk_count = across * down;
+  Cursor table(bytes);
+  table.skip(tinyexr::kEXRVersionSize + header.header_len, 1);
+  for (int i = 0; i < header.chunk_count; ++i) {
+    Cursor chunk(bytes);
+    chunk.skip(table.take<uint64_t>(), 1);
+    bool isInPlace = header.tiled ? chunk.take<std::array<int, 4>>() ==
+                                        std::array{i % across, i / across, 0, 0}
+                                  : chunk.take<int>() == box.min_y + i * lines;
+    chunk.skip(chunk.take<uint32_t>(), 1);
+    if (!isInPlace || table.overran() || chunk.overran())
+      return error("damaged or truncated EXR: chunk ", i + 1, " of ",
+                   header.chunk_count, " is missing");
+  }
+  return {};
+}
+
 Result<Image> decodeExr(std::string_view bytes) {
   Result<ExrPicture> picture = findExrPicture(bytes);
   PHASEC_TRY(picture.status());
@@ -137,6 +168,7 @@ Result<Image> decodeExr(std::string_view bytes) {
       !isPlausible(header, data.size()))
     return error("damaged or truncated EXR: its header claims more than the "
                  "file can hold");
+  PHASEC_TRY(checkChunks(picture->bytes, file.header));
   ExrChannels channels = picture->channels;
   // After a failure it frees this many planes, which it has not yet counted.
   file.image.num_channels = header.num_channels;

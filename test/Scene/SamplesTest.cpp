@@ -58,6 +58,16 @@ TEST_F(SamplesTest, AnExrsPictureIsFoundAmongItsPartsAndLayers) {
   }
 }
 
+TEST_F(SamplesTest, AnExrsTileMustBeWhereItIsListed) {
+  using namespace std::literals;
+  std::string bytes =
+      *phasec::runtime::readFile(samplesFolder + "/images/tiles.exr"s);
+  size_t last = bytes.find("\1\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0"sv);
+  bytes.at(last + 3) = 0x21;
+  EXPECT_TRUE(contains(readImage(write("a.exr", bytes)).message(),
+                       "chunk 4 of 4 is missing"));
+}
+
 TEST_F(SamplesTest, WhatIsRefusedIsNamed) {
   for (auto [name, kind] : {std::pair("a.TGA", "a Targa image"),
                             {"a.gltf", "a glTF scene"},
