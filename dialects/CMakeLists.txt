@@ -32,6 +32,13 @@ phasec_tablegen(Phase/Transforms.td Phase/Transforms.md -gen-op-doc)
 phasec_tablegen_pair(Phase/AutodiffRules.td Phase/AutodiffRules op-interface)
 phasec_tablegen_pair(Tile/Ops.td Tile/Attributes attrdef -attrdefs-dialect=tile)
 
+phasec_tablegen_pair(Simt/Kinds.td Simt/Kinds enum)
+phasec_tablegen_pair(Simt/Ops.td Simt/Dialect dialect -dialect=simt)
+phasec_tablegen_pair(Simt/Ops.td Simt/Ops op)
+phasec_tablegen(Simt/Ops.td Simt/Reference.md -gen-dialect-doc -dialect=simt)
+phasec_tablegen(Simt/SimtPasses.td Simt/SimtPasses.h.inc -gen-pass-decls -name Simt)
+phasec_tablegen(Simt/SimtPasses.td Simt/SimtPasses.md -gen-pass-doc)
+
 # Passes, by the library that holds them.
 foreach(passes Phase/Simplify Phase/Autodiff Plan/Schedule Tile/Conversion)
   cmake_path(GET passes FILENAME group)

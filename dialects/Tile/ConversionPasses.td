@@ -110,20 +110,20 @@ def LowerKernelsPass : Pass<"lower-kernels", "::mlir::ModuleOp"> {
   let description = [{
     Expects scheduled kernels, with `tile.mma` for a GPU and `phase.linear` for a
     CPU. Leaves one function for each kernel, in order, and nothing else of the
-    program: in the LLVM, NVVM, arith, math and vector dialects, with the shared
+    program: in the LLVM, simt, arith, math and vector dialects, with the shared
     memory or the stack that it needs in `tile.local_bytes`.
 
     Rejects a kernel whose arrays do not fit on the stack.
   }];
   let options = [TargetOption];
-  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::mlir::NVVM::NVVMDialect",
+  let dependentDialects = ["::mlir::LLVM::LLVMDialect", "::phasec::simt::SimtDialect",
                            "::mlir::vector::VectorDialect"];
 }
 
 def LowerArithmeticPass : Pass<"lower-arithmetic", "::mlir::ModuleOp"> {
   let summary = "Converts the arith, math and vector dialects to LLVM";
   let description = [{
-    Expects what `lower-kernels` leaves. Afterwards the module can be translated to
+    Expects what `lower-kernels` leaves, without simt ops. Afterwards the module can be translated to
     LLVM IR.
   }];
   let dependentDialects = ["::mlir::LLVM::LLVMDialect"];

@@ -40,8 +40,12 @@ phasec_compiler_library(PhasecConversion
   ScaleProducts.cpp
   ScaleScratch.cpp
   Scaling.cpp
+  Simt/ExpandSimt.cpp
+  Simt/LowerSimtToNvvm.cpp
+  Simt/LowerSimtToSimulator.cpp
+  Simt/Rewriter.cpp
   SplitLongLaunches.cpp
   SumExactly.cpp
   Tensors.cpp
   LINK PhasecCostModel PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM
-       MLIRNVVMDialect MLIRVectorDialect MLIRVectorToLLVM)
+       MLIRNVVMDialect MLIRVectorDialect MLIRVectorToLLVM PhasecSimtDialect)

@@ -4,6 +4,7 @@
 #include "Gpu/GpuEmitter.h"
 
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Dialect/Simt/Ops.h"
 
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/ADT/StringExtras.h"
@@ -23,30 +24,28 @@ using namespace phasec::conversion;
 /// also has room for spills.
 static constexpr int64_t mostBytesPerItem = 384 * 1024;
 
-/// What profilers show: an identifier in PTX and in C, which is unique and
-/// which no library has.
-static std::string symbolOf(tile::KernelOp kernel, size_t number) {
-  std::string name =
-      ("k" + Twine(number) + "_" + kernel.getSymName().take_front(100)).str();
-  std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
-  return name;
+std::string conversion::kernelSymbol(StringRef name, size_t number) {
+  std::string symbol = ("k" + Twine(number) + "_" + name.take_front(100)).str();
+  std::ranges::replace_if(
+      symbol, [](char c) { return !llvm::isAlnum(c); }, '_');
+  return symbol;
 }
 
 namespace {
 struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
   using Base::Base;
 
-  LogicalResult lower(OpBuilder &builder, tile::KernelOp kernel, size_t number,
-                      LLVM::GlobalOp shared) {
+  LogicalResult lower(OpBuilder &builder, tile::KernelOp kernel,
+                      size_t number) {
     if (!kernel.getSchedule())
       return kernel.emitError("this kernel has no schedule");
-    std::string name = symbolOf(kernel, number);
+    std::string name = kernelSymbol(kernel.getSymName(), number);
     LLVM::LLVMFuncOp function =
         target.isGpu() ? GpuEmitter::declare(builder, kernel, name)
                        : CpuEmitter::declare(builder, kernel, name);
     std::unique_ptr<Emitter> emitter;
     if (target.isGpu())
-      emitter = std::make_unique<GpuEmitter>(kernel, function, shared, target);
+      emitter = std::make_unique<GpuEmitter>(kernel, function, target);
     else
       emitter = std::make_unique<CpuEmitter>(kernel, function);
     function->setAttr(localBytesAttribute,
@@ -65,12 +64,9 @@ struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
     ModuleOp module = getOperation();
     auto program = llvm::to_vector(llvm::make_pointer_range(*module.getBody()));
     auto builder = OpBuilder::atBlockEnd(module.getBody());
-    LLVM::GlobalOp shared;
-    if (target.isGpu())
-      shared = GpuEmitter::declareShared(builder, module.getLoc());
     for (auto [number, kernel] :
          llvm::enumerate(llvm::to_vector(module.getOps<tile::KernelOp>())))
-      if (failed(lower(builder, kernel, number, shared)))
+      if (failed(lower(builder, kernel, number)))
         return signalPassFailure();
     for (Operation *op : program)
       op->erase();

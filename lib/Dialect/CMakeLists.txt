@@ -17,3 +17,5 @@ phasec_compiler_library(PhasecDialect
 # The code that TableGen writes for two dialects cannot share a file.
 set_source_files_properties(Plan/Dialect.cpp Tile/Dialect.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+phasec_compiler_library(PhasecSimtDialect Simt/Dialect.cpp LINK MLIRLLVMDialect)

@@ -8,6 +8,7 @@ phasec_compiler_library(PhasecPipeline
   Header.cpp
   HostTraining.cpp
   Influence.cpp
+  Isolate.cpp
   Jit.cpp
   Messages.cpp
   Object.cpp
@@ -23,6 +24,8 @@ phasec_compiler_library(PhasecPipeline
   Verify.cpp
   LINK
   MLIRBuiltinToLLVMIRTranslation
+  MLIRBytecodeReader
+  MLIRBytecodeWriter
   MLIRLLVMToLLVMIRTranslation
   MLIRNVVMToLLVMIRTranslation
   PhasecAutodiff

@@ -8,6 +8,7 @@
 #include "phasec/Runtime/CpuDevice.h"
 #include "phasec/Runtime/CudaDevice.h"
 #include "phasec/Target/Kernels.h"
+#include "phasec/Target/Progress.h"
 
 #include "llvm/ADT/SmallString.h"
 #include "llvm/Support/Path.h"
@@ -17,11 +18,14 @@ namespace {
 
 llvm::Expected<CacheEntry> build(const frontend::Request &request,
                                  const runtime::Device &device) {
-  llvm::Expected<Compiled> compiled = compile(request, device.info().target);
+  target::Progress progress;
+  CompileOptions options = optionsFor(device);
+  options.progress = &progress;
+  llvm::Expected<Compiled> compiled =
+      compile(request, device.info().target, options);
   if (!compiled)
     return compiled.takeError();
-  auto binaries =
-      target::compileKernels(*compiled->module, compiled->plan, device);
+  auto binaries = target::compileKernels(compiled->bitcode, device, &progress);
   if (!binaries)
     return binaries.takeError();
   return CacheEntry{std::move(compiled->plan), std::move(*binaries)};

@@ -8,11 +8,10 @@
 #include "phasec/Target/Errors.h"
 #include "phasec/Target/Kernels.h"
 #include "phasec/Target/Object.h"
+#include "phasec/Target/Progress.h"
 
 #include "llvm/ADT/BitVector.h"
 #include "llvm/ADT/StringSet.h"
-#include "llvm/IR/DebugInfo.h"
-#include "llvm/IR/Module.h"
 #include "llvm/Support/Path.h"
 
 using namespace phasec::runtime;
@@ -68,9 +67,7 @@ void dropInitialisers(Compiled &compiled) {
       }
     }
   }
-  for (auto [index, kernel] : llvm::enumerate(plan.kernels))
-    if (!used[index])
-      compiled.module->getFunction(kernel.symbol)->eraseFromParent();
+  compact(compiled.bitcode, [&](size_t i) { return used[i]; });
   auto indices = compact(plan.kernels, [&](size_t i) { return used[i]; });
   for (uint32_t *index : launches)
     *index = indices[*index];
@@ -107,7 +104,6 @@ Result<Arrays> takeWeights(const Plan &plan, Arrays &tensors) {
 
 /// Messages keep their file's name and line.
 void dropSource(Compiled &compiled) {
-  llvm::StripDebugInfo(*compiled.module);
   for (Message &message : compiled.plan.messages) {
     message.place = llvm::sys::path::filename(message.place).str();
     message.excerpt.clear();
@@ -115,17 +111,20 @@ void dropSource(Compiled &compiled) {
 }
 
 llvm::Expected<Variant> compileVariant(const frontend::Request &request,
-                                       const TargetInfo &machine,
-                                       bool hasWeights, bool withSource) {
-  llvm::Expected<Compiled> compiled = compile(request, machine);
+                                       TargetInfo machine, bool hasWeights,
+                                       bool withSource) {
+  // Any card that runs the object may drive a display.
+  machine.hasWatchdog = machine.isGpu();
+  target::Progress progress;
+  llvm::Expected<Compiled> compiled = compile(
+      request, machine, {.hasLines = withSource, .progress = &progress});
   if (!compiled)
     return compiled.takeError();
   if (hasWeights)
     dropInitialisers(*compiled);
   if (!withSource)
     dropSource(*compiled);
-  auto binaries =
-      target::compileKernels(*compiled->module, compiled->plan, machine);
+  auto binaries = target::compileKernels(compiled->bitcode, machine, &progress);
   if (!binaries)
     return binaries.takeError();
   return Variant{machine.name(),

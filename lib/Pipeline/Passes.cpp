@@ -5,12 +5,13 @@
 #include "Reproducer.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Conversion/SimtPasses.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Schedule/Passes.h"
 
-#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
@@ -21,10 +22,10 @@ using namespace mlir;
 using namespace phasec;
 
 void pipeline::registerDialects(DialectRegistry &registry) {
-  registry
-      .insert<phase::PhaseDialect, tile::TileDialect, plan::PlanDialect,
-              arith::ArithDialect, math::MathDialect, scf::SCFDialect,
-              vector::VectorDialect, LLVM::LLVMDialect, NVVM::NVVMDialect>();
+  registry.insert<phase::PhaseDialect, tile::TileDialect, plan::PlanDialect,
+                  arith::ArithDialect, math::MathDialect, scf::SCFDialect,
+                  vector::VectorDialect, LLVM::LLVMDialect>();
+  conversion::registerSimtDialects(registry);
 }
 
 std::unique_ptr<MLIRContext> pipeline::createContext() {
@@ -118,14 +119,22 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,
-                                 const TargetInfo &machine) {
+                                 const TargetInfo &machine, bool isSimulated) {
   passes.addPass(conversion::createLowerKernelsPass({.target = machine}));
+  if (machine.isGpu()) {
+    // The simulator runs the expansions too, and so checks them.
+    passes.addPass(conversion::createExpandSimtPass({machine}));
+    passes.addPass(isSimulated
+                       ? conversion::createLowerSimtToSimulatorPass({machine})
+                       : conversion::createLowerSimtToNvvmPass({machine}));
+  }
   passes.addPass(conversion::createLowerArithmeticPass());
 }
 
 llvm::Error pipeline::runPasses(ModuleOp module,
                                 const frontend::Sources &sources,
-                                function_ref<void(OpPassManager &)> add) {
+                                function_ref<void(OpPassManager &)> add,
+                                AfterPass afterPass) {
   std::string text;
   bool blamesProgram = false;
   ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &found) {
@@ -139,7 +148,7 @@ llvm::Error pipeline::runPasses(ModuleOp module,
   PassManager passes(module.getContext());
   passes.enableVerifier();
   add(passes);
-  Reproducer reproducer(passes);
+  Reproducer reproducer(passes, afterPass);
   LogicalResult result = failure();
   bool survived = llvm::CrashRecoveryContext().RunSafely(
       [&] { result = passes.run(module); });

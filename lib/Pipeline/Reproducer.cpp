@@ -2,6 +2,7 @@
 
 #include "Reproducer.h"
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/AsmState.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
@@ -15,23 +16,37 @@ public:
   explicit Observer(Reproducer &owner) : owner(owner) {}
 
   void runBeforePass(Pass *pass, Operation *module) override {
-    owner.pipeline.clear();
+    // Lowered code is too large to copy for each pass, and follows from the
+    // last input alone.
+    if (owner.input &&
+        !cast<ModuleOp>(module).getOps<LLVM::LLVMFuncOp>().empty()) {
+      owner.pipeline += ',';
+    } else {
+      owner.pipeline.clear();
+      owner.input = module->clone();
+    }
     llvm::raw_string_ostream out(owner.pipeline);
     pass->printAsTextualPipeline(out);
-    owner.input = module->clone();
+    owner.last = pass->getArgument();
+  }
+
+  void runAfterPass(Pass *pass, Operation *module) override {
+    if (owner.afterPass)
+      owner.afterPass(pass->getArgument(), module);
   }
 
 private:
   Reproducer &owner;
 };
 
-Reproducer::Reproducer(PassManager &passes) {
+Reproducer::Reproducer(PassManager &passes, AfterPass afterPass)
+    : afterPass(afterPass) {
   passes.addInstrumentation(std::make_unique<Observer>(*this));
 }
 
 std::string Reproducer::write() const {
   std::string text =
-      "the pass '" + pipeline + "' failed, which is a fault in phasec";
+      "the pass '" + last + "' failed, which is a fault in phasec";
   int descriptor = 0;
   llvm::SmallString<128> path;
   if (!input ||

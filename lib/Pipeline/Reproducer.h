@@ -3,14 +3,14 @@
 #ifndef PHASEC_LIB_PIPELINE_REPRODUCER_H
 #define PHASEC_LIB_PIPELINE_REPRODUCER_H
 
-#include "mlir/Pass/PassManager.h"
+#include "phasec/Pipeline/Passes.h"
 
 namespace phasec::pipeline {
 
 class Reproducer {
 public:
   /// Must outlive the run of `passes`.
-  explicit Reproducer(mlir::PassManager &passes);
+  Reproducer(mlir::PassManager &passes, AfterPass afterPass);
 
   /// Saves the last pass that began, with its input, in a temporary file. Gives
   /// a sentence that tells a user so.
@@ -19,7 +19,9 @@ public:
 private:
   class Observer;
 
-  std::string pipeline;
+  AfterPass afterPass;
+  /// The passes that have begun since `input`, and the name of the last.
+  std::string pipeline, last;
   mlir::OwningOpRef<mlir::Operation *> input;
 };
 

@@ -40,7 +40,8 @@ readSchedule(const frontend::Request &request) {
 }
 
 llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
-                                            const TargetInfo &machine) {
+                                            const TargetInfo &machine,
+                                            AfterPass afterPass) {
   llvm::Expected<ScheduleFile> file = readSchedule(request);
   if (!file)
     return file.takeError();
@@ -63,10 +64,12 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
   // An illegal schedule is shown at its line, as source is.
   frontend::Sources quotable = request.sources;
   quotable.modules[""] = request.schedule;
-  if (llvm::Error error =
-          runPasses(*scheduled.module, quotable, [&](OpPassManager &passes) {
+  if (llvm::Error error = runPasses(
+          *scheduled.module, quotable,
+          [&](OpPassManager &passes) {
             addSchedulePasses(passes, scheduled.chooser);
-          }))
+          },
+          afterPass))
     return error;
   if (llvm::Error error = scheduled.chooser.checkAllUsed())
     return error;

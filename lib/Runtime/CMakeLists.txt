@@ -10,6 +10,7 @@ add_library(PhasecRuntime STATIC
   CudaCode.cpp
   CudaDevice.cpp
   CudaDriver.cpp
+  CudaPace.cpp
   Dependencies.cpp
   Device.cpp
   Execution.cpp

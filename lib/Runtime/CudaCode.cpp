@@ -1,8 +1,10 @@
 // Assembling, loading and launching GPU kernels, singly and as graphs.
 
-#include "CudaDriver.h"
+#include "CudaPace.h"
 #include "phasec/Runtime/CudaDevice.h"
 #include "phasec/Runtime/Dependencies.h"
+
+#include <algorithm>
 
 namespace phasec::runtime {
 
@@ -10,13 +12,25 @@ using namespace cuda;
 
 namespace {
 
-/// The driver takes a pointer to each of a kernel's arguments.
+/// One launch's blocks, out of all that share a kernel's items.
+struct GridPart {
+  uint32_t first = 0, blocks = 0, all = 0;
+};
+
+/// How often a graph gives way to single launches, which can be timed. It is a
+/// prime, so that they meet work that a program does only every so many steps.
+constexpr uint64_t timingPeriod = 61;
+
+/// The driver takes a pointer to each of a kernel's arguments. It ignores the
+/// last two here, unless the kernel was compiled for a watchdog.
 struct Arguments {
-  void assign(const Command &command) {
+  void assign(const Command &command, GridPart part) {
     values.clear();
     pointers.clear();
     for (Region region : command.regions)
       values.push_back(addressOf(region.address));
+    values.push_back(part.first);
+    values.push_back(part.all);
     for (Address &value : values)
       pointers.push_back(&value);
   }
@@ -35,7 +49,8 @@ struct JitOptions {
 
 class CudaCode final : public Code {
 public:
-  explicit CudaCode(const Session &gpu) : gpu(gpu) {}
+  CudaCode(const Session &gpu, bool hasWatchdog)
+      : gpu(gpu), hasWatchdog(hasWatchdog) {}
 
   ~CudaCode() override {
     gpu.cuStreamSynchronize(gpu.stream);
@@ -44,6 +59,75 @@ public:
   }
 
   Status add(const Kernel &kernel, const Binary &binary) {
+    if (hasWatchdog) {
+      Result<Pace> pace = Pace::create(gpu);
+      PHASEC_TRY(pace.status());
+      paces.push_back(std::move(*pace));
+    }
+    kernels.push_back(kernel);
+    auto [first, isNew] = firsts.try_emplace(binary.entry, functions.size());
+    if (isNew)
+      return loadFunction(kernel, binary);
+    functions.push_back(functions[first->second]);
+    usages.push_back(usages[first->second]);
+    return {};
+  }
+
+  KernelUsage usage(uint32_t kernel) const override { return usages[kernel]; }
+
+  Status launch(const Command &command) override {
+    if (!hasWatchdog)
+      return launchPart(command, firstPart(command, 1));
+    Pace &pace = paces[command.step.index];
+    int64_t rounds = countRounds(command);
+    GridPart part = firstPart(command, pace.launchesFor(rounds));
+    return pace.time(rounds, [&]() -> Status {
+      for (; part.first < part.all; part.first += part.blocks) {
+        part.blocks = std::min(part.blocks, part.all - part.first);
+        PHASEC_TRY(launchPart(command, part));
+      }
+      return {};
+    });
+  }
+
+  Result<Replay> record(std::span<const Command> all) override {
+    // The driver refuses a node that clears nothing.
+    std::vector<Command> commands;
+    for (const Command &command : all)
+      if (command.step.kind == Step::Kind::Launch || command.regions[0].bytes)
+        commands.push_back(command);
+    if (commands.empty())
+      return Replay();
+
+    constexpr std::string_view action = "build a graph";
+    Graph graph = nullptr;
+    PHASEC_TRY(gpu.check(gpu.cuGraphCreate(&graph, 0), action));
+    std::shared_ptr<OpaqueGraph> owner(graph, gpu.cuGraphDestroy);
+    auto dependencies = findDependencies(kernels, commands);
+    std::vector<Node> nodes(commands.size());
+    for (size_t i = 0; i < commands.size(); ++i) {
+      std::vector<Node> earlier;
+      for (size_t dependency : dependencies[i])
+        earlier.push_back(nodes[dependency]);
+      PHASEC_TRY(
+          gpu.check(addNode(nodes[i], graph, earlier, commands[i]), action));
+    }
+
+    Executable executable = nullptr;
+    PHASEC_TRY(gpu.check(gpu.cuGraphInstantiateWithFlags(&executable, graph, 0),
+                         action));
+    // The driver frees a graph that is running when it has finished.
+    std::shared_ptr<OpaqueExecutable> kept(executable, gpu.cuGraphExecDestroy);
+    return Replay([this, kept, commands, runs = uint64_t(0)]() mutable {
+      if (hasWatchdog && (runs++ % timingPeriod == 0 || !areShort(commands)))
+        return launchEach(commands);
+      return gpu.check(gpu.cuGraphLaunch(kept.get(), gpu.stream),
+                       "launch a graph");
+    });
+  }
+
+private:
+  Status loadFunction(const Kernel &kernel, const Binary &binary) {
     auto check = [&](Outcome outcome) {
       return gpu.check(outcome, "load kernel '" + kernel.symbol + "'");
     };
@@ -76,16 +160,36 @@ public:
       return error("kernel '", kernel.symbol,
                    "' does not fit this GPU: it has ", kernel.threads,
                    " threads of ", usage.registers, " registers");
-    kernels.push_back(kernel);
     functions.push_back(function);
     usages.push_back(usage);
     return {};
   }
 
-  KernelUsage usage(uint32_t kernel) const override { return usages[kernel]; }
+  uint32_t residentBlocks(const Command &command) const {
+    return usages[command.step.index].residentBlocks * gpu.multiprocessors;
+  }
 
-  Status launch(const Command &command) override {
-    KernelNode node = describeLaunch(command);
+  uint32_t mostBlocks(const Command &command) const {
+    return countBlocks(kernels[command.step.index], command.items, UINT32_MAX);
+  }
+
+  int64_t countRounds(const Command &command) const {
+    return (mostBlocks(command) - 1) / residentBlocks(command) + 1;
+  }
+
+  /// Kernels stride, so blocks beyond those that fit at once only queue. That
+  /// pays if their work is uneven: the next starts wherever one ends.
+  GridPart firstPart(const Command &command, int64_t launches) const {
+    int64_t most = mostBlocks(command);
+    int64_t limit = residentBlocks(command) *
+                    int64_t(kernels[command.step.index].uneven ? 16 : 1);
+    int64_t blocks = std::min((most - 1) / launches + 1, limit);
+    return {.blocks = static_cast<uint32_t>(blocks),
+            .all = static_cast<uint32_t>(std::min(blocks * launches, most))};
+  }
+
+  Status launchPart(const Command &command, GridPart part) {
+    KernelNode node = describeLaunch(command, part);
     Outcome outcome = gpu.cuLaunchKernel(node.function, node.grid[0], 1, 1,
                                          node.block[0], 1, 1, node.sharedBytes,
                                          gpu.stream, node.parameters, nullptr);
@@ -95,53 +199,34 @@ public:
                                   kernels[command.step.index].symbol + "'");
   }
 
-  Result<Replay> record(std::span<const Command> all) override {
-    // The driver refuses a node that clears nothing.
-    std::vector<Command> commands;
-    for (const Command &command : all)
-      if (command.step.kind == Step::Kind::Launch || command.regions[0].bytes)
-        commands.push_back(command);
-    if (commands.empty())
-      return Replay();
-
-    constexpr std::string_view action = "build a graph";
-    Graph graph = nullptr;
-    PHASEC_TRY(gpu.check(gpu.cuGraphCreate(&graph, 0), action));
-    std::shared_ptr<OpaqueGraph> owner(graph, gpu.cuGraphDestroy);
-    auto dependencies = findDependencies(kernels, commands);
-    std::vector<Node> nodes(commands.size());
-    for (size_t i = 0; i < commands.size(); ++i) {
-      std::vector<Node> earlier;
-      for (size_t dependency : dependencies[i])
-        earlier.push_back(nodes[dependency]);
-      PHASEC_TRY(
-          gpu.check(addNode(nodes[i], graph, earlier, commands[i]), action));
-    }
-
-    Executable executable = nullptr;
-    PHASEC_TRY(gpu.check(gpu.cuGraphInstantiateWithFlags(&executable, graph, 0),
-                         action));
-    // The driver frees a graph that is running when it has finished.
-    std::shared_ptr<OpaqueExecutable> kept(executable, gpu.cuGraphExecDestroy);
-    return Replay([this, kept] {
-      return gpu.check(gpu.cuGraphLaunch(kept.get(), gpu.stream),
-                       "launch a graph");
+  /// Whether each is known to be short enough for the watchdog as one launch.
+  bool areShort(std::span<const Command> commands) {
+    return std::ranges::all_of(commands, [&](const Command &command) {
+      return command.step.kind != Step::Kind::Launch ||
+             paces[command.step.index].launchesFor(countRounds(command)) == 1;
     });
   }
 
-private:
-  /// Kernels stride, so blocks beyond those that fit at once only queue. That
-  /// pays if their work is uneven: the next starts wherever one ends.
-  KernelNode describeLaunch(const Command &command) {
-    arguments.assign(command);
+  Status launchEach(std::span<const Command> commands) {
+    for (const Command &command : commands) {
+      if (command.step.kind == Step::Kind::Launch) {
+        PHASEC_TRY(launch(command));
+        continue;
+      }
+      Region region = command.regions[0];
+      PHASEC_TRY(gpu.check(gpu.cuMemsetD8Async(addressOf(region.address), 0,
+                                               region.bytes, gpu.stream),
+                           "clear memory"));
+    }
+    return {};
+  }
+
+  KernelNode describeLaunch(const Command &command, GridPart part) {
+    arguments.assign(command, part);
     uint32_t index = command.step.index;
     const Kernel &kernel = kernels[index];
-    uint32_t blocks =
-        countBlocks(kernel, command.items,
-                    usages[index].residentBlocks * gpu.multiprocessors *
-                        (kernel.uneven ? 16 : 1));
     return {.function = functions[index],
-            .grid = {blocks, 1, 1},
+            .grid = {part.blocks, 1, 1},
             .block = {kernel.threads, 1, 1},
             .sharedBytes = kernel.localBytes,
             .parameters = arguments.pointers.data(),
@@ -151,7 +236,7 @@ private:
   Outcome addNode(Node &node, Graph graph, const std::vector<Node> &earlier,
                   const Command &command) {
     if (command.step.kind == Step::Kind::Launch) {
-      KernelNode launch = describeLaunch(command);
+      KernelNode launch = describeLaunch(command, firstPart(command, 1));
       return gpu.cuGraphAddKernelNode(&node, graph, earlier.data(),
                                       earlier.size(), &launch);
     }
@@ -168,13 +253,18 @@ private:
   }
 
   const Session &gpu;
+  bool hasWatchdog;
   /// Of the latest launch, which the driver copies.
   Arguments arguments;
+  std::vector<Module> modules;
+  /// The first kernel with each entry.
+  std::map<std::string, size_t> firsts;
   // By kernel.
   std::vector<Kernel> kernels;
-  std::vector<Module> modules;
   std::vector<Function> functions;
   std::vector<KernelUsage> usages;
+  /// Only with a watchdog.
+  std::vector<Pace> paces;
 };
 
 } // namespace
@@ -219,7 +309,7 @@ CudaDevice::load(const Plan &plan, std::span<const Binary> binaries) {
   assert(binaries.size() == plan.kernels.size());
   for (const Kernel &kernel : plan.kernels)
     PHASEC_TRY(checkShared(kernel));
-  auto code = std::make_unique<CudaCode>(*session);
+  auto code = std::make_unique<CudaCode>(*session, info().target.hasWatchdog);
   for (size_t i = 0; i < binaries.size(); ++i)
     PHASEC_TRY(code->add(plan.kernels[i], binaries[i]));
   return code;

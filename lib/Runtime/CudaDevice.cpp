@@ -181,7 +181,7 @@ Status CudaDevice::imitate(TargetInfo older) {
                  changed.description);
   if (older.name() == card.name())
     return {};
-  older.hasWatchdog = card.hasWatchdog;
+  older.hasWatchdog |= card.hasWatchdog;
   if (card.sharedPerBlock < older.sharedPerBlock) {
     older.sharedPerBlock = card.sharedPerBlock;
     older.sharedPerMultiprocessor = card.sharedPerMultiprocessor;

@@ -10,11 +10,13 @@ add_library(PhasecTarget STATIC
   Kernels.cpp
   Loader.cpp
   Object.cpp
-  Sim/Approximations.cpp
+  Parallel.cpp
+  Progress.cpp
+  Sim/Arithmetic.cpp
   Sim/Block.cpp
-  Sim/Intrinsics.cpp
+  Sim/Fiber.cpp
   Sim/Retarget.cpp
   Sim/SimDevice.cpp
-  Sim/Warp.cpp)
+  Sim/Subgroup.cpp)
 target_compile_definitions(PhasecTarget PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecTarget PUBLIC PhasecLLVM PhasecRuntime PRIVATE Boost::context)

@@ -2,6 +2,8 @@
 
 #include "Loader.h"
 
+#include "llvm/ADT/StringSet.h"
+#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/Support/TargetSelect.h"
 
@@ -9,7 +11,8 @@ using namespace llvm;
 
 namespace phasec::target {
 
-Expected<Library> loadObjects(ArrayRef<runtime::Binary> binaries) {
+Expected<Library> loadObjects(ArrayRef<runtime::Binary> binaries,
+                              ArrayRef<sim::Export> exports) {
   InitializeNativeTarget();
   // Kernels have no constructors or thread-local data for a platform to handle.
   auto created =
@@ -24,11 +27,21 @@ Expected<Library> loadObjects(ArrayRef<runtime::Binary> binaries) {
     *reasons += "\n" + toString(std::move(reason));
   });
 
+  orc::SymbolMap symbols;
+  for (const auto &[symbol, address] : exports)
+    symbols[jit->mangleAndIntern(symbol)] = {
+        orc::ExecutorAddr::fromPtr(address), JITSymbolFlags::Callable};
+  if (Error error = jit->getMainJITDylib().define(
+          orc::absoluteSymbols(std::move(symbols))))
+    return error;
+
+  StringSet<> added;
   Library library{{}, jit};
   for (const runtime::Binary &binary : binaries) {
-    if (Error error = jit->addObjectFile(
-            MemoryBuffer::getMemBufferCopy(binary.image, binary.entry)))
-      return error;
+    if (added.insert(binary.entry).second)
+      if (Error error = jit->addObjectFile(
+              MemoryBuffer::getMemBufferCopy(binary.image, binary.entry)))
+        return error;
     Expected<orc::ExecutorAddr> address = jit->lookup(binary.entry);
     if (!address) {
       std::string message = toString(address.takeError());

@@ -3,6 +3,7 @@
 #ifndef PHASEC_LIB_TARGET_LOADER_H
 #define PHASEC_LIB_TARGET_LOADER_H
 
+#include "Sim/Thread.h"
 #include "phasec/Runtime/Device.h"
 
 #include "llvm/ADT/ArrayRef.h"
@@ -25,8 +26,10 @@ struct Library {
   }
 };
 
-/// The objects may call the C library.
-llvm::Expected<Library> loadObjects(llvm::ArrayRef<runtime::Binary> binaries);
+/// The objects may call the C library, and `exports`. Binaries with the same
+/// entry are loaded once.
+llvm::Expected<Library> loadObjects(llvm::ArrayRef<runtime::Binary> binaries,
+                                    llvm::ArrayRef<sim::Export> exports);
 
 } // namespace phasec::target
 

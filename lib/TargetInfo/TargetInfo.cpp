@@ -12,21 +12,22 @@ namespace {
 struct NvidiaRow {
   int computeCapability, ptxArchitecture, ptxVersion;
   int64_t blockKiB, multiprocessorKiB, warps, blocks, l2MiB, multiprocessors;
+  bool hasWatchdog = false;
 };
 
 // clang-format off
 constexpr NvidiaRow nvidiaRows[] = {
 //        PTX        shared KiB   resident
-//  sm    arch  ISA  block  all   warps blocks  L2   count
+//  sm    arch  ISA  block  all   warps blocks  L2   count  display
     {75,  75,   65,  64,    64,   32,   16,     4,   40},  // T4
     {80,  80,   70,  163,   164,  64,   32,     40,  108}, // A100
-    {86,  86,   71,  99,    100,  48,   16,     6,   82},  // RTX 3090
+    {86,  86,   71,  99,    100,  48,   16,     6,   82,  true}, // RTX 3090
     {87,  87,   74,  163,   164,  48,   16,     4,   16},  // Jetson AGX Orin
-    {89,  89,   78,  99,    100,  48,   24,     72,  128}, // RTX 4090
+    {89,  89,   78,  99,    100,  48,   24,     72,  128, true}, // RTX 4090
     {90,  90,   81,  227,   228,  64,   32,     50,  132}, // H100
     {100, 100,  86,  227,   228,  64,   32,     126, 148}, // B200
     {103, 100,  86,  227,   228,  64,   32,     126, 160}, // B300
-    {120, 120,  87,  99,    100,  48,   24,     96,  170}, // RTX 5090
+    {120, 120,  87,  99,    100,  48,   24,     96,  170, true}, // RTX 5090
 };
 // clang-format on
 
@@ -52,6 +53,7 @@ TargetInfo expandRow(const NvidiaRow &row) {
           .hasMatrixStores = hopper,
           .hasVectorAtomics = hopper,
           .hasWarpgroups = row.computeCapability == 90,
+          .hasWatchdog = row.hasWatchdog,
           .sharedPerBlock = row.blockKiB << 10,
           .sharedPerMultiprocessor = row.multiprocessorKiB << 10,
           .mostWarps = row.warps,

@@ -38,13 +38,12 @@ static llvm::Error compileVariant(Variant &variant,
           kernel, scheduled.chooser.schedules[variant.kernel].facts,
           variant.schedule, scheduled.chooser.target, kernel.getLoc())))
     return llvm::createStringError(fault);
-  llvm::Expected<pipeline::Compiled> compiled =
-      pipeline::lowerKernels(*module, sources, device.info().target);
+  llvm::Expected<pipeline::Compiled> compiled = pipeline::lowerKernels(
+      *module, sources, device.info().target, pipeline::optionsFor(device));
   if (!compiled)
     return compiled.takeError();
-  if (llvm::Error error =
-          target::compileKernels(*compiled->module, compiled->plan, device)
-              .moveInto(variant.compiled.binaries))
+  if (llvm::Error error = target::compileKernels(compiled->bitcode, device)
+                              .moveInto(variant.compiled.binaries))
     return error;
   // No program places its scratch, but only a valid plan is kept in the cache.
   runtime::Plan &plan = variant.compiled.plan = std::move(compiled->plan);

@@ -12,11 +12,11 @@ phase.tensor result @y : tensor<?x16xf32> {label = "y"}
 
 // Nothing is stored from one layer to the next.
 // GPU-LABEL: llvm.func @k0_two_layers
-// GPU: nvvm.mma.sync
+// GPU: simt.mma
 // GPU-NOT: llvm.store
-// GPU: ff2f16x2.rn.relu
+// GPU: simt.round {{.*}} {relu}
 // GPU-NOT: llvm.store
-// GPU: nvvm.mma.sync
+// GPU: simt.mma
 
 // CPU-LABEL: llvm.func @k0_two_layers
 // CPU: math.fma {{.*}} vector<16xf32>
@@ -39,10 +39,10 @@ phase.kernel @"two layers" body {
 phase.program "forward" [@"two layers"] inputs [@x] outputs [@y]
 
 // GPU-LABEL: llvm.func @k1_gradient
-// GPU: nvvm.barrier
-// GPU: nvvm.ldmatrix
-// GPU: nvvm.mma.sync
-// GPU: red.global.add.f32
+// GPU: simt.barrier block
+// GPU: simt.load_matrix
+// GPU: simt.mma
+// GPU: simt.atomic_add
 phase.kernel @gradient body {
 ^bb0(%item: i32):
   %xs = phase.table @x : !phase.table<?x16xf16>

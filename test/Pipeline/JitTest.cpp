@@ -13,19 +13,16 @@ using namespace runtime;
 
 static int compilations = 0;
 
-Compiled::Compiled() = default;
-Compiled::Compiled(Compiled &&) noexcept = default;
-Compiled::~Compiled() = default;
-
 llvm::Expected<Compiled> compile(const frontend::Request &request,
-                                 const TargetInfo &) {
+                                 const TargetInfo &, const CompileOptions &) {
   ++compilations;
   Compiled compiled;
   compiled.plan = {{makeBuffer("x", Role::State, {}, ElementType::I32)},
                    {{"k", {{0, Access::Write}}, 1}},
                    {{"p", {launchStep(0)}}}};
-  compiled.context = std::make_unique<llvm::LLVMContext>();
-  compiled.module = target::parse(request.sources.main.text, *compiled.context);
+  llvm::LLVMContext context;
+  compiled.bitcode = target::bitcodeOf(
+      *target::parse(request.sources.main.text, context), compiled.plan);
   return compiled;
 }
 

@@ -64,6 +64,40 @@ TEST_F(Cuda, TheDriverFillsInTheRow) {
   EXPECT_EQ(target.sharedPerBlock, 100 << 10);
 }
 
+// Eight blocks are resident, so 38 take five rounds.
+TEST_F(Cuda, AWatchdogKeepsLaunchesShort) {
+  using Parts = std::vector<std::pair<unsigned, unsigned>>;
+  mock.hasWatchdog = 1;
+  counter.kernels[0].maxItems = 38;
+  Instance instance = take(create(counter));
+  auto step = [&](float lastTook) {
+    mock.milliseconds = lastTook;
+    mock.log.clear();
+    mock.parts.clear();
+    EXPECT_OK(instance.run("step"));
+    return mock.parts;
+  };
+
+  // Until it has been timed, a launch is one round.
+  Parts rounds = {{0, 38}, {8, 38}, {16, 38}, {24, 38}, {32, 38}};
+  EXPECT_EQ(step(-1), rounds);
+  EXPECT_EQ(step(-1), rounds);
+  EXPECT_EQ(mock.log.back(), "k 6x32");
+
+  EXPECT_EQ(step(90), (Parts{{0, 16}, {8, 16}}));
+  EXPECT_EQ(step(130), (Parts{{0, 24}, {8, 24}, {16, 24}}));
+  EXPECT_EQ(mock.graphLaunches, 0);
+
+  // Once it has long been quick, the graph runs, but for a timing now and then.
+  for (int i = 0; i < 50; ++i)
+    step(1);
+  EXPECT_GT(mock.graphLaunches, 0);
+  EXPECT_EQ(mock.log, Lines{"k 8x32"});
+  for (int i = 0; i < 70; ++i)
+    step(90);
+  EXPECT_EQ(mock.parts.size(), 2U);
+}
+
 TEST_F(Cuda, AGraphHasOnlyTheEdgesThatItNeeds) {
   Instance instance = take(
       create({{makeBuffer("sum", Role::State, {}, ElementType::I32),

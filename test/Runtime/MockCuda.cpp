@@ -204,7 +204,9 @@ int cuEventSynchronize(Object *) {
   ++mockCuda().eventWaits;
   return mockCuda().fault;
 }
-int cuEventElapsedTime(float *out, Object *, Object *) { return give(out, 2); }
+int cuEventElapsedTime(float *out, Object *, Object *) {
+  return mockCuda().milliseconds < 0 ? 600 : give(out, mockCuda().milliseconds);
+}
 int cuEventDestroy_v2(Object *event) { return destroy(event); }
 
 int cuMemGetInfo_v2(size_t *free, size_t *) {
@@ -303,6 +305,9 @@ int cuLaunchKernel(Object *function, unsigned x, unsigned y, unsigned z,
                    unsigned shared, Object *stream, void **parameters,
                    void **extra) {
   mockCuda().stream = stream;
+  if (mockCuda().hasWatchdog)
+    mockCuda().parts.emplace_back(*static_cast<unsigned *>(parameters[1]),
+                                  *static_cast<unsigned *>(parameters[2]));
   return queue(stream, kernel({function, x, y, z, threadsX, threadsY, threadsZ,
                                shared, parameters, extra},
                               ""));

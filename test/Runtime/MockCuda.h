@@ -21,6 +21,8 @@ struct MockCuda {
   const void *foreign = nullptr;
   /// Whether launches are left out of `log`, so that they allocate nothing.
   bool quiet = false;
+  /// Between any two events; negative if the GPU has not yet reached them.
+  float milliseconds = 2;
   /// What waiting for the stream returns.
   int fault = 0;
 
@@ -30,6 +32,9 @@ struct MockCuda {
   /// A line for each launch, and each node of a graph as it is launched.
   std::vector<std::string> log;
   std::vector<std::function<void()>> captured;
+  /// Of each launch of a kernel with one buffer, if there is a watchdog: its
+  /// first block, and all blocks.
+  std::vector<std::pair<unsigned, unsigned>> parts;
   /// Of the last launch.
   void *stream = nullptr;
   /// Calls without a current context, and those that a capture forbids.

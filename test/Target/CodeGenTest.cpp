@@ -64,7 +64,7 @@ TEST(Ptx, Assembles) {
     GTEST_SKIP() << "ptxas is not installed";
   TemporaryDirectory directory;
   std::string input = directory / "k.ptx", output = directory / "k.cubin";
-  for (int sm : {80, 86, 89, 90}) {
+  for (int sm : {75, 80, 86, 89, 90}) {
     EXPECT_OK(writeFile(input, ptxFor(sm)));
     std::string architecture =
         "-arch=sm_" + std::to_string(sm) + (sm == 90 ? "a" : "");

@@ -7,6 +7,7 @@
 #include "phasec/Target/Kernels.h"
 
 #include "llvm/AsmParser/Parser.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/SourceMgr.h"
 
@@ -23,17 +24,35 @@ inline std::unique_ptr<llvm::Module> parse(const std::string &text,
   return module;
 }
 
-inline runtime::Result<runtime::Instance> instantiate(const std::string &text,
-                                                      const runtime::Plan &plan,
-                                                      runtime::Device &device) {
-  llvm::LLVMContext context;
-  auto binaries = compileKernels(*parse(text, context), plan, device);
+/// Each of the plan's kernels is a function of the module.
+inline std::vector<runtime::Binary> bitcodeOf(const llvm::Module &module,
+                                              const runtime::Plan &plan) {
+  std::string bitcode;
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(module, stream);
+  std::vector<runtime::Binary> kernels;
+  for (const runtime::Kernel &kernel : plan.kernels)
+    kernels.push_back({kernel.symbol, bitcode});
+  return kernels;
+}
+
+inline runtime::Result<runtime::Instance>
+instantiate(const llvm::Module &module, const runtime::Plan &plan,
+            runtime::Device &device) {
+  auto binaries = compileKernels(bitcodeOf(module, plan), device);
   if (!binaries)
     return runtime::error(toString(binaries.takeError()));
   auto code = loadKernels(*binaries, plan, device);
   if (!code)
     return runtime::error(toString(code.takeError()));
   return runtime::Instance::create(device, plan, std::move(*code));
+}
+
+inline runtime::Result<runtime::Instance> instantiate(const std::string &text,
+                                                      const runtime::Plan &plan,
+                                                      runtime::Device &device) {
+  llvm::LLVMContext context;
+  return instantiate(*parse(text, context), plan, device);
 }
 
 } // namespace phasec::target

@@ -16,6 +16,10 @@ namespace phasec::conversion {
 /// The attribute of a lowered function that holds `Kernel::localBytes`.
 inline constexpr const char *localBytesAttribute = "tile.local_bytes";
 
+/// The name of a launch's function, which profilers show. It is an identifier
+/// in PTX and in C, is unique in the program, and is no library's.
+std::string kernelSymbol(llvm::StringRef name, size_t number);
+
 #define GEN_PASS_DECL
 #define GEN_PASS_REGISTRATION
 #include "Tile/ConversionPasses.h.inc"

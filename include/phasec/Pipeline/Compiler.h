@@ -4,15 +4,11 @@
 #define PHASEC_PIPELINE_COMPILER_H
 
 #include "phasec/Frontend/Request.h"
-#include "phasec/Runtime/Plan.h"
-#include "phasec/TargetInfo/TargetInfo.h"
+#include "phasec/Runtime/Device.h"
 
-#include <memory>
-
-namespace llvm {
-class LLVMContext;
-class Module;
-} // namespace llvm
+namespace phasec::target {
+class Progress;
+} // namespace phasec::target
 
 namespace phasec::pipeline {
 
@@ -27,19 +23,33 @@ enum class Stage : uint8_t { Phase, Tile, Simt, Llvm, Ptx };
 llvm::Expected<std::string> emit(const frontend::Request &request,
                                  const TargetInfo &machine, Stage stage);
 
-struct Compiled {
-  Compiled();
-  Compiled(Compiled &&) noexcept;
-  ~Compiled();
+/// The program as text after each run of a pass, or of "all" of them.
+llvm::Expected<std::string> emitAfter(const frontend::Request &request,
+                                      const TargetInfo &machine,
+                                      const std::string &pass);
 
+struct CompileOptions {
+  /// Whether a GPU's code is for cuda-sim.
+  bool isSimulated = false;
+  /// Whether a GPU's code notes its lines of source, for profilers.
+  bool hasLines = true;
+  target::Progress *progress = nullptr;
+};
+
+inline CompileOptions optionsFor(const runtime::Device &device) {
+  return {.isSimulated = device.info().kind == runtime::Device::Kind::CudaSim};
+}
+
+struct Compiled {
   runtime::Plan plan;
-  std::unique_ptr<llvm::LLVMContext> context;
-  /// One function for each of the plan's kernels, not yet optimised.
-  std::unique_ptr<llvm::Module> module;
+  /// LLVM bitcode for each of the plan's kernels, not yet optimised. Equal
+  /// launches have the same entry.
+  std::vector<runtime::Binary> bitcode;
 };
 
 llvm::Expected<Compiled> compile(const frontend::Request &request,
-                                 const TargetInfo &machine);
+                                 const TargetInfo &machine,
+                                 const CompileOptions &options);
 
 } // namespace phasec::pipeline
 

@@ -26,11 +26,16 @@ void addSchedulePasses(mlir::OpPassManager &passes,
                        costmodel::Chooser &chooser);
 
 /// From scheduled tile kernels to the LLVM dialect.
-void addLoweringPasses(mlir::OpPassManager &passes, const TargetInfo &machine);
+void addLoweringPasses(mlir::OpPassManager &passes, const TargetInfo &machine,
+                       bool isSimulated);
+
+/// Is given the name of a pass that has run, and the module.
+using AfterPass = llvm::function_ref<void(llvm::StringRef, mlir::Operation *)>;
 
 /// Runs the passes that `add` adds. An error is shown at its line of `sources`.
 llvm::Error runPasses(mlir::ModuleOp module, const frontend::Sources &sources,
-                      llvm::function_ref<void(mlir::OpPassManager &)> add);
+                      llvm::function_ref<void(mlir::OpPassManager &)> add,
+                      AfterPass afterPass = nullptr);
 
 } // namespace phasec::pipeline
 

@@ -6,6 +6,7 @@
 
 #include "phasec/CostModel/Chooser.h"
 #include "phasec/Pipeline/Compiler.h"
+#include "phasec/Pipeline/Passes.h"
 
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -16,7 +17,8 @@ struct Scheduled {
   /// Runs the front end and the scheduling passes, under the request's schedule
   /// file.
   static llvm::Expected<Scheduled> create(const frontend::Request &request,
-                                          const TargetInfo &machine);
+                                          const TargetInfo &machine,
+                                          AfterPass afterPass = nullptr);
 
   std::unique_ptr<mlir::MLIRContext> context;
   mlir::OwningOpRef<mlir::ModuleOp> module;
@@ -26,7 +28,8 @@ struct Scheduled {
 /// Uses up a module of scheduled kernels.
 llvm::Expected<Compiled> lowerKernels(mlir::ModuleOp module,
                                       const frontend::Sources &sources,
-                                      const TargetInfo &machine);
+                                      const TargetInfo &machine,
+                                      const CompileOptions &options);
 
 } // namespace phasec::pipeline
 

@@ -26,7 +26,7 @@ struct phasec_object { // NOLINT(readability-identifier-naming): a C name
 namespace phasec::runtime {
 
 /// Covers `phasec_object`, `Bundle`, `Plan` and how kernels are called.
-inline constexpr uint32_t objectVersion = 2;
+inline constexpr uint32_t objectVersion = 3;
 
 /// The program as it is compiled for one target.
 struct Variant {

@@ -9,24 +9,23 @@
 #include "llvm/ADT/ArrayRef.h"
 #include "llvm/Support/Error.h"
 
-namespace llvm {
-class Module;
-} // namespace llvm
-
 namespace phasec::target {
+
+class Progress;
 
 /// The device that runs GPU code on the host, and checks what it does.
 std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine);
 
-/// Optimises and compiles each of the plan's kernels by itself, on all cores.
+/// Optimises and compiles each kernel's LLVM bitcode, on all cores. Kernels
+/// with the same entry are compiled once.
 llvm::Expected<std::vector<runtime::Binary>>
-compileKernels(const llvm::Module &module, const runtime::Plan &plan,
-               const runtime::Device &device);
+compileKernels(llvm::ArrayRef<runtime::Binary> bitcode,
+               const runtime::Device &device, Progress *progress = nullptr);
 
 /// The same with no device at hand: PTX for a GPU, and bitcode for a CPU.
 llvm::Expected<std::vector<runtime::Binary>>
-compileKernels(const llvm::Module &module, const runtime::Plan &plan,
-               const TargetInfo &machine);
+compileKernels(llvm::ArrayRef<runtime::Binary> bitcode,
+               const TargetInfo &machine, Progress *progress = nullptr);
 
 /// Takes what `compileKernels` gave for a device like this one.
 llvm::Expected<std::unique_ptr<runtime::Code>>

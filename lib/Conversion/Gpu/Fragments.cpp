@@ -55,7 +55,7 @@ Value GpuEmitter::ofRow(Value value, int64_t row) {
   if (followsFromItem(value))
     known = forItem(value, code.add(firstOfWarp, itemOfRow(row)));
   else
-    known = warp.shuffle(NVVM::ShflKind::idx, value,
+    known = warp.shuffle(ShuffleKind::Index, value,
                          code.mul(itemOfRow(row), lanesPerItem));
   return rowValues[{value, row}] = known;
 }

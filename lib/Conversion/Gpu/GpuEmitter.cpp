@@ -23,27 +23,14 @@ LLVM::LLVMFuncOp GpuEmitter::declare(OpBuilder &builder, tile::KernelOp kernel,
       builder, kernel.getLoc(), name,
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(context),
                                   parameters));
-  function->setAttr(NVVM::NVVMDialect::getKernelFuncAttrName(),
-                    builder.getUnitAttr());
-  function->setAttr(NVVM::NVVMDialect::getMaxntidAttrName(),
-                    builder.getDenseI32ArrayAttr(
-                        warpSize * kernel.getScheduleAttr().getWarps()));
   function.setDenormalFpMathF32("preserve-sign,preserve-sign");
   return function;
 }
 
-LLVM::GlobalOp GpuEmitter::declareShared(OpBuilder &builder, Location loc) {
-  return LLVM::GlobalOp::create(
-      builder, loc, LLVM::LLVMArrayType::get(builder.getI8Type(), 0),
-      /*isConstant=*/false, LLVM::Linkage::External, "block_memory",
-      Attribute(),
-      /*alignment=*/128, sharedSpace);
-}
-
 GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
-                       LLVM::GlobalOp shared, const TargetInfo &machine)
-    : Emitter(kernel, function, 0), function(function), shared(shared),
-      machine(machine), warp(code, machine, !phase::narrowType(kernel).isF16()),
+                       const TargetInfo &machine)
+    : Emitter(kernel, function, 0), function(function), machine(machine),
+      warp(code, machine, !phase::narrowType(kernel).isF16()),
       width(schedule.getWidth()), lanesPerItem(warpSize / width),
       numRows(width / 8), stagingBytes(2 * (16 * width + 64)),
       residentLeft(schedule.getResident()) {
@@ -119,9 +106,12 @@ int64_t GpuEmitter::emitKernel() {
                   });
   }
   code.create<LLVM::ReturnOp>(ValueRange());
+  function->setAttr(simt::threadsAttribute,
+                    code.builder.getI32IntegerAttr(machine.subgroupWidth *
+                                                   schedule.getWarps()));
   // Only now is the shared memory known. A promise of more blocks than it
   // allows would take registers from those that are there.
-  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+  function->setAttr(simt::blocksAttribute,
                     code.builder.getI32IntegerAttr(std::clamp<int64_t>(
                         machine.blocksHeld(sharedBytes, schedule.getWarps()), 1,
                         schedule.getBlocks())));
@@ -134,8 +124,8 @@ Value GpuEmitter::tensorPointer(unsigned parameter) {
 
 Value GpuEmitter::sharedMemory(int64_t offset, int64_t bytes) {
   sharedBytes = std::max(sharedBytes, offset + bytes);
-  return code.advance(code.create<LLVM::AddressOfOp>(shared),
-                      code.builder.getI8Type(), code.i32(offset));
+  return code.advance(warp.sharedMemory(), code.builder.getI8Type(),
+                      code.i32(offset));
 }
 
 Lockstep GpuEmitter::lockstepOf(Operation *op) {
@@ -159,8 +149,8 @@ Value GpuEmitter::any(Value condition, Lockstep lockstep) {
 }
 
 Value GpuEmitter::exponential(Value x) {
-  return code.intrinsic("llvm.nvvm.ex2.approx.ftz", x.getType(),
-                        code.mul(x, code.f32(std::numbers::log2e)));
+  return approximate(code, simt::Function::Exp2,
+                     code.mul(x, code.f32(std::numbers::log2e)));
 }
 
 Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
@@ -168,7 +158,6 @@ Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
   if (op->hasAttr(phase::correctlyRounded))
     return isa<arith::DivFOp>(op) ? roundedQuotient(code, x, operands[1])
                                   : roundedRoot(code, x);
-  Type f32 = code.builder.getF32Type(), i32 = code.builder.getI32Type();
   // The hardware's sine is only good within a turn of zero.
   auto reduced = [&]() -> Value {
     if (phase::isReducedAngle(op->getOperand(0)))
@@ -180,26 +169,26 @@ Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
   };
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](arith::DivFOp) {
-        return code.intrinsic("llvm.nvvm.div.approx.ftz.f", f32, operands);
+        return approximateQuotient(code, x, operands[1]);
       })
       .Case([&](arith::FPToSIOp) {
-        return code.intrinsic("llvm.nvvm.f2i.rz", i32, x);
+        return toInteger(code, x, /*isUnsigned=*/false);
       })
       .Case([&](arith::FPToUIOp) {
-        return code.intrinsic("llvm.nvvm.f2ui.rz", i32, x);
+        return toInteger(code, x, /*isUnsigned=*/true);
       })
       .Case([&](math::SqrtOp) {
-        return code.intrinsic("llvm.nvvm.sqrt.approx.ftz.f", f32, x);
+        return approximate(code, simt::Function::Sqrt, x);
       })
       .Case([&](math::LogOp) {
-        return code.mul(code.intrinsic("llvm.nvvm.lg2.approx.ftz.f", f32, x),
+        return code.mul(approximate(code, simt::Function::Log2, x),
                         code.f32(std::numbers::ln2));
       })
       .Case([&](math::SinOp) {
-        return code.intrinsic("llvm.nvvm.sin.approx.ftz.f", f32, reduced());
+        return approximate(code, simt::Function::Sin, reduced());
       })
       .Case([&](math::CosOp) {
-        return code.intrinsic("llvm.nvvm.cos.approx.ftz.f", f32, reduced());
+        return approximate(code, simt::Function::Cos, reduced());
       })
       .Default(Value());
 }

@@ -56,12 +56,9 @@ public:
   static mlir::LLVM::LLVMFuncOp declare(mlir::OpBuilder &builder,
                                         tile::KernelOp kernel,
                                         llvm::StringRef name);
-  /// Declares the block's shared memory, once for the module.
-  static mlir::LLVM::GlobalOp declareShared(mlir::OpBuilder &builder,
-                                            mlir::Location loc);
 
   GpuEmitter(tile::KernelOp kernel, mlir::LLVM::LLVMFuncOp function,
-             mlir::LLVM::GlobalOp shared, const TargetInfo &machine);
+             const TargetInfo &machine);
 
   int64_t emitKernel() override;
 
@@ -254,7 +251,6 @@ private:
                                 llvm::MutableArrayRef<Shares> shares);
 
   mlir::LLVM::LLVMFuncOp function;
-  mlir::LLVM::GlobalOp shared;
   TargetInfo machine;
   Warp warp;
   int64_t width, lanesPerItem;

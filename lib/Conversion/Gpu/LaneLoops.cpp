@@ -198,7 +198,7 @@ Held GpuEmitter::sumOverLanes(const Held &array) {
     Value total = array->at(at);
     // Not fused, so that all lanes get the same bits.
     for (int64_t reach = 1; reach < lanesPerItem; reach *= 2) {
-      Value other = warp.shuffle(NVVM::ShflKind::bfly, total, code.i32(reach));
+      Value other = warp.shuffle(ShuffleKind::Xor, total, code.i32(reach));
       total = total.getType().isF32() ? code.binary<arith::AddFOp>(total, other)
                                       : code.add(total, other);
     }

@@ -15,7 +15,6 @@
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
-using NVVM::ShflKind;
 
 /// More shared memory would leave room for too few warps.
 static constexpr int64_t mostStagedWords = 32;
@@ -135,11 +134,7 @@ void GpuEmitter::findWalks() {
 Value GpuEmitter::longest(Value count) {
   if (walks.empty() || !converged)
     return count;
-  count = code.orZero(mask, count);
-  for (int64_t reach = 1; reach < warpSize; reach *= 2)
-    count = code.binary<arith::MaxUIOp>(
-        count, warp.shuffle(ShflKind::bfly, count, code.i32(reach)));
-  return count;
+  return warp.combineLanes(simt::ReduceKind::UMax, code.orZero(mask, count));
 }
 
 void GpuEmitter::emitWalk(Operation *loop, ListWalk &walk) {
@@ -149,7 +144,7 @@ void GpuEmitter::emitWalk(Operation *loop, ListWalk &walk) {
   Value agrees = code.boolean(true);
   for (Value input : walk.inputs) {
     own.push_back(scalar(input));
-    leaders.push_back(warp.shuffle(ShflKind::idx, own.back(), leader));
+    leaders.push_back(warp.shuffle(ShuffleKind::Index, own.back(), leader));
     agrees = code.both(agrees, code.equal(own.back(), leaders.back()));
   }
   walk.together = code.negate(warp.any(code.both(mask, code.negate(agrees))));
@@ -227,7 +222,7 @@ static Term sumIntoLanes(Code &code, Warp &warp, SmallVector<Term> terms) {
       Term b =
           at + 1 < terms.size() ? terms[at + 1] : Term{a.value, code.i32(-1)};
       Value passed =
-          warp.shuffle(ShflKind::bfly, code.select(lower, b.value, a.value),
+          warp.shuffle(ShuffleKind::Xor, code.select(lower, b.value, a.value),
                        code.i32(reach));
       halved.push_back({code.add(code.select(lower, a.value, b.value), passed),
                         code.select(lower, a.column, b.column)});

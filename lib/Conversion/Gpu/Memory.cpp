@@ -7,7 +7,6 @@
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
-using NVVM::ShflKind;
 using phase::Combine;
 
 Value GpuEmitter::addressOf(const Run &run, Value start) {
@@ -75,7 +74,7 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
   key = code.select(active, key, code.i32(-1));
   Value first = code.binary<arith::OrIOp>(
       code.less(warp.lane, step),
-      code.negate(code.equal(key, warp.shuffle(ShflKind::up, key, step))));
+      code.negate(code.equal(key, warp.shuffle(ShuffleKind::Up, key, step))));
   Value firsts = warp.ballot(first);
   // With few repeats, the shuffles would cost more than the writes they save.
   Value worthwhile = code.less(code.create<math::CtPopOp>(firsts), 25);
@@ -93,7 +92,7 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
     for (auto [value, sum] : llvm::zip_equal(values, sums)) {
       Value total = value;
       for (int64_t reach = lanesPerItem; reach < warpSize; reach *= 2) {
-        Value other = warp.shuffle(ShflKind::down, total, code.i32(reach));
+        Value other = warp.shuffle(ShuffleKind::Down, total, code.i32(reach));
         total = code.select(code.less(code.i32(reach), length),
                             code.add(total, other), total);
       }
@@ -120,8 +119,9 @@ void GpuEmitter::addAcrossLanes(const Run &run, MutableArrayRef<Value> values,
       if (at & bit)
         continue;
       Value &low = values[at], &high = values[at + bit];
-      Value other = warp.shuffle(ShflKind::bfly, code.select(isLow, high, low),
-                                 code.i32(apart * bit));
+      Value other =
+          warp.shuffle(ShuffleKind::Xor, code.select(isLow, high, low),
+                       code.i32(apart * bit));
       low = code.select(isLow, low, other);
       high = code.select(isLow, other, high);
     }
@@ -131,7 +131,7 @@ void GpuEmitter::addAcrossLanes(const Run &run, MutableArrayRef<Value> values,
   for (auto [row, value] : llvm::enumerate(values)) {
     Run word{run.place, code.add(run.column, own)};
     word.place.start =
-        warp.shuffle(ShflKind::idx, start, code.add(leader, apart * row));
+        warp.shuffle(ShuffleKind::Index, start, code.add(leader, apart * row));
     writeIf(word, value, Combine::Add,
             code.negate(code.equal(word.place.start, none)));
   }
@@ -161,12 +161,11 @@ void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
   fixed.column = code.i32(*Code::asInteger(run.column));
   auto finish = [=, this] {
     SmallVector<Value> sums;
-    for (Value total : totals) {
-      Value sum = code.load(type, total);
-      for (int64_t reach = 1; reach < warpSize; reach *= 2)
-        sum = merge(sum, warp.shuffle(ShflKind::bfly, sum, code.i32(reach)));
-      sums.push_back(sum);
-    }
+    for (Value total : totals)
+      sums.push_back(warp.combineLanes(combine == Combine::Add
+                                           ? simt::ReduceKind::Add
+                                           : simt::ReduceKind::Max,
+                                       code.load(type, total)));
     writeIf(fixed, sums, combine, code.equal(warp.lane, code.i32(0)));
   };
   if (combine != Combine::Max || totals.size() > 1 || type.isF32())
@@ -225,7 +224,7 @@ Value GpuEmitter::claim(phase::ClaimOp op) {
     Value counter = code.advance(place.base, place.storage, place.start);
     code.store(combineAtomically(counter, code.i32(1), Combine::Add), slot);
   });
-  return warp.shuffle(ShflKind::idx, code.load(place.storage, slot),
+  return warp.shuffle(ShuffleKind::Index, code.load(place.storage, slot),
                       code.sub(warp.lane, side));
 }
 

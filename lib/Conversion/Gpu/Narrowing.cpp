@@ -92,7 +92,7 @@ Held GpuEmitter::rowwise(ArrayRef<Value> values) {
                             rows[row], offered);
     Value own = code.div(warp.lane, lanesPerItem);
     return warp.shuffle(
-        NVVM::ShflKind::idx, offered,
+        ShuffleKind::Index, offered,
         code.add(code.mul(code.rem(own, 8), 4), code.div(own, 8)));
   });
   result->origin = Origin::Product;
@@ -105,8 +105,8 @@ Held GpuEmitter::rowwise(ArrayRef<Value> values) {
 /// Over the four lanes that hold two rows.
 Value GpuEmitter::largestInRows(Value pair) {
   for (int64_t reach : {1, 2})
-    pair = warp.larger(
-        pair, warp.shuffle(NVVM::ShflKind::bfly, pair, code.i32(reach)));
+    pair = warp.larger(pair,
+                       warp.shuffle(ShuffleKind::Xor, pair, code.i32(reach)));
   return pair;
 }
 
@@ -194,8 +194,7 @@ GpuEmitter::Narrowed GpuEmitter::narrowHalves(Array &array, bool isRectified) {
   }
   for (int64_t row = 0; row < numRows; row += 2) {
     auto column = [&](int64_t selector) {
-      return code.intrinsic("llvm.nvvm.prmt", i32,
-                            {peaks[row], peaks[row + 1], code.i32(selector)});
+      return warp.permute(peaks[row], peaks[row + 1], selector);
     };
     Value even = column(0x5410);
     Value both = largestInRows(warp.larger(even, column(0x7632)));

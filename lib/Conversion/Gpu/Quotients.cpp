@@ -2,6 +2,8 @@
 
 #include "Quotients.h"
 
+#include "Warp.h"
+
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
@@ -27,7 +29,7 @@ Value conversion::roundedQuotient(Code &code, Value x, Value y) {
     if (known.getExactInverse(nullptr))
       return code.mul(x, inverse);
   } else {
-    rough = code.intrinsic("llvm.nvvm.rcp.approx.ftz.f", y.getType(), y);
+    rough = approximate(code, simt::Function::Reciprocal, y);
     inverse = code.fma(residual(code, code.f32(1), y, rough), rough, rough);
   }
   Value quotient = code.mul(x, inverse);
@@ -36,9 +38,8 @@ Value conversion::roundedQuotient(Code &code, Value x, Value y) {
 }
 
 Value conversion::roundedRoot(Code &code, Value x) {
-  Type f32 = x.getType();
-  Value inverse = code.intrinsic("llvm.nvvm.rsqrt.approx.ftz.f", f32, x);
-  Value root = code.intrinsic("llvm.nvvm.sqrt.approx.ftz.f", f32, x);
+  Value inverse = approximate(code, simt::Function::Rsqrt, x);
+  Value root = approximate(code, simt::Function::Sqrt, x);
   Value miss = residual(code, x, root, root);
   return unlessNan(code, code.fma(miss, code.mul(inverse, code.f32(0.5)), root),
                    root);

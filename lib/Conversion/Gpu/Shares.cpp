@@ -80,9 +80,7 @@ Value GpuEmitter::unitOfSum(const Shares &shares) {
 
 Value GpuEmitter::largestInBlock(Value weight) {
   Type f32 = weight.getType();
-  for (int64_t reach = 1; reach < warpSize; reach *= 2)
-    weight = code.binary<arith::MaxNumFOp>(
-        weight, warp.shuffle(NVVM::ShflKind::bfly, weight, code.i32(reach)));
+  weight = warp.combineLanes(simt::ReduceKind::Max, weight);
   auto slotOf = [&](Value index) {
     return code.advance(sharedMemory(0, stagingBytes * schedule.getWarps()),
                         code.builder.getI8Type(),

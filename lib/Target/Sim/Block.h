@@ -17,7 +17,7 @@ struct Launch {
   runtime::Region shared;
   /// One for each thread.
   std::span<const runtime::Region> stacks;
-  uint32_t blocks;
+  uint32_t blocks, subgroupWidth;
 };
 
 /// Stops at the first fault, and describes it.

@@ -3,6 +3,8 @@
 #ifndef PHASEC_LIB_TARGET_SIM_RETARGET_H
 #define PHASEC_LIB_TARGET_SIM_RETARGET_H
 
+#include "phasec/TargetInfo/TargetInfo.h"
+
 #include "llvm/Support/Error.h"
 
 namespace llvm {
@@ -11,9 +13,11 @@ class Function;
 
 namespace phasec::target::sim {
 
-/// Takes the only function of a module that is optimised for NVPTX. Gives an
-/// object that defines an `Entry` of the same name, and uses the module up.
-llvm::Expected<std::string> emitForHost(llvm::Function &kernel);
+/// Takes a kernel that `lower-simt-to-simulator` left, once it is optimised.
+/// Gives an object that defines an `Entry` of the same name, and uses the
+/// module up.
+llvm::Expected<std::string> emitForHost(llvm::Function &kernel,
+                                        const TargetInfo &machine);
 
 } // namespace phasec::target::sim
 

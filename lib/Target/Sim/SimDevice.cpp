@@ -20,10 +20,11 @@ constexpr uint64_t stackBytes = 8 << 20, guardBytes = 64 << 10;
 class SimCode final : public Code {
 public:
   SimCode(Plan plan, std::vector<Entry> entries, std::shared_ptr<void> library,
-          const std::vector<Region> &stacks, Memory shared)
+          const std::vector<Region> &stacks, Memory shared,
+          uint32_t subgroupWidth)
       : plan(std::move(plan)), entries(std::move(entries)),
-        library(std::move(library)), stacks(stacks), shared(std::move(shared)) {
-  }
+        library(std::move(library)), stacks(stacks), shared(std::move(shared)),
+        subgroupWidth(subgroupWidth) {}
 
   Status launch(const Command &command) override {
     const Kernel &kernel = plan.kernels[command.step.index];
@@ -33,7 +34,8 @@ public:
                   .regions = command.regions,
                   .shared = {shared.region().address, kernel.localBytes},
                   .stacks = stacks,
-                  .blocks = countBlocks(kernel, command.items, residentBlocks)};
+                  .blocks = countBlocks(kernel, command.items, residentBlocks),
+                  .subgroupWidth = subgroupWidth};
     for (uint32_t block = 0; block < launch.blocks; ++block)
       if (Status status = runBlock(launch, block); !status.ok())
         return error("cuda-sim: kernel '", kernel.symbol, "', block ", block,
@@ -47,6 +49,7 @@ private:
   std::shared_ptr<void> library;
   const std::vector<Region> &stacks;
   Memory shared;
+  uint32_t subgroupWidth;
 };
 
 } // namespace
@@ -72,7 +75,7 @@ Status SimDevice::reserveStacks(uint32_t threads) {
     mprotect(mapping, guardBytes, PROT_NONE);
     // Staggered tops keep a warp's frames out of each other's cache sets.
     stacks.push_back({static_cast<std::byte *>(mapping) + guardBytes,
-                      stackBytes - stacks.size() % warpSize * 128});
+                      stackBytes - stacks.size() % 32 * 128});
   }
   return {};
 }
@@ -92,7 +95,8 @@ Result<std::unique_ptr<Code>> SimDevice::load(const Plan &plan,
   Result<Memory> shared = allocate(machine.sharedPerBlock);
   PHASEC_TRY(shared.status());
   return std::make_unique<SimCode>(plan, std::move(entries), std::move(library),
-                                   stacks, std::move(*shared));
+                                   stacks, std::move(*shared),
+                                   machine.subgroupWidth);
 }
 
 } // namespace phasec::target::sim
