@@ -1,9 +1,6 @@
 // The passes that fit kernels to a machine and lower them.
 
-include "mlir/Pass/PassBase.td"
-
-def TargetOption : Option<"target", "target", "::phasec::TargetInfo", "::phasec::TargetInfo()",
-                          "The machine, as `--target` spells it">;
+include "Tile/TargetOption.td"
 
 def NarrowStoragePass : Pass<"narrow-storage", "::mlir::ModuleOp"> {
   let summary = "Gives products and large tables f16 copies to read";
@@ -20,16 +17,6 @@ def NarrowStoragePass : Pass<"narrow-storage", "::mlir::ModuleOp"> {
     Rejects a product with a matrix that the same kernel writes.
   }];
   let dependentDialects = ["::phasec::tile::TileDialect"];
-}
-
-def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
-  let summary = "Keeps the code of a launch within a GPU's instruction cache";
-  let description = [{
-    Expects tile kernels and plans. A launch of many wide layers ends at one that it
-    stores anyway, near its middle, and a new launch reads that and goes on. A launch
-    with no such layer stays whole.
-  }];
-  let options = [TargetOption];
 }
 
 def RollArraysPass : Pass<"roll-arrays", "::mlir::ModuleOp"> {

@@ -1,81 +1,11 @@
-// The tile dialect: kernels as they are launched, and their schedules.
+// Launches, and the ops that a GPU's arithmetic in f16 needs.
 
 #ifndef PHASEC_TILE_OPS_TD
 #define PHASEC_TILE_OPS_TD
 
-include "Phase/Base.td"
+include "Tile/Base.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
-
-def Tile_Dialect : Dialect {
-  let name = "tile";
-  let cppNamespace = "::phasec::tile";
-  let summary = "One launch: a flat range of items, taken a block at a time";
-  let description = [{
-    A `tile.kernel` is what remains of a `phase.kernel` once ray loops have been
-    flattened and cuts made. Its body is still written for one item; its schedule
-    says how items share a warp and a block. The CPU and GPU lowerings both start
-    here, and layouts exist only inside the GPU's.
-  }];
-  let dependentDialects = ["::phasec::phase::PhaseDialect"];
-  let useDefaultAttributePrinterParser = 1;
-}
-
-def Tile_PartitionAttr : AttrDef<Tile_Dialect, "Partition"> {
-  let mnemonic = "partition";
-  let summary = "How a phase.kernel is divided into launches";
-  let description = [{
-    The `partition` attribute of a `phase.kernel`. What crosses a cut is stored;
-    everything else is computed again by the backward pass.
-
-    | Parameter | Meaning |
-    |---|---|
-    | `split` | Ray loops become generate, evaluate and accumulate |
-    | `cut_tables` | Table reads and matrix products go in separate launches |
-    | `activations` | Most product inputs, in values an item, between two cuts; 0 for no limit |
-    | `half` | A stored value that only feeds products is kept as `f16` |
-    | `items` | Most items in flight |
-    | `samples` | Most samples in flight, for each round of each ray loop |
-    | `weights` | Most weights whose gradients one launch adds up, unless one matrix has more; 0 for no limit |
-    | `layered` | A network beyond `activations` or `weights` is not cut, but stores every layer |
-    | `rounds` | The iterations at which a ray loop that stops on its field looks whether it has |
-    | `turns` | How often an elastic kernel's launches run, each time on the next items |
-  }];
-  let parameters = (ins "bool":$split, "bool":$cut_tables, "int64_t":$activations,
-                        "bool":$half, "int64_t":$items, "int64_t":$samples,
-                        DefaultValuedParameter<"int64_t", "0">:$weights,
-                        DefaultValuedParameter<"bool", "false">:$layered,
-                        OptionalParameter<"::mlir::DenseI64ArrayAttr">:$rounds,
-                        DefaultValuedParameter<"int64_t", "1">:$turns);
-  let assemblyFormat = "`<` struct(params) `>`";
-  let genVerifyDecl = 1;
-}
-
-def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
-  let mnemonic = "schedule";
-  let summary = "How a tile.kernel's items are laid on the machine";
-  let description = [{
-    | Parameter | Meaning |
-    |---|---|
-    | `width` | Items that run in step: from 2 to 32 in a warp, and at least 16 with products, or the SIMD width |
-    | `warps` | Such groups in a block |
-    | `blocks` | GPU blocks that must fit on a multiprocessor, which limits their registers |
-    | `unroll` | A loop of known length is unrolled if it then has at most this many operations |
-    | `merge` | Neighbouring items that add to one address add up in the warp first |
-    | `resident` | Registers a thread for weight gradients that stay there until the block ends |
-    | `staged` | Bytes of shared memory for weights; what does not fit streams through it |
-    | `warpgroups` | Products that a whole block reaches together use `wgmma` |
-    | `passes` | Passes over the items, each with a part of the one loop that writes, so that what it touches stays in the cache |
-    | `depth` | Parts of the weights, or of stored layers, that the stream holds: one in use, and the others on their way |
-  }];
-  let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$blocks,
-                        "int64_t":$unroll, "bool":$merge, "int64_t":$resident,
-                        "int64_t":$staged, "bool":$warpgroups,
-                        DefaultValuedParameter<"int64_t", "1">:$passes,
-                        DefaultValuedParameter<"int64_t", "3">:$depth);
-  let assemblyFormat = "`<` struct(params) `>`";
-  let genVerifyDecl = 1;
-}
 
 def Tile_KernelOp : Op<Tile_Dialect, "kernel", [Symbol, IsolatedFromAbove,
     HasParent<"::mlir::ModuleOp">, SingleBlock]> {

@@ -15,6 +15,11 @@ phasec_compiler_library(PhasecConversion
   EstimateCost.cpp
   ExpandProducts.cpp
   Gpu/Bands.cpp
+  Gpu/Chunks/Accesses.cpp
+  Gpu/Chunks/Buffers.cpp
+  Gpu/Chunks/ChunkEmitter.cpp
+  Gpu/Chunks/OuterSum.cpp
+  Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
@@ -44,8 +49,7 @@ phasec_compiler_library(PhasecConversion
   Simt/LowerSimtToNvvm.cpp
   Simt/LowerSimtToSimulator.cpp
   Simt/Rewriter.cpp
-  SplitLongLaunches.cpp
   SumExactly.cpp
   Tensors.cpp
-  LINK PhasecCostModel PhasecDialect MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM
+  LINK PhasecCostModel PhasecDialect PhasecTransforms MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM
        MLIRNVVMDialect MLIRVectorDialect MLIRVectorToLLVM PhasecSimtDialect)

@@ -17,6 +17,30 @@ using namespace phasec;
 using namespace phasec::conversion;
 using costmodel::LaunchFacts;
 
+static LogicalResult checkTiled(tile::ScheduleAttr attribute,
+                                const LaunchFacts &facts,
+                                const TargetInfo &target,
+                                function_ref<InFlightDiagnostic()> reject) {
+  costmodel::Schedule schedule{.width = attribute.getWidth(),
+                               .warps = attribute.getWarps(),
+                               .depth = attribute.getDepth(),
+                               .columns = attribute.getColumns()};
+  int64_t least = costmodel::leastStaged(facts, schedule);
+  int64_t spare = costmodel::spareShared(facts, schedule, target);
+  if (attribute.getStaged() < least)
+    return reject() << "must stage at least " << least << " bytes";
+  if (attribute.getStaged() > spare)
+    return reject() << "can stage at most " << std::max<int64_t>(spare, 0)
+                    << " bytes";
+  // ptxas cannot spill the sums of one product.
+  int64_t registers =
+      target.shareOfRegisters(schedule.warps * attribute.getBlocks());
+  if (facts.stored && schedule.columns / 2 + 48 > registers)
+    return reject() << "has too many columns for its " << registers
+                    << " registers";
+  return success();
+}
+
 /// Reports a fault of the schedule at `origin`.
 static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
                            const TargetInfo &target, Location origin) {
@@ -38,8 +62,13 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
   if (schedule.getUnroll() > costmodel::unrollAll)
     return reject() << "can unroll at most " << costmodel::unrollAll
                     << " operations";
+  if (schedule.getColumns() && !costmodel::canTile(facts, target))
+    return reject() << "has columns, which need tensor cores, and products or "
+                       "wide arrays";
   if (!gpu)
     return success();
+  if (schedule.getColumns())
+    return checkTiled(schedule, facts, target, reject);
   if (costmodel::spareShared(facts, narrowest, target) < 0) {
     Location layer = origin;
     kernel.walk([&](Operation *op) {
@@ -66,11 +95,11 @@ LogicalResult conversion::setSchedule(tile::KernelOp kernel,
                                       const TargetInfo &target,
                                       Location origin) {
   auto [width, warps, blocks, unroll, merge, resident, staged, warpgroups,
-        passes, depth] = schedule;
+        passes, depth, columns] = schedule;
   auto attribute = tile::ScheduleAttr::getChecked(
       [&] { return emitError(origin); }, kernel.getContext(), width, warps,
       blocks, unroll, merge != 0, resident, staged, warpgroups != 0, passes,
-      depth);
+      depth, columns);
   if (!attribute)
     return failure();
   kernel.setScheduleAttr(attribute);

@@ -266,8 +266,39 @@ SmallVector<Value> Code::unless(Value condition, ArrayRef<Value> usual,
   return {after->args_begin(), after->args_end()};
 }
 
+static LLVM::LoopAnnotationAttr noUnrolling(OpBuilder &builder) {
+  MLIRContext *context = builder.getContext();
+  auto unroll = LLVM::LoopUnrollAttr::get(context, builder.getBoolAttr(true),
+                                          {}, {}, {}, {}, {}, {});
+  return LLVM::LoopAnnotationAttr::get(context, {}, {}, {}, unroll, {}, {}, {},
+                                       {}, {}, {}, {}, {}, {}, {}, {});
+}
+
+SmallVector<Value>
+Code::repeat(Value trips, ArrayRef<Value> initial,
+             function_ref<SmallVector<Value>(Value, SmallVector<Value>)> body) {
+  if (asInteger(trips) == 1)
+    return body(i32(0), SmallVector<Value>(initial));
+  SmallVector<Value> operands{i32(0)};
+  operands.append(initial.begin(), initial.end());
+  Block *header = newBlock(), *after = newBlock();
+  for (Value operand : operands)
+    header->addArgument(operand.getType(), loc);
+  create<LLVM::BrOp>(operands, header);
+  resumeAt(header);
+  SmallVector<Value> last = body(
+      header->getArgument(0), {header->args_begin() + 1, header->args_end()});
+  operands = {add(header->getArgument(0), 1)};
+  operands.append(last);
+  create<LLVM::CondBrOp>(less(operands[0], trips), header, operands, after,
+                         ValueRange())
+      .setLoopAnnotationAttr(noUnrolling(builder));
+  resumeAt(after);
+  return last;
+}
+
 void Code::forRange(Value begin, Value end, Value step,
-                    function_ref<void(Value)> body) {
+                    function_ref<void(Value)> body, bool isRolled) {
   Value counter = variable(begin);
   Block *header = newBlock(), *after = newBlock();
   jump(header);
@@ -276,7 +307,9 @@ void Code::forRange(Value begin, Value end, Value step,
   exitUnless(less(index, end), after);
   body(index);
   store(add(index, step), counter);
-  jump(header);
+  auto latch = create<LLVM::BrOp>(header);
+  if (isRolled)
+    latch.setLoopAnnotationAttr(noUnrolling(builder));
   resumeAt(after);
 }
 

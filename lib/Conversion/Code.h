@@ -118,8 +118,15 @@ public:
   /// `usual`, or what `body` gives instead if `condition` holds, which is rare.
   SmallVector<Value> unless(Value condition, ArrayRef<Value> usual,
                             function_ref<SmallVector<Value>()> body);
+  /// With `rolled`, no later compiler may unroll the loop.
   void forRange(Value begin, Value end, Value step,
-                function_ref<void(Value)> body);
+                function_ref<void(Value)> body, bool isRolled = false);
+  static constexpr bool rolled = true;
+  /// A rolled loop of at least one trip, whose body takes the trip's number and
+  /// the values that the last one gave.
+  SmallVector<Value>
+  repeat(Value trips, ArrayRef<Value> initial,
+         function_ref<SmallVector<Value>(Value, SmallVector<Value>)> body);
   void forRange(int64_t end, function_ref<void(Value)> body);
   /// Emits `body` once, before anything else that the function does.
   void atEntry(function_ref<void()> body);

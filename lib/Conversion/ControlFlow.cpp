@@ -6,6 +6,8 @@
 
 #include "Emitter.h"
 
+#include "phasec/Dialect/Tile/ChunkOps.h"
+
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -145,11 +147,14 @@ int64_t Emitter::costOf(Operation *op) {
   if (auto known = costs.find(op); known != costs.end())
     return known->second;
   int64_t cost = 0;
-  if (op->getNumRegions()) {
+  if (isa<scf::ForOp>(op)) {
+    cost = schedule.getUnroll();
+  } else if (op->getNumRegions()) {
     cost = bodyCost(op) * unrolledCount(op).value_or(1);
   } else if (isa<phase::LinearOp, tile::MmaOp, phase::OuterAddOp>(op)) {
     cost = schedule.getUnroll() / 2;
-  } else if (!isa<arith::ConstantOp>(op) && op->getNumResults()) {
+  } else if (!isa<arith::ConstantOp, tile::AllocOp>(op) &&
+             op->getNumResults()) {
     cost = phase::sizeOf(op->getResult(0).getType());
   }
   return costs[op] = cost;

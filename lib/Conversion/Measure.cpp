@@ -5,6 +5,8 @@
 
 #include "Gpu/GpuEmitter.h"
 
+#include "phasec/Transforms/Tiling.h"
+
 #include "mlir/IR/TypeUtilities.h"
 
 #include <cmath>
@@ -209,5 +211,9 @@ LaunchFacts conversion::measure(tile::KernelOp kernel) {
   facts.codeFew = countWritten(kernel, costmodel::unrollFew);
   facts.liveNarrow = peakLive(*kernel.getBody(), false);
   facts.liveWide = peakLive(*kernel.getBody(), true);
+  facts.stored = transforms::onlySumsStoredLayers(kernel);
+  facts.waiting = transforms::countWaitingElements(kernel);
+  facts.widestRow = transforms::findWidestRow(kernel);
+  facts.codeWide = transforms::countWideInstructions(kernel);
   return facts;
 }

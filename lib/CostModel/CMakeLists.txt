@@ -17,6 +17,7 @@ add_library(PhasecCostModel STATIC
   Ranker.cpp
   ScheduleFile.cpp
   Schedules.cpp
+  Tiling.cpp
   Timings.cpp)
 target_include_directories(PhasecCostModel PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(PhasecCostModel PUBLIC PhasecLLVM PhasecRuntime)

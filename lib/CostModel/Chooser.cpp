@@ -42,6 +42,24 @@ static std::optional<ScheduleFile::Line> takeLine(ScheduleFile &file,
   return std::nullopt;
 }
 
+static Partition defaultsFor(const ScheduleFile::Line &,
+                             const KernelFacts &facts,
+                             const phasec::TargetInfo &target) {
+  return ruleOfThumb(facts, target);
+}
+
+/// `staged` means something else in a block-tiled schedule, so a line that
+/// gives it is not one unless it says so.
+static Schedule defaultsFor(const ScheduleFile::Line &line,
+                            const LaunchFacts &facts,
+                            const phasec::TargetInfo &target) {
+  auto columns = line.values.find("columns");
+  if (columns != line.values.end())
+    return ruleOfThumb(facts, target, columns->second);
+  return line.values.contains("staged") ? ruleOfThumb(facts, target, false)
+                                        : ruleOfThumb(facts, target);
+}
+
 template <typename Choice>
 const Decision<Choice> &Chooser::choose(StringRef entry, StringRef name,
                                         const typename Choice::Facts &facts) {
@@ -53,7 +71,7 @@ const Decision<Choice> &Chooser::choose(StringRef entry, StringRef name,
     return decision;
 
   if (auto line = takeLine(file, entry, Choice::keyword, name)) {
-    Choice given = decision.choice;
+    Choice given = defaultsFor(*line, facts, target);
     for (auto member : Choice::members())
       if (auto value = line->values.find(member.name);
           value != line->values.end())

@@ -34,7 +34,11 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"divisible", &LaunchFacts::divisible},
       {"spreads", &LaunchFacts::spreads},
       {"sieves", &LaunchFacts::sieves},
-      {"walks", &LaunchFacts::walks}};
+      {"walks", &LaunchFacts::walks},
+      {"stored", &LaunchFacts::stored},
+      {"waiting", &LaunchFacts::waiting},
+      {"widest_row", &LaunchFacts::widestRow},
+      {"code_wide", &LaunchFacts::codeWide}};
   return all;
 }
 
@@ -49,7 +53,8 @@ llvm::ArrayRef<Member<Schedule>> Schedule::members() {
       {"staged", &Schedule::staged},
       {"warpgroups", &Schedule::warpgroups, true},
       {"passes", &Schedule::passes},
-      {"depth", &Schedule::depth}};
+      {"depth", &Schedule::depth},
+      {"columns", &Schedule::columns}};
   return all;
 }
 
@@ -66,6 +71,7 @@ llvm::ArrayRef<Member<KernelFacts>> KernelFacts::members() {
       {"product_inputs", &KernelFacts::productInputs},
       {"weights", &KernelFacts::weights},
       {"largest_matrix", &KernelFacts::largestMatrix},
+      {"widest", &KernelFacts::widest},
       {"reads", &KernelFacts::reads},
       {"gathered", &KernelFacts::gathered},
       {"operations", &KernelFacts::operations}};

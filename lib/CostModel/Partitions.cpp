@@ -8,6 +8,16 @@
 using namespace phasec;
 using namespace phasec::costmodel;
 
+static constexpr int64_t weightsInRegisters = 3 << 13;
+
+/// A wider layer's vectors crowd a block's shared memory. With more pieces,
+/// what crosses their cuts is more than the layers.
+static bool mustStoreLayers(const KernelFacts &facts) {
+  constexpr int64_t widest = 384, mostPieces = 16;
+  return facts.widest > widest ||
+         facts.weights > mostPieces * weightsInRegisters;
+}
+
 Partition costmodel::ruleOfThumb(const KernelFacts &facts,
                                  const TargetInfo &target) {
   // On a CPU a piece's activations stay in the cache. On a GPU a second round's
@@ -18,10 +28,10 @@ Partition costmodel::ruleOfThumb(const KernelFacts &facts,
             .round = facts.stops && facts.searches ? firstRound : 0};
   // A backward launch keeps its activations and weight gradients in registers.
   // While it can, cuts move fewer bytes than stored layers do.
-  constexpr int64_t weights = 3 << 13;
   return {.activations = 320,
-          .weights = weights,
-          .layered = facts.largestMatrix > weights,
+          .weights = weightsInRegisters,
+          .layered = facts.largestMatrix > weightsInRegisters ||
+                     mustStoreLayers(facts),
           .half = true};
 }
 
@@ -53,6 +63,8 @@ static std::vector<Partition> cutsFor(const KernelFacts &facts, Partition rule,
     add(4096, 0, false);
     return cuts;
   }
+  if (mustStoreLayers(facts))
+    return cuts;
   add(160, 3 << 12, false);
   add(320, 3 << 13, false);
   add(640, 3 << 14, false);

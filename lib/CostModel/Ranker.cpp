@@ -99,7 +99,14 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
 
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
-  return rankAll<Schedule>(facts, target, !isBrief(facts, target));
+  // No timing that the model has learned from is of a block-tiled schedule.
+  if (ruleOfThumb(facts, target).columns)
+    return candidates(facts, target);
+  std::vector<Schedule> all =
+      rankAll<Schedule>(facts, target, !isBrief(facts, target));
+  std::ranges::stable_partition(
+      all, [](const Schedule &schedule) { return !schedule.columns; });
+  return all;
 }
 
 std::vector<Partition> costmodel::ranked(const KernelFacts &facts,

@@ -3,6 +3,8 @@
 
 #include "phasec/CostModel/Space.h"
 
+#include "Tiling.h"
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/MathExtras.h"
@@ -17,6 +19,16 @@ int64_t costmodel::spareShared(const LaunchFacts &facts, int64_t items,
                                const TargetInfo &target) {
   // Changing layouts takes at most 40 bytes an item.
   return target.sharedPerBlock - (facts.stash + 40) * items;
+}
+
+int64_t costmodel::spareShared(const LaunchFacts &facts,
+                               const Schedule &schedule,
+                               const TargetInfo &target) {
+  // Tiling leaves only the weight gradients among other work to a block's sums.
+  LaunchFacts left = facts;
+  if (schedule.columns && (facts.stored || !facts.summed))
+    left.stash = 0;
+  return spareShared(left, schedule.width * schedule.warps, target);
 }
 
 /// All the weights if they fit, and else a ring of at most `ring` bytes.
@@ -47,6 +59,16 @@ static int64_t blocksByShared(const LaunchFacts &facts,
       target.blocksHeld(target.sharedPerBlock - spare + schedule.staged,
                         schedule.warps),
       1);
+}
+
+int64_t costmodel::mostUnrolling(const LaunchFacts &facts) {
+  // Longer code takes ptxas many seconds, and then runs at half speed.
+  constexpr int64_t longest = 20'000;
+  // Weight gradients leave few registers for what unrolled loops would share.
+  return facts.codeAll - facts.codeInner <=
+                 (facts.summed ? longest / 4 : longest)
+             ? unrollAll
+             : unrollInner;
 }
 
 static Schedule scheduleForGpu(const LaunchFacts &facts,
@@ -92,6 +114,7 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
   schedule.blocks = std::min(blocksFor(registers, schedule.warps, target),
                              blocksByShared(facts, schedule, target));
   schedule.merge = facts.scattered > 0;
+  schedule.unroll = mostUnrolling(facts);
   schedule.resident = 168;
   schedule.warpgroups = target.hasWarpgroups && schedule.warps % 4 == 0;
   return schedule;
@@ -99,6 +122,15 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
 
 Schedule costmodel::ruleOfThumb(const LaunchFacts &facts,
                                 const TargetInfo &target) {
+  return ruleOfThumb(facts, target, prefersTiling(facts, target));
+}
+
+Schedule costmodel::ruleOfThumb(const LaunchFacts &facts,
+                                const TargetInfo &target, bool isTiled) {
+  if (isTiled && canTile(facts, target))
+    if (std::vector<Schedule> all = tiledCandidates(facts, target);
+        !all.empty())
+      return all.front();
   if (target.isGpu())
     return scheduleForGpu(facts, target);
   // Light kernels take longer runs, which the prefetcher can follow.
@@ -140,8 +172,8 @@ public:
 } // namespace
 
 /// Only limits that change the code.
-static Grid::Values unrollsFor(const LaunchFacts &facts) {
-  Grid::Values limits = {unrollAll};
+static Grid::Values unrollsFor(const LaunchFacts &facts, int64_t most) {
+  Grid::Values limits = {most};
   if (facts.codeInner != facts.codeAll)
     limits.push_back(unrollInner);
   // Lanes share only the iterations of a loop that is unrolled.
@@ -234,6 +266,8 @@ std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
   // One block has nothing to choose.
   if (facts.items && facts.items <= 32)
     return {rule};
+  if (rule.columns)
+    return tiledCandidates(facts, target);
   Grid grid(rule);
   if (!target.isGpu()) {
     grid.vary(&Schedule::width, {target.subgroupWidth / 2, target.subgroupWidth,
@@ -249,11 +283,13 @@ std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
   }
   if (rule.merge && facts.writes)
     grid.vary(&Schedule::merge, {false, true});
-  grid.vary(&Schedule::unroll, unrollsFor(facts));
+  grid.vary(&Schedule::unroll, unrollsFor(facts, rule.unroll));
   std::erase_if(grid.schedules, [&](const Schedule &schedule) {
     return schedule == rule ||
            schedule.warps * schedule.blocks > target.mostWarps;
   });
   grid.schedules.insert(grid.schedules.begin(), rule);
+  if (canTile(facts, target))
+    llvm::append_range(grid.schedules, tiledCandidates(facts, target));
   return std::move(grid.schedules);
 }

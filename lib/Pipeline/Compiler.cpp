@@ -91,10 +91,20 @@ lowerLaunch(const runtime::Binary &launch, MLIRContext &context,
   return bitcode;
 }
 
+static llvm::Error layOut(ModuleOp module, const frontend::Sources &sources,
+                          const TargetInfo &machine) {
+  return runPasses(module, sources, [&](OpPassManager &passes) {
+    addLayoutPasses(passes, machine);
+  });
+}
+
 llvm::Expected<Compiled>
 pipeline::lowerKernels(ModuleOp module, const frontend::Sources &sources,
                        const TargetInfo &machine,
                        const CompileOptions &options) {
+  // The plan has each kernel's tensors in the order of their first use.
+  if (llvm::Error error = layOut(module, sources, machine))
+    return error;
   Compiled compiled;
   compiled.plan = schedule::exportPlan(module);
   compiled.plan.messages = exportMessages(module, sources);
@@ -183,6 +193,8 @@ llvm::Expected<std::string> pipeline::emit(const frontend::Request &request,
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();
+  if (llvm::Error error = layOut(*scheduled->module, request.sources, machine))
+    return error;
   if (stage == Stage::Tile)
     return printModule(*scheduled->module);
   return emitLowered(*scheduled->module, request.sources, machine, stage);
@@ -193,10 +205,12 @@ static llvm::SetVector<StringRef> passNames(const TargetInfo &machine,
                                             bool isLowering) {
   OpPassManager passes;
   costmodel::Chooser chooser(machine);
-  if (isLowering)
+  if (isLowering) {
+    addLayoutPasses(passes, machine);
     addLoweringPasses(passes, machine, /*isSimulated=*/false);
-  else
+  } else {
     addSchedulePasses(passes, chooser);
+  }
   llvm::SetVector<StringRef> names;
   for (const Pass &pass : passes.getPasses())
     names.insert(pass.getArgument());
@@ -227,6 +241,7 @@ pipeline::emitAfter(const frontend::Request &request, const TargetInfo &machine,
   if (!scheduled)
     return scheduled.takeError();
   auto addLowering = [&](OpPassManager &passes) {
+    addLayoutPasses(passes, machine);
     addLoweringPasses(passes, machine, /*isSimulated=*/false);
   };
   if (isLate)

@@ -10,6 +10,7 @@
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Schedule/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -94,9 +95,12 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
   passes.addPass(schedule::createFlattenKernels());
-  if (chooser.target.isGpu())
+  if (chooser.target.isGpu()) {
+    passes.addPass(transforms::createAccumulateSumsPass());
     passes.addPass(
-        conversion::createSplitLongLaunchesPass({.target = chooser.target}));
+        transforms::createSplitLongLaunchesPass({.target = chooser.target}));
+  }
+  passes.addPass(transforms::createHoistPaddingPass());
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(conversion::createRollArraysPass());
   passes.addPass(phase::createSimplifyPass());
@@ -112,10 +116,21 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // These look at each launch as it will run, so nothing may be left to remove.
   passes.addPass(schedule::createPlaceScratch());
   passes.addPass(conversion::createChooseSchedulesPass(chooser));
+}
 
-  // It changes no choice, and the cost model knows kernels as they are before.
-  if (chooser.target.isGpu())
-    passes.addPass(conversion::createScaleProductsPass());
+void pipeline::addLayoutPasses(OpPassManager &passes,
+                               const TargetInfo &machine) {
+  if (!machine.isGpu())
+    return;
+  // First, or `tile-layers` would take the biases away from their matrices.
+  passes.addPass(transforms::createTileGradientsPass());
+  passes.addPass(transforms::createWidenMapsPass());
+  passes.addPass(transforms::createTileLayersPass({.target = machine}));
+  passes.addPass(transforms::createPlaceBuffersPass({.target = machine}));
+  passes.addPass(transforms::createRequestWeightsPass());
+
+  // For the products and the weight gradients that are left in registers.
+  passes.addPass(conversion::createScaleProductsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

@@ -25,27 +25,34 @@ using namespace phasec::phase;
 using namespace phasec::schedule;
 
 /// Whether an op is repeated rather than stored, because its operands are no
-/// larger: it rearranges or widens them, or reads an earlier loop's row.
-static bool isRepeated(Operation *op) {
+/// larger: it rearranges or widens them, or reads an earlier loop's row. With
+/// `half`, a weight gradient is to read nothing but padded rows of halves.
+static bool isRepeated(Operation *op, bool half) {
   if (auto read = dyn_cast<ExtractOp>(op))
     return read.getArray().getParentBlock() != op->getBlock() &&
-           read.getIndex() == op->getBlock()->getArgument(0);
-  // In `f16`, its parts would each have a unit of their own.
-  if (isa<ConcatOp>(op) && narrowType(op).isF16() &&
-      partitionOf(op->getParentOfType<KernelOp>()).getHalf())
-    return false;
-  if (auto slice = dyn_cast<SliceOp>(op))
-    return slice.getInput().getDefiningOp<arith::ExtFOp>();
-  return onlyRearranges(op) || isa<arith::ExtFOp>(op) || !op->getNumOperands();
+           read.getIndex() == op->getBlock()->getArgument(0) &&
+           (!half || (!getElementTypeOrSelf(read.getType()).isF32() &&
+                      sizeOf(read.getType()) % 8 == 0));
+  if (isa<SliceOp, arith::ExtFOp>(op)) {
+    Operation *source = op->getOperand(0).getDefiningOp();
+    return source && (isa<arith::ExtFOp>(op) || isa<arith::ExtFOp>(source)) &&
+           isRepeated(source, half);
+  }
+  if (half)
+    return isa<ReshapeOp>(op) ? sizeOf(op->getResult(0).getType()) % 8 == 0
+                              : isa<SinkOp>(op) || constantOf(op->getResult(0));
+  return onlyRearranges(op) || !op->getNumOperands();
 }
 
-/// A concatenation, with zeros up to the 16 bytes that move at once.
+/// With zeros up to the 16 bytes that move at once.
 static Value padded(OpBuilder &builder, Value row) {
   auto concat = row.getDefiningOp<ConcatOp>();
   int64_t missing = -sizeOf(row.getType()) & 7;
-  if (!concat || !missing || shapeOf(row.getType()).size() != 1)
+  if (!missing || shapeOf(row.getType()).size() != 1)
     return row;
-  SmallVector<Value> parts(concat.getInputs());
+  SmallVector<Value> parts{row};
+  if (concat)
+    parts = llvm::to_vector_of<Value>(concat.getInputs());
   parts.push_back(createZero(builder, row.getLoc(),
                              stackedType(builder.getF32Type(), missing)));
   return ConcatOp::create(builder, row.getLoc(), parts);
@@ -53,17 +60,22 @@ static Value padded(OpBuilder &builder, Value row) {
 
 /// Finds what a map must stack for another to have `value`, and the ops that
 /// the other repeats, each after its operands.
-static void findParts(Value value, MapOp map, SetVector<Value> &stored,
+static void findParts(Value value, MapOp map, bool half,
+                      SetVector<Value> &stored,
                       SetVector<Operation *> &repeated) {
   Operation *op = value.getDefiningOp();
-  if (!op || op->getParentOp() != map)
+  if (!op || op->getParentOp() != map) {
+    if (half && isa<RankedTensorType>(value.getType()) &&
+        llvm::any_of(value.getUsers(), llvm::IsaPred<OuterAddOp>))
+      stored.insert(value);
     return;
-  if (!isRepeated(op)) {
+  }
+  if (!isRepeated(op, half)) {
     stored.insert(value);
     return;
   }
   for (Value operand : op->getOperands())
-    findParts(operand, map, stored, repeated);
+    findParts(operand, map, half, stored, repeated);
   repeated.insert(op);
 }
 
@@ -73,13 +85,14 @@ static ValueRange stackToo(MapOp &map, ArrayRef<Value> values, bool half) {
   SmallVector<Value> rows(values);
   for (Value &row : rows)
     if (half && getElementTypeOrSelf(row).isF32()) {
-      builder.setInsertionPointAfterValue(row);
+      if (row.getParentBlock() == map.getBody())
+        builder.setInsertionPointAfterValue(row);
+      else
+        builder.setInsertionPoint(map.getYield());
       row = padded(builder, row);
       row = arith::TruncFOp::create(
           builder, row.getLoc(),
-          valueType(shapeOf(row.getType()),
-                    narrowType(row.getParentBlock()->getParentOp())),
-          row);
+          valueType(shapeOf(row.getType()), narrowType(map)), row);
     }
   map.getYield()->insertOperands(0, rows);
   std::unique_ptr<Block> body(
@@ -157,7 +170,7 @@ static void readInputs(MapOp backward, bool half) {
   SetVector<Value> inputs;
   SetVector<Operation *> repeated;
   for (OuterAddOp outer : backward.getOps<OuterAddOp>())
-    findParts(outer.getColumns(), backward, inputs, repeated);
+    findParts(outer.getColumns(), backward, half, inputs, repeated);
   llvm::MapVector<Value, Value> twinOf;
   MapOp forward = findForward(backward, inputs.getArrayRef(), twinOf);
   if (!forward)
@@ -244,7 +257,7 @@ static void moveGradients(MapOp &backward, ArrayRef<Group> groups, bool half) {
     SetVector<Operation *> &ops = bodies.emplace_back();
     for (Operation *write : group.writes) {
       for (Value operand : write->getOperands())
-        findParts(operand, backward, stored, ops);
+        findParts(operand, backward, half, stored, ops);
       ops.insert(write);
     }
   }

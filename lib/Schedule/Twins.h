@@ -18,6 +18,8 @@ public:
 
 private:
   bool match(mlir::Value first, mlir::Value second);
+  bool match(mlir::Block &first, mlir::Block &second);
+  bool match(mlir::Operation *first, mlir::Operation *second);
 
   mlir::Block *firstBody;
   llvm::DenseSet<std::pair<mlir::Value, mlir::Value>> arguments;

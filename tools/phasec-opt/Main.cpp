@@ -8,6 +8,7 @@
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Pipeline/Passes.h"
 #include "phasec/Schedule/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "mlir/Pass/PassRegistry.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -44,8 +45,13 @@ static void registerPipelines(std::deque<costmodel::Chooser> &choosers) {
         pipeline::addSchedulePasses(passes,
                                     choosers.emplace_back(options.target));
       });
+  mlir::PassPipelineRegistration<MachineOptions>(
+      "layout-pipeline", "Carries out the launches' schedules",
+      [](mlir::OpPassManager &passes, const MachineOptions &options) {
+        pipeline::addLayoutPasses(passes, options.target);
+      });
   mlir::PassPipelineRegistration<LoweringOptions>(
-      "lowering-pipeline", "From scheduled launches to the LLVM dialect",
+      "lowering-pipeline", "From there to the LLVM dialect",
       [](mlir::OpPassManager &passes, const LoweringOptions &options) {
         pipeline::addLoweringPasses(passes, options.target, options.simulated);
       });
@@ -59,6 +65,7 @@ int main(int argc, char **argv) {
   mlir::registerPass(phase::createSimplifyPass);
   mlir::registerPass(phase::createRoundCorrectlyPass);
   schedule::registerSchedulePasses();
+  transforms::registerTransformsPasses();
   conversion::registerConversionPasses();
   conversion::registerSimtPasses();
   autodiff::registerAutodiffPasses();

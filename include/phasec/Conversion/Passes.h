@@ -3,7 +3,7 @@
 #ifndef PHASEC_CONVERSION_PASSES_H
 #define PHASEC_CONVERSION_PASSES_H
 
-#include "phasec/Conversion/TargetOption.h"
+#include "phasec/Transforms/TargetOption.h"
 
 #include "mlir/Pass/Pass.h"
 

@@ -77,6 +77,15 @@ struct LaunchFacts {
   /// Whether a loop goes through rows of scratch, as one along a ray does.
   int64_t walks = 0;
 
+  /// Whether all its work is the weight gradients of stored layers.
+  int64_t stored = 0;
+  /// The most elements of wide arrays that wait in registers during a product.
+  int64_t waiting = 0;
+  /// The longest array that it sums or writes outside loops.
+  int64_t widestRow = 0;
+  /// The instructions of its wide arrays, if each element has its own.
+  int64_t codeWide = 0;
+
   static llvm::ArrayRef<Member<LaunchFacts>> members();
 };
 
@@ -87,6 +96,7 @@ struct Schedule {
 
   int64_t width = 32, warps = 8, blocks = 1, unroll = unrollAll, merge = 0;
   int64_t resident = 0, staged = 0, warpgroups = 0, passes = 1, depth = 3;
+  int64_t columns = 0;
 
   static llvm::ArrayRef<Member<Schedule>> members();
   bool operator==(const Schedule &) const = default;
@@ -105,6 +115,8 @@ struct KernelFacts {
   int64_t stops = 0, searches = 0;
   /// Products, their summed input widths and weights, and the most in one.
   int64_t products = 0, productInputs = 0, weights = 0, largestMatrix = 0;
+  /// The most inputs or outputs of a product.
+  int64_t widest = 0;
   /// The table reads of one sample, and the bytes of the largest table.
   int64_t reads = 0, gathered = 0;
   /// The scalar operations of one sample.
@@ -154,6 +166,21 @@ std::vector<Partition> candidates(const KernelFacts &facts,
 /// negative if none.
 int64_t spareShared(const LaunchFacts &facts, int64_t items,
                     const TargetInfo &target);
+
+/// The same, under a schedule that may be block-tiled.
+int64_t spareShared(const LaunchFacts &facts, const Schedule &schedule,
+                    const TargetInfo &target);
+
+/// Whether the launch can have a schedule with `columns`.
+bool canTile(const LaunchFacts &facts, const TargetInfo &target);
+/// What such a schedule must stage.
+int64_t leastStaged(const LaunchFacts &facts, const Schedule &schedule);
+/// The part of that in which a weight gradient keeps its items' units.
+inline constexpr int64_t outerSumOverhead = 1024;
+
+/// The heuristic's schedule of one kind, if the launch can have that kind.
+Schedule ruleOfThumb(const LaunchFacts &facts, const TargetInfo &target,
+                     bool isTiled);
 
 /// Most rays that meet a surface stop within this many samples.
 inline constexpr int64_t firstRound = 24;

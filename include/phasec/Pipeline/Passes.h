@@ -25,7 +25,10 @@ void addReferencePasses(mlir::OpPassManager &passes);
 void addSchedulePasses(mlir::OpPassManager &passes,
                        costmodel::Chooser &chooser);
 
-/// From scheduled tile kernels to the LLVM dialect.
+/// Carries out the kernels' schedules, within the tile dialect.
+void addLayoutPasses(mlir::OpPassManager &passes, const TargetInfo &machine);
+
+/// From there to the LLVM dialect.
 void addLoweringPasses(mlir::OpPassManager &passes, const TargetInfo &machine,
                        bool isSimulated);
 

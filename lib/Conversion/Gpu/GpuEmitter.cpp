@@ -1,8 +1,10 @@
 // The frame of a GPU kernel, its lanes, and its special functions.
 
 #include "GpuEmitter.h"
+#include "Chunks/OuterSum.h"
 #include "Quotients.h"
 
+#include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 
 #include "llvm/ADT/TypeSwitch.h"
@@ -34,7 +36,7 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
       width(schedule.getWidth()), lanesPerItem(warpSize / width),
       numRows(width / 8), stagingBytes(2 * (16 * width + 64)),
       residentLeft(schedule.getResident()) {
-  hasProducts = usesTensorCores(kernel);
+  hasProducts = usesTensorCores(kernel) || schedule.getColumns();
   kernel.walk([&](Operation *op) { hasSums |= sumsOverBlock(op); });
 }
 
@@ -47,6 +49,13 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       warmScalars();
       int64_t start = stagingBytes * schedule.getWarps();
       stashStart = start + Weights::bytesFor(kernel);
+      if (schedule.getColumns()) {
+        start = llvm::alignTo(start, 128);
+        stashStart = start + ChunkEmitter::sharedBytes(kernel);
+        Value own;
+        code.atEntry([&] { own = sharedMemory(start, stashStart - start); });
+        chunks.emplace(*this, own);
+      }
       weights.emplace(code, warp, kernel,
                       sharedMemory(start, stashStart - start));
       weights->begin([&](Value table) { return pointerOf(table); });
@@ -57,16 +66,16 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
         if (sumsOverBlock(op))
           largest = std::max(largest, stashBytes(op) * blockItems);
       });
-      stashStart += computeCommonVectors(stashStart, machine.sharedPerBlock -
-                                                         stashStart - largest);
+      if (!chunks)
+        stashStart += computeCommonVectors(
+            stashStart, machine.sharedPerBlock - stashStart - largest);
       planRing();
       fillRing(begin);
     }
     // The next launch begins at a table's start, and finds that in the cache.
-    for (pass = schedule.getPasses() - 1; pass >= 0; --pass) {
+    auto emitItems = [&] {
       loopInputs.clear();
       prefetched.clear();
-      warmTables();
       code.forRange(begin, numItems, roundItems, [&](Value first) {
         firstOfBlock = first;
         firstOfWarp = code.add(first, code.mul(warp.index, width));
@@ -75,7 +84,19 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
                                                code.add(numItems, -1));
         emitItem(item, code.less(item, numItems));
       });
-    }
+    };
+    int64_t passes = schedule.getPasses();
+    if (passes > 1 && schedule.getUnroll() < costmodel::unrollAll)
+      code.forRange(passes, [&](Value done) {
+        pass = code.sub(code.i32(passes - 1), done);
+        emitItems();
+      });
+    else
+      for (int64_t number = passes - 1; number >= 0; --number) {
+        pass = code.i32(number);
+        warmTables(number);
+        emitItems();
+      }
     if (weights && weights->streamsIn(kernel))
       weights->close();
     // Another slice may follow, and fill the ring again.
@@ -92,7 +113,12 @@ int64_t GpuEmitter::emitKernel() {
   gatherSums();
   findWalks();
   slices = countSlices();
-  if (slices == 1) {
+  if (auto sums = kernel.getBody()->getOps<tile::OuterSumOp>(); !sums.empty()) {
+    for (tile::OuterSumOp sum : sums)
+      emitOuterSum(code, warp, sum, numItems,
+                   sharedMemory(0, schedule.getStaged()),
+                   [&](Value handle) { return pointerOf(handle); });
+  } else if (slices == 1) {
     emitBlockItems(warp.block, warp.blocks);
   } else {
     // Neighbouring blocks take the slices of the same items, and so share their
@@ -133,9 +159,10 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
     return Lockstep::Block;
   Lockstep needed = Lockstep::None;
   op->walk([&](Operation *inner) {
-    if (hasProducts && sumsOverBlock(inner))
+    if (isa<tile::MatmulOp>(inner) || (hasProducts && sumsOverBlock(inner)))
       needed = Lockstep::Block;
-    else if (isa<tile::MmaOp, phase::ClaimOp>(inner) ||
+    else if (isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
+                 inner) ||
              (walks.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread && sharesIterations(inner)))
       needed = std::max(needed, Lockstep::Warp);

@@ -11,6 +11,7 @@
 #define PHASEC_CONVERSION_GPU_GPUEMITTER_H
 
 #include "../Emitter.h"
+#include "Chunks/ChunkEmitter.h"
 #include "ListWalks.h"
 #include "Stashes.h"
 #include "Weights.h"
@@ -63,6 +64,8 @@ public:
   int64_t emitKernel() override;
 
 private:
+  friend class ChunkEmitter;
+
   // GpuEmitter.cpp
 
   void emitBlockItems(Value block, Value blocks);
@@ -112,6 +115,7 @@ private:
   SmallVector<Value> loadIf(const Run &run, Value active);
   void writeIf(const Run &run, ArrayRef<Value> values, phase::Combine combine,
                Value active);
+  void writeAt(Value pointer, ArrayRef<Value> values, phase::Combine combine);
   Value mergeNeighbours(Value key, Value active,
                         llvm::MutableArrayRef<Value> values);
   void addAcrossLanes(const Run &run, llvm::MutableArrayRef<Value> values,
@@ -191,7 +195,7 @@ private:
   /// Before a block brings in its weights.
   void warmScalars();
   /// Before a pass.
-  void warmTables();
+  void warmTables(int64_t number);
 
   // Products.cpp
 
@@ -260,6 +264,8 @@ private:
   /// stashes.
   int64_t stagingBytes, stashStart = 0, sharedBytes = 0;
   std::optional<Weights> weights;
+  /// For a block-tiled kernel.
+  std::optional<ChunkEmitter> chunks;
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;
   Ring ring;
@@ -296,7 +302,7 @@ private:
   llvm::DenseSet<Value> common;
   llvm::DenseMap<std::pair<Value, int64_t>, Value> rowValues;
   /// Which of the schedule's passes over the items is being emitted.
-  int64_t pass = 0;
+  Value pass;
   /// True while the lanes of an item run different iterations.
   bool spread = false;
   /// What to emit once the block has run all of its items.

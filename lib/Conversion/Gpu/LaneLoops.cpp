@@ -120,9 +120,17 @@ phase::MapOp conversion::divisibleLoop(tile::KernelOp kernel) {
 void GpuEmitter::emitPass(phase::MapOp map) {
   int64_t count = *Code::asInteger(map.getCount()),
           passes = schedule.getPasses();
-  for (int64_t index = pass * count / passes;
-       index < (pass + 1) * count / passes; ++index)
-    emitBlock(*map.getBody(), {Array::of(code.i32(index))});
+  Value first = code.div(code.mul(pass, count), passes);
+  Value end = code.div(code.mul(code.add(pass, 1), count), passes);
+  auto emit = [&](Value index) {
+    emitBlock(*map.getBody(), {Array::of(index)});
+  };
+  if (!Code::isConstant(pass))
+    return within(map, Lockstep::Warp,
+                  [&] { code.forRange(first, end, code.i32(1), emit); });
+  for (int64_t index = *Code::asInteger(first); index < Code::asInteger(end);
+       ++index)
+    emit(code.i32(index));
 }
 
 // Two unrolled loops over the cells around one point compute the same
@@ -157,6 +165,8 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 }
 
 void GpuEmitter::emitOp(Operation *op) {
+  if (chunks && chunks->emit(op))
+    return;
   if (emitInWalk(op))
     return;
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))

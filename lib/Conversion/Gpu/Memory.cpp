@@ -48,21 +48,24 @@ SmallVector<Value> GpuEmitter::load(const Run &run) {
   return loadIf(run, anyRow ? code.boolean(true) : mask);
 }
 
+void GpuEmitter::writeAt(Value pointer, ArrayRef<Value> values,
+                         Combine combine) {
+  if (std::optional<Bands> bands = Bands::at(code, kernel, pointer))
+    return combine == Combine::Set ? bands->store(values) : bands->add(values);
+  if (combine == Combine::Set)
+    return code.store(values.size() == 1 ? values[0] : code.pack(values),
+                      pointer);
+  if (combine == Combine::Add && values[0].getType().isF32())
+    return warp.reduce(pointer, values);
+  for (auto [at, value] : llvm::enumerate(values))
+    combineAtomically(code.advance(pointer, value.getType(), code.i32(at)),
+                      value, combine);
+}
+
 void GpuEmitter::writeIf(const Run &run, ArrayRef<Value> values,
                          Combine combine, Value active) {
   code.ifThen(active, [&] {
-    Value pointer = addressOf(run, run.place.start);
-    if (std::optional<Bands> bands = Bands::at(code, kernel, pointer))
-      return combine == Combine::Set ? bands->store(values)
-                                     : bands->add(values);
-    if (combine == Combine::Set)
-      return code.store(values.size() == 1 ? values[0] : code.pack(values),
-                        pointer);
-    if (combine == Combine::Add && run.place.storage.isF32())
-      return warp.reduce(pointer, values);
-    for (auto [at, value] : llvm::enumerate(values))
-      combineAtomically(code.advance(pointer, value.getType(), code.i32(at)),
-                        value, combine);
+    writeAt(addressOf(run, run.place.start), values, combine);
   });
 }
 

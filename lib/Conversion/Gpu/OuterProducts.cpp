@@ -26,7 +26,7 @@ struct GpuEmitter::Tiles {
 bool conversion::usesTensorCores(Operation *op) {
   return op
       ->walk([](Operation *inner) {
-        return isa<tile::MmaOp, phase::OuterAddOp>(inner)
+        return isa<tile::MmaOp, tile::MatmulOp, phase::OuterAddOp>(inner)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })

@@ -79,7 +79,7 @@ static double timesOf(Operation *op) {
 // Memory gives a table in order several times faster than in the pieces that
 // adds miss. Passes are taken to go through it in order too. Reads do not hold
 // each other up as adds do, and gain nothing.
-void GpuEmitter::warmTables() {
+void GpuEmitter::warmTables(int64_t number) {
   struct Use {
     Value handle;
     double times = 0;
@@ -109,8 +109,8 @@ void GpuEmitter::warmTables() {
     int64_t pieces = bytes / prefetchBytes;
     code.ifThen(code.less(code.i32(16 * pieces / use.times), numItems), [&] {
       Value first = code.add(code.mul(warp.block, threads), warp.thread);
-      code.forRange(code.add(first, pieces * pass / passes),
-                    code.i32(pieces * (pass + 1) / passes),
+      code.forRange(code.add(first, pieces * number / passes),
+                    code.i32(pieces * (number + 1) / passes),
                     code.mul(warp.blocks, threads), [&](Value piece) {
                       warp.prefetch(code.advance(
                           pointerOf(use.handle), code.builder.getI8Type(),

@@ -94,8 +94,31 @@ public:
   }
 
   Value fold(ConcatOp op) {
-    return op.getInputs().size() == 1 ? op.getInputs()[0]
-                                      : joinConstants(op.getInputs());
+    if (op.getInputs().size() == 1)
+      return op.getInputs()[0];
+    if (Value joined = joinConstants(op.getInputs()))
+      return joined;
+    // The pieces of one array, in order, are that array.
+    Value array;
+    int64_t end = 0;
+    auto comesNext = [&](Value source, std::optional<int64_t> first,
+                         int64_t length) {
+      array = array ? array : source;
+      return source == array && first == std::exchange(end, end + length);
+    };
+    auto isNextRow = [&](Value input) {
+      auto row = input.getDefiningOp<ExtractOp>();
+      return row && comesNext(row.getArray(), constantIndex(row.getIndex()), 1);
+    };
+    for (Value input : op.getInputs()) {
+      auto slice = input.getDefiningOp<SliceOp>();
+      auto stack = input.getDefiningOp<StackOp>();
+      if (slice
+              ? !comesNext(slice.getInput(), slice.getOffset(), lengthOf(slice))
+              : !stack || !llvm::all_of(stack.getInputs(), isNextRow))
+        return {};
+    }
+    return array.getType() == type ? array : Value();
   }
 
   Value fold(SliceOp op) {

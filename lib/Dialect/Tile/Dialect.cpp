@@ -12,6 +12,10 @@ using namespace phasec;
 using namespace phasec::tile;
 
 #include "Tile/Dialect.cpp.inc"
+#include "Tile/Enums.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "Tile/Types.cpp.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "Tile/Attributes.cpp.inc"
@@ -20,8 +24,10 @@ using namespace phasec::tile;
 #include "Tile/Ops.cpp.inc"
 
 void TileDialect::initialize() {
-  addAttributes<PartitionAttr, ScheduleAttr>();
+  addAttributes<FragmentsAttr, PartitionAttr, ScheduleAttr>();
+  addTypes<BufferType>();
   addOperations<KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
+  addChunkOperations();
 }
 
 LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
@@ -42,7 +48,8 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
                                    int64_t width, int64_t warps, int64_t blocks,
                                    int64_t unroll, bool, int64_t resident,
                                    int64_t staged, bool warpgroups,
-                                   int64_t passes, int64_t depth) {
+                                   int64_t passes, int64_t depth,
+                                   int64_t columns) {
   if (depth < 2 || depth > 8)
     return error() << "'depth' must be from 2 to 8";
   if (passes < 1 || passes > 64)
@@ -59,6 +66,11 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
                       "and 'staged' is a multiple of 128";
   if (warpgroups && warps % 4)
     return error() << "'warpgroups' needs a multiple of 4 warps";
+  if (columns &&
+      (!llvm::isPowerOf2_64(columns) || columns < 16 || columns > 256))
+    return error() << "'columns' must be 0, or a power of two from 16 to 256";
+  if (columns && warps % 4)
+    return error() << "'columns' needs a multiple of 4 warps";
   return success();
 }
 

@@ -6,6 +6,10 @@
 #include "phasec/Dialect/Phase/Ops.h"
 
 #include "Tile/Dialect.h.inc"
+#include "Tile/Enums.h.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "Tile/Types.h.inc"
 
 #define GET_ATTRDEF_CLASSES
 #include "Tile/Attributes.h.inc"

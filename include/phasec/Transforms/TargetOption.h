@@ -1,7 +1,7 @@
 // Lets a pass take a machine as an option, by its name.
 
-#ifndef PHASEC_CONVERSION_TARGETOPTION_H
-#define PHASEC_CONVERSION_TARGETOPTION_H
+#ifndef PHASEC_TRANSFORMS_TARGETOPTION_H
+#define PHASEC_TRANSFORMS_TARGETOPTION_H
 
 #include "phasec/TargetInfo/TargetInfo.h"
 
@@ -32,4 +32,4 @@ public:
   }
 };
 
-#endif // PHASEC_CONVERSION_TARGETOPTION_H
+#endif // PHASEC_TRANSFORMS_TARGETOPTION_H

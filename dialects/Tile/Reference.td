@@ -1,0 +1,4 @@
+// All of the tile dialect, for its reference page.
+
+include "Tile/Ops.td"
+include "Tile/ChunkOps.td"

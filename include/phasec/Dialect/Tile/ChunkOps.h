@@ -1,0 +1,30 @@
+// The ops of a block-tiled kernel.
+
+#ifndef PHASEC_DIALECT_TILE_CHUNKOPS_H
+#define PHASEC_DIALECT_TILE_CHUNKOPS_H
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::tile {
+
+/// A chunk's width is a multiple of this, which is one step of a product.
+inline constexpr int64_t narrowestChunk = 16;
+
+/// The powers of two that `tile.pack` leaves above a row's largest element.
+inline constexpr int64_t packingRoom = 3;
+
+bool isChunk(mlir::Type type);
+mlir::RankedTensorType chunkType(int64_t width, mlir::Type element);
+
+/// Whether this is `f16` or `bf16`, or an array of them.
+bool isHalf(mlir::Type type);
+
+/// Whether a table's or a sink's rows are stored as bits.
+bool holdsBits(mlir::Value handle);
+
+} // namespace phasec::tile
+
+#define GET_OP_CLASSES
+#include "Tile/ChunkOps.h.inc"
+
+#endif // PHASEC_DIALECT_TILE_CHUNKOPS_H

@@ -1,0 +1,18 @@
+// The passes that reshape launches, and make them block-tiled.
+
+#ifndef PHASEC_TRANSFORMS_PASSES_H
+#define PHASEC_TRANSFORMS_PASSES_H
+
+#include "phasec/Transforms/TargetOption.h"
+
+#include "mlir/Pass/Pass.h"
+
+namespace phasec::transforms {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_REGISTRATION
+#include "Tile/TransformsPasses.h.inc"
+
+} // namespace phasec::transforms
+
+#endif // PHASEC_TRANSFORMS_PASSES_H

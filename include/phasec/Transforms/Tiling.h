@@ -1,0 +1,34 @@
+// What can be block-tiled.
+
+#ifndef PHASEC_TRANSFORMS_TILING_H
+#define PHASEC_TRANSFORMS_TILING_H
+
+#include "phasec/Dialect/Tile/Ops.h"
+
+namespace phasec::transforms {
+
+/// A shorter array stays whole, unless it is a product's input or result.
+inline constexpr int64_t narrowestTiled = 32;
+
+/// No chunk of a chain is wider. A row of bits has a word for so many columns.
+inline constexpr int64_t widestChunk = 128;
+
+/// The module's kernels whose schedules have `columns`.
+llvm::SmallVector<tile::KernelOp> tiledKernels(mlir::ModuleOp module);
+
+/// Whether all that a kernel does can become `tile.outer_sum`.
+bool onlySumsStoredLayers(tile::KernelOp kernel);
+
+/// The most elements of wide arrays that a chain in registers would keep while
+/// it runs a product, besides that product's own.
+int64_t countWaitingElements(tile::KernelOp kernel);
+
+/// The longest array that a loop over chunks would sum or write.
+int64_t findWidestRow(tile::KernelOp kernel);
+
+/// About the instructions that such a chain's wide arrays would become.
+int64_t countWideInstructions(tile::KernelOp kernel);
+
+} // namespace phasec::transforms
+
+#endif // PHASEC_TRANSFORMS_TILING_H

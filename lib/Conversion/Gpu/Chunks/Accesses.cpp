@@ -1,0 +1,278 @@
+// Reads chunks from tensors, and writes them.
+
+#include "ChunkEmitter.h"
+
+#include "../Bands.h"
+#include "../GpuEmitter.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+using phase::Combine;
+
+/// The tiles that are written in one branch, and so are in registers at once.
+static constexpr int64_t tilesInBranch = 8;
+
+/// A word of bits has two for each of so many columns' tiles.
+static constexpr int64_t columnsInWord = 128;
+
+static int64_t rowSizeOf(Operation *access, ValueRange indices) {
+  return phase::sizeOf(
+      phase::rowType(phase::contentsOf(access->getOperand(0)), indices.size()));
+}
+
+/// A write's `valid` says whether to write, and a read's whether the words
+/// count. Either way `start` can be read.
+SmallVector<Place> ChunkEmitter::placesOf(Operation *access,
+                                          ValueRange indices) {
+  Value handle = access->getOperand(0);
+  Place place = items.placeOf(handle, indices);
+  if (llvm::equal(indices, ValueRange(items.kernel.getIndex())) &&
+      std::cmp_less_equal(items.kernel.getMaxItems().value_or(INT64_MAX),
+                          phase::contentsOf(handle).getDimSize(0)))
+    place.valid = code.boolean(true);
+  SmallVector<Place> rows = items.placesOfRows(place);
+  for (auto [row, one] : llvm::enumerate(rows)) {
+    Value running = code.both(one.valid, items.ofRow(items.mask, row));
+    one.start = code.orZero(Code::isConstant(place.start) ? one.valid : running,
+                            one.start);
+    if (isa<phase::SinkType>(handle.getType()))
+      one.valid = running;
+  }
+  return rows;
+}
+
+/// That of the row's first element, for a column that is outside it.
+Value ChunkEmitter::addressOf(const Place &place, const ChunkColumns &columns,
+                              int64_t tile, int64_t side, int64_t size) {
+  auto at = [&](Value column) {
+    return items.addressOf(items.runAt(place, column, 1), place.start);
+  };
+  if (!columns.isInside(tile, size))
+    return at(code.orZero(columns.has(code, warp, tile, side, size),
+                          columns.column(code, warp, tile, side)));
+  // The tiles inside share one address, and differ by constants.
+  int64_t first = std::max<int64_t>(0, (7 - columns.offset) / 8);
+  return code.advance(
+      at(columns.column(code, warp, first, side)), place.storage,
+      code.i32(8 * (tile - first) * std::max<int64_t>(place.panel, 1)));
+}
+
+Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
+  auto &places = chunks[op].places;
+  if (!places)
+    places =
+        std::make_shared<SmallVector<Place>>(placesOf(op, op.getIndices()));
+  ChunkColumns columns =
+      columnsOf(op.getColumn(), op.getType(), op.getOffset());
+  int64_t size = rowSizeOf(op, op.getIndices());
+  Fragment words;
+  for (const Place &place : *places) {
+    auto load = [&](Type type, int64_t side) -> Value {
+      if (columns.isOutside(tile, size))
+        return code.zero(type);
+      auto loaded = code.create<LLVM::LoadOp>(
+          type, addressOf(place, columns, tile, side, size));
+      loaded.setInvariant(true);
+      return loaded;
+    };
+    Value pair =
+        items.runLength(place, size) > 1 && columns.offset % 2 == 0
+            ? load(VectorType::get(2, place.storage), 0)
+            : code.pack({load(place.storage, 0), load(place.storage, 1)});
+    pair = code.orZero(place.valid, pair);
+    if (tile::isHalf(op.getType()))
+      words.push_back(pair);
+    else
+      words.append({code.unpack(pair, 0), code.unpack(pair, 1)});
+  }
+  return words;
+}
+
+void ChunkEmitter::emitView(tile::ViewOp op) {
+  Fragment rows, valid;
+  for (const Place &place : placesOf(op, op.getIndex())) {
+    rows.push_back(
+        addressOf(place, {.base = code.i32(0), .width = 8}, 0, 0, 8));
+    valid.push_back(place.valid);
+  }
+  buffers.addView(op, rows, valid);
+}
+
+/// A row of scratch is in lines of 16 bytes from each of eight items, so one
+/// lane's request for each tile brings in all.
+void ChunkEmitter::prefetch(tile::ReadOp op) {
+  if (!phase::tensorOf(op.getTable()).getColumnar() || op.getOffset())
+    return;
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
+  Place place = items.placeOf(op.getTable(), op.getIndices());
+  if (place.bits)
+    return;
+  int64_t size = rowSizeOf(op, op.getIndices());
+  Value start = code.orZero(code.both(items.mask, place.valid), place.start);
+  int64_t together = 8 * items.lanesPerItem;
+  Value own = code.mul(code.rem(warp.lane, together), place.word);
+  for (int64_t first = 0; first < columns.width;
+       first += together * place.word) {
+    Value column = code.binary<arith::MinUIOp>(
+        code.add(columns.base, code.rem(code.add(own, first), columns.width)),
+        code.i32(size - 1));
+    warp.prefetch(items.addressOf(items.runAt(place, column, 1), start));
+  }
+}
+
+Value ChunkEmitter::addressOfBits(const Place &place,
+                                  const ChunkColumns &columns) {
+  Value word = code.add(code.mul(code.div(columns.base, columnsInWord), 4),
+                        code.rem(warp.lane, 4));
+  return items.addressOf(items.wordOfBits(place, word), place.start);
+}
+
+/// The bit of a word at which a chunk begins.
+static Value firstBit(Code &code, const ChunkColumns &columns) {
+  return columns.width == columnsInWord
+             ? code.i32(0)
+             : code.div(code.rem(columns.base, columnsInWord), 8);
+}
+
+// LLVM merges the loads of a chunk's tiles.
+Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
+  auto &places = chunks[op].places;
+  if (!places)
+    places =
+        std::make_shared<SmallVector<Place>>(placesOf(op, op.getIndices()));
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
+  Fragment conditions;
+  for (const Place &place : *places) {
+    auto load =
+        code.create<LLVM::LoadOp>(place.storage, addressOfBits(place, columns));
+    load.setInvariant(true);
+    Value word = code.binary<arith::ShRUIOp>(code.orZero(place.valid, load),
+                                             firstBit(code, columns));
+    for (int64_t side : {0, 16})
+      conditions.push_back(items.bitOf(word, code.i32(tile + side)));
+  }
+  return conditions;
+}
+
+void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Place> rows) {
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
+  Fragment words(numRows, code.i32(0));
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
+    for (auto [at, holds] : llvm::enumerate(tileOf(op.getValue(), tile)))
+      words[at / 2] = items.withBit(words[at / 2], holds, tile + at % 2 * 16);
+  Value shift = firstBit(code, columns);
+  for (auto [place, word] : llvm::zip_equal(rows, words)) {
+    // Narrower chunks fill a word in turn.
+    Value earlier;
+    code.atEntry([&] { earlier = code.variable(code.i32(0)); });
+    word = code.binary<arith::OrIOp>(
+        code.orZero(code.less(code.i32(0), shift),
+                    code.load(word.getType(), earlier)),
+        code.binary<arith::ShLIOp>(word, shift));
+    code.store(word, earlier);
+    code.ifThen(place.valid,
+                [&] { code.store(word, addressOfBits(place, columns)); });
+  }
+}
+
+void ChunkEmitter::emitWrite(tile::WriteOp op) {
+  SmallVector<Place> rows = placesOf(op, op.getIndices());
+  if (rows[0].bits)
+    return writeBits(op, rows);
+  if (op.getCombine() == Combine::Add &&
+      llvm::all_of(op.getIndices(), Code::isConstant))
+    return sumColumns(op, items.placeOf(op.getSink(), op.getIndices()));
+
+  Value chunk = op.getValue();
+  ChunkColumns columns = columnsOf(op.getColumn(), chunk.getType());
+  int64_t size = rowSizeOf(op, op.getIndices());
+  int64_t length = std::min<int64_t>(2, items.runLength(rows[0], size));
+  for (int64_t first = 0; first < columns.tiles(); first += tilesInBranch) {
+    SmallVector<Fragment> tiles;
+    for (int64_t tile = first;
+         tile < std::min(first + tilesInBranch, columns.tiles()) &&
+         !columns.isOutside(tile, size);
+         ++tile) {
+      Fragment &elements = tiles.emplace_back();
+      if (tile::isHalf(chunk.getType()))
+        for (Value pair : pairsOf(chunk, tile, rows[0].storage))
+          elements.append({code.unpack(pair, 0), code.unpack(pair, 1)});
+      else
+        for (Value element : tileOf(chunk, tile))
+          elements.push_back(items.toStorage(element, rows[0].storage));
+    }
+    for (auto [row, place] : llvm::enumerate(rows))
+      code.ifThen(place.valid, [&] {
+        for (auto [tile, elements] : llvm::enumerate(tiles))
+          for (int64_t side = 0; side < 2; side += length)
+            code.ifThen(columns.has(code, warp, first + tile, side, size), [&] {
+              items.writeAt(addressOf(place, columns, first + tile, side, size),
+                            ArrayRef(elements).slice(2 * row + side, length),
+                            op.getCombine());
+            });
+      });
+  }
+}
+
+/// The eight lanes that hold the same columns halve their sums three times,
+/// each keeping another half. So a lane ends with an eighth of them.
+void ChunkEmitter::sumColumns(tile::WriteOp op, const Place &place) {
+  if (!Code::isTrue(place.valid))
+    return;
+  Type f32 = code.builder.getF32Type();
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
+  SmallVector<Value> sums(std::max<int64_t>(2 * columns.tiles(), 8),
+                          code.f32(0));
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
+    for (auto [at, term] : llvm::enumerate(tileOf(op.getValue(), tile))) {
+      Value &sum = sums[2 * tile + at % 2];
+      sum = code.select(items.ofRow(items.mask, at / 2),
+                        at < 2 ? term : code.add(sum, term), sum);
+    }
+  for (int64_t reach : {16, 8, 4}) {
+    Value isLow =
+        code.equal(code.rem(code.div(warp.lane, reach), 2), code.i32(0));
+    size_t half = sums.size() / 2;
+    for (size_t at = 0; at < half; ++at) {
+      Value given = code.select(isLow, sums[half + at], sums[at]);
+      sums[at] =
+          code.add(code.select(isLow, sums[at], sums[half + at]),
+                   warp.shuffle(ShuffleKind::Xor, given, code.i32(reach)));
+    }
+    sums.truncate(half);
+  }
+
+  int64_t count = sums.size(), trips = columns.last / columns.width + 1;
+  Value totals = code.allocate(f32, trips * count);
+  auto totalAt = [=, this](Value trip, int64_t at) {
+    return code.advance(totals, f32, code.add(code.mul(trip, count), at));
+  };
+  code.atEntry([&] {
+    code.store(code.zero(VectorType::get(trips * count, f32)), totals, 4);
+  });
+  for (auto [at, sum] : llvm::enumerate(sums)) {
+    Value total = totalAt(code.div(columns.base, columns.width), at);
+    code.store(code.add(code.load(f32, total), sum), total);
+  }
+
+  Place fixed = place;
+  fixed.start = code.i32(*Code::asInteger(place.start));
+  fixed.first = code.i32(*Code::asInteger(place.first));
+  int64_t size = rowSizeOf(op, op.getIndices()), width = columns.width;
+  items.epilogue.emplace_back([=, this] {
+    code.forRange(trips, [&](Value trip) {
+      for (int64_t at = 0; at < count; ++at) {
+        Value which = code.add(code.mul(code.div(warp.lane, 4), count), at);
+        Value within = code.add(
+            code.add(code.mul(code.div(which, 2), 8), code.rem(which, 2)),
+            code.mul(code.rem(warp.lane, 4), 2));
+        Value column = code.add(code.mul(trip, width), within);
+        items.writeIf(
+            items.runAt(fixed, column, 1), code.load(f32, totalAt(trip, at)),
+            Combine::Add,
+            code.both(code.less(within, width), code.less(column, size)));
+      }
+    });
+  });
+}

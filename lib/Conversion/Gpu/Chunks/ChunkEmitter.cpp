@@ -1,0 +1,387 @@
+// Emits the loops of a block-tiled kernel, and the ops on their chunks.
+
+#include "ChunkEmitter.h"
+
+#include "../GpuEmitter.h"
+
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace phasec;
+using namespace phasec::conversion;
+using phase::sizeOf;
+
+int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel) {
+  return Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged();
+}
+
+static Value sharedAt(Code &code, Value shared, int64_t offset) {
+  code.atEntry([&] {
+    shared = code.advance(shared, code.builder.getI8Type(), code.i32(offset));
+  });
+  return shared;
+}
+
+ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared)
+    : items(items), code(items.code), warp(items.warp), numRows(items.numRows),
+      buffers(code, warp, items.kernel,
+              sharedAt(code, shared, items.schedule.getStaged())),
+      stream(code, warp, items.schedule, items.machine, shared) {}
+
+bool ChunkEmitter::emit(Operation *op) {
+  if (op->getNumResults() == 1 && tile::isChunk(op->getResult(0).getType())) {
+    // The op may have been emitted before, for another iteration.
+    bool follows =
+        isa<tile::MatmulOp>(op) ||
+        llvm::any_of(op->getOperands(), [&](Value operand) {
+          auto known = chunks.find(operand);
+          return known != chunks.end() && known->second.followsProduct;
+        });
+    chunks.erase(op->getResult(0));
+    chunks[op->getResult(0)].followsProduct = follows;
+    if (!isa<tile::MatmulOp, tile::ConvertOp>(op))
+      return true;
+  }
+  bool isOwn = true;
+  llvm::TypeSwitch<Operation *>(op)
+      .Case([](tile::AllocOp) {})
+      .Case([&](tile::ViewOp view) { emitView(view); })
+      .Case([&](scf::ForOp loop) { emitLoop(loop); })
+      .Case([&](tile::MatmulOp product) { emitMatmul(product); })
+      .Case([&](tile::RequestOp request) { emitRequest(request); })
+      .Case([&](tile::StoreOp store) { emitStore(store); })
+      .Case([&](tile::PackOp pack) { emitPack(pack); })
+      .Case([&](tile::RowSumOp sum) { emitRowSum(sum); })
+      .Case([&](tile::WriteOp write) { emitWrite(write); })
+      .Case([&](tile::ConvertOp convert) { emitConvert(convert); })
+      .Default([&](Operation *) { isOwn = false; });
+  return isOwn;
+}
+
+static int64_t tripsOf(scf::ForOp loop) {
+  return llvm::divideCeil(*getConstantIntValue(loop.getUpperBound()),
+                          *getConstantIntValue(loop.getStep()));
+}
+
+ChunkColumns ChunkEmitter::columnsOf(Value column, Type chunk, int64_t offset) {
+  scf::ForOp loop = scf::getForInductionVarOwner(column);
+  int64_t width = sizeOf(chunk);
+  return {items.scalar(column), loop ? (tripsOf(loop) - 1) * width : 0, width,
+          offset};
+}
+
+WeightStream::Matrix ChunkEmitter::matrixOf(Value table) {
+  RankedTensorType contents = phase::contentsOf(table);
+  return {items.pointerOf(table), contents.getDimSize(0),
+          contents.getDimSize(1)};
+}
+
+Fragment ChunkEmitter::rowsOf(Value scalar) {
+  Fragment both = items.fragmentOf(*items.held(scalar), 0), rows;
+  for (int64_t row = 0; row < numRows; ++row)
+    rows.push_back(both[2 * row]);
+  return rows;
+}
+
+// The body runs at least once, so what it makes can be used after the loop.
+void ChunkEmitter::emitLoop(scf::ForOp loop) {
+  SmallVector<Value> initial;
+  for (Value scalar : loop.getInitArgs())
+    initial.append(rowsOf(scalar));
+  auto bindRows = [&](ValueRange scalars, ArrayRef<Value> rows) {
+    for (auto [which, scalar] : llvm::enumerate(scalars))
+      items.bind(scalar, items.rowwise(rows.slice(which * numRows, numRows)));
+  };
+  SmallVector<Value> last = code.repeat(
+      code.i32(tripsOf(loop)), initial,
+      [&](Value done, SmallVector<Value> carried) {
+        items.bind(
+            loop.getInductionVar(),
+            Array::of(code.mul(done, *getConstantIntValue(loop.getStep()))));
+        bindRows(loop.getRegionIterArgs(), carried);
+        for (Operation &op : loop.getBody()->without_terminator()) {
+          code.loc = op.getLoc();
+          items.emitOp(&op);
+        }
+        carried.clear();
+        for (Value scalar : loop.getYieldedValues())
+          carried.append(rowsOf(scalar));
+        return carried;
+      });
+  bindRows(loop.getResults(), last);
+}
+
+void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
+  // What earlier products lead to is finished first, which frees their sums.
+  // What is still to be read has the time of this product to reach the cache.
+  for (Operation &earlier : *op->getBlock()) {
+    if (&earlier == op)
+      break;
+    if (earlier.getNumResults() != 1 ||
+        !chunks.lookup(earlier.getResult(0)).followsProduct ||
+        llvm::none_of(earlier.getUsers(), [&](Operation *user) {
+          return op->isBeforeInBlock(user);
+        }))
+      continue;
+    for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
+      for (Value element : tileOf(earlier.getResult(0), tile))
+        if (!element.getType().isInteger(1) && !Code::isConstant(element))
+          warp.keep(element);
+  }
+  if (*op->getBlock()->getOps<tile::MatmulOp>().begin() == op)
+    for (auto read : op->getBlock()->getOps<tile::ReadOp>())
+      prefetch(read);
+
+  code.loc = op.getLoc();
+  SmallVector<Fragment> tiles =
+      stream.multiply(matrixOf(op.getMatrix()),
+                      columnsOf(op.getColumn(), op.getType(), op.getOffset()),
+                      buffers, op.getInput(), [&] {
+                        for (Operation &inner : op.getAhead().getOps())
+                          items.emitOp(&inner);
+                      });
+  for (auto [tile, sums] : llvm::enumerate(tiles))
+    chunks[op].tiles[tile] = sums;
+}
+
+void ChunkEmitter::emitRequest(tile::RequestOp op) {
+  Value when = items.scalar(op.getWhen());
+  if (Code::asInteger(when) == 0)
+    return;
+  code.ifThen(when, [&] {
+    stream.request(matrixOf(op.getMatrix()),
+                   {.base = items.scalar(op.getColumn()),
+                    .width = static_cast<int64_t>(op.getWidth()),
+                    .offset = static_cast<int64_t>(op.getOffset())});
+  });
+}
+
+void ChunkEmitter::emitStore(tile::StoreOp op) {
+  Value chunk = op.getValue();
+  ChunkColumns columns = columnsOf(op.getColumn(), chunk.getType());
+  int64_t size = op.getBuffer().getType().getSize();
+  Type word = wordType(getElementTypeOrSelf(chunk));
+  SmallVector<Fragment> tiles(columns.tiles());
+  for (auto [tile, words] : llvm::enumerate(tiles)) {
+    if (!tile::isHalf(chunk.getType()))
+      for (Value element : tileOf(chunk, tile))
+        words.push_back(items.toStorage(element, word));
+    else if (columns.isInside(tile, size))
+      words = pairsOf(chunk, tile, word);
+    else
+      words = round(paddedTileOf(chunk, columns, tile, size), word);
+  }
+  buffers.store(op.getBuffer(), columns, tiles);
+}
+
+void ChunkEmitter::emitPack(tile::PackOp op) {
+  ChunkColumns columns =
+      columnsOf(op.getColumn(), op.getValue().getType(), op.getOffset());
+  int64_t size = op.getBuffer().getType().getSize();
+  bool isPart = columns.last + columns.width < size;
+  SmallVector<Fragment> tiles;
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
+    tiles.push_back(paddedTileOf(op.getValue(), columns, tile, size));
+  items.bind(op, items.rowwise(buffers.pack(op, columns, isPart, tiles,
+                                            rowsOf(op.getUnit()))));
+}
+
+void ChunkEmitter::emitRowSum(tile::RowSumOp op) {
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
+  Fragment sums(2 * numRows, code.f32(0));
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
+    Fragment terms = paddedTileOf(op.getValue(), columns, tile, op.getSize());
+    for (auto [sum, term] : llvm::zip_equal(sums, terms))
+      sum = code.add(sum, term);
+  }
+  Fragment rows = rowsOf(op.getSum());
+  for (auto [row, total] : llvm::enumerate(rows)) {
+    Value sum = code.create<arith::AddFOp>(sums[2 * row], sums[2 * row + 1]);
+    for (int64_t reach : {1, 2})
+      sum = code.create<arith::AddFOp>(
+          sum, warp.shuffle(ShuffleKind::Xor, sum, code.i32(reach)));
+    total = code.create<arith::AddFOp>(total, sum);
+  }
+  items.bind(op, items.rowwise(rows));
+}
+
+void ChunkEmitter::emitConvert(tile::ConvertOp op) {
+  if (tile::isChunk(op.getType())) {
+    Held array = items.held(op.getInput());
+    for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
+      chunks[op].tiles[tile] = 8 * tile < array->size
+                                   ? items.fragmentOf(*array, tile)
+                                   : Fragment(chunks[op].tiles[0]);
+    return;
+  }
+  // Another buffer may take this one's place, so it is read now.
+  auto array = std::make_shared<Array>(sizeOf(op.getType()),
+                                       [this](Array &self, int64_t at) {
+                                         items.toLanes(self, at / 8);
+                                         return self.known[at];
+                                       });
+  array->origin = Array::Origin::Product;
+  for (int64_t tile = 0; 8 * tile < array->size; ++tile)
+    array->fragments[tile] = tileOf(op.getInput(), tile);
+  items.bind(op, array);
+}
+
+Fragment ChunkEmitter::tileOf(Value chunk, int64_t tile) {
+  if (!chunks[chunk].tiles.contains(tile)) {
+    llvm::SaveAndRestore line(code.loc, chunk.getLoc());
+    Fragment made = computeTile(chunk.getDefiningOp(), tile);
+    chunks[chunk].tiles[tile] = made;
+  }
+  return chunks[chunk].tiles[tile];
+}
+
+Fragment ChunkEmitter::computeTile(Operation *op, int64_t tile) {
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  return llvm::TypeSwitch<Operation *, Fragment>(op)
+      .Case<arith::ExtFOp, arith::TruncFOp>(
+          [&](auto) { return tileOf(op->getOperand(0), tile); })
+      .Case([&](tile::LoadOp load) { return loadShifted(load, tile); })
+      .Case([&](tile::LookupOp lookup) { return lookUp(lookup, tile); })
+      .Case([&](tile::ReadOp read) {
+        return tile::holdsBits(read.getTable())
+                   ? readBits(read, tile)
+                   : widen(readWords(read, tile), element);
+      })
+      .Case([&](tile::BroadcastOp broadcast) {
+        return items.fragmentOf(*items.held(broadcast.getInput()), 0);
+      })
+      .Case([&](tile::BeforeOp before) {
+        ChunkColumns columns = columnsOf(before.getColumn(), before.getType());
+        Fragment tests;
+        for (int64_t at = 0; at < 2 * numRows; ++at)
+          tests.push_back(
+              columns.has(code, warp, tile, at % 2, before.getLimit()));
+        return tests;
+      })
+      .Default([&](Operation *) {
+        SmallVector<Fragment, 3> operands;
+        for (Value operand : op->getOperands())
+          operands.push_back(tileOf(operand, tile));
+        Fragment results;
+        for (int64_t at = 0; at < 2 * numRows; ++at)
+          results.push_back(items.apply(
+              op, llvm::map_to_vector<3>(
+                      operands, [&](Fragment &one) { return one[at]; })));
+        return results;
+      });
+}
+
+Fragment ChunkEmitter::paddedTileOf(Value chunk, const ChunkColumns &columns,
+                                    int64_t tile, int64_t size) {
+  if (columns.isOutside(tile, size))
+    return Fragment(2 * numRows, code.f32(0));
+  Fragment floats = tileOf(chunk, tile);
+  for (auto [at, element] : llvm::enumerate(floats))
+    element = code.orZero(columns.has(code, warp, tile, at % 2, size), element);
+  return floats;
+}
+
+Fragment ChunkEmitter::pairsOf(Value chunk, int64_t tile, Type half) {
+  Operation *op = chunk.getDefiningOp();
+  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
+    return pairsOf(op->getOperand(0), tile, half);
+  if (wordType(getElementTypeOrSelf(chunk)) == half) {
+    if (auto read = dyn_cast<tile::ReadOp>(op))
+      return readWords(read, tile);
+    if (auto load = dyn_cast<tile::LoadOp>(op); load && !(load.getOffset() % 8))
+      return buffers.load(
+          load.getBuffer(),
+          columnsOf(load.getColumn(), load.getType(), load.getOffset()), tile);
+  }
+  return round(tileOf(chunk, tile), half);
+}
+
+Fragment ChunkEmitter::round(ArrayRef<Value> floats, Type half) {
+  Fragment pairs;
+  for (int64_t row = 0; row < numRows; ++row) {
+    Value low = floats[2 * row], high = floats[2 * row + 1];
+    pairs.push_back(half == warp.half
+                        ? warp.round(low, high)
+                        : code.pack({items.toStorage(low, half),
+                                     items.toStorage(high, half)}));
+  }
+  return pairs;
+}
+
+Fragment ChunkEmitter::widen(ArrayRef<Value> words, Type element) {
+  Type wide = items.registerType(element);
+  Fragment elements;
+  for (Value word : words)
+    if (tile::isHalf(element))
+      for (int64_t side : {0, 1})
+        elements.push_back(items.fromStorage(code.unpack(word, side), wide));
+    else
+      elements.push_back(items.fromStorage(word, wide));
+  return elements;
+}
+
+Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
+  int64_t offset = op.getOffset(), shift = offset & 7;
+  ChunkColumns columns =
+      columnsOf(op.getColumn(), op.getType(), offset - shift);
+  auto load = [&](int64_t which) {
+    return widen(buffers.load(op.getBuffer(), columns, which),
+                 op.getType().getElementType());
+  };
+  Fragment low = load(tile);
+  if (!shift)
+    return low;
+  // Each lane offers the element that the lane `lanes` before it wants.
+  Fragment high = load(tile + 1), shifted;
+  Value own = code.rem(warp.lane, 4);
+  for (int64_t at = 0; at < 2 * numRows; ++at) {
+    int64_t lanes = (at % 2 + shift) / 2;
+    int64_t from = at - at % 2 + (at + shift) % 2;
+    Value offered = code.select(code.less(own, lanes), high[from], low[from]);
+    Value source =
+        code.add(code.sub(warp.lane, own), code.rem(code.add(own, lanes), 4));
+    shifted.push_back(lanes % 4
+                          ? warp.shuffle(ShuffleKind::Index, offered, source)
+                          : offered);
+  }
+  return shifted;
+}
+
+Fragment ChunkEmitter::lookUp(tile::LookupOp op, int64_t tile) {
+  auto values = cast<DenseElementsAttr>(op.getValues());
+  int64_t size = values.size();
+  Type element = values.getElementType(), word = wordType(element);
+  LLVM::GlobalOp &global = constants[values];
+  if (!global) {
+    values = values.reshape(RankedTensorType::get(size, element));
+    values =
+        isa<FloatType>(element)
+            ? values.mapValues(
+                  IntegerType::get(op.getContext(),
+                                   word.getIntOrFloatBitWidth()),
+                  [](const APFloat &x) { return x.bitcastToAPInt(); })
+            : values.mapValues(word, [](const APInt &x) { return x.zext(32); });
+    OpBuilder builder(items.function);
+    global = LLVM::GlobalOp::create(
+        builder, op.getLoc(),
+        LLVM::LLVMArrayType::get(values.getElementType(), size),
+        /*isConstant=*/true, LLVM::Linkage::Internal,
+        (items.function.getName() + "_constant" + Twine(constants.size()))
+            .str(),
+        values, /*alignment=*/16, globalSpace);
+  }
+  ChunkColumns columns =
+      columnsOf(op.getColumn(), op.getType(), op.getOffset());
+  Value start = code.create<LLVM::AddressOfOp>(global);
+  Place place{.base = start, .storage = word, .start = code.i32(0)};
+  Fragment pair, rows;
+  for (int64_t side : {0, 1})
+    pair.push_back(items.fromStorage(
+        code.load(word, addressOf(place, columns, tile, side, size)),
+        items.registerType(element)));
+  for (int64_t row = 0; row < numRows; ++row)
+    rows.append(pair);
+  return rows;
+}

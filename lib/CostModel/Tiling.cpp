@@ -1,0 +1,101 @@
+// Block-tiled schedules: when a launch gets one, and which are worth trying.
+
+#include "Tiling.h"
+
+#include "llvm/Support/MathExtras.h"
+
+using namespace phasec;
+using namespace phasec::costmodel;
+
+/// A thread holds half of a product's inputs and outputs as pairs of `f16`, and
+/// the sums of a few outputs. Past this, they no longer fit in its registers.
+static constexpr int64_t widestInRegisters = 600;
+
+/// The same for the wide arrays that wait while a product runs.
+static constexpr int64_t mostWaiting = 384;
+
+/// Without products, a thread holds all of an array.
+static constexpr int64_t widestInLanes = 192;
+
+bool costmodel::canTile(const LaunchFacts &facts, const TargetInfo &target) {
+  return target.hasMatrices() &&
+         (facts.weights || facts.stored || (facts.widestRow && !facts.summed));
+}
+
+bool costmodel::prefersTiling(const LaunchFacts &facts,
+                              const TargetInfo &target) {
+  if (!canTile(facts, target))
+    return false;
+  if (facts.stored)
+    return true;
+  if (!facts.weights)
+    return facts.widestRow > widestInLanes ||
+           (facts.widestRow >= widestInLanes / 2 &&
+            (facts.waiting > mostWaiting ||
+             facts.codeWide > target.cachedInstructions / 4));
+  return facts.widestProduct > widestInRegisters ||
+         facts.waiting > mostWaiting ||
+         facts.codeWide > 2 * target.cachedInstructions;
+}
+
+int64_t costmodel::leastStaged(const LaunchFacts &facts,
+                               const Schedule &schedule) {
+  // A slot has sixteen inputs, or sixteen items, for each column and row.
+  if (facts.stored)
+    return outerSumOverhead +
+           32 * schedule.depth * (schedule.columns + 16 * schedule.warps);
+  return facts.weights ? 32 * schedule.depth * schedule.columns : 0;
+}
+
+/// Sets `staged`, and gives whether the schedule fits.
+static bool stage(const LaunchFacts &facts, Schedule &schedule,
+                  const TargetInfo &target) {
+  int64_t spare = spareShared(facts, schedule, target) - target.sharedPerBlock +
+                  target.sharedForEachOf(schedule.blocks);
+  int64_t least = leastStaged(facts, schedule);
+  // A slot of 64 items, or of 128 inputs, is enough to hide its barrier.
+  int64_t extra = facts.stored ? outerSumOverhead : 0;
+  int64_t times = facts.stored ? 4 : 8;
+  while (times > 1 && (least - extra) * times + extra > spare)
+    times /= 2;
+  schedule.staged = (least - extra) * times + extra;
+  return schedule.staged <= spare;
+}
+
+std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
+                                                 const TargetInfo &target) {
+  std::vector<Schedule> all;
+  auto add = [&](int64_t warps, int64_t blocks, int64_t columns,
+                 int64_t depth) {
+    Schedule schedule{.width = 16,
+                      .warps = warps,
+                      .blocks = blocks,
+                      .unroll = mostUnrolling(facts),
+                      .merge = facts.scattered > 0,
+                      .warpgroups = target.hasWarpgroups,
+                      .depth = depth,
+                      .columns = columns};
+    if (stage(facts, schedule, target))
+      all.push_back(schedule);
+  };
+  if (facts.stored) {
+    add(8, 1, 256, 4);
+    add(8, 2, 128, 3);
+    add(4, 2, 256, 3);
+    add(4, 2, 128, 3);
+    return all;
+  }
+  if (!facts.weights) {
+    add(4, 4, 64, 3);
+    add(4, 2, 128, 3);
+    return all;
+  }
+  for (int64_t columns : {128, 64}) {
+    add(8, 1, columns, 3);
+    add(8, 2, columns, 3);
+    add(12, 1, columns, 3);
+    add(16, 1, columns, 3);
+    add(4, 1, columns, 2);
+  }
+  return all;
+}

@@ -1,0 +1,22 @@
+// Block-tiled schedules: when a launch gets one, and which are worth trying.
+
+#ifndef PHASEC_COSTMODEL_TILING_H
+#define PHASEC_COSTMODEL_TILING_H
+
+#include "phasec/CostModel/Space.h"
+
+namespace phasec::costmodel {
+
+/// Whether chains in registers would spill, or outgrow the instruction cache.
+bool prefersTiling(const LaunchFacts &facts, const TargetInfo &target);
+
+/// The highest limit on unrolling that a GPU's schedules take.
+int64_t mostUnrolling(const LaunchFacts &facts);
+
+/// Those that fit the machine, with the heuristic's first.
+std::vector<Schedule> tiledCandidates(const LaunchFacts &facts,
+                                      const TargetInfo &target);
+
+} // namespace phasec::costmodel
+
+#endif // PHASEC_COSTMODEL_TILING_H
