@@ -64,6 +64,7 @@ nav:
       - numerics.md
       - python.md
       - pytorch.md
+      - several-gpus.md
       - jax.md
       - tiny-cuda-nn: tcnn.md
       - glossary.md

@@ -43,6 +43,10 @@ set_source_files_properties(StoredProgram.cpp PROPERTIES
 set_source_files_properties(Header.cpp Object.cpp Verify.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
+# An object, so that it is linked wherever LLVM is.
+add_library(PhasecGlibc OBJECT Glibc.c)
+target_link_libraries(PhasecPipeline INTERFACE $<TARGET_OBJECTS:PhasecGlibc>)
+
 # The kernel cache tells one compiler from another by its build id.
 target_link_options(PhasecPipeline INTERFACE LINKER:--build-id)
 

@@ -10,6 +10,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -44,15 +45,19 @@ T take(runtime::Result<T> result) {
 }
 
 /// The compiler's diagnostics are told from other errors by their severity.
-template <typename T>
-T take(llvm::Expected<T> result) {
-  if (result)
-    return std::move(*result);
-  std::string text =
-      llvm::StringRef(toString(result.takeError())).rtrim().str();
+inline void checkCompiled(const runtime::Status &status) {
+  std::string text = llvm::StringRef(status.message()).rtrim().str();
   if (text.find("error: ") != text.npos)
     throw CompileFailure(text);
-  throw Failure(text);
+  if (!status.ok())
+    throw Failure(text);
+}
+
+template <typename T>
+T take(llvm::Expected<T> result) {
+  if (!result)
+    checkCompiled(runtime::Status(toString(result.takeError())));
+  return std::move(*result);
 }
 
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
@@ -64,9 +69,17 @@ struct View {
 
 /// As NumPy spells it.
 std::string dtypeOf(runtime::DataType type);
+std::string dtypeOf(nb::dlpack::dtype type);
+/// "cpu" or "cuda:N", for one of DLPack's devices.
+std::string placeOf(int deviceType, int ordinal);
 
 void bindPrograms(nb::module_ &module);
 void bindInstances(nb::module_ &module);
+void bindData(nb::module_ &module);
+void bindSubjects(nb::module_ &module);
+void bindTraining(nb::module_ &module);
+void bindForms(nb::module_ &module);
+void bindCommandLine(nb::module_ &module);
 
 } // namespace phasec::python
 

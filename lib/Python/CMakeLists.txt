@@ -9,7 +9,15 @@ find_package(nanobind CONFIG REQUIRED)
 set(staged ${PROJECT_BINARY_DIR}/python/phasec)
 # The linter reads this list, and should not read nanobind's own sources.
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS Instances.cpp Module.cpp Programs.cpp)
+nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
+  CommandLine.cpp
+  Data.cpp
+  Forms.cpp
+  Instances.cpp
+  Module.cpp
+  Programs.cpp
+  Subjects.cpp
+  Training.cpp)
 target_compile_definitions(_core PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE PhasecCommands)
 # The process may hold another LLVM, such as Triton's, and an older C++ library.
@@ -28,8 +36,9 @@ nanobind_add_stub(PhasecPython MODULE phasec._core OUTPUT ${staged}/_core.pyi
 
 install(TARGETS _core RUNTIME_DEPENDENCY_SET bundled
   LIBRARY DESTINATION phasec COMPONENT python EXCLUDE_FROM_ALL)
+# What manylinux promises comes from the system.
 install(RUNTIME_DEPENDENCY_SET bundled DESTINATION phasec/libs COMPONENT python EXCLUDE_FROM_ALL
-  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s)\\.)")
+  PRE_EXCLUDE_REGEXES "^(ld-linux|lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+|z)\\.)")
 install(FILES ${staged}/_core.pyi DESTINATION phasec COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION phasec COMPONENT python EXCLUDE_FROM_ALL
   FILES_MATCHING PATTERN *.phase PATTERN __pycache__ EXCLUDE)

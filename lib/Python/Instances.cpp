@@ -1,6 +1,6 @@
 // Devices, and compiled programs on them.
 
-#include "Runner.h"
+#include "Subject.h"
 
 using namespace phasec;
 using namespace phasec::python;
@@ -18,6 +18,19 @@ void python::bindInstances(nb::module_ &module) {
       .def_prop_ro("plan", &Runner::plan)
       .def("run", &Runner::run, WithoutGil())
       .def("read", &Runner::read, "name"_a, WithoutGil())
+      .def(
+          "restore",
+          [](Runner &runner, const train::Model &stored) {
+            runtime::Status status =
+                runner.visit([&](runtime::Instance &instance) {
+                  return model::restore(instance,
+                                        model::viewOf(*stored.tensors),
+                                        mayLack(stored));
+                });
+            if (!status.ok())
+              throw Failure(stored.path + ": " + status.message());
+          },
+          "stored"_a, WithoutGil())
       .def("save", &Runner::save, "path"_a, "metadata"_a, WithoutGil())
       .def("write", &Runner::write, "index"_a, "view"_a, "is_on_host"_a,
            "stream"_a, WithoutGil())

@@ -1,7 +1,6 @@
-// The extension's entry point, its view of arrays, and the command line.
+// The extension's entry point, and its view of arrays.
 
 #include "Bindings.h"
-#include "Main.h"
 
 using namespace phasec;
 using namespace phasec::python;
@@ -16,9 +15,8 @@ std::string python::dtypeOf(runtime::DataType type) {
          std::string(name.substr(1));
 }
 
-static std::string dtypeOfView(const View &view) {
+std::string python::dtypeOf(nb::dlpack::dtype type) {
   using Code = nb::dlpack::dtype_code;
-  nb::dlpack::dtype type = view.array.dtype();
   std::string bits = std::to_string(type.bits);
   switch (static_cast<Code>(type.code)) {
   case Code::Bool:
@@ -38,13 +36,12 @@ static std::string dtypeOfView(const View &view) {
   }
 }
 
-static std::string placeOfView(const View &view) {
-  int type = view.array.device_type();
+std::string python::placeOf(int type, int ordinal) {
   if (type == nb::device::cpu::value || type == nb::device::cuda_host::value)
     return "cpu";
   if (type == nb::device::cuda::value ||
       type == nb::device::cuda_managed::value)
-    return "cuda:" + std::to_string(view.array.device_id());
+    return "cuda:" + std::to_string(ordinal);
   return "DLPack's device " + std::to_string(type);
 }
 
@@ -71,17 +68,14 @@ static void bindView(nb::module_ &module) {
                      const int64_t *shape = view.array.shape_ptr();
                      return std::vector(shape, shape + view.array.ndim());
                    })
-      .def_prop_ro("dtype", dtypeOfView)
-      .def_prop_ro("place", placeOfView)
+      .def_prop_ro("dtype",
+                   [](const View &view) { return dtypeOf(view.array.dtype()); })
+      .def_prop_ro("place",
+                   [](const View &view) {
+                     return placeOf(view.array.device_type(),
+                                    view.array.device_id());
+                   })
       .def_prop_ro("dense", isDense);
-}
-
-static int runWords(const std::vector<nb::bytes> &words) {
-  std::vector<char *> pointers;
-  pointers.reserve(words.size());
-  for (const nb::bytes &word : words)
-    pointers.push_back(const_cast<char *>(word.c_str()));
-  return tool::runCommandLine(pointers.size(), pointers.data());
 }
 
 // NOLINTNEXTLINE(readability-identifier-naming): the macro's names
@@ -91,8 +85,12 @@ NB_MODULE(_core, module) {
   module.attr("version") = PHASEC_VERSION;
   nb::exception<Failure> failure(module, "Error", PyExc_RuntimeError);
   nb::exception<CompileFailure> compiling(module, "CompileError", failure);
-  module.def("run_command_line", runWords, "words"_a);
   bindView(module);
   bindPrograms(module);
   bindInstances(module);
+  bindData(module);
+  bindSubjects(module);
+  bindTraining(module);
+  bindForms(module);
+  bindCommandLine(module);
 }

@@ -2,6 +2,7 @@
 // holds a program as the metadata of its model file.
 
 #include "Bindings.h"
+#include "Subject.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Outline.h"
 #include "phasec/Train/Model.h"
@@ -28,9 +29,36 @@ static Request requestFor(Metadata metadata) {
       .program;
 }
 
+static std::vector<std::string> matchStored(const train::Model &stored,
+                                            const runtime::Plan &plan) {
+  auto matches = model::matchTensors(plan, model::viewOf(*stored.tensors),
+                                     mayLack(stored));
+  if (!matches.ok())
+    throw Failure(stored.path + ": " + matches.message());
+  std::vector<std::string> names;
+  for (auto [buffer, bytes] : *matches)
+    names.push_back(buffer->name);
+  return names;
+}
+
+/// Copies a dense array of the host.
+static runtime::Array copyView(const View &view) {
+  using enum runtime::DataType;
+  std::string dtype = dtypeOf(view.array.dtype());
+  const auto *bytes = static_cast<const std::byte *>(view.array.data());
+  const int64_t *shape = view.array.shape_ptr();
+  for (runtime::DataType type : {F16, F32, F64, I32, I64, U8, U32, Bool})
+    if (dtypeOf(type) == dtype)
+      return {type,
+              {shape, shape + view.array.ndim()},
+              {bytes, bytes + view.array.nbytes()}};
+  throw nb::type_error(("there are no arrays of " + dtype).c_str());
+}
+
 static void bindFiles(nb::module_ &module) {
   using runtime::Array;
   nb::class_<Array>(module, "Array")
+      .def(nb::new_(&copyView), "view"_a)
       .def_prop_ro("dtype", [](const Array &a) { return dtypeOf(a.type); })
       .def_ro("shape", &Array::shape)
       .def("to_bytes", [](const Array &array) {
@@ -50,12 +78,37 @@ static void bindFiles(nb::module_ &module) {
       },
       "path"_a, WithoutGil());
   module.def(
-      "read_model",
-      [](const std::string &path) {
-        runtime::Safetensors file = train::toFile(take(train::readModel(path)));
-        return std::pair(std::move(file.metadata), std::move(file.tensors));
+      "describes_program",
+      [](const std::string &key) { return model::describesProgram(key); },
+      "key"_a);
+  nb::class_<Listener>(module, "Listener")
+      .def(nb::init<>())
+      .def("stop", &Listener::stop)
+      .def("take_messages", &Listener::takeMessages);
+  nb::class_<train::Model>(module, "Stored")
+      .def_prop_ro("metadata", train::metadataOf)
+      .def("match", matchStored, "plan"_a, WithoutGil(),
+           "Checks its tensors, and names those that the plan takes.")
+      .def(
+          "take",
+          [](train::Model &stored, const std::string &name) {
+            auto found = stored.tensors->extract(name);
+            if (!found)
+              throw Failure(stored.path + ": the model lacks the tensor '" +
+                            name + "'");
+            return std::move(found.mapped());
+          },
+          "name"_a);
+  module.def(
+      "open_model",
+      [](const std::string &path, const Listener &listener) {
+        train::Model stored = take(train::openModel(path, listener.client()));
+        if (!stored.tensors)
+          throw Failure(path +
+                        " is source and not a model; use phasec.compile");
+        return stored;
       },
-      "path"_a, WithoutGil());
+      "path"_a, "listener"_a, WithoutGil());
 }
 
 static void bindRequest(nb::module_ &module) {
@@ -144,7 +197,7 @@ static void bindPlan(nb::module_ &module) {
 }
 
 void python::bindPrograms(nb::module_ &module) {
-  bindFiles(module);
   bindPlan(module);
+  bindFiles(module);
   bindRequest(module);
 }

@@ -2,6 +2,8 @@
 
 #include "phasec/Runtime/Instance.h"
 
+#include "phasec/Abi/Names.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -10,9 +12,6 @@ namespace {
 
 /// Recording costs as much as many calls, so it waits for arrays to come back.
 constexpr unsigned usesBeforeRecording = 3;
-
-/// The count that a training step asks for; see the library module `training`.
-constexpr std::string_view stepItems = "training.items";
 
 uint32_t bufferAt(const Program &program, size_t position) {
   size_t arguments = program.arguments.size();
@@ -146,7 +145,7 @@ Status Instance::run(const Program &program, int64_t items,
   if (arrays.empty()) {
     items = program.maxItems;
   } else {
-    Result<uint32_t> count = tensorIndex(stepItems);
+    Result<uint32_t> count = tensorIndex(abi::items);
     PHASEC_TRY(count.status());
     PHASEC_TRY(owner->store(regions[*count].address, items));
   }

@@ -2,12 +2,15 @@
 
 #include "phasec/Runtime/Instance.h"
 
+#include "phasec/Abi/Names.h"
+
 #include <algorithm>
 
 namespace phasec::runtime {
 namespace {
 
-constexpr std::string_view initProgram = "@init", refreshProgram = "@refresh";
+using abi::initProgram;
+using abi::refreshProgram;
 
 /// Whether the launch that counts a chunk's items sees nothing but the number
 /// that remain. What it once ran whole it then always will, with no waiting.

@@ -1,5 +1,8 @@
 """What the tests of the Python package share."""
 
+import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -21,3 +24,18 @@ def error_of(actual, expected):
 
 def tolerance(device):
     return 1e-4 if device == "cpu" else 2e-2
+
+
+def command(*words):
+    """Runs the command line on the CPU, and gives its report."""
+    device = [] if words[0] in ("export", "cameras") else ["--device=cpu"]
+    words = [sys.executable, "-m", "phasec", *map(str, words), *device, "--json"]
+    return json.loads(subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def tensors_of(path):
+    return dict(phasec.load(path, device="cpu", kernels=[]).tensors)
+
+
+def defines(consts):
+    return [f"-D{name}={value}" for name, value in consts.items()]

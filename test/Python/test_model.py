@@ -149,7 +149,7 @@ def test_the_first_version_of_model_files_opens():
         (TypeError, "origin, direction", lambda m: m.walk(X, 1)),
         (TypeError, "items=N", lambda m: m.noise()),
         (phasec.Error, "from 1 to 256 items", lambda m: m.fit(np.tile(X, (5, 1)), [0, 0])),
-        (AttributeError, "no kernel 'render'", lambda m: m.render),
+        (AttributeError, "no kernel 'shade'", lambda m: m.shade),
         (KeyError, "no 'shift'", lambda m: m.parameters["shift"]),
         (ValueError, r"\[2, 3\], not \[3, 2\]", lambda m: m.tensors.__setitem__("w", W.T)),
         (ValueError, "'gain' must be finite", lambda m: phasec.compile(SOURCE, {"gain": np.nan})),

@@ -1,6 +1,9 @@
-"""The cell magic, in a real IPython shell."""
+"""The cell magic and the example notebook, in a real IPython shell."""
+
+import json
 
 import pytest
+from helpers import EXAMPLES
 
 InteractiveShell = pytest.importorskip("IPython").InteractiveShell
 
@@ -31,3 +34,14 @@ def test_a_fault_is_shown_without_a_traceback(shell, cell, message, capsys):
     assert not shell.run_cell(cell).success
     shown = "".join(capsys.readouterr())
     assert message in shown and "Traceback" not in shown
+
+
+def test_the_example_notebook(shell, tmp_path, monkeypatch):
+    pytest.importorskip("matplotlib").use("Agg")
+    monkeypatch.chdir(tmp_path)
+    for cell in json.loads((EXAMPLES / "notebook.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            shell.run_cell("".join(cell["source"])).raise_error()
+    assert shell.ev("history['held_out'][-1]") > 22
+    radius = shell.ev("np.median(np.linalg.norm(mesh.vertices, axis=1))")
+    assert radius == pytest.approx(0.75, abs=0.1) and (tmp_path / "ball.ply").exists()

@@ -30,6 +30,11 @@ static Result<Model> startingModel(Options &options) {
   return model;
 }
 
+/// The signal may have come to another rank.
+static bool wasInterrupted(const Reading &last) {
+  return interrupted() || (last.steps && last.spent < 1);
+}
+
 static void report(Trainer &trainer) {
   const Reading &last = trainer.reading();
   Session &session = trainer.session();
@@ -47,7 +52,7 @@ static void report(Trainer &trainer) {
       .number("samples_per_step", last.meanSamples)
       .number("items_per_step", last.meanItems)
       .number("peak_memory_bytes", session.device().peakBytes())
-      .flag("interrupted", interrupted())
+      .flag("interrupted", wasInterrupted(last))
       .print();
 }
 
@@ -109,7 +114,7 @@ static Outcome trainModel(const Options &given) {
   progress.endLine();
   PHASEC_TRY(recorder.finish());
   const Reading &last = trainer.reading();
-  say(interrupted() ? "interrupted after " : "trained ",
+  say(wasInterrupted(last) ? "interrupted after " : "trained ",
       counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s; saved ",
       recorder.path());
 

@@ -1,24 +1,35 @@
 """A compiler for neural fields.
 
-`compile` and `load` give a `Model`, whose kernels take any library's arrays. `phasec.torch` makes
-a kernel a PyTorch module, `phasec.jax` makes it a JAX function, and `phasec.tcnn` has
-tiny-cuda-nn's interface.
+`compile` and `load` give a `Model`, which trains on a `Dataset`, draws from a `Camera`, and whose
+kernels take any library's arrays. `phasec.torch` makes a kernel a PyTorch module, `phasec.jax`
+makes it a JAX function, and `phasec.tcnn` has tiny-cuda-nn's interface.
 """
 
 from pathlib import Path
 
+from phasec._cameras import Camera, Transform
 from phasec._core import CompileError, Error, version
-from phasec._model import Kernel, Model, Tensors, compile, load
+from phasec._dataset import Dataset
+from phasec._kernel import Kernel
+from phasec._model import Model, compile, load
 from phasec._notebook import load_ipython_extension
 from phasec._reference import interpret
+from phasec._scene import Mesh
+from phasec._tensors import Tensors
+from phasec._training import Reading
 
 __all__ = [
     "EXAMPLES",
+    "Camera",
     "CompileError",
+    "Dataset",
     "Error",
     "Kernel",
+    "Mesh",
     "Model",
+    "Reading",
     "Tensors",
+    "Transform",
     "compile",
     "interpret",
     "load",

@@ -11,7 +11,7 @@ from torch._C import _are_functorch_transforms_active as is_transformed
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from phasec._functions import run
+from phasec._functions import run, run_plainly
 from phasec._passes import Entry, as_held, dtype_name, is_capturing
 from phasec._program import Spec
 from phasec._runner import open_device, warn_of_cpu
@@ -69,18 +69,6 @@ def _convert(spec: Spec, dtype: torch.dtype, value: Any, place: torch.device) ->
     return _narrow(spec, value)
 
 
-def _are_rows(entry: Entry, args: Sequence[Any]) -> bool:
-    """Whether the arguments are already what the kernel takes, as most are."""
-    if not args or len(args) != len(entry.rows):
-        return False
-    for (dtype, row), value in zip(entry.rows, args):
-        if not isinstance(value, Tensor) or value.dtype is not dtype or not value.ndim:
-            return False
-        if value.shape != (args[0].shape[0], *row):
-            return False
-    return True
-
-
 def _bind_and_run(
     entry: Entry, values: list[Any], tensors: list[Tensor], place: torch.device, frozen: bool
 ) -> Sequence[Tensor]:
@@ -114,6 +102,10 @@ def call(
     Its f32 results take the type that the tensors have been cast to, or else that of an f64 argument.
     """
     signature, cast = entry.signature, None
+    if not (kwargs or torch.compiler.is_compiling()):
+        results = run_plainly(entry, place, [*args, *tensors], frozen)
+        if results is not None:
+            return signature.pack(results)
     if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         raise NotImplementedError(
             "torch.jit.trace cannot record a Phase kernel; use torch.export or torch.compile"
@@ -121,9 +113,7 @@ def call(
     if [x.dtype for x in tensors] != entry.held:
         cast = next(x.dtype for x, dtype in zip(tensors, entry.held) if x.dtype is not dtype)
         tensors = [as_held(slot.spec, x) for slot, x in zip(entry.slots, tensors)]
-    if not kwargs and _are_rows(entry, args):
-        results = run(entry, place, args[0].shape[0], [*args, *tensors], frozen)
-    elif not signature.arguments:
+    if not signature.arguments:
         results = run(entry, place, signature.count_items(args, kwargs), tensors, frozen)
     else:
         values = signature.bind(args, kwargs)

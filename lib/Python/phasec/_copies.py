@@ -21,7 +21,7 @@ class Copies:
         self._captured = False
 
     def _begin(self, are_current: bool) -> bool:
-        if self._is_cuda and torch.cuda.is_current_stream_capturing():
+        if self._is_cuda and torch._C._cuda_isCurrentStreamCapturing():
             self._captured = True
         if are_current and not self._captured:
             return False

@@ -273,6 +273,51 @@ def _apply(function: Any, call: Call, *operands: Tensor | None) -> Any:
     return (function if is_transformed() else _PLAIN[function]).apply(call, *operands)
 
 
+class _Recorded(torch.autograd.Function):
+    """`_Forward`, for `run_plainly`."""
+
+    @staticmethod
+    def forward(ctx: Any, call: Call, *inputs: Tensor) -> tuple[Tensor, ...]:
+        passes = call.entry.passes(call.place, call.wanted)
+        outputs = passes.forward(call.items, inputs, call.frozen, call.token)
+        kept = outputs[len(call.entry.floats) :]
+        ctx.call = call
+        ctx.set_materialize_grads(False)
+        ctx.save_for_backward(*inputs, *kept)
+        if kept:
+            ctx.mark_non_differentiable(*kept)
+        return tuple(outputs)
+
+    backward = staticmethod(_Forward.backward)
+
+
+# `Function.apply` first looks for torch.func's wrappers, which takes microseconds.
+_record: Any = super(torch.autograd.Function, _Recorded).apply  # type: ignore[misc]
+
+
+def run_plainly(
+    entry: Entry, place: torch.device, inputs: list[Tensor], frozen: bool
+) -> Sequence[Tensor] | None:
+    """The usual call: ordinary tensors of the kernel's own forms, with no tracer or transform.
+
+    It gives None for any other.
+    """
+    if (
+        is_transformed()
+        or is_in_torch_dispatch_mode()
+        or forward_ad._current_level >= 0
+        or torch._C._is_tracing()
+        or (items := entry.forms.count(inputs)) < 0
+    ):
+        return None
+    if torch.is_grad_enabled() and True in (wanted := tuple([x.requires_grad for x in inputs])):
+        outputs: Sequence[Tensor] = _record(
+            Call(entry, place, items, wanted, frozen, object()), *inputs
+        )
+        return outputs[: len(entry.floats)]
+    return entry.passes(place, ()).forward(items, inputs, frozen)
+
+
 def run(
     entry: Entry, place: torch.device, items: int, inputs: list[Tensor], frozen: bool
 ) -> Sequence[Tensor]:

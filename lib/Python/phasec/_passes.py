@@ -47,6 +47,12 @@ def as_held(spec: Spec, tensor: Tensor) -> Tensor:
     return tensor.to(DTYPES[spec.dtype]) if spec.is_float and tensor.is_floating_point() else tensor
 
 
+def forms_of(arguments: Iterable[Spec], slots: Iterable[Slot]) -> _core.Forms:
+    forms = [(spec.dtype, spec.shape, True) for spec in arguments]
+    forms += [(spec.dtype, spec.shape, False) for spec, _ in slots]
+    return _core.Forms(Tensor.__dlpack_c_exchange_api__, forms)
+
+
 def device_for(place: torch.device, simulates: bool) -> Device:
     if place.type not in ("cpu", "cuda"):
         raise ValueError(f"tensors must be on the CPU or a CUDA device, not on {place}")
@@ -98,6 +104,7 @@ class Entry(HostEntry):
         self.simulates = simulates
         self.rows = [(DTYPES[spec.dtype], spec.shape) for spec in self.signature.arguments]
         self.held = [DTYPES[slot.spec.dtype] for slot in self.slots]
+        self.forms = forms_of(self.signature.arguments, self.slots)
         self.recipe = json.dumps([dict(program.metadata), name, self.slots, training, simulates])
         # PyTorch keeps traced graphs on disk, and another compiler may keep other values.
         compiler = os.stat(_core.__file__).st_mtime_ns
@@ -128,7 +135,7 @@ class Entry(HostEntry):
 
     def passes(self, place: torch.device, wanted: Mask, moving: tuple[Mask, ...] = ()) -> "Passes":
         """Compiles them when they are first asked for."""
-        wanted = wanted if any(wanted) else ()
+        wanted = wanted if True in wanted else ()
         found = self._passes.get((place, wanted, moving))
         if found is None:
             found = self._passes[place, wanted, moving] = Passes(self, place, wanted, moving)
@@ -165,10 +172,9 @@ class Passes:
         self._launches = launches = Launches(
             entry, device_for(place, entry.simulates), wanted, moving
         )
-        self._inputs: list[tuple[Spec, torch.dtype, tuple[int, ...] | None]]
-        self._inputs = [(spec, DTYPES[spec.dtype], None) for spec in launches.arguments] + [
-            (spec, DTYPES[spec.dtype], spec.shape) for spec, _ in entry.slots
-        ]
+        self._inputs = launches.arguments + [spec for spec, _ in entry.slots]
+        self._forms = forms_of(launches.arguments, entry.slots)
+        self._ordinal = -1 if place.index is None else place.index
         self.results = [(spec.shape, DTYPES[spec.dtype]) for spec in launches.results]
         self._floats = chosen(entry.floats, self.results)
         self.copies = Copies(launches.has_copies, place)
@@ -177,23 +183,15 @@ class Passes:
 
     def _locate(self, inputs: Sequence[Tensor]) -> tuple[list[int], list[Tensor]]:
         """Each input's address, and the copies that were needed, which must outlast the launch."""
-        place, addresses, copies = self.place, [], []
-        for (spec, dtype, shape), tensor in zip(self._inputs, inputs):
-            if not (
-                tensor.dtype is dtype
-                and tensor.device == place
-                and (shape is None or tensor.shape == shape)
-                and tensor.is_contiguous()
-                and not tensor.is_neg()
-                and (address := tensor.data_ptr())
-                and not address % 16
-            ):
-                check_tensor(spec, tensor, place)
-                is_narrow = tensor.dtype is torch.float16 and dtype is torch.float32
-                copies.append(dense(tensor.float() if is_narrow else tensor))
-                address = copies[-1].data_ptr()
-            addresses.append(address)
-        return addresses, copies
+        addresses = self._forms.locate(inputs, self._ordinal)
+        if addresses is not None:
+            return addresses, []
+        copies = []
+        for spec, tensor in zip(self._inputs, inputs):
+            check_tensor(spec, tensor, self.place)
+            is_narrow = tensor.dtype is torch.float16 and spec.dtype == "float32"
+            copies.append(dense(tensor.float() if is_narrow else tensor))
+        return [copy.data_ptr() for copy in copies], copies
 
     def forward(
         self, items: int, inputs: Sequence[Tensor], frozen: bool, call: object = None

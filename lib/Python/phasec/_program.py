@@ -122,10 +122,20 @@ class Program:
         return Program(metadata).with_consts(consts)
 
     @staticmethod
-    def read(path: Source, consts: Consts | None) -> tuple["Program", dict[str, HostArray]]:
-        metadata, arrays = _core.read_model(os.fspath(path))
-        tensors = {name: to_numpy(arrays.pop(name)) for name in list(arrays)}
-        return Program(metadata).with_consts(consts), tensors
+    def read(
+        path: Source, consts: Consts | None, listener: _core.Listener
+    ) -> tuple["Program", _core.Stored]:
+        stored = _core.open_model(path_of("the model", path), listener)
+        return Program(stored.metadata).with_consts(consts), stored
+
+    def differs_from(self, other: "Program") -> bool:
+        """Whether they may compile to different code."""
+        keys = {*self.metadata, *other.metadata}
+        return any(
+            self.metadata.get(key) != other.metadata.get(key)
+            for key in keys
+            if _core.describes_program(key) or key == "phasec.precision"
+        )
 
     def with_consts(self, consts: Consts | None) -> "Program":
         given = {f"phasec.const.{name}": spell(name, v) for name, v in (consts or {}).items()}
@@ -215,6 +225,15 @@ def check_progress(progress: object) -> float:
     return float(progress)
 
 
+def path_of(name: str, path: object) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {path!r:.60}")
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise ValueError(f"{name} must be a path, not {text!r}")
+    return text
+
+
 def is_path(source: Source, suffix: str) -> bool:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(f"expected Phase source or a path, not {type(source).__name__}")
@@ -224,30 +243,3 @@ def is_path(source: Source, suffix: str) -> bool:
 
 def is_model_file(source: Source) -> bool:
     return is_path(source, ".safetensors")
-
-
-def take_stored(
-    path: Source, specs: Iterable[Spec], tensors: Mapping[str, HostArray]
-) -> dict[str, HostArray]:
-    """A model file's value for each param and state. A missing one would read as zero.
-
-    That is right only for the states of the module `training`, which change with the compiler.
-    """
-    found = {}
-    for spec in specs:
-        if spec.role not in ("param", "state"):
-            continue
-        array = tensors.get(spec.name)
-        fits = array is not None and (array.dtype.name, array.shape) == (spec.dtype, spec.shape)
-        if not fits and spec.name.startswith("training."):
-            array = np.zeros(spec.shape, spec.dtype)
-        if array is None:
-            raise _core.Error(f"{path}: the model lacks the tensor '{spec.name}'")
-        try:
-            spec.check(array.dtype.name, array.shape)
-        except (TypeError, ValueError) as problem:
-            raise _core.Error(f"{path}: {problem}") from None
-        if spec.role == "param" and not np.isfinite(array).all():
-            raise _core.Error(f"{path}: the model is damaged: '{spec.name}' is not finite")
-        found[spec.name] = array
-    return found

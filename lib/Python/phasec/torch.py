@@ -11,6 +11,7 @@ from phasec._arrays import PyTorch, from_numbers, library_of
 from phasec._autograd import Base, call, choose_place
 from phasec._blanks import is_blank, mark_blank
 from phasec._hosted import Hosted, choose_kernel, save_hosted
+from phasec._messages import listen
 from phasec._passes import (
     Entry,
     as_held,
@@ -35,7 +36,7 @@ from phasec._program import (
     externs_read,
     is_model_file,
     refuse_unsupplied,
-    take_stored,
+    to_numpy,
 )
 from phasec._runner import Runner
 from phasec._steps import INTERVAL, warn_of_still_progress
@@ -110,7 +111,7 @@ class Module(Base):
         place, self._simulates = choose_place(device)
         stored = None
         if is_model_file(source):
-            self._program, stored = Program.read(source, consts)
+            self._program, stored = listen(lambda heard: Program.read(source, consts, heard))
         else:
             self._program = Program.of(source, consts, place.type == "cuda")
         self._program = self._program.with_precision(precision)
@@ -124,13 +125,15 @@ class Module(Base):
             read = externs_read(self._program.host_request().outline())
             refuse_unsupplied("@init", read["@init"] - set(given), "")
         values = initial_values(self._program, self._slots, given, place, self._simulates)
+        # Where kernels read another tensor for a param, such as its average, that is the value.
+        saved = {}
         if stored is not None:
-            served = {name: stored[state] for name, state in self._program.served().items()}
-            stored = take_stored(source, self._specs, stored) | served
+            matched = stored.match(self._hosted.outlines[True].plan)
+            saved = {name: name for name in matched} | self._program.served()
         self._paths: dict[str, tuple[list[str], str]] = {}
         for spec, value in zip(self._specs, values, strict=True):
-            if stored and spec.role != "extern":
-                value.copy_(from_host(stored[spec.name]).view(spec.shape))
+            if stored is not None and spec.name in saved:
+                value.copy_(from_host(to_numpy(stored.take(saved[spec.name]))).view(spec.shape))
             self._register(spec, value)
         self._mark_blanks([spec.name for spec in self._specs if spec.name not in given])
 
