@@ -34,6 +34,16 @@ static Status write(Instance &instance, const std::string &name,
   return instance.write(name, std::as_bytes(std::span(values)));
 }
 
+static Status writeAt(Instance &instance, const std::string &name,
+                      uint64_t offset, std::span<const std::byte> bytes) {
+  const Buffer *buffer = instance.findTensor(name);
+  if (!buffer || offset + bytes.size() > buffer->bytes)
+    return error("the program has no room for the images in '", name, "'");
+  return instance.device().upload(
+      {instance.regionOf(*buffer).address + offset, bytes.size()},
+      bytes.data());
+}
+
 static size_t countIgnored(const View &view) {
   return std::ranges::count(view.mask.pixels, 0);
 }
@@ -63,9 +73,10 @@ bool Feed::fits(uint64_t pixels, uint64_t besides) const {
 
 Status Feed::arrangeWholeViews(const std::string &block, const Client &client) {
   for (const View &view : data.views)
-    if (view.camera.lens.optics.projection == Projection::Equirectangular)
+    if (const Optics &optics = view.camera.lens.optics;
+        optics.projection > Projection::Fisheye)
       return error(view.path, ": '", block,
-                   "' trains on whole views, and it is equirectangular");
+                   "' trains on whole views, and it is ", optics.name());
   if (size_t empty = std::erase_if(data.views, [](const View &view) {
         return countIgnored(view) == view.image.size();
       }))
@@ -170,13 +181,8 @@ namespace {
 class Slots {
 public:
   Slots(size_t count, size_t pixelBytes, size_t perPixel)
-      : pixelBytes(pixelBytes), perPixel(perPixel), values(count * perPixel) {
-    // Memory is touched only as it is filled, while the images are freed.
-    pixels.reserve(count * pixelBytes);
-  }
-
-  /// Makes room for the slots below this one.
-  void extend(size_t end) { pixels.resize(end * pixelBytes); }
+      : pixelBytes(pixelBytes), perPixel(perPixel), pixels(count * pixelBytes),
+        values(count * perPixel) {}
 
   void copy(size_t slot, const View &view, size_t at, size_t count) {
     std::copy_n(view.image.bytes().data() + at * pixelBytes, count * pixelBytes,
@@ -185,14 +191,19 @@ public:
                 values.data() + slot * perPixel);
   }
 
-  Status upload(Instance &instance, const std::string &module) const {
+  /// They become the tensors' slots from `first` on.
+  Status upload(Instance &instance, const std::string &module,
+                size_t first = 0) const {
     if (pixelBytes)
-      PHASEC_TRY(write(
+      PHASEC_TRY(writeAt(
           instance,
           module + (pixelBytes == sizeof(Pixel) ? ".pixels" : "._deep.rows"),
-          pixels));
-    return perPixel ? write(instance, "posed_feed._of_pixels.rows", values)
-                    : Status();
+          first * pixelBytes, pixels));
+    if (!perPixel)
+      return {};
+    return writeAt(instance, "posed_feed._of_pixels.rows",
+                   first * perPixel * sizeof(float),
+                   std::as_bytes(std::span(values)));
   }
 
 private:
@@ -208,7 +219,6 @@ Status Feed::fillPool(Instance &instance) {
   std::vector<PoolEntry> pool(pooled);
   bool whole = pooled == before.back(), bytes = sample == Sample::Byte;
   Slots slots(pooled, bytes ? 0 : 4 * size_t(sample), perPixel);
-  slots.extend(pooled);
   PHASEC_TRY(parallelFor(data.views.size(), [&](size_t i) {
     const View &view = data.views[i];
     std::mt19937_64 random(seed + epoch + (uint64_t(i) << 32));
@@ -231,18 +241,18 @@ Status Feed::fillPool(Instance &instance) {
   return write(instance, "posed_feed.pool", pool);
 }
 
+/// One at a time, so that the host never holds them all twice.
 Status Feed::fillImages(Instance &instance) {
-  Slots slots(data.views.size() * width * height, 4 * size_t(sample), perPixel);
-  size_t first = 0;
-  for (View &each : data.views) {
-    View view = std::move(each);
-    slots.extend(first + size_t(width) * height);
+  size_t each = size_t(width) * height, first = 0;
+  for (View &held : data.views) {
+    View view = std::move(held);
+    Slots slots(each, 4 * size_t(sample), perPixel);
     for (size_t y = 0; y < size_t(view.image.height); ++y)
-      slots.copy(first + y * width, view, y * view.image.width,
-                 view.image.width);
-    first += size_t(width) * height;
+      slots.copy(y * width, view, y * view.image.width, view.image.width);
+    PHASEC_TRY(slots.upload(instance, feedModule(data.kind),
+                            std::exchange(first, first + each)));
   }
-  return slots.upload(instance, feedModule(data.kind));
+  return {};
 }
 
 Status Feed::fillExtents(Instance &instance) {

@@ -142,10 +142,9 @@ Result<scene::Raster<T>> Painter::readRaster(const std::string &result) {
 }
 
 Status Painter::run(const scene::Camera &camera, Background background) {
-  if (projects &&
-      camera.lens.optics.projection == scene::Projection::Equirectangular)
-    return error("kernel '", program,
-                 "' takes no ray, and so cannot draw an equirectangular view");
+  if (projects && camera.lens.optics.projection > scene::Projection::Fisheye)
+    return error("kernel '", program, "' takes no ray, and so cannot draw an ",
+                 camera.lens.optics.name(), " view");
   PHASEC_TRY(resize(camera.lens));
   PHASEC_TRY(running.follow());
   PHASEC_TRY(aim(running.instance(), camera, transform, background));

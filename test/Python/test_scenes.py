@@ -128,6 +128,12 @@ def test_splats_start_from_points_and_are_exported(spheres, tmp_path):
     again = phasec.load(tmp_path / "a.ply", device="cpu")
     assert error_of(again.render(cameras[3]).color, model.render(cameras[3]).color) < 1e-2
 
+    parallel = phasec.Camera(24, 24, cameras[0].pose, projection="orthographic")
+    with pytest.raises(phasec.Error, match="cannot draw an orthographic view"):
+        model.render(parallel)
+    with pytest.raises(phasec.Error, match="whole views, and it is orthographic"):
+        model.train(phasec.Dataset.from_images(files.images[:1], [parallel]), steps=1)
+
 
 def test_a_kernel_keeps_its_name():
     model = phasec.compile("kernel mesh(x: f32) { return 2 * x }", device="cpu")
