@@ -81,6 +81,7 @@ nav:
       - Runtime: runtime.md
       - internals/op.md
       - internals/pass.md
+      - internals/target.md
       - testing.md
       - internals/manual.md
       - Dialects:

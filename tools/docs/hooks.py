@@ -17,7 +17,14 @@ TABLEGEN = ROOT / "build" / "dialects"
 
 # A link's target, unless it is in code, has a scheme, or is only an anchor.
 LINK = re.compile(r"(?s:```.*?```)|`[^`\n]*`|(?<=\]\()(?P<path>[^):#\s]+)(?=[#)])")
-LANGUAGES = {".h": "cpp", ".py": "python", ".td": "tablegen", ".txt": "text", "": "text"}
+LANGUAGES = {
+    ".h": "cpp",
+    ".ipynb": "json",
+    ".py": "python",
+    ".td": "tablegen",
+    ".txt": "text",
+    "": "text",
+}
 
 
 def dialect_pages() -> dict[str, str]:

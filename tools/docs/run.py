@@ -51,7 +51,7 @@ def shell(script: str, must_fail: bool = False) -> str:
 
 def shorten(script: str) -> str:
     """Cuts budgets of time, long flights and fine meshes. A count of steps stays as it is."""
-    script = re.sub(r"--seconds \d+", "--seconds 0.1", script)
+    script = re.sub(r"(--seconds |\bseconds=)[\d.]+", r"\g<1>0.1", script)
     script = re.sub(r"--orbit \d\d+(?!\d|.*--dataset)", "--orbit 2", script)
     script = re.sub(r"(phasec train)(?!.*--(seconds|steps))", r"\1 --seconds 0.1", script)
     return re.sub(r"(phasec mesh)(?!.*--resolution)", r"\1 --resolution 24", script)
@@ -153,7 +153,8 @@ class Reader:
                 self.output = shell(shorten(code), must_fail)
             case "python":
                 with contextlib.redirect_stdout(io.StringIO()) as printed:
-                    exec(compile(code, f"{self.page.name}:{block.line}", "exec"), self.namespace)
+                    name = f"{self.page.name}:{block.line}"
+                    exec(compile(shorten(code), name, "exec"), self.namespace)
                 self.output = printed.getvalue()
             case "output":
                 for line in code.splitlines():
