@@ -90,12 +90,15 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
     add(4, 2, 128, 3);
     return all;
   }
-  for (int64_t columns : {128, 64}) {
-    add(8, 1, columns, 3);
-    add(8, 2, columns, 3);
-    add(12, 1, columns, 3);
-    add(16, 1, columns, 3);
-    add(4, 1, columns, 2);
-  }
+  // A block's items wait for each other's loops, so fewer should share one.
+  if (facts.nestedProducts)
+    add(4, 2, 128, 2);
+  // Two slots leave the most shared memory to the layers.
+  add(8, 1, 128, 2);
+  add(8, 1, 128, 3);
+  add(8, 2, 128, 3);
+  add(8, 2, 64, 3);
+  add(4, 2, 128, 3);
+  add(4, 1, 64, 2);
   return all;
 }

@@ -110,7 +110,10 @@ private:
       if (!source || source->getBlock() != place->getBlock() ||
           earlier.contains(source))
         return true;
-      if (waiting.contains(source) || group.contains(source))
+      // A mere copy can have its loop at any time.
+      if (group.contains(source) ||
+          (waiting.contains(source) &&
+           (layers.hasParts(source) || !workOf(source).empty())))
         return false;
       if (source->isBeforeInBlock(place))
         return true;
@@ -130,10 +133,13 @@ private:
     group.insert(first);
     for (Operation *root : llvm::to_vector(waiting)) {
       SetVector<Operation *> earlier;
-      if (!shares(root, size, work) || !findEarlier(root, place, earlier))
+      if (!waiting.contains(root) || !shares(root, size, work) || !findEarlier(root, place, earlier))
         continue;
-      for (Operation *op : earlier)
+      for (Operation *op : earlier) {
         op->moveBefore(place);
+        if (waiting.remove(op))
+          made.push_back(loops.add(op, op));
+      }
       waiting.remove(root);
       group.insert(root);
       work.insert_range(workOf(root));

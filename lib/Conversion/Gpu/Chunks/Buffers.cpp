@@ -4,6 +4,8 @@
 
 #include "phasec/Dialect/Tile/Columns.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -182,25 +184,44 @@ Value Buffers::unitFor(Value peak, Value unit, int64_t top, int64_t room) {
   return code.select(grows, larger, unit);
 }
 
-/// In `f32`, since a ratio may be too small for `f16` while its product is not.
-void Buffers::scaleDown(const Storage &storage, Value tiles,
-                        ArrayRef<Value> ratios) {
-  code.forRange(
-      code.i32(0), tiles, code.i32(1),
-      [&](Value tile) {
-        Fragment pairs = loadAt(storage, tile, 0);
-        for (auto [pair, ratio] : llvm::zip_equal(pairs, ratios)) {
-          auto scaled = [&](int64_t side) {
-            return code.mul(code.convert<arith::ExtFOp>(code.unpack(pair, side),
-                                                        ratio.getType()),
-                            ratio);
-          };
-          Value low = scaled(0);
-          pair = warp.round(low, scaled(1));
-        }
-        storeAt(storage, {.base = code.mul(tile, 8), .width = 8}, pairs);
-      },
-      Code::rolled);
+/// Multiplies the columns that have been packed so far.
+void Buffers::scaleDown(tile::PackOp op, Value column, ArrayRef<Value> ratios) {
+  // A ratio may be too small for `f16` while its product is not.
+  SmallVector<std::array<Value, 2>, 4> factors;
+  for (Value ratio : ratios) {
+    Value first = code.create<LLVM::MaxNumOp>(ratio, code.f32(0x1p-16));
+    Value second =
+        code.mul(ratio, tile::createInverse(code.builder, code.loc, first));
+    factors.push_back({warp.round(first, first), warp.round(second, second)});
+  }
+  const Storage &storage = storageOf(op.getBuffer());
+  auto loop = cast<scf::ForOp>(op->getParentOp());
+  auto parts = llvm::to_vector(llvm::make_filter_range(
+      op.getBuffer().getUsers(), llvm::IsaPred<tile::PackOp>));
+  for (Operation *user : parts) {
+    auto part = cast<tile::PackOp>(user);
+    auto own = cast<scf::ForOp>(part->getParentOp());
+    if (loop->isBeforeInBlock(own))
+      continue;
+    int64_t width = phase::sizeOf(part.getValue().getType());
+    Value end = own != loop ? code.i32(*getConstantIntValue(own.getUpperBound()))
+                            : code.add(column, part->isBeforeInBlock(op) ? width : 0);
+    // Several loads at once, since they may be from far away.
+    int64_t together = std::min<int64_t>(width, 64);
+    auto scale = [&](Value first) {
+      ChunkColumns columns{first, 0, together,
+                           static_cast<int64_t>(part.getOffset())};
+      SmallVector<Fragment> tiles;
+      for (int64_t tile = 0; tile < columns.tiles(); ++tile)
+        tiles.push_back(load(op.getBuffer(), columns, tile));
+      for (Fragment &pairs : tiles)
+        for (auto [pair, factor] : llvm::zip_equal(pairs, factors))
+          pair = warp.times(warp.times(pair, factor[0]), factor[1]);
+      storeAt(storage, columns, tiles);
+    };
+    if (Code::asInteger(end) != 0)
+      code.forRange(code.i32(0), end, code.i32(together), scale, Code::rolled);
+  }
 }
 
 Fragment Buffers::pack(tile::PackOp op, const ChunkColumns &columns,
@@ -238,14 +259,11 @@ Fragment Buffers::pack(tile::PackOp op, const ChunkColumns &columns,
       pairs.push_back(warp.round(low, code.mul(floats[2 * row + 1], inverse)));
     }
   }
-  const Storage &storage = storageOf(op.getBuffer());
   if (hasOthers)
     code.unless(warp.any(hasShrunk), {}, [&] {
-      scaleDown(storage,
-                isPart ? code.i32(storage.tiles) : code.div(columns.base, 8),
-                ratios);
+      scaleDown(op, columns.base, ratios);
       return SmallVector<Value>();
     });
-  storeAt(storage, columns, halves);
+  store(op.getBuffer(), columns, halves);
   return next;
 }

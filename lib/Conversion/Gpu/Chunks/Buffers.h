@@ -50,7 +50,7 @@ private:
   void storeAt(const Storage &storage, const ChunkColumns &columns,
                ArrayRef<Fragment> tiles);
   Value unitFor(Value peak, Value unit, int64_t top, int64_t room);
-  void scaleDown(const Storage &storage, Value tiles, ArrayRef<Value> ratios);
+  void scaleDown(tile::PackOp op, Value column, ArrayRef<Value> ratios);
 
   Code &code;
   Warp &warp;
