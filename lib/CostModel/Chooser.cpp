@@ -60,6 +60,17 @@ static Schedule defaultsFor(const ScheduleFile::Line &line,
                                         : ruleOfThumb(facts, target);
 }
 
+static Partition pick(std::vector<Partition> all, uint64_t random) {
+  return all[random % all.size()];
+}
+
+/// Block-tiled schedules are few, but get half of the draws.
+static Schedule pick(std::vector<Schedule> all, uint64_t random) {
+  if (all.back().columns && random >> 63)
+    std::erase_if(all, [](const Schedule &each) { return !each.columns; });
+  return all[random % all.size()];
+}
+
 template <typename Choice>
 const Decision<Choice> &Chooser::choose(StringRef entry, StringRef name,
                                         const typename Choice::Facts &facts) {
@@ -90,7 +101,7 @@ const Decision<Choice> &Chooser::choose(StringRef entry, StringRef name,
   } else if (file.method == ScheduleFile::Method::Random) {
     std::vector<Choice> all = candidates(facts, target);
     std::string key = (Choice::keyword + name + llvm::Twine(file.seed)).str();
-    decision.choice = all[llvm::xxh3_64bits(key) % all.size()];
+    decision.choice = pick(std::move(all), llvm::xxh3_64bits(key));
     decision.origin = Origin::Random;
   }
   return decision;

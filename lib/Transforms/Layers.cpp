@@ -145,7 +145,7 @@ bool Layers::canEnd(Operation *op) const {
   if (!isa<tile::NarrowOp, SumOp, ScatterOp>(op))
     return false;
   auto write = dyn_cast<ScatterOp>(op);
-  // A shorter sum over the items would need shared memory of its own.
+  // A sum over the items would otherwise keep a register for each element.
   bool isBias = write && write.getCombine() == Combine::Add &&
                 sizeOf(write.getValue().getType()) > 8 &&
                 llvm::all_of(write.getIndices(), [](Value index) {

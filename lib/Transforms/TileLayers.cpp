@@ -67,10 +67,9 @@ private:
     if (!loops.wouldCompute(value))
       return;
     Operation *op = value.getDefiningOp();
-    bool isFree =
-        isa<arith::ConstantOp, SplatOp, GatherOp, arith::ExtFOp, tile::ScaleOp>(
-            op) ||
-        View::of(op);
+    bool isFree = isa<arith::ConstantOp, SplatOp, GatherOp, arith::ExtFOp,
+                      arith::TruncFOp, tile::ScaleOp>(op) ||
+                  View::of(op);
     if (isFree || work.insert(value).second)
       for (Value operand : op->getOperands())
         findWork(operand, work);
@@ -133,7 +132,8 @@ private:
     group.insert(first);
     for (Operation *root : llvm::to_vector(waiting)) {
       SetVector<Operation *> earlier;
-      if (!waiting.contains(root) || !shares(root, size, work) || !findEarlier(root, place, earlier))
+      if (!waiting.contains(root) || !shares(root, size, work) ||
+          !findEarlier(root, place, earlier))
         continue;
       for (Operation *op : earlier) {
         op->moveBefore(place);

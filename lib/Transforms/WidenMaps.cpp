@@ -2,6 +2,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "Layers.h"
 #include "phasec/Transforms/Tiling.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -154,6 +155,10 @@ struct WidenMaps : transforms::impl::WidenMapsPassBase<WidenMaps> {
   void runOnOperation() override {
     for (tile::KernelOp kernel : transforms::tiledKernels(getOperation()))
       kernel.walk([](MapOp map) {
+        for (Operation *outer = map->getParentOp(); !isa<tile::KernelOp>(outer);
+             outer = outer->getParentOp())
+          if (!transforms::holdsTiledBlocks(outer))
+            return;
         int64_t bound = map.getBound();
         if (bound >= transforms::narrowestTiled &&
             getConstantIntValue(map.getCount()) == bound)

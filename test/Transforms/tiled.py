@@ -80,6 +80,18 @@ phasec("verify", gated, "--items=140", *tile_all(gated, "sm_90", columns=64))
 exact = tile_all(gated, "sm_86", "--deterministic", columns=128)
 phasec("verify", gated, "fit", "--items=40", *exact)
 
+# A large gradient in a loop that stays whole, of a kernel without products.
+faint = source("""
+import optim
+param t: f32[32] = uniform(-1, 1)
+train fit(x: f32[40], n: i32) with Sgd() {
+    var v = x
+    for i in 0..n limit 16 { v += tanh(0.1 * sum(t[k] * v[0] for k in 0..32)) }
+    return 1e7 * sum(square(v))
+}
+""")
+phasec("verify", faint, "--items=15", *tile_all(faint, "sm_90", columns=128))
+
 # A row's later chunks may be far larger or smaller than its first, or the first all zeros.
 spread = source("""
 param wide: f32[8, 256] = uniform(-1, 1)

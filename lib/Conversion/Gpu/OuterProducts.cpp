@@ -37,6 +37,12 @@ bool conversion::sumsOverBlock(Operation *op) {
   auto write = dyn_cast<phase::ScatterOp>(op);
   if (!write)
     return isa<phase::OuterAddOp>(op);
+  // A block-tiled kernel sets shared memory aside only for weight gradients.
+  if (auto schedule = op->getParentOfType<tile::KernelOp>().getScheduleAttr();
+      schedule && schedule.getColumns() &&
+      llvm::none_of(write.getValue().getUsers(),
+                    llvm::IsaPred<phase::OuterAddOp>))
+    return false;
   Type type = write.getValue().getType();
   return write.getCombine() == phase::Combine::Add && phase::isFloat(type) &&
          phase::sizeOf(type) > 8 && phase::sizeOf(type) <= 512 &&

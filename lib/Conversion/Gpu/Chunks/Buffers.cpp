@@ -204,8 +204,9 @@ void Buffers::scaleDown(tile::PackOp op, Value column, ArrayRef<Value> ratios) {
     if (loop->isBeforeInBlock(own))
       continue;
     int64_t width = phase::sizeOf(part.getValue().getType());
-    Value end = own != loop ? code.i32(*getConstantIntValue(own.getUpperBound()))
-                            : code.add(column, part->isBeforeInBlock(op) ? width : 0);
+    Value end = own != loop
+                    ? code.i32(*getConstantIntValue(own.getUpperBound()))
+                    : code.add(column, part->isBeforeInBlock(op) ? width : 0);
     // Several loads at once, since they may be from far away.
     int64_t together = std::min<int64_t>(width, 64);
     auto scale = [&](Value first) {
