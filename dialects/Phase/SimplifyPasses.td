@@ -12,12 +12,25 @@ def Simplify : Pass<"phase-simplify", "::mlir::ModuleOp"> {
     carried value is constant; and that no op repeats one that dominates it.
     Nothing is moved into or out of a loop, but that a `gather` whose only use is
     an `extract` becomes a narrower `gather` there. So a recomputation in another
-    region stays one. A short `scan` that only adds up terms which read a
-    parameter becomes a `map`. The only other kinds of op that it adds are
-    constants, `addf`, `select`, `gather` and the array ops. `x + 0` and `x * 1` are
+    region stays one. A short `scan` that only adds or subtracts terms which
+    read a table becomes a `map`. The only other kinds of op that it adds are
+    constants, `addf`, `subf`, `select`, `gather` and the array ops. `x + 0` and `x * 1` are
     `x`; `x * 0` and a value rounded through `f16` are left alone.
 
     **Rejects** nothing.
+  }];
+}
+
+def CheckSweeps : Pass<"phase-check-sweeps", "::mlir::ModuleOp"> {
+  let summary = "Rejects a use of scratch whose result or derivative would be wrong";
+  let description = [{
+    **Expects** a module from the front end.
+
+    **Guarantees** no change.
+
+    **Rejects** scratch that is written outside a sweep or inside a derivative, that is
+    read before all its writes, or that gets a value with a derivative in a way that
+    `phase-pull-back-sweeps` cannot reverse.
   }];
 }
 

@@ -5,6 +5,7 @@
 
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
 
 def Plan_Dialect : Dialect {
   let name = "plan";
@@ -13,7 +14,11 @@ def Plan_Dialect : Dialect {
   let description = [{
     The host's side of a program. Counts and conditions live in tensors and are
     read by the kernels themselves, so a plan is a straight list that can be
-    replayed as one CUDA graph. Only chunks and turns need the host to count.
+    replayed as one CUDA graph. Only chunks and micro-batches need the host to count.
+
+    Two ops stand in a `phase.kernel` until it is divided into launches, and say what
+    passes between the members of a *bundle*. A kernel with the attribute `bundle = n`
+    runs its body `n` times for each item, once as each member.
   }];
 }
 
@@ -115,6 +120,36 @@ def Plan_ReleaseOp : Plan_Op<"release", [HasParent<"ProgramOp">]> {
   }];
   let arguments = (ins FlatSymbolRefAttr:$tensor);
   let assemblyFormat = "$tensor attr-dict";
+}
+
+def Plan_MemberOp : Op<Plan_Dialect, "member", [Pure]> {
+  let summary = "Which member of its item's bundle is running";
+  let description = [{
+    ```mlir
+    %member = plan.member %item
+    ```
+  }];
+  let arguments = (ins I32:$item);
+  let results = (outs I32:$result);
+  let assemblyFormat = "$item attr-dict";
+  let hasVerifier = 1;
+}
+
+def Plan_ExchangeOp : Op<Plan_Dialect, "exchange", [MemoryEffects<[MemWrite]>]> {
+  let summary = "A value as each of several members has it";
+  let description = [{
+    Take a member's number as having a digit of weight `stride`, whose base is the
+    result's length. Row `j` is the input of the member that has `j` for that digit, and
+    this member's other digits. It is read in a later launch than the one that computes it.
+
+    ```mlir
+    %all = plan.exchange %own stride 1 : tensor<3xf32> -> tensor<4x3xf32>
+    ```
+  }];
+  let arguments = (ins AnyType:$input, ConfinedAttr<I64Attr, [IntPositive]>:$stride);
+  let results = (outs AnyStaticShapeTensor:$result);
+  let assemblyFormat = "$input `stride` $stride attr-dict `:` type($input) `->` type($result)";
+  let hasVerifier = 1;
 }
 
 #endif // PHASEC_PLAN_OPS_TD

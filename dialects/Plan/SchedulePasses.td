@@ -2,8 +2,67 @@
 
 include "mlir/Pass/PassBase.td"
 
+def MarkLoops : Pass<"mark-loops", "::mlir::ModuleOp"> {
+  let summary = "Says which loops have samples, and which tensors hold lists";
+  let description = [{
+    **Expects** a simplified module before autodiff.
+
+    **Guarantees** the attribute `samples` on each loop that evaluates the model,
+    true or false by the rules of docs/language.md, except on one whose evaluations
+    each wait for the one before. A tensor of integers has `holds_lists` if a loop
+    of varying length reads consecutive elements of it, and uses each as an index.
+
+    **Rejects** nothing.
+  }];
+}
+
+def BundleRays : Pass<"bundle-rays", "::mlir::ModuleOp"> {
+  let summary = "Makes the ray loops inside another loop top-level";
+  let description = [{
+    **Expects** the output of `mark-loops`. Only kernels with a `phase.backward` are
+    changed.
+
+    **Guarantees** the same results and gradients. If all of a kernel's ray loops are
+    inside one loop over rays, or are copies of one another, the kernel gets a `bundle`
+    attribute: each item runs as that many members, with one ray each, which then
+    `plan.exchange` their results. Any other loop over at most 8 rays is unrolled.
+
+    **Rejects** nothing.
+  }];
+  let dependentDialects = ["::phasec::plan::PlanDialect"];
+}
+
+def CompactLoops : Pass<"compact-loops", "::mlir::ModuleOp"> {
+  let summary = "Turns a branch around a loop's heavy work into a filter";
+  let description = [{
+    **Expects** the output of `mark-loops`.
+
+    **Guarantees** the same results and gradients, except that an iteration which skips
+    the heavy work takes a product with a constant zero to be zero. A ray loop whose
+    heavy ops are all in branches has the form of a loop over a generator: an inner scan
+    searches for the next iteration that may need them, and a guard ends the loop if
+    there is none. A loop is left alone if it stacks an array, if it writes in the
+    iterations that it would skip, or if the conditions follow from heavy ops.
+
+    **Rejects** nothing.
+  }];
+}
+
+def BlendRows : Pass<"blend-rows", "::mlir::ModuleOp"> {
+  let summary = "Makes each weighted sum of table rows one map";
+  let description = [{
+    **Expects** the output of `mark-loops`.
+
+    **Guarantees** the same results and gradients, but for the order of a sum. A short
+    array of table rows that only one loop reads is computed in that loop. A sum that is
+    written out term by term becomes a map, which a GPU shares among lanes.
+
+    **Rejects** nothing.
+  }];
+}
+
 def ChoosePartitions : Pass<"choose-partitions", "::mlir::ModuleOp"> {
-  let summary = "Decides, by rule of thumb, how kernels with gradients are divided";
+  let summary = "Decides, by heuristic, how kernels with gradients are divided";
   let description = [{
     **Expects** a module before autodiff.
 
@@ -112,8 +171,8 @@ def FlattenKernels : Pass<"flatten-kernels", "::mlir::ModuleOp"> {
     kernel is one launch, unless it has a `partition` and a sample map: a top-level
     map that is a ray loop. Each of those is then a launch over samples, the ops
     between them are launches over items, and values travel in columnar scratch
-    tensors. Only the first items whose samples all fit write outside scratch. An
-    elastic kernel sets its report, and a divided kernel that is called makes its
+    tensors. Only the first items whose samples all fit write outside scratch. A
+    kernel with a report sets it, and a divided kernel that is called makes its
     program `chunked`.
 
     **Rejects** a kernel that needs a scratch tensor of 2^31 elements or more.

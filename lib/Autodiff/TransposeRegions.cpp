@@ -195,6 +195,7 @@ static void transpose(MapOp map, Transposer &t) {
   YieldOp::create(loop.inner.builder, results);
   MapOp transposed = createMap(t.builder, map.getLoc(), count, map.getBound(),
                                loop.rows.size(), std::move(loop.body));
+  transposed->setDiscardableAttrs(map->getDiscardableAttrDictionary());
   loop.distribute(count, transposed.getStacked(), transposed.getSummed());
 }
 
@@ -224,6 +225,7 @@ static void transpose(ScanOp scan, Transposer &t) {
   ScanOp transposed =
       createScan(t.builder, scan.getLoc(), count, scan.getBound(), inits,
                  !scan.getReverse(), std::move(loop.body));
+  transposed->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
   for (auto [init, first] : llvm::zip(scan.getInits(), transposed.getFinals()))
     t.add(init, first);
   loop.distribute(count, transposed.getStacked(),

@@ -21,10 +21,11 @@ phasec_compiler_library(PhasecConversion
   Gpu/Chunks/OuterSum.cpp
   Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
+  Gpu/Filters.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
   Gpu/LaneLoops.cpp
-  Gpu/ListWalks.cpp
+  Gpu/ListTraversals.cpp
   Gpu/Masks.cpp
   Gpu/Memory.cpp
   Gpu/Narrowing.cpp

@@ -183,7 +183,7 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
     for (Operation *outer = op->getOperand(1).getParentBlock()->getParentOp();
          outer != kernel; outer = outer->getParentOp())
       facts.walks |= isMapOrScan(outer) && boundOf(outer) > 32;
-  facts.sieves |= Sieve::match(op).has_value();
+  facts.sieves |= Filter::match(op).has_value();
   facts.loops += isa<phase::ScanOp>(op);
   if (isMapOrScan(op) && !knownTrips(op))
     facts.openBound = std::max(facts.openBound, boundOf(op));

@@ -1,6 +1,7 @@
 phasec_compiler_library(PhasecDialect
   Phase/Accuracy.cpp
   Phase/ArrayOps.cpp
+  Phase/CheckSweeps.cpp
   Phase/Dialect.cpp
   Phase/FoldValue.cpp
   Phase/ForwardResults.cpp
@@ -8,6 +9,7 @@ phasec_compiler_library(PhasecDialect
   Phase/RegionOps.cpp
   Phase/RemoveDeadCode.cpp
   Phase/RoundCorrectly.cpp
+  Phase/Search.cpp
   Phase/Simplify.cpp
   Phase/TableOps.cpp
   Plan/Dialect.cpp

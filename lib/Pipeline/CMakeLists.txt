@@ -15,6 +15,7 @@ phasec_compiler_library(PhasecPipeline
   Outline.cpp
   Passes.cpp
   Ranks.cpp
+  Remarks.cpp
   Reproducer.cpp
   RuleProbes.cpp
   Scheduled.cpp

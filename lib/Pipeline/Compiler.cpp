@@ -6,6 +6,7 @@
 #include "Messages.h"
 #include "SourceLines.h"
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Simt/Kinds.h"
 #include "phasec/Dialect/Tile/Ops.h"
 #include "phasec/Frontend/Lower.h"
@@ -41,7 +42,10 @@ llvm::Error pipeline::check(const frontend::Request &request) {
   auto module = frontend::lower(all, *context);
   if (!module)
     return module.takeError();
-  return runPasses(**module, all.sources, addReferencePasses);
+  return runPasses(**module, all.sources, [](OpPassManager &passes) {
+    passes.addPass(phase::createCheckSweepsPass());
+    addReferencePasses(passes);
+  });
 }
 
 static llvm::Expected<std::unique_ptr<llvm::Module>>

@@ -139,8 +139,14 @@ llvm::Expected<Explanation> pipeline::explain(const frontend::Request &request,
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();
+  llvm::Expected<std::vector<Remark>> remarks =
+      findRemarks(request, *scheduled);
+  if (!remarks)
+    return remarks.takeError();
   Explanation explanation{schedule::exportPlan(*scheduled->module),
-                          std::move(scheduled->chooser)};
+                          std::move(scheduled->chooser),
+                          {},
+                          std::move(*remarks)};
   const costmodel::Chooser &chooser = explanation.chooser;
   std::map<std::string, ActivityFinder> finders;
   for (auto [kernel, decision] : llvm::zip_equal(

@@ -7,6 +7,7 @@
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Conversion/SimtPasses.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Schedule/Passes.h"
@@ -49,6 +50,8 @@ void pipeline::addReferencePasses(OpPassManager &passes) {
 
 void pipeline::addSchedulePasses(OpPassManager &passes,
                                  costmodel::Chooser &chooser) {
+  passes.addPass(phase::createCheckSweepsPass());
+
   // First, so that a derivative's products are scheduled like any others.
   passes.addPass(autodiff::createExpandDerivatives());
 
@@ -61,6 +64,9 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // Its kernels have gradients, and so are divided like any other that has.
   passes.addPass(autodiff::createPullBackSweeps());
+
+  // Before any choice, so that none depends on how the source spells a loop.
+  schedule::addLoopPasses(passes, chooser.target.isGpu());
 
   // Autodiff keeps what passes between loops and recomputes what is inside one.
   // So dividing the loops first is what decides between storing and

@@ -1,27 +1,38 @@
 phasec_compiler_library(PhasecSchedule
   CheckAdds.cpp
   ChoosePartitions.cpp
-  Continuation.cpp
   CutMaps.cpp
   ExportPlan.cpp
   FlatBlock.cpp
   Flatten/FlattenKernels.cpp
   Flatten/LaunchBuilder.cpp
   Flatten/Layouts.cpp
+  Flatten/PrefixSums.cpp
   Flatten/Prepare.cpp
   Flatten/Replacement.cpp
   Flatten/Stages.cpp
-  Flatten/Tally.cpp
   Footprint.cpp
   FuseKernels.cpp
   HoldCounts.cpp
   Keeping.cpp
+  Loops/BlendRows.cpp
+  Loops/BundleRays.cpp
+  Loops/CompactLoops.cpp
+  Loops/LoopPasses.cpp
+  Loops/MarkLoops.cpp
+  Loops/MergeSearches.cpp
+  Loops/RollCopies.cpp
+  Loops/Skipping.cpp
+  Loops/SlowLoops.cpp
   NarrowestCut.cpp
+  PathCondition.cpp
   PlaceScratch.cpp
   RayLoops.cpp
   Rounds.cpp
   Searches.cpp
   SplitRayLoops.cpp
+  Splitter.cpp
   StoreLayers.cpp
+  Tiers.cpp
   Twins.cpp
   LINK PhasecCostModel PhasecDialect)

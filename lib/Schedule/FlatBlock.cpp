@@ -138,6 +138,13 @@ static void closeBranches(Block &block,
 
 void FlatBlock::close() { closeBranches(block, std::move(predicates)); }
 
+SmallVector<Value> FlatBlock::getWanted(const Part &part) const {
+  SmallVector<Value> wanted = part.yields;
+  for (Operation *effect : part.effects)
+    llvm::append_range(wanted, getInputs(effect));
+  return wanted;
+}
+
 std::unique_ptr<Block> FlatBlock::copy(const Part &part,
                                        const IRMapping &stacks) const {
   auto body = std::make_unique<Block>();
@@ -150,14 +157,10 @@ std::unique_ptr<Block> FlatBlock::copy(const Part &part,
   for (Value carried : part.carried)
     mapping.map(carried, body->addArgument(carried.getType(), loc));
 
-  SmallVector<Value> wanted = part.yields;
-  DenseSet<Operation *> needed;
-  for (Operation *effect : part.effects) {
-    llvm::append_range(wanted, getInputs(effect));
-    needed.insert(effect);
-  }
-  for (Value value : findAncestors(
-           wanted, [&](Value value) { return stacks.contains(value); })) {
+  DenseSet<Operation *> needed(llvm::from_range, part.effects);
+  for (Value value : findAncestors(getWanted(part), [&](Value value) {
+         return stacks.contains(value);
+       })) {
     if (Value array = stacks.lookupOrNull(value)) {
       Value row = ExtractOp::create(builder, array, index);
       if (row.getType() != value.getType())

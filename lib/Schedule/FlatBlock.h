@@ -27,6 +27,11 @@ public:
     return predicates.lookup(op);
   }
 
+  /// For the predicate of a nested branch, that of the branch around it.
+  mlir::Value getEnclosing(mlir::Value predicate) const {
+    return enclosing.lookup(predicate);
+  }
+
   /// Lifts an op out of its branches, from the innermost, until `canKeep`
   /// accepts its predicate.
   void speculate(mlir::Operation *op,
@@ -50,6 +55,9 @@ public:
     llvm::SmallVector<mlir::Value> yields;
   };
 
+  /// What a part yields, and what its guards and writes use.
+  llvm::SmallVector<mlir::Value> getWanted(const Part &part) const;
+
   /// Copies what a part needs, with its branches closed. A value that has an
   /// array in `stacks` is not computed, but read from there.
   std::unique_ptr<mlir::Block> copy(const Part &part,
@@ -64,7 +72,6 @@ private:
 
   mlir::Block &block;
   llvm::DenseMap<mlir::Operation *, mlir::Value> predicates;
-  /// For the predicate of a nested branch, that of the branch around it.
   llvm::DenseMap<mlir::Value, mlir::Value> enclosing;
 };
 

@@ -4,6 +4,7 @@
 
 #include "phasec/Dialect/Phase/Marks.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -15,6 +16,15 @@ using namespace phasec::schedule;
 
 tile::PartitionAttr schedule::partitionOf(KernelOp kernel) {
   return kernel->getAttrOfType<tile::PartitionAttr>(partitionName);
+}
+
+std::optional<bool> schedule::hasSamples(Operation *loop) {
+  auto mark = loop->getAttrOfType<BoolAttr>(samplesName);
+  return mark ? std::optional(mark.getValue()) : std::nullopt;
+}
+
+void schedule::setHasSamples(Operation *loop, bool has) {
+  loop->setAttr(samplesName, BoolAttr::get(loop->getContext(), has));
 }
 
 /// Constants and loop indices are the same for all items, which then share one
@@ -95,6 +105,45 @@ ResultRange Loop::getStacked() const {
 
 bool Loop::isGuarded() const { return !getBody()->getOps<GuardOp>().empty(); }
 
+bool Loop::hasFixedLength() const {
+  return constantOf(getLength()).has_value();
+}
+
+std::unique_ptr<Block> schedule::takeBody(Operation *loop) {
+  Region &region = loop->getRegion(0);
+  return std::unique_ptr<Block>(region.getBlocks().remove(region.front()));
+}
+
+ScanOp schedule::carryAlso(ScanOp scan, ValueRange inits, ValueRange nexts) {
+  SmallVector<Value> all(scan.getInits());
+  size_t numCarried = all.size();
+  llvm::append_range(all, inits);
+  scan.getYield()->insertOperands(numCarried, nexts);
+  for (Value init : inits)
+    scan.getBody()->addArgument(init.getType(), scan.getLoc());
+  OpBuilder builder(scan);
+  ScanOp wider =
+      createScan(builder, scan.getLoc(), scan.getCount(), scan.getBound(), all,
+                 scan.getReverse(), takeBody(scan));
+  wider->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
+  scan.getFinals().replaceAllUsesWith(wider.getFinals().take_front(numCarried));
+  scan.getStacked().replaceAllUsesWith(wider.getStacked());
+  scan.getTrips().replaceAllUsesWith(wider.getTrips());
+  scan.erase();
+  return wider;
+}
+
+Value schedule::recompute(OpBuilder &builder, Value value, Block *body,
+                          IRMapping &mapping) {
+  Operation *op = value.getDefiningOp();
+  if (!op || !body->findAncestorOpInBlock(*op) || mapping.contains(value))
+    return mapping.lookupOrDefault(value);
+  for (Value input : inputsOf(op))
+    recompute(builder, input, body, mapping);
+  builder.clone(*op, mapping);
+  return mapping.lookup(value);
+}
+
 std::optional<int64_t> schedule::constantOf(Value index) {
   APInt value;
   if (!matchPattern(index, m_ConstantInt(&value)))
@@ -111,8 +160,7 @@ bool schedule::isAtMost(Value count, Value limit) {
   return scan && scan.getTrips() == count && isAtMost(scan.getCount(), limit);
 }
 
-/// The items that walk one list read the same rows, so they are best together.
-static bool walksList(Operation *loop) {
+bool schedule::traversesList(Operation *loop) {
   return loop
       ->walk([](GatherOp read) {
         return tensorOf(read.getTable())->hasAttr(holdsLists)
@@ -126,12 +174,26 @@ bool schedule::isRayLoop(Operation *op) {
   Loop loop(op);
   if (!loop)
     return false;
-  // A short loop of table reads is an encoding of one point. A loop of one
-  // iteration is how cut-maps asks for a launch.
-  bool isShort = constantOf(loop.getLength()) && loop.getBound() > 1 &&
-                 loop.getBound() <= smallBound;
   Work work = workOf(op);
-  return work.hasProduct() || (work.table && !isShort && !walksList(op));
+  if (work.hasProduct())
+    return true;
+  // A short loop of table reads is not worth a launch. A loop of one iteration
+  // is how cut-maps asks for one.
+  bool isShort = loop.hasFixedLength() && loop.getBound() > 1 &&
+                 loop.getBound() <= smallBound;
+  return work.table && hasSamples(op).value_or(!isShort && !traversesList(op));
+}
+
+bool schedule::holdsRays(Operation *loop) {
+  Loop outer(loop);
+  return outer.getBody()
+      ->walk([&](Operation *op) {
+        bool isRay = hasSamples(op).value_or(false) &&
+                     (Loop(op).getBound() > outer.getBound() ||
+                      (outer.hasFixedLength() && !Loop(op).hasFixedLength()));
+        return isRay ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 bool schedule::isSampleMap(Operation *op) {

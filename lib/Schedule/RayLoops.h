@@ -13,6 +13,14 @@ constexpr llvm::StringLiteral partitionName = "partition";
 /// A kernel's partition; null if it has none.
 tile::PartitionAttr partitionOf(phase::KernelOp kernel);
 
+/// The name of a loop's boolean attribute that says whether its iterations are
+/// samples. A loop's tangent and transpose have it too.
+constexpr llvm::StringLiteral samplesName = "samples";
+
+/// That attribute; nothing for a loop that the scheduler made.
+std::optional<bool> hasSamples(mlir::Operation *loop);
+void setHasSamples(mlir::Operation *loop, bool has);
+
 /// The most iterations of a loop that is cheap to leave inside its item.
 constexpr int64_t smallBound = 32;
 
@@ -63,6 +71,7 @@ public:
   mlir::Value getLength() const {
     return isGuarded() ? op->getResults().back() : getCount();
   }
+  bool hasFixedLength() const;
 
 private:
   mlir::Operation *op;
@@ -70,11 +79,30 @@ private:
 
 std::optional<int64_t> constantOf(mlir::Value index);
 
+/// Takes a loop's body, for another loop to have. The loop must then be erased.
+std::unique_ptr<mlir::Block> takeBody(mlir::Operation *loop);
+
+/// Replaces a scan by one that also carries these values, after its own.
+phase::ScanOp carryAlso(phase::ScanOp scan, mlir::ValueRange inits,
+                        mlir::ValueRange nexts);
+
+/// Copies what `value` is computed from within `body`, as far back as the
+/// values that `mapping` has. Gives the value's copy.
+mlir::Value recompute(mlir::OpBuilder &builder, mlir::Value value,
+                      mlir::Block *body, mlir::IRMapping &mapping);
+
 /// Whether one count is sure to be at most another.
 bool isAtMost(mlir::Value count, mlir::Value limit);
 
+/// Whether a loop reads a tensor that holds lists. The items that traverse one
+/// list read the same rows, so they are best kept together.
+bool traversesList(mlir::Operation *loop);
+
 /// Whether `op` is a loop whose iterations deserve a launch of their own.
 bool isRayLoop(mlir::Operation *op);
+
+/// Whether a loop is over rays, and the samples are those of a loop inside it.
+bool holdsRays(mlir::Operation *loop);
 
 /// Whether `op` is a ray loop that can have that launch as it stands.
 bool isSampleMap(mlir::Operation *op);

@@ -85,8 +85,10 @@ static ScanOp createRound(ImplicitLocOpBuilder &builder, ScanOp scan,
                   loc, body->getArgument(0), createIndex(inside, loc, first)));
   for (Operation &op : *scan.getBody())
     inside.clone(op, mapping);
-  return createScan(builder, loc, count, bound, inits, /*reverse=*/false,
-                    std::move(body));
+  ScanOp round = createScan(builder, loc, count, bound, inits,
+                            /*reverse=*/false, std::move(body));
+  round->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
+  return round;
 }
 
 SmallVector<ScanOp> schedule::divideIntoRounds(ScanOp scan,

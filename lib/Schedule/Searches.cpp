@@ -2,7 +2,8 @@
 
 #include "Searches.h"
 
-#include "Continuation.h"
+#include "PathCondition.h"
+#include "RayLoops.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -15,10 +16,11 @@ using namespace phasec::schedule;
 namespace {
 
 /// A scan whose last iteration is known to have run, and to have set a flag.
-class Search {
+class SearchNarrower {
 public:
-  Search(ScanOp scan, unsigned flag)
-      : scan(scan), found(scan.getYield()->getOperand(flag)) {}
+  SearchNarrower(ScanOp scan, unsigned flag)
+      : scan(scan), found(scan.getYield()->getOperand(flag)),
+        known(findImplied(found, true)) {}
 
   void narrow() {
     SetVector<Value> allSeeds;
@@ -26,9 +28,13 @@ public:
     int64_t saved = 0;
     for (Value carried : scan.getCarried()) {
       unsigned position = positionOf(carried);
+      // What the next search goes on from is best left with this one.
+      bool isState =
+          !carried.use_empty() && isa<BlockArgument>(scan.getInits()[position]);
       SetVector<Value> seeds;
-      if (scan.getResult(position).use_empty() || nextAt(position) == found ||
-          !findSeeds(nextAt(position), seeds) || seeds.contains(carried))
+      if (scan.getResult(position).use_empty() || isState ||
+          nextAt(position) == found || !findSeeds(nextAt(position), seeds) ||
+          seeds.contains(carried))
         continue;
       positions.push_back(position);
       allSeeds.insert_range(seeds);
@@ -55,11 +61,13 @@ private:
     return scan.getRegion().isAncestor(value.getParentRegion());
   }
 
-  /// Looks through choices on the flag.
+  /// Looks through the choices that the flag decides.
   Value resolve(Value value) {
     std::optional<Choice> choice = asChoice(value);
-    return choice && choice->condition == found ? resolve(choice->ifTrue)
-                                                : value;
+    auto truth = choice ? known.find(choice->condition) : known.end();
+    if (truth == known.end())
+      return value;
+    return resolve(truth->second ? choice->ifTrue : choice->ifFalse);
   }
 
   /// Finds the values of an iteration from which arithmetic alone gives
@@ -86,23 +94,11 @@ private:
   /// Replaces the scan by one that also gives its last iteration's seeds.
   void carryOut(ArrayRef<Value> seeds) {
     OpBuilder builder(scan);
-    Location loc = scan.getLoc();
-    SmallVector<Value> inits(scan.getInits());
-    size_t numCarried = inits.size();
-    scan.getYield()->insertOperands(numCarried, seeds);
-    for (Value seed : seeds) {
-      inits.push_back(createZero(builder, loc, seed.getType()));
-      scan.getBody()->addArgument(seed.getType(), loc);
-    }
-    std::unique_ptr<Block> body(
-        scan.getRegion().getBlocks().remove(scan.getBody()));
-    ScanOp wider = createScan(builder, loc, scan.getCount(), scan.getBound(),
-                              inits, scan.getReverse(), std::move(body));
-    scan.getFinals().replaceAllUsesWith(
-        wider.getFinals().take_front(numCarried));
-    scan.getStacked().replaceAllUsesWith(wider.getStacked());
-    scan.getTrips().replaceAllUsesWith(wider.getTrips());
-    std::exchange(scan, wider).erase();
+    auto inits = llvm::map_to_vector(seeds, [&](Value seed) {
+      return createZero(builder, scan.getLoc(), seed.getType());
+    });
+    size_t numCarried = scan.getInits().size();
+    scan = carryAlso(scan, inits, seeds);
     after.map(seeds, scan.getFinals().drop_front(numCarried));
   }
 
@@ -119,6 +115,8 @@ private:
   ScanOp scan;
   /// The flag's next value.
   Value found;
+  /// What is true of the last iteration, given that it set the flag.
+  DenseMap<Value, bool> known;
   /// From values of the last iteration to the same values after the scan.
   IRMapping after;
 };
@@ -133,6 +131,6 @@ void schedule::narrowSearches(ScanOp rayLoop) {
     // Nothing counts of an iteration in which the flag is still false.
     unsigned flag = cast<OpResult>(guard.getCondition()).getResultNumber();
     if (matchPattern(scan.getInits()[flag], m_Zero()))
-      Search(scan, flag).narrow();
+      SearchNarrower(scan, flag).narrow();
   }
 }

@@ -65,6 +65,8 @@ protected:
   void runPasses(ModuleOp module, bool flatten) {
     PassManager passes(&context);
     passes.addPass(createSimplifyPass());
+    if (findKernel(module)->hasAttr("partition"))
+      addLoopPasses(passes, /*isGpu=*/true);
     passes.addPass(createSplitRayLoops());
     passes.addPass(createCutMaps());
     autodiff::addPasses(passes);
@@ -295,5 +297,5 @@ INSTANTIATE_TEST_SUITE_P(RayLoops, ScheduleTest,
                          testing::Values("stops", "stops_midway", "evenly",
                                          "evenly_until_opaque", "branches",
                                          "twice", "neighbours", "traces",
-                                         "coded", "mapped", "points"),
+                                         "coded", "mapped", "points", "patch"),
                          [](const auto &info) { return info.param; });

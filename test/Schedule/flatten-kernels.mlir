@@ -26,13 +26,13 @@ phase.program "copy" [@f] inputs [] outputs [@f.y]
 
 // A ray kernel as autodiff leaves it.
 
-// CHECK-LABEL: phase.tensor scratch @fit.tally0
-// The sampler runs once to count, and writes only its count and the tally.
+// CHECK-LABEL: phase.tensor scratch @fit.sums0
+// The sampler runs once to count, and writes only its count and the prefix sums.
 // CHECK:       tile.kernel @fit.1.items attributes {max_items = 1000
 // CHECK:         phase.guard
 // CHECK-NOT:     @fit.rows
 // CHECK-NOT:     @loss
-// CHECK:         phase.sink @fit.tally0
+// CHECK:         phase.sink @fit.sums0
 // It runs again, without its guard, for the items that fit.
 // CHECK:       phase.tensor scratch @[[T:fit.rows[0-9]+]] : tensor<4128xf32> {columnar}
 // CHECK:       tile.kernel @fit.3.samples attributes {max_items = 4096
@@ -53,7 +53,7 @@ phase.program "copy" [@f] inputs [] outputs [@f.y]
 // CHECK:         phase.sink @report
 // CHECK:       plan.program "step" inputs [] outputs [] attributes {max_items = 1000 : i64} {
 // CHECK-NEXT:    plan.clear @fit.progress
-// CHECK-NEXT:    plan.clear @fit.tally0
+// CHECK-NEXT:    plan.clear @fit.sums0
 // CHECK-COUNT-7: plan.launch
 // CHECK-NEXT:    plan.repeat 8 steps {least_items = 40 : i64, progress = @fit.progress}
 // CHECK-NEXT:  }
@@ -120,11 +120,11 @@ phase.program "step" [@fit] inputs [] outputs []
 
 // -----
 
-// A constant count needs no tally. A read of a neighbour is checked against the
+// A constant count needs no prefix sums. A read of a neighbour is checked against the
 // item's length, and a sum is taken by the item.
 
 // CHECK-LABEL: phase.tensor derived @g.call
-// CHECK-NOT:   tally
+// CHECK-NOT:   .sums
 // CHECK:       tile.kernel @g.1.samples attributes {max_items = 400
 // CHECK:         arith.minsi %{{.*}}, %c10_i32
 // CHECK:         arith.muli %{{.*}}, %c40_i32

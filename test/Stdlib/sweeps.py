@@ -73,6 +73,13 @@ assert list(read_model("ring.safetensors")[0]["ring"]) == [2, 3, 4, 0, 1]
 unread = source("import sweeps\nkernel k(x: f32) { let t = tabulate(9, |i| i); return x }\n")
 assert "sweep" not in subprocess.check_output(["phasec", unread, "--emit=tile"], text=True)
 
+SCRATCH = """param w: f32
+train fit() {
+    let (s, c) = (scratch(f32[4]), scratch(i32[4]))
+    sweep(4, 4, |i| { s[i] = 0; c[i] = 0 })
+    %s
+    return s[1] * w
+}"""
 for message, text in [
     ("differs between items", "kernel k(x: f32) = tabulate(4, |i| x)(0)"),
     ("differs between items", "kernel k(n: i32) = tabulate(n, |i| i, 4)(0)"),
@@ -84,6 +91,20 @@ for message, text in [
     ("a table's limit", "kernel k() = tabulate(0, |i| i)(0)"),
     ("numbers as a table's row", "kernel k() = tabulate(4, |i| relu)(0)"),
     ("only an update block", "state s: i32\nkernel k() = total(4, |i| { s += 1; i })"),
-    ("_scratch", "kernel k() = _scratch(f32[4])[0]"),
+    ("no earlier sweep has written", "kernel k() = scratch(f32[4])[0]"),
+    ("the type of an array", "kernel k() = scratch(4)[0]"),
+    ("only a sweep can write", "kernel k() { let s = scratch(f32[4]); s[0] = 1; return 1 }"),
+    ("only a sweep can claim", "kernel k() = claim(scratch(i32[4]), 0)"),
+    ("counters", "state s: i32[4]\nkernel k() = tabulate(4, |i| claim(s, 0))(0)"),
+    ("not a value of one of its items", "kernel k() = sweep(4, 4, |i| i)"),
+    (
+        "cannot be in a loop",
+        SCRATCH % "sweep(4, 4, |i| { s[i] = f32(sum(claim(c, j) for j in 0..4)) })",
+    ),
+    ("read by the same sweep", SCRATCH % "sweep(4, 4, |i| { s[i] = s[i] + 1 })"),
+    ("no derivative can pass", SCRATCH % "sweep(4, 4, |i| { if i > 0 { s[i] = w } })"),
+    ("no derivative can pass", SCRATCH % "sweep(4, 4, |i| { s[i / 2] = w })"),
+    ("no derivative can pass", SCRATCH % "sweep(4, 4, |i| { s[claim(c, 0)] += w })"),
+    ("overwrites", SCRATCH % "sweep(4, 4, |i| { s[i] = w }); sweep(1, 1, |i| { s[0] = 2 })"),
 ]:
     fails(message, "check", source(f"import sweeps\n{text}\n"))

@@ -5,6 +5,7 @@
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Conversion/SimtPasses.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Pipeline/Passes.h"
 #include "phasec/Schedule/Passes.h"
@@ -63,6 +64,7 @@ int main(int argc, char **argv) {
   mlir::registerCanonicalizerPass();
   mlir::registerCSEPass();
   mlir::registerPass(phase::createSimplifyPass);
+  mlir::registerPass(phase::createCheckSweepsPass);
   mlir::registerPass(phase::createRoundCorrectlyPass);
   schedule::registerSchedulePasses();
   transforms::registerTransformsPasses();

@@ -86,6 +86,19 @@ public:
     return total;
   }
 
+  std::vector<Report> describeRemarks() {
+    std::vector<Report> reports;
+    for (const pipeline::Remark &remark : explanation.remarks) {
+      text << (reports.empty() ? "\n" : "") << toText(remark);
+      reports.push_back(Report()
+                            .text("source", placeOf({remark.path, remark.line}))
+                            .text("kind", nameOf(remark.kind).str())
+                            .text("message", remark.message)
+                            .text("advice", remark.advice));
+    }
+    return reports;
+  }
+
   std::ostringstream text;
 
 private:
@@ -191,6 +204,7 @@ Outcome explain(const Options &options) {
     file->put(explanation->chooser.sectionOf(entry.name));
   }
   uint64_t peak = explainer.describeMemory();
+  std::vector<Report> remarks = explainer.describeRemarks();
   if (!options.output.empty())
     PHASEC_TRY(runtime::writeFile(options.output, file->print()));
   std::string target = explanation->chooser.target.family();
@@ -202,6 +216,7 @@ Outcome explain(const Options &options) {
         .flag("trained_for_target", training.matches)
         .list("entries", entries)
         .number("peak_memory_bytes", peak)
+        .list("remarks", remarks)
         .print();
     return {};
   }

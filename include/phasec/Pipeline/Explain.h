@@ -5,6 +5,7 @@
 
 #include "phasec/CostModel/Chooser.h"
 #include "phasec/Frontend/Request.h"
+#include "phasec/Pipeline/Remarks.h"
 #include "phasec/Runtime/Plan.h"
 #include "phasec/TargetInfo/TargetInfo.h"
 
@@ -42,6 +43,7 @@ struct Explanation {
   costmodel::Chooser chooser;
   /// One for each of the plan's kernels, and of the chooser's schedules.
   std::vector<LaunchExplanation> launches;
+  std::vector<Remark> remarks;
 };
 
 /// Makes no machine code, and needs no device.

@@ -8,6 +8,8 @@
 
 namespace phasec::pipeline {
 
+struct Scheduled;
+
 struct Remark {
   enum class Kind : uint8_t {
     /// A product does not run on the matrix units.
@@ -38,6 +40,13 @@ llvm::StringRef nameOf(Remark::Kind kind);
 /// machine code, and needs no device.
 llvm::Expected<std::vector<Remark>>
 findRemarks(const frontend::Request &request, const TargetInfo &machine);
+
+/// The same, for a request that is already scheduled.
+llvm::Expected<std::vector<Remark>>
+findRemarks(const frontend::Request &request, Scheduled &scheduled);
+
+/// Such as "a.phase:3:5: remark: ... [scalar-product]", and a line of advice.
+std::string toText(const Remark &remark);
 
 } // namespace phasec::pipeline
 

@@ -17,7 +17,10 @@ namespace phasec::schedule {
 #define GEN_PASS_REGISTRATION
 #include "Plan/SchedulePasses.h.inc"
 
-/// The pass with this chooser in place of the rule of thumb.
+/// The passes that give loops one form, however their source spells them.
+void addLoopPasses(mlir::OpPassManager &passes, bool isGpu);
+
+/// The pass with this chooser in place of the heuristic.
 std::unique_ptr<mlir::Pass> createChoosePartitions(costmodel::Chooser &chooser);
 
 } // namespace phasec::schedule

@@ -111,7 +111,7 @@ int64_t GpuEmitter::emitKernel() {
   numItems = emitCount();
   common.insert(numItems);
   gatherSums();
-  findWalks();
+  findTraversals();
   slices = countSlices();
   if (auto sums = kernel.getBody()->getOps<tile::OuterSumOp>(); !sums.empty()) {
     for (tile::OuterSumOp sum : sums)
@@ -163,7 +163,7 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
       needed = Lockstep::Block;
     else if (isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
                  inner) ||
-             (walks.contains(inner) && !isa<phase::GatherOp>(inner)) ||
+             (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread && sharesIterations(inner)))
       needed = std::max(needed, Lockstep::Warp);
   });

@@ -12,7 +12,8 @@
 
 #include "../Emitter.h"
 #include "Chunks/ChunkEmitter.h"
-#include "ListWalks.h"
+#include "LaneLoops.h"
+#include "ListTraversals.h"
 #include "Stashes.h"
 #include "Weights.h"
 
@@ -37,19 +38,6 @@ bool spreadsOverLanes(phase::MapOp map);
 /// The loop that holds all of a kernel's writes, if its iterations can be done
 /// in several passes over the items.
 phase::MapOp divisibleLoop(tile::KernelOp kernel);
-
-/// A loop over those of a range of positions that pass a test, which is what a
-/// generator with `for` and a conditional `yield` becomes. The tests do not
-/// depend on each other, so many lanes can make them at once.
-struct Sieve {
-  static std::optional<Sieve> match(Operation *op);
-
-  /// Takes one position that passes, which `search` finds, on each iteration.
-  phase::ScanOp outer, search;
-  Value end;
-  /// Which of the search's carried values are these.
-  unsigned counter, found;
-};
 
 class GpuEmitter final : public Emitter {
 public:
@@ -87,21 +75,27 @@ private:
   Held sumOverLanes(const Held &array);
   void finishSums(phase::MapOp map, ArrayRef<Held> sums);
   void emitShared(phase::MapOp map);
-  void emitSieve(Sieve sieve);
   void emitPass(phase::MapOp map);
 
-  // ListWalks.cpp
+  // Filters.cpp
 
-  void findWalks();
-  /// Whether `op` was a walk, or a read or an add that a walk's lanes share.
-  bool emitInWalk(Operation *op);
-  void emitWalk(Operation *loop, ListWalk &walk);
+  void emitFilter(Filter filter);
+  SmallVector<Value> advance(Filter &filter, ArrayRef<Value> state,
+                             Value position);
+
+  // ListTraversals.cpp
+
+  void findTraversals();
+  /// Whether `op` was a traversal, or a read or an add that a traversal's lanes
+  /// share.
+  bool emitInTraversal(Operation *op);
+  void emitTraversal(Operation *loop, ListTraversal &traversal);
   Value longest(Value count) override;
   void beginIteration(Operation *loop, Value done, Value index) override;
-  Value stagedRun(const ListWalk &walk, Operation *read, int64_t first,
-                  Value slot);
-  Held readStaged(const ListWalk &walk, phase::GatherOp read);
-  void addAcrossWarp(const ListWalk &walk, phase::ScatterOp add);
+  Value stagedRun(const ListTraversal &traversal, Operation *read,
+                  int64_t first, Value slot);
+  Held readStaged(const ListTraversal &traversal, phase::GatherOp read);
+  void addAcrossWarp(const ListTraversal &traversal, phase::ScatterOp add);
 
   // Memory.cpp
 
@@ -273,10 +267,10 @@ private:
   std::tuple<Operation *, int64_t, int64_t> lastStash{};
   /// What each place for shares holds, and the sum that put them there.
   std::array<std::pair<Operation *, Shares>, 2> lastShares{};
-  /// The walk that a loop is, or that a read or an add is shared by.
-  llvm::DenseMap<Operation *, std::shared_ptr<ListWalk>> walks;
+  /// The traversal that a loop is, or that a read or an add is shared by.
+  llvm::DenseMap<Operation *, std::shared_ptr<ListTraversal>> traversals;
   /// The most words that any of them stages for an iteration.
-  int64_t walkWords = 0;
+  int64_t traversalWords = 0;
   /// Where the results of these ops lie in shared memory.
   llvm::DenseMap<Operation *, Value> commonVectors;
   /// Maps whose sums are still divided among an item's lanes.

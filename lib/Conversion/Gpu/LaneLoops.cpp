@@ -11,8 +11,7 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-/// Whether nothing inside an op needs the warp or the block.
-static bool worksAlone(Operation *op) {
+bool conversion::worksAlone(Operation *op) {
   return !op->walk([](Operation *inner) {
               return isa<tile::MmaOp>(inner) || sumsOverBlock(inner)
                          ? WalkResult::interrupt()
@@ -35,68 +34,13 @@ bool conversion::spreadsOverLanes(phase::MapOp map) {
   return accesses && innermost && worksAlone(map);
 }
 
-std::optional<Sieve> Sieve::match(Operation *op) {
-  auto outer = dyn_cast<phase::ScanOp>(op);
-  if (!outer || outer.getInits().size() != 1 ||
-      !llvm::hasSingleElement(outer.getOps<phase::ScanOp>()) || !worksAlone(op))
-    return std::nullopt;
-  if (llvm::any_of(outer.getStacked().getTypes(),
-                   [](Type type) { return phase::sizeOf(type) > 128; }))
-    return std::nullopt;
-  phase::ScanOp search = *outer.getOps<phase::ScanOp>().begin();
-  Value position = outer.getCarried()[0];
-  auto remaining = search.getCount().getDefiningOp<arith::SubIOp>();
-  if (!remaining || remaining.getRhs() != position || !remaining->hasOneUse() ||
-      outer->isAncestor(remaining.getLhs().getParentBlock()->getParentOp()) ||
-      position.getNumUses() != 2 || !search.getStacked().empty() ||
-      !search.getTrips().use_empty() || !search.getIndex().use_empty() ||
-      !isMemoryEffectFree(search) ||
-      !llvm::hasSingleElement(search.getOps<phase::GuardOp>()))
-    return std::nullopt;
-  for (Operation *before = search->getPrevNode(); before;
-       before = before->getPrevNode())
-    if (before != remaining && !isa<arith::ConstantOp>(before))
-      return std::nullopt;
-
-  // The search carries its position, whether it has found one, and what it
-  // found.
-  auto counter = dyn_cast<OpResult>(outer.getYield()->getOperand(0));
-  auto carried = search.getCarried();
-  Value goesOn = (*search.getOps<phase::GuardOp>().begin()).getCondition();
-  Value flag;
-  if (!counter || counter.getOwner() != search ||
-      !matchPattern(goesOn,
-                    m_Op<arith::XOrIOp>(matchers::m_Any(&flag), m_One())) ||
-      !llvm::is_contained(carried, flag))
-    return std::nullopt;
-  Sieve sieve{outer, search, remaining.getLhs(), counter.getResultNumber(),
-              cast<BlockArgument>(flag).getArgNumber() - 1};
-  // A search that finds nothing must end the loop.
-  auto guards = outer.getOps<phase::GuardOp>();
-  if ((guards.empty() && !search.getAlwaysFinds()) ||
-      llvm::any_of(guards, [&](phase::GuardOp guard) {
-        return guard.getCondition() != search.getResult(sieve.found);
-      }))
-    return std::nullopt;
-  if (search.getInits()[sieve.counter] != position ||
-      !matchPattern(search.getInits()[sieve.found], m_Zero()) ||
-      !matchPattern(search.getYield()->getOperand(sieve.counter),
-                    m_Op<arith::AddIOp>(matchers::m_Val(carried[sieve.counter]),
-                                        m_One())))
-    return std::nullopt;
-  for (auto [which, value] : llvm::enumerate(carried))
-    if (which != sieve.counter && which != sieve.found && !value.use_empty())
-      return std::nullopt;
-  return sieve;
-}
-
 bool GpuEmitter::sharesIterations(Operation *op) {
   auto map = dyn_cast<phase::MapOp>(op);
   if (lanesPerItem <= 2)
     return lanesPerItem == 2 && map && spreadsOverLanes(map) &&
            unrolledCount(map);
   if (!map)
-    return Sieve::match(op).has_value();
+    return Filter::match(op).has_value();
   return !map.getNumStacked() && !unrolledCount(map) && worksAlone(map);
 }
 
@@ -167,7 +111,7 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 void GpuEmitter::emitOp(Operation *op) {
   if (chunks && chunks->emit(op))
     return;
-  if (emitInWalk(op))
+  if (emitInTraversal(op))
     return;
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))
     return emitNarrow(narrow);
@@ -200,7 +144,7 @@ void GpuEmitter::emitOp(Operation *op) {
   llvm::SaveAndRestore outerSpread(spread, true);
   if (auto map = dyn_cast<phase::MapOp>(op))
     return emitShared(map);
-  emitSieve(*Sieve::match(op));
+  emitFilter(*Filter::match(op));
 }
 
 Held GpuEmitter::sumOverLanes(const Held &array) {
@@ -254,81 +198,4 @@ void GpuEmitter::emitShared(phase::MapOp map) {
     sums = views(totals);
   }
   finishSums(map, sums);
-}
-
-// Each lane tests one position, and those that pass are numbered by a ballot.
-void GpuEmitter::emitSieve(Sieve sieve) {
-  Value start = scalar(sieve.outer.getInits()[0]), end = scalar(sieve.end);
-  Value wanted = scalar(sieve.outer.getCount());
-  Value next = code.variable(start), resume = code.variable(start);
-  Value taken = code.variable(code.i32(0));
-  SmallVector<Local> stacks;
-  for (Type type : sieve.outer.getStacked().getTypes())
-    stacks.push_back(zeros(type));
-  Type i32 = start.getType();
-  Value side = code.rem(warp.lane, lanesPerItem);
-  auto bitsBelow = [&](Value count) {
-    return code.add(code.binary<arith::ShLIOp>(code.i32(1), count), -1);
-  };
-  auto amongLanes = [&](Value condition) {
-    return code.binary<arith::AndIOp>(
-        code.binary<arith::ShRUIOp>(warp.ballot(condition),
-                                    code.sub(warp.lane, side)),
-        bitsBelow(code.i32(lanesPerItem)));
-  };
-  auto emitFrom = [&](Operation *op) {
-    for (; !isa<phase::YieldOp>(op); op = op->getNextNode())
-      if (!isa<phase::GuardOp>(op))
-        emitOp(op);
-  };
-
-  within(sieve.outer, Lockstep::Warp, [&] {
-    for (auto constant : sieve.outer.getOps<arith::ConstantOp>())
-      emitOp(constant);
-    Block *header = code.newBlock(), *exit = code.newBlock();
-    code.jump(header);
-    code.resumeAt(header);
-    Value first = code.load(i32, next), before = code.load(i32, taken);
-    Value position = code.add(first, side);
-    mask = code.both(
-        mask, code.both(code.compare(arith::CmpIPredicate::slt, position, end),
-                        code.less(before, wanted)));
-    code.exitUnless(warp.any(mask), exit);
-
-    bind(sieve.search.getCarried()[sieve.counter], Array::of(position));
-    bind(sieve.search.getCarried()[sieve.found],
-         Array::of(code.boolean(false)));
-    emitFrom(&sieve.search.getBody()->front());
-    for (auto [result, value] : llvm::zip_equal(
-             sieve.search.getFinals(), sieve.search.getYield()->getOperands()))
-      bind(result, held(value));
-    mask = code.both(mask, scalar(sieve.search.getResult(sieve.found)));
-    Value earlier =
-        code.binary<arith::AndIOp>(amongLanes(mask), bitsBelow(side));
-    Value index = code.add(before, code.create<math::CtPopOp>(earlier));
-    mask = code.both(mask, code.less(index, wanted));
-    bind(sieve.outer.getIndex(), Array::of(index));
-    emitFrom(sieve.search->getNextNode());
-
-    for (auto [local, row] : llvm::zip_equal(
-             stacks, sieve.outer.getYield()->getOperands().drop_front()))
-      assign(local, code.mul(code.orZero(mask, index), held(row)->size),
-             held(row)->elements());
-
-    Value lanes = amongLanes(mask);
-    Value past = code.sub(code.add(first, 32),
-                          code.create<math::CountLeadingZerosOp>(lanes));
-    code.store(code.select(code.equal(lanes, code.i32(0)),
-                           code.load(i32, resume), past),
-               resume);
-    code.store(code.add(before, code.create<math::CtPopOp>(lanes)), taken);
-    code.store(code.add(first, lanesPerItem), next);
-    code.jump(header);
-    code.resumeAt(exit);
-  });
-  // Each row is on one lane, and zero on the others.
-  for (auto [result, local] : llvm::zip_equal(sieve.outer.getStacked(), stacks))
-    bind(result, sumOverLanes(view(local)));
-  bind(sieve.outer.getFinals()[0], Array::of(code.load(i32, resume)));
-  bind(sieve.outer.getTrips(), Array::of(code.load(i32, taken)));
 }

@@ -34,10 +34,10 @@ static bool inlineTakenSide(scf::IfOp branch) {
   return true;
 }
 
-/// A longer loop may be a ray's, whose form the schedule depends on.
-static constexpr int64_t longestBlend = 32;
+/// A GPU shares no longer loop among lanes.
+static constexpr int64_t longestBlend = 64;
 
-/// Whether a scan only blends rows of a parameter, as `total += w * table[i]`
+/// Whether a scan only blends rows of a table, as `total += w * table[i]`
 /// in a short loop does.
 static bool blendsRows(ScanOp scan) {
   if (scan.getBound() > longestBlend || scan.getInits().empty() ||
@@ -47,9 +47,11 @@ static bool blendsRows(ScanOp scan) {
     return false;
   for (auto [carried, next] :
        llvm::zip_equal(scan.getCarried(), scan.getYield()->getOperands())) {
-    auto sum = next.getDefiningOp<arith::AddFOp>();
-    if (!sum || !next.hasOneUse() || !carried.hasOneUse() ||
-        *carried.user_begin() != sum)
+    Operation *sum = next.getDefiningOp();
+    if (!isa_and_present<arith::AddFOp, arith::SubFOp>(sum) ||
+        !next.hasOneUse() || !carried.hasOneUse() ||
+        *carried.user_begin() != sum ||
+        (isa<arith::SubFOp>(sum) && sum->getOperand(0) != carried))
       return false;
   }
   bool readsRows = false, multiplies = false;
@@ -58,7 +60,9 @@ static bool blendsRows(ScanOp scan) {
     // A kernel that is in no module has no tensors to look up.
     if (auto gather = dyn_cast<GatherOp>(op); gather && !readsRows)
       if (TensorOp tensor = tensorOf(gather.getTable()))
-        readsRows = tensor.getRole() == Role::Param;
+        readsRows = llvm::is_contained({Role::Param, Role::State, Role::Extern},
+                                       tensor.getRole()) &&
+                    isFloat(gather.getType());
   });
   return readsRows && !multiplies && isMemoryEffectFree(scan);
 }
@@ -66,10 +70,12 @@ static bool blendsRows(ScanOp scan) {
 /// Makes such a scan a map, whose iterations a GPU can spread over lanes.
 static void replaceByMap(ScanOp scan) {
   Block *body = scan.getBody();
+  SmallVector<OperationName> combiners;
   for (auto [carried, next] :
        llvm::zip_equal(scan.getCarried(), scan.getYield()->getOpOperands())) {
     Operation *sum = next.get().getDefiningOp();
     next.set(sum->getOperand(sum->getOperand(0) == carried));
+    combiners.push_back(sum->getName());
     sum->erase();
   }
   body->eraseArguments(1, scan.getInits().size());
@@ -79,10 +85,13 @@ static void replaceByMap(ScanOp scan) {
   MapOp map =
       createMap(builder, scan.getLoc(), scan.getCount(), scan.getBound(),
                 /*numStacked=*/0, std::unique_ptr<Block>(body));
-  for (auto [last, first, total] :
-       llvm::zip_equal(scan.getFinals(), scan.getInits(), map.getSummed()))
-    last.replaceAllUsesWith(
-        arith::AddFOp::create(builder, scan.getLoc(), first, total));
+  map->setDiscardableAttrs(scan->getDiscardableAttrDictionary());
+  for (auto [last, first, total, combiner] : llvm::zip_equal(
+           scan.getFinals(), scan.getInits(), map.getSummed(), combiners))
+    last.replaceAllUsesWith(builder
+                                .create(scan.getLoc(), combiner.getIdentifier(),
+                                        {first, total}, last.getType())
+                                ->getResult(0));
   scan.getTrips().replaceAllUsesWith(scan.getCount());
   scan.erase();
 }
@@ -234,6 +243,11 @@ void phase::simplify(Operation *kernel) {
   removeDeadCode(kernel);
   while (ForwardSweep().run(kernel))
     removeDeadCode(kernel);
+}
+
+void phase::foldInside(Operation *op) {
+  while (ForwardSweep().run(op))
+    ;
 }
 
 std::unique_ptr<Pass> phase::createSimplifyPass() {

@@ -12,7 +12,32 @@ using namespace phasec::plan;
 #include "Plan/Ops.cpp.inc"
 
 void PlanDialect::initialize() {
-  addOperations<ProgramOp, LaunchOp, ClearOp, RepeatOp, ReserveOp, ReleaseOp>();
+  addOperations<ProgramOp, LaunchOp, ClearOp, RepeatOp, ReserveOp, ReleaseOp,
+                MemberOp, ExchangeOp>();
+}
+
+int64_t plan::bundleOf(phase::KernelOp kernel) {
+  auto members = kernel->getAttrOfType<IntegerAttr>(bundleName);
+  return members ? members.getInt() : 1;
+}
+
+LogicalResult MemberOp::verify() {
+  auto kernel = (*this)->getParentOfType<phase::KernelOp>();
+  if (!kernel || getItem() != kernel.getItem())
+    return emitOpError("takes the item of a phase.kernel");
+  return success();
+}
+
+LogicalResult ExchangeOp::verify() {
+  auto kernel = dyn_cast<phase::KernelOp>((*this)->getParentOp());
+  if (!kernel)
+    return emitOpError("must be at the top level of a phase.kernel");
+  if (!getType().getRank() || phase::rowType(getType()) != getInput().getType())
+    return emitOpError("must give an array of its input's type");
+  int64_t span = getType().getDimSize(0) * int64_t(getStride());
+  if (!span || bundleOf(kernel) % span)
+    return emitOpError("has a digit that does not divide the bundle");
+  return success();
 }
 
 LogicalResult ProgramOp::verifySymbolUses(SymbolTableCollection &symbols) {

@@ -67,6 +67,16 @@ llvm::ArrayRef<BuiltinHelp> frontend::helpOnBuiltins() {
       {"assert(condition, ...)",
        "Fails the call or step if the condition is false for any item, and "
        "shows the other arguments."},
+      {"scratch(type)", "A tensor that lasts for one call or step. An element "
+                        "has no value until a sweep writes it."},
+      {"sweep(count, limit, body)",
+       "Runs `body(i)` for each `i` below `count`, once, before the kernel's "
+       "own items."},
+      {"claim(counters, index)",
+       "In a sweep: adds one to a counter in scratch, and gives what it held."},
+      {"pack(x)", "`(form, floats, integers)`: zeros in the form of `x`, and "
+                  "its numbers in two arrays."},
+      {"unpack(form, floats, integers)", "The value that `pack` took apart."},
       {"random_counters()", "What a random number follows from: the chain of "
                             "calls, the item and the loops' indices."}};
   return help;

@@ -34,8 +34,34 @@ static void storeReport(SlotBuilder &builder, KernelOp kernel,
     builder.store(report, builder.index(position), field);
 }
 
+/// A ray loop that stays inside its item has no slots to count. It adds its
+/// samples to a counter instead, which this gives; null if there is no such
+/// loop.
+static TensorOp countUnsplitSamples(Replacement &replacement) {
+  KernelOp kernel = replacement.getKernel();
+  TensorOp counter;
+  if (!kernel.getReport())
+    return counter;
+  for (Operation *loop : findRayLoops(*kernel.getBody())) {
+    bool trains = false;
+    loop->walk([&](Operation *op) {
+      trains |= isa<ScatterOp, OuterAddOp>(op) && workOf(op).isHeavy();
+    });
+    if (!trains || !hasSamples(loop).value_or(false) ||
+        (partitionOf(kernel) && isSampleMap(loop)))
+      continue;
+    if (!counter)
+      counter = replacement.addCounters("kept", 1);
+    SlotBuilder builder(loop->getLoc(), loop);
+    builder.store(counter, builder.index(0), Loop(loop).getCount(),
+                  Combine::Add);
+  }
+  return counter;
+}
+
 static void flattenWhole(Replacement &replacement) {
   KernelOp kernel = replacement.getKernel();
+  TensorOp unsplit = countUnsplitSamples(replacement);
   tile::KernelOp launch =
       replacement.addLaunch("", kernel.getMaxItems(), [&](SlotBuilder &count) {
         return replacement.createAsked(count);
@@ -50,7 +76,8 @@ static void flattenWhole(Replacement &replacement) {
   if (kernel.getReport()) {
     SlotBuilder report = beginReport(replacement);
     Value items = replacement.createAsked(report);
-    storeReport(report, kernel, {items, items, report.index(0)});
+    Value kept = unsplit ? report.load(unsplit, report.index(0)) : items;
+    storeReport(report, kernel, {items, kept, report.index(0)});
   }
 }
 
@@ -60,11 +87,11 @@ static bool isPartOfKept(const Layout &layout) {
          (layout.parent->isKept || isPartOfKept(*layout.parent));
 }
 
-/// Adds one turn's report to those before it, and gives the whole.
-static void addTurn(SlotBuilder &builder, TensorOp progress, int64_t turns,
-                    MutableArrayRef<Value> fields) {
-  // A turn's demand is that of all the items that are left.
-  fields[Demand] = builder.divide(fields[Demand], turns);
+/// Adds one micro-batch's report to those before it, and gives the whole.
+static void addMicroBatch(SlotBuilder &builder, TensorOp progress,
+                          int64_t microBatches, MutableArrayRef<Value> fields) {
+  // A micro-batch's demand is that of all the items that are left.
+  fields[Demand] = builder.divide(fields[Demand], microBatches);
   for (auto [position, field] : llvm::enumerate(fields)) {
     Value before = builder.load(progress, builder.index(position));
     field = position == Demand ? arith::MaxSIOp::create(builder, before, field)
@@ -74,10 +101,11 @@ static void addTurn(SlotBuilder &builder, TensorOp progress, int64_t turns,
     builder.store(progress, builder.index(position), field);
 }
 
-/// A turn counts the samples of every item that it tries. So that the work does
-/// not grow with the square of the items, the next tries few more than fitted.
-static void limitNextTurn(SlotBuilder &builder, TensorOp progress, Value tried,
-                          Value ran) {
+/// A micro-batch counts the samples of every item that it tries. So that the
+/// work does not grow with the square of the items, the next tries few more
+/// than fitted.
+static void limitNextMicroBatch(SlotBuilder &builder, TensorOp progress,
+                                Value tried, Value ran) {
   Value more = arith::SelectOp::create(builder, builder.less(ran, tried),
                                        builder.divide(ran, 8), ran);
   builder.store(progress, builder.index(ItemsToTry), builder.add(ran, more));
@@ -87,62 +115,70 @@ namespace {
 
 /// How often a kernel's launches run: `times`, or if `leastItems` is set, until
 /// all its items have. See `plan.repeat`.
-struct Turns {
+struct MicroBatches {
   int64_t times = 1;
   std::optional<int64_t> leastItems;
-  /// Whether a turn may run more than `leastItems`.
+  /// Whether one may run more than `leastItems`.
   bool vary = false;
 };
 
 } // namespace
 
-static Turns chooseTurns(KernelOp kernel, const Layouts &layouts,
-                         bool itemsAreGiven) {
+static MicroBatches chooseMicroBatches(KernelOp kernel, const Layouts &layouts,
+                                       bool itemsAreGiven) {
   if (!kernel.getReport())
     return {};
   if (!itemsAreGiven)
     return {.times = partitionOf(kernel).getTurns()};
-  int64_t least = layouts.getLeastItems();
+  int64_t least = layouts.getLeastItems() / layouts.getMembers();
   if (least >= int64_t(*kernel.getMaxItems()))
     return {};
-  return {.leastItems = least, .vary = least < layouts.getItems()};
+  return {.leastItems = least,
+          .vary = least < layouts.getItems() / layouts.getMembers()};
 }
 
-static Turns flattenInStages(Replacement &replacement, bool itemsAreGiven) {
+static MicroBatches flattenInStages(Replacement &replacement,
+                                    bool itemsAreGiven) {
   KernelOp kernel = replacement.getKernel();
+  TensorOp unsplit = countUnsplitSamples(replacement);
   prepareForFlattening(kernel);
   Layouts layouts(kernel);
-  Turns turns = chooseTurns(kernel, layouts, itemsAreGiven);
-  if (turns.times > 1 || turns.leastItems)
-    replacement.takeTurns();
+  MicroBatches microBatches =
+      chooseMicroBatches(kernel, layouts, itemsAreGiven);
+  if (microBatches.times > 1 || microBatches.leastItems)
+    replacement.useMicroBatches();
   Stages stages(kernel, layouts);
-  Tally tally(replacement, layouts, stages);
-  addLaunches(replacement, layouts, stages, tally);
+  PrefixSums sums(replacement, layouts, stages);
+  addLaunches(replacement, layouts, stages, sums);
   if (!replacement.getCall() && !kernel.getReport())
-    return turns;
+    return microBatches;
 
   SlotBuilder builder = beginReport(replacement);
   unsigned end = stages.getAll().size();
-  Value items = tally.createItems(builder, end);
+  auto itemsAt = [&](unsigned stage) {
+    return builder.divide(sums.createItems(builder, stage),
+                          layouts.getMembers());
+  };
+  Value items = itemsAt(end);
   if (TensorOp call = replacement.getCall()) {
     builder.store(call, builder.index(ItemsDone), items);
-    return turns;
+    return microBatches;
   }
-  Value kept;
+  Value kept = unsplit ? builder.load(unsplit, builder.index(0)) : Value();
   for (const Layout &layout : layouts.getAll())
     if (layout.isKept && !isPartOfKept(layout)) {
-      Value slots = tally.createSlots(builder, end, layout);
+      Value slots = sums.createSlots(builder, end, layout);
       kept = kept ? builder.add(kept, slots) : slots;
     }
-  Value fields[] = {items, kept ? kept : items, tally.createDemand(builder)};
+  Value fields[] = {items, kept ? kept : items, sums.createDemand(builder)};
   if (TensorOp progress = replacement.getProgress()) {
-    Value tried = tally.createItems(builder, /*stage=*/0);
-    addTurn(builder, progress, partitionOf(kernel).getTurns(), fields);
-    if (turns.vary)
-      limitNextTurn(builder, progress, tried, items);
+    Value tried = itemsAt(0);
+    addMicroBatch(builder, progress, partitionOf(kernel).getTurns(), fields);
+    if (microBatches.vary)
+      limitNextMicroBatch(builder, progress, tried, items);
   }
   storeReport(builder, kernel, ArrayRef(fields));
-  return turns;
+  return microBatches;
 }
 
 static LogicalResult checkReport(KernelOp kernel, SymbolTable &symbols) {
@@ -197,7 +233,7 @@ struct Flattened {
   bool isDivided = false;
   /// Set if the steps are taken several times.
   TensorOp progress;
-  Turns turns;
+  MicroBatches microBatches;
   /// Set if its items are given.
   std::optional<uint64_t> maxItems;
 };
@@ -213,11 +249,13 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
   symbols.remove(kernel);
   Replacement replacement(kernel, call, symbols);
   bool isDivided = partitionOf(kernel) &&
-                   llvm::any_of(*kernel.getBody(),
-                                [](Operation &op) { return isSampleMap(&op); });
-  Turns turns;
+                   (plan::bundleOf(kernel) > 1 ||
+                    llvm::any_of(*kernel.getBody(), [](Operation &op) {
+                      return isSampleMap(&op);
+                    }));
+  MicroBatches microBatches;
   if (isDivided)
-    turns = flattenInStages(replacement, itemsAreGiven);
+    microBatches = flattenInStages(replacement, itemsAreGiven);
   else
     flattenWhole(replacement);
   if (failed(replacement.checkSizes()))
@@ -229,18 +267,18 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                    call,
                    isDivided,
                    replacement.getProgress(),
-                   turns,
+                   microBatches,
                    itemsAreGiven ? kernel.getMaxItems() : std::nullopt};
 }
 
 static void addRepeat(ImplicitLocOpBuilder &builder, const Flattened &kernel) {
   auto repeat = plan::RepeatOp::create(builder, kernel.steps.size(), nullptr,
                                        nullptr, nullptr);
-  if (kernel.turns.leastItems)
-    repeat.setLeastItems(kernel.turns.leastItems);
+  if (kernel.microBatches.leastItems)
+    repeat.setLeastItems(kernel.microBatches.leastItems);
   else
-    repeat.setTimes(kernel.turns.times);
-  if (TensorOp progress = kernel.progress; kernel.turns.vary)
+    repeat.setTimes(kernel.microBatches.times);
+  if (TensorOp progress = kernel.progress; kernel.microBatches.vary)
     repeat.setProgress(progress.getSymName());
 }
 

@@ -24,7 +24,7 @@ struct Shared {
   Replacement &replacement;
   const Layouts &layouts;
   const Stages &stages;
-  const Tally &tally;
+  const PrefixSums &sums;
   /// The launches so far. They stay open, so that a later one can ask them to
   /// store a value.
   SmallVector<std::unique_ptr<LaunchBuilder>> launches{};
@@ -40,28 +40,32 @@ struct Shared {
 class LaunchBuilder {
 public:
   LaunchBuilder(Shared &shared, unsigned stage)
-      : shared(shared), tally(shared.tally), stage(stage),
+      : shared(shared), sums(shared.sums), stage(stage),
         kernel(shared.replacement.getKernel()),
         builder(kernel.getLoc(), kernel.getContext()) {}
 
   void buildOverItems(const Stage &work) {
     item = begin("items", shared.layouts.getItems(), [&](SlotBuilder &count) {
-      return tally.createItems(count, stage);
+      return sums.createItems(count, stage);
     });
     if (!work.places.empty())
       place(work.places);
-    for (Operation *op : work.ops)
-      needsLayout(op) ? copySpreading(op) : copy(op);
+    for (Operation *op : work.ops) {
+      if (auto exchange = dyn_cast<plan::ExchangeOp>(op))
+        readFromMembers(exchange);
+      else
+        needsLayout(op) ? copySpreading(op) : copy(op);
+    }
     for (const Layout *layout : work.counts) {
       store(layout->count);
-      tally.addCount(builder, *layout, item, get(layout->count));
+      sums.addCount(builder, *layout, item, get(layout->count));
     }
   }
 
   void buildOverSamples(MapOp map) {
     const Layout &layout = shared.layouts.of(map);
     slot = begin("samples", layout.capacity, [&](SlotBuilder &count) {
-      return tally.createSlots(count, stage, layout);
+      return sums.createSlots(count, stage, layout);
     });
     item = layout.stride ? builder.divide(slot, *layout.stride)
                          : builder.load(shared.owners.at(&layout), slot);
@@ -94,25 +98,25 @@ private:
 
   /// Finds the item's offsets. What is built afterwards runs only if it fits.
   void place(ArrayRef<const Layout *> layouts) {
-    Value items = tally.createItems(builder, stage);
+    Value items = sums.createItems(builder, stage);
     Value next = builder.add(item, builder.index(1));
     Value isFinal = builder.atMost(items, next);
     Value fits, isLastToFit = isFinal;
     for (const Layout *layout : layouts) {
       TensorOp counts = shared.stored.at(layout->count);
-      offsets[layout] = tally.createOffset(builder, *layout, counts, item);
+      offsets[layout] = sums.createOffset(builder, *layout, counts, item);
       if (!layout->canOverflow)
         continue;
       Value end = createEnd(*layout),
             capacity = builder.index(layout->capacity);
-      Value room = builder.atMost(end, capacity);
+      Value bundleEnd = addRestOfBundle(end, counts);
+      Value room = builder.atMost(bundleEnd, capacity);
       fits = fits ? arith::AndIOp::create(builder, fits, room) : room;
-      Value nextEnd = builder.add(end, builder.load(counts, next));
-      isLastToFit = arith::OrIOp::create(builder, isLastToFit,
-                                         builder.less(capacity, nextEnd));
+      isLastToFit = arith::OrIOp::create(
+          builder, isLastToFit, overflowsNext(end, counts, next, capacity));
       OpBuilder::InsertionGuard guard(builder);
       builder.enterIf(isFinal);
-      tally.addDemand(builder, *layout, items, end);
+      sums.addDemand(builder, *layout, items, end);
     }
     if (fits)
       builder.enterIf(fits);
@@ -125,9 +129,60 @@ private:
       ends.emplace_back(layout, createEnd(*layout));
     OpBuilder::InsertionGuard guard(builder);
     builder.enterIf(isLastToFit);
-    tally.setItems(builder, stage, next);
+    sums.setItems(builder, stage, next);
     for (auto [layout, end] : ends)
-      tally.setSlots(builder, stage, *layout, end);
+      sums.setSlots(builder, stage, *layout, end);
+  }
+
+  Value createMember() {
+    return builder.remainder(item, shared.layouts.getMembers());
+  }
+
+  /// Adds the counts of `number` members, from `first` on.
+  Value addCounts(Value sum, TensorOp counts, Value first, Value number) {
+    MapOp more = builder.map(
+        number, shared.layouts.getMembers(), /*stacks=*/false,
+        [&](Value i) { return builder.load(counts, builder.add(first, i)); });
+    return builder.add(sum, more.getResult(0));
+  }
+
+  Value addRestOfBundle(Value end, TensorOp counts) {
+    int64_t members = shared.layouts.getMembers();
+    if (members == 1)
+      return end;
+    return addCounts(
+        end, counts, builder.add(item, builder.index(1)),
+        builder.subtract(builder.index(members - 1), createMember()));
+  }
+
+  /// Whether a bundle begins at `next`, and does not fit after `end`.
+  Value overflowsNext(Value end, TensorOp counts, Value next, Value capacity) {
+    int64_t members = shared.layouts.getMembers();
+    if (members == 1)
+      return builder.less(capacity,
+                          builder.add(end, builder.load(counts, next)));
+    // For any other member this adds nothing, and its own slots fit.
+    Value number = arith::SelectOp::create(
+        builder, builder.atMost(builder.index(members - 1), createMember()),
+        builder.index(members), builder.index(0));
+    return builder.less(capacity, addCounts(end, counts, next, number));
+  }
+
+  void readFromMembers(plan::ExchangeOp exchange) {
+    TensorOp rows =
+        shared.launches[shared.stages.sourceOf(exchange)]->storeAnew(
+            exchange.getInput());
+    int64_t size = exchange.getType().getDimSize(0),
+            stride = exchange.getStride();
+    Value digit =
+        builder.remainder(builder.divide(createMember(), stride), size);
+    Value first = builder.subtract(item, builder.multiply(digit, stride));
+    MapOp all =
+        builder.map(builder.index(size), size, /*stacks=*/true, [&](Value i) {
+          return builder.load(rows,
+                              builder.add(first, builder.multiply(i, stride)));
+        });
+    values.map(exchange.getResult(), all.getResult(0));
   }
 
   void claimSlots(const Layout &layout) {
@@ -169,10 +224,15 @@ private:
   TensorOp store(Value value) {
     if (TensorOp known = shared.stored.lookup(value))
       return known;
+    TensorOp tensor = storeAnew(value);
+    return shared.stored[value] = tensor;
+  }
+
+  TensorOp storeAnew(Value value) {
     TensorOp tensor = shared.replacement.addColumns(
         "values", shared.layouts.getItems(), value.getType());
     builder.store(tensor, item, get(value));
-    return shared.stored[value] = tensor;
+    return tensor;
   }
 
   /// The tensor in which an earlier launch leaves a value.
@@ -216,7 +276,9 @@ private:
     if (values.contains(value))
       return values.lookup(value);
     if (value == kernel.getItem())
-      values.map(value, shared.replacement.createItem(builder, item));
+      values.map(value, shared.replacement.createItem(
+                            builder,
+                            builder.divide(item, shared.layouts.getMembers())));
     else if (!isRemote(value))
       copy(value.getDefiningOp());
     else if (isSpread(value))
@@ -239,6 +301,8 @@ private:
 
   /// Copies an op. An `extract` from a remote array loads just its row.
   void copy(Operation *op) {
+    if (isa<plan::MemberOp>(op))
+      return values.map(op->getResult(0), createMember());
     SmallVector<ExtractOp> reads;
     op->walk([&](Operation *user) {
       auto read = dyn_cast<ExtractOp>(user);
@@ -284,7 +348,7 @@ private:
   }
 
   Shared &shared;
-  const Tally &tally;
+  const PrefixSums &sums;
   unsigned stage;
   KernelOp kernel;
   SlotBuilder builder;
@@ -301,8 +365,8 @@ private:
 } // namespace
 
 void schedule::addLaunches(Replacement &replacement, const Layouts &layouts,
-                           const Stages &stages, const Tally &tally) {
-  Shared shared{replacement, layouts, stages, tally};
+                           const Stages &stages, const PrefixSums &sums) {
+  Shared shared{replacement, layouts, stages, sums};
   for (auto [number, stage] : llvm::enumerate(stages.getAll())) {
     LaunchBuilder &launch = *shared.launches.emplace_back(
         std::make_unique<LaunchBuilder>(shared, number));

@@ -3,12 +3,12 @@
 #ifndef PHASEC_SCHEDULE_FLATTEN_LAUNCHBUILDER_H
 #define PHASEC_SCHEDULE_FLATTEN_LAUNCHBUILDER_H
 
-#include "Tally.h"
+#include "PrefixSums.h"
 
 namespace phasec::schedule {
 
 void addLaunches(Replacement &replacement, const Layouts &layouts,
-                 const Stages &stages, const Tally &tally);
+                 const Stages &stages, const PrefixSums &sums);
 
 } // namespace phasec::schedule
 

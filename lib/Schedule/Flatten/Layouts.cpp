@@ -27,7 +27,7 @@ bool schedule::isSpread(Value array) {
     return false;
   if (isSampleMap(op))
     return true;
-  bool isLong = loop.getBound() > smallBound;
+  bool isLong = loop.getBound() > smallBound && hasSamples(op).value_or(true);
   if (!isLong && loop.isGuarded()) {
     isLong = canShareLayout(cast<ScanOp>(op));
     if (!isLong && sizeOf(array.getType()) <= mostKeptWhole)
@@ -44,7 +44,7 @@ bool schedule::needsLayout(Operation *op) {
   return isSampleMap(op) || llvm::any_of(op->getResults(), isSpread);
 }
 
-Layouts::Layouts(KernelOp kernel) {
+Layouts::Layouts(KernelOp kernel) : members(plan::bundleOf(kernel)) {
   for (Operation &op : *kernel.getBody()) {
     if (!needsLayout(&op))
       continue;
@@ -81,13 +81,18 @@ Layout &Layouts::add(Loop loop) {
   return layout;
 }
 
+static constexpr int64_t fewMembers = 1 << 14;
+
 void Layouts::setCapacities(KernelOp kernel) {
   tile::PartitionAttr partition = partitionOf(kernel);
-  // A kernel that is neither called nor elastic has no way to run fewer items.
+  // A kernel that is neither called nor has a report has no way to run fewer
+  // items.
   bool runsAll = kernel.getMaxItems() && !kernel.getReport();
-  items = kernel.getMaxItems().value_or(partition.getItems());
+  items = kernel.getMaxItems().value_or(partition.getItems()) * members;
   if (!runsAll) {
-    items = std::min(items, partition.getItems());
+    // A few given items have room for all their members.
+    items = std::min(
+        items, std::max(partition.getItems(), members > 1 ? fewMembers : 0));
     for (const Layout &layout : all) {
       // No prefix sum can then leave the range of i32.
       items = std::min<int64_t>(items, INT32_MAX / layout.bound);
@@ -95,7 +100,7 @@ void Layouts::setCapacities(KernelOp kernel) {
         items = std::min(items, partition.getSamples() / layout.bound);
     }
   }
-  items = std::max<int64_t>(items, 1);
+  items = std::max<int64_t>(items / members, 1) * members;
 
   for (Layout &layout : all) {
     int64_t most = items * layout.bound;
@@ -104,7 +109,8 @@ void Layouts::setCapacities(KernelOp kernel) {
     } else if (layout.stride || runsAll) {
       layout.capacity = most;
     } else {
-      layout.capacity = std::clamp(partition.getSamples(), layout.bound, most);
+      layout.capacity =
+          std::clamp(partition.getSamples(), layout.bound * members, most);
       layout.canOverflow = layout.capacity < most;
     }
   }

@@ -5,6 +5,7 @@
 #define PHASEC_SCHEDULE_FLATTEN_LAYOUTS_H
 
 #include "../RayLoops.h"
+#include "phasec/Dialect/Plan/Ops.h"
 
 #include <deque>
 
@@ -50,8 +51,12 @@ public:
 
   const std::deque<Layout> &getAll() const { return all; }
 
-  /// The most items in flight.
+  /// The most items in flight. Here, and wherever launches count them, each
+  /// member of a bundle is an item.
   int64_t getItems() const { return items; }
+
+  /// The members of a bundle, which run all or none.
+  int64_t getMembers() const { return members; }
 
   /// The items that fit, however many slots each of them takes.
   int64_t getLeastItems() const;
@@ -62,7 +67,7 @@ private:
 
   std::deque<Layout> all;
   llvm::DenseMap<mlir::Value, Layout *> byCount;
-  int64_t items = 0;
+  int64_t items = 0, members;
 };
 
 } // namespace phasec::schedule

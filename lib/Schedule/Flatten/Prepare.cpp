@@ -113,7 +113,7 @@ static void sinkWrites(Block &body) {
   SmallVector<Operation *> writers;
   for (Operation *op = &body.front(); op != last->getNextNode();
        op = op->getNextNode())
-    if (!isMemoryEffectFree(op))
+    if (!isMemoryEffectFree(op) && !isa<plan::ExchangeOp>(op))
       writers.push_back(op);
   OpBuilder builder(last->getNextNode());
   for (Operation *writer : writers) {

@@ -59,7 +59,7 @@ TensorOp Replacement::addCounters(StringRef word, int64_t length) {
   return tensor;
 }
 
-void Replacement::takeTurns() {
+void Replacement::useMicroBatches() {
   OpBuilder builder(kernel);
   progress =
       TensorOp::create(builder, kernel.getLoc(), Role::Derived,

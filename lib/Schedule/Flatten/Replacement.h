@@ -15,7 +15,7 @@ enum CallField : uint8_t { FirstItem, ItemsLeft, ItemsDone, CallFields };
 enum ReportField : uint8_t { ItemsRun, SamplesKept, Demand, ReportFields };
 
 /// A `progress` tensor has the report so far, and then the most items that the
-/// next turn should try, or zero for no limit.
+/// next micro-batch should try, or zero for no limit.
 enum ProgressField : uint8_t { ItemsToTry = ReportFields, ProgressFields };
 
 /// Adds symbols before a `phase.kernel`, and keeps the steps that run them.
@@ -30,7 +30,7 @@ public:
   phase::TensorOp getCall() const { return call; }
 
   /// Lets the launches run several times, each on the next items.
-  void takeTurns();
+  void useMicroBatches();
 
   /// Null unless they do. It must begin as zeros.
   phase::TensorOp getProgress() const { return progress; }
@@ -54,7 +54,7 @@ public:
   /// Fails, with an error, if a tensor is too large for `i32` to index.
   llvm::LogicalResult checkSizes();
 
-  /// The number of items that the kernel is asked to run, in this turn.
+  /// The number of items that the kernel is asked to run, in this micro-batch.
   mlir::Value createAsked(SlotBuilder &builder);
 
   /// The kernel's own number for the item at `index` among those in flight.

@@ -25,10 +25,10 @@ public:
     return mlir::arith::SubIOp::create(*this, a, b);
   }
   Value multiply(Value a, int64_t b) {
-    return mlir::arith::MulIOp::create(*this, a, index(b));
+    return b == 1 ? a : mlir::arith::MulIOp::create(*this, a, index(b));
   }
   Value divide(Value a, int64_t b) {
-    return mlir::arith::DivUIOp::create(*this, a, index(b));
+    return b == 1 ? a : mlir::arith::DivUIOp::create(*this, a, index(b));
   }
   Value remainder(Value a, int64_t b) {
     return mlir::arith::RemUIOp::create(*this, a, index(b));

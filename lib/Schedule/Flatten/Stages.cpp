@@ -38,7 +38,8 @@ static bool onlyWidens(Operation &op) {
 }
 
 /// These cost no more to compute than to load: what is the same for all items,
-/// an item's arguments, given or stored, and wider forms of another value.
+/// an item's arguments, given or stored, its number in a bundle, and wider
+/// forms of another value.
 void Stages::findRepeatedOps(KernelOp kernel) {
   DenseSet<Value> uniform;
   auto isUniform = [&](Value value) { return uniform.contains(value); };
@@ -57,7 +58,8 @@ void Stages::findRepeatedOps(KernelOp kernel) {
       continue;
     if (llvm::all_of(op.getOperands(), isUniform))
       uniform.insert(op.getResult(0));
-    if (isUniform(op.getResult(0)) || isArgument(op) || onlyWidens(op))
+    if (isUniform(op.getResult(0)) || isArgument(op) || onlyWidens(op) ||
+        isa<plan::MemberOp>(op))
       repeated.insert(&op);
   }
 }
@@ -102,7 +104,12 @@ void Stages::assign(Operation *op) {
   unsigned first = needsLayout(op) ? place(layouts.of(op)) : 0;
   for (Value input : inputsOf(op))
     first = std::max(first, firstStageWith(input));
-  bool writes = !isMemoryEffectFree(op);
+  bool exchanges = isa<plan::ExchangeOp>(op);
+  if (exchanges) {
+    sources[op] = itemStageFrom(first);
+    first = sources[op] + 1;
+  }
+  bool writes = !isMemoryEffectFree(op) && !exchanges;
   if (writes) {
     first = std::max(first, writeFloor);
     for (const Layout &layout : layouts.getAll())

@@ -31,6 +31,11 @@ public:
   /// each stage that needs it repeats it.
   std::optional<unsigned> of(mlir::Operation *op) const;
 
+  /// The stage that stores what a later one exchanges.
+  unsigned sourceOf(plan::ExchangeOp exchange) const {
+    return sources.at(exchange);
+  }
+
 private:
   void findRepeatedOps(phase::KernelOp kernel);
   bool readsWrittenTensor(mlir::Operation *op) const;
@@ -41,7 +46,7 @@ private:
 
   const Layouts &layouts;
   llvm::SmallVector<Stage, 0> stages;
-  llvm::DenseMap<mlir::Operation *, unsigned> stageOfOp;
+  llvm::DenseMap<mlir::Operation *, unsigned> stageOfOp, sources;
   llvm::DenseMap<const Layout *, unsigned> stageOfLayout;
   llvm::DenseSet<mlir::Operation *> repeated;
   llvm::DenseSet<mlir::Attribute> writtenTensors;

@@ -65,3 +65,22 @@ plan.program "p" inputs [] outputs [] {
   // expected-error @+1 {{can count items only in a program with max_items}}
   plan.repeat 1 steps {least_items = 4}
 }
+
+// -----
+
+phase.kernel @k attributes {bundle = 4} body {
+^bb0(%item: i32):
+  // expected-error @below {{has a digit that does not divide the bundle}}
+  %all = plan.exchange %item stride 2 : i32 -> tensor<3xi32>
+  phase.yield
+}
+
+// -----
+
+phase.kernel @k body {
+^bb0(%item: i32):
+  %zero = arith.constant 0 : i32
+  // expected-error @below {{takes the item of a phase.kernel}}
+  %member = plan.member %zero
+  phase.yield
+}

@@ -42,3 +42,13 @@ plan.program "g" inputs [@x] outputs [] attributes {max_items = 64} {
   // CHECK: plan.repeat 1 steps {least_items = 8 : i64, progress = @call}
   plan.repeat 1 steps {least_items = 8, progress = @call}
 }
+
+// CHECK-LABEL: phase.kernel @bundled
+phase.kernel @bundled attributes {bundle = 6} body {
+^bb0(%item: i32):
+  // CHECK: %[[MEMBER:.*]] = plan.member %{{.*}}
+  %member = plan.member %item
+  // CHECK: plan.exchange %[[MEMBER]] stride 2 : i32 -> tensor<3xi32>
+  %all = plan.exchange %member stride 2 : i32 -> tensor<3xi32>
+  phase.yield
+}

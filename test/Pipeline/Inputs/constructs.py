@@ -1,4 +1,4 @@
-"""What a random program has beyond arithmetic: series, generators, shared tables and updates.
+"""What a random program has beyond arithmetic: series, generators, rays, shared tables and updates.
 
 `f` is the function that is being written.
 """
@@ -87,6 +87,93 @@ def consumer(f, depth):
         body.insert(f.rng.randint(0, len(body)), jump)
     f.indices.pop()
     return Statement(head, body)
+
+
+def marcher(f, depth):
+    """A ray's loop that skips some positions, in any of the ways that one can say so."""
+    rng, program = f.rng, f.program
+    name, width = rng.choice(list(f.arrays.items()))
+    bound = rng.choice([3, 4] if program.is_whole else [3, 9, 40])
+    k, taken = f"m{depth}", f"taken{depth}"
+    count = rng.choice([bound, f"{f.integer()} limit {bound}"])
+    head, first = rng.choice([
+        (f"for {k} in 0..{count}", ""),
+        (f"while {k} < {f.integer()} limit {bound}", f"{k} += 1"),
+        (f"while {k} < 50 and ({f.condition()} or {k} < 2) limit {bound}", f"{k} += 1 + {k} / 4"),
+    ])  # fmt: skip
+    f.indices.append(k)
+    test = rng.choice([f"({k} * {k} + n) % 5 < 2", f"x[{k} % 4] < 0.5", f"({k} + {taken}) % 3 > 0"])
+    test = rng.choice([test, test, f"{test} {rng.choice(['and', 'or'])} {f.condition()}"])
+    row = f"{program.tensor(7, 4, scale=1)}[({k} + n) % 8]"
+    value = f.bounded(rng.choice([f"{program.tensor(width, 4)} @ {row}", f"{row}.x * {name}"]))
+
+    def light():
+        return Statement(rng.choice([
+            f"{taken} += 1",
+            f"{name} = -{name}",
+            f"{name}[0] = f32({k} % 2)",
+            f"if {f.condition()} {{ break }}",
+            f"if {taken} > 3 or {f.condition()} {{ break }}",
+        ]))  # fmt: skip
+
+    def some():
+        return [light() for _ in range(rng.choice([0, 0, 1, 2]))]
+
+    scale, zero = 1 if program.is_whole else 0.25, f"f32[{width}](0)"
+    work = [Statement(f.accumulate(name, value)), *some()]
+    middle = f.pick(
+        lambda: [Statement(f"if {test}", work, some())],
+        lambda: [Statement(f"if {f.condition()}", [Statement(f"if {test}", work)])],
+        lambda: [Statement(f"if not ({test}) {{ continue }}"), *work],
+        lambda: [Statement(f"{name} += {scale} * (if {test} {{ {value} }} else {{ {zero} }})")],
+    )
+    loop = Statement(head, some() + middle + some(), opening=first)
+    f.indices.pop()
+    after = [Statement(f.accumulate(name, f"f32(({k} + {taken}) % 3)"))] * (rng.random() < 0.4)
+    return Statement("if true", [loop, *after], opening=f"var {k} = 0; var {taken} = 0")
+
+
+def rays(f, depth):
+    """Several rays an item: in a loop, in a sum, or written out."""
+    rng, program = f.rng, f.program
+    name, width = rng.choice(list(f.arrays.items()))
+    weights, table = program.tensor(width, 4), program.tensor(7, 4, scale=1)
+    bound, count = (4, 2) if program.is_whole else (rng.choice([5, 9, 40]), rng.choice([2, 3, 4]))
+    step = f.bounded(f"{weights} @ ({table}[(i + r) % 7] * p.y) - total")
+    lines = [
+        f"var total = f32[{width}](0)",
+        f"for i in 0..n + r limit {bound} {{",
+        f"    if {rng.choice(['true', '(i + r) % 3 > 0'])} {{ total = {step} }}",
+        *["    if total[0] < 100 and f32(i) > 8 * x.y { break }"] * (rng.random() < 0.5),
+        "}",
+        "return total",
+    ]
+    body = "".join(f"    {line}\n" for line in lines)
+    trace = program.declare("trace", lambda name: f"fn {name}(p, x, n, r) {{\n{body}}}")
+    ray, r = f"{trace}(p, x, n, r{depth})", f"r{depth}"
+    span = rng.choice([count, f"{f.integer()} limit {count}"])
+    return Statement(rng.choice([
+        f"for {r} in 0..{span} {{ {f.accumulate(name, f'{ray} * {f.bounded(name)}')} }}",
+        f.accumulate(name, f"sum({ray} for {r} in 0..{span})"),
+        f.accumulate(name, f"sum({ray} for {r} in unroll(0..{count}))"),
+        f.accumulate(name, f"[{ray} for {r} in 0..{span}][n % {count}]"),
+    ]))  # fmt: skip
+
+
+def traversal(f, depth):
+    """A loop along one of several lists of rows, which lie in a state."""
+    rng, program = f.rng, f.program
+    name, width = rng.choice(list(f.arrays.items()))
+    bound, k = (3 if program.is_whole else rng.choice([3, 40])), f"e{depth}"
+    shape, indices, entry = rng.choice([
+        ("i32[90]", "i", f"[5 * (n / 4) + {k}]"),
+        ("i32[3, 40]", "j, i", f"[n / 6][{k}]"),
+    ])  # fmt: skip
+    order = program.declare("order", lambda name: f"state {name}: {shape} = |{indices}| i * i % 8")
+    row = f"{program.tensor(7, width, scale=1)}[{order}{entry}]"
+    body = [Statement(f.accumulate(name, f"{row} * p.x"))]
+    body += [Statement(f"if {f.condition()} {{ break }}")] * (rng.random() < 0.4)
+    return Statement(f"for {k} in 0..3 * n limit {bound}", body)
 
 
 def generated(f, width):

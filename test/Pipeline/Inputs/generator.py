@@ -117,7 +117,7 @@ class Function:
         return self.pick(
             lambda: f"{table}[{self.index(rows)}]",
             lambda: f"sum(p[c % 3] * {table}[({self.integer()} + 5 * c) % {rows}] "
-            f"for c in 0..{self.rng.choice([2, 3, 4, 8])}) / 2",
+            f"for c in {self.rng.choice(['', 'unroll'])}(0..{self.rng.choice([2, 3, 4, 5, 8])})) / 2",
         )
 
     def derivative(self):
@@ -207,9 +207,10 @@ class Function:
 
     def block(self, size, depth):
         def statement():
-            if depth > 2 or self.rng.random() > 0.35:
+            if depth > 2 or self.rng.random() > 0.5:
                 return self.statement(depth)
-            return self.rng.choice([constructs.series, constructs.consumer])(self, depth)
+            kinds = [constructs.series, constructs.consumer, constructs.traversal, constructs.rays]
+            return self.rng.choice([*kinds, constructs.marcher, constructs.marcher])(self, depth)
 
         return [statement() for _ in range(size)]
 

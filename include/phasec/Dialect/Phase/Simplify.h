@@ -13,6 +13,10 @@ std::unique_ptr<mlir::Pass> createSimplifyPass();
 /// may be replaced; a loop that loses results keeps its attributes.
 void simplify(mlir::Operation *kernel);
 
+/// Folds and merges the ops inside a loop or a branch, and leaves dead ones.
+/// The op itself keeps its results.
+void foldInside(mlir::Operation *op);
+
 } // namespace phasec::phase
 
 #endif // PHASEC_DIALECT_PHASE_SIMPLIFY_H

@@ -186,10 +186,9 @@ void Hazards::readFromCopy(phase::KernelOp kernel,
                        : *llvm::find_if(tensorOps.gradients, isOriginal);
 
   SaveAndRestore owner(mode.sweepsFor, kernel);
-  Tensor &copy =
-      *sweeps.declareScratch(DataType{source.element, source.shape}, false)
-           .get<TensorView>()
-           ->tensor;
+  Tensor &copy = *sweeps.declareScratch(DataType{source.element, source.shape})
+                      .get<TensorView>()
+                      ->tensor;
   int64_t size = sizeOf(source.shape);
   phase::KernelOp sweep = kernelBuilder.emitKernel(
       kernel.getSymName() + ".copy", [&](const Numeric &item) {

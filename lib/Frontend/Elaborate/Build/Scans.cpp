@@ -6,14 +6,13 @@ using namespace phasec;
 using namespace phasec::frontend;
 
 bool Scans::hasWritten() {
-  return mode.mayWrite &&
-         builder.getBlock()
-             ->walk([](phase::ScatterOp write) {
-               return write.getCombine() == phase::Combine::Append
-                          ? mlir::WalkResult::advance()
-                          : mlir::WalkResult::interrupt();
-             })
-             .wasInterrupted();
+  return builder.getBlock()
+      ->walk([](phase::ScatterOp write) {
+        return write.getCombine() == phase::Combine::Append
+                   ? mlir::WalkResult::advance()
+                   : mlir::WalkResult::interrupt();
+      })
+      .wasInterrupted();
 }
 
 void Scans::guard(const Value &condition) {

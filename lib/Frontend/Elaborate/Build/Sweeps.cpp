@@ -1,5 +1,5 @@
 // Sweeps: kernels that run before another's items, and compute tables for them.
-// The library's modules `sweeps` and `bins` are built from these functions.
+// The modules `sweeps` and `bins` are built from these functions.
 
 #include "Elaborate/Build/Sweeps.h"
 
@@ -13,7 +13,6 @@
 #include "Elaborate/Build/SharedMatrices.h"
 #include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Build/TypeOps.h"
-#include "phasec/Dialect/Phase/Marks.h"
 
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -21,10 +20,10 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
-Value Sweeps::declareScratch(const Value &type, bool holdsLists) {
+Value Sweeps::declareScratch(const Value &type) {
   const auto *data = type.get<DataType>();
-  if (!data)
-    return {};
+  if (!data || data->structure)
+    return reporter.mismatch("the type of an array of numbers", type);
   if (!mode.sweepsFor)
     return reporter.error(
         Diag::Misplaced,
@@ -35,8 +34,6 @@ Value Sweeps::declareScratch(const Value &type, bool holdsLists) {
   tensorOps.createTensorOp(
       tensor,
       (mode.sweepsFor.getSymName() + ".table" + Twine(scratch.size())).str());
-  if (holdsLists)
-    tensor.op->setAttr(phase::holdsLists, builder.getUnitAttr());
   return TensorView{&tensor, tensor.shape};
 }
 
@@ -73,12 +70,34 @@ static bool computeCaptures(mlir::Block &block) {
   return mlir::sortTopologically(&block);
 }
 
+static bool holdsRunTimeValue(const Value &value) {
+  if (const Aggregate *parts = value.aggregate())
+    return llvm::any_of(parts->items, holdsRunTimeValue);
+  if (const auto *view = value.get<TensorView>())
+    return llvm::any_of(view->indices,
+                        [](const Numeric &index) { return !index.known; });
+  // A closure or a generator may have captured one.
+  return value.is<Closure>() || value.is<Generator>() ||
+         (value.is<Numeric>() && !value.isKnown());
+}
+
+static bool hasClaimInLoop(phase::KernelOp kernel) {
+  return kernel
+      .walk([](phase::ClaimOp claim) {
+        return claim->getParentOfType<phase::MapOp>() ||
+                       claim->getParentOfType<phase::ScanOp>()
+                   ? mlir::WalkResult::interrupt()
+                   : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 Value Sweeps::sweep(const Value &count, const Value &limit, const Value &body) {
   budget.abandonFolding();
   if (budget.isHalted())
     return {};
   if (!mode.sweepsFor)
-    return declareScratch(DataType(), false);
+    return declareScratch(DataType());
   std::optional<int64_t> most =
       converter.knownInteger(limit, "a table's limit");
   Value items =
@@ -100,6 +119,7 @@ Value Sweeps::sweep(const Value &count, const Value &limit, const Value &body) {
   SaveAndRestore ownCounters(calls.frame->counters, {});
   SaveAndRestore readOnly(mode.mayWrite, false);
   SaveAndRestore rolled(mode.unrollsLoops, false);
+  SaveAndRestore inSweep(isInSweep, true);
   Value result;
   phase::KernelOp kernel = kernelBuilder.emitKernel(
       mode.sweepsFor.getSymName() + ".sweep" + Twine(++numSweeps),
@@ -118,6 +138,15 @@ Value Sweeps::sweep(const Value &count, const Value &limit, const Value &body) {
         "a table is computed once for all items, but this one uses "
         "a value that differs between items or iterations, such as "
         "an argument or a random number");
+  if (result && holdsRunTimeValue(result))
+    result = reporter.error(
+        Diag::Capture,
+        "a sweep can give back tensors and what is known at compile time, "
+        "but not a value of one of its items; write that to scratch");
+  if (result && hasClaimInLoop(kernel))
+    result = reporter.error(
+        Diag::Misplaced,
+        "'claim' cannot be in a loop; give each claim an item of the sweep");
   if (!result) {
     kernelBuilder.discard(kernel);
     return result;
@@ -152,8 +181,16 @@ void Sweeps::gateSweeps(phase::KernelOp kernel) {
 
 Value Sweeps::claim(const Value &counters, const Value &index) {
   const auto *view = counters.get<TensorView>();
-  MaybeNumeric at = converter.numeric(index);
-  if (!view || !at)
+  if (!view || view->tensor->role != phase::Role::Scratch ||
+      view->tensor->element != Element::I32 ||
+      view->tensor->shape.size() != 1 || !view->indices.empty())
+    return reporter.mismatch("counters, as 'scratch(i32[n])' makes them",
+                             counters);
+  if (!isInSweep)
+    return reporter.error(Diag::Misplaced, "only a sweep can claim");
+  MaybeNumeric at = converter.numeric(
+      typeOps.coerce(index, DataType{Element::I32}, "a counter's index"));
+  if (!at)
     return {};
   mlir::Value sink = builder.emit<phase::SinkOp>(view->tensor->op);
   return Numeric::runTime(

@@ -24,7 +24,7 @@ class Sweeps : Part<SweepsPeers> {
 public:
   using Part::Part;
 
-  Value declareScratch(const Value &type, bool holdsLists);
+  Value declareScratch(const Value &type);
   /// Runs `body` for each index below `count`, before the kernel's own items.
   /// What it gives must hold no run-time value.
   Value sweep(const Value &count, const Value &limit, const Value &body);
@@ -38,6 +38,7 @@ public:
 private:
   std::deque<Tensor> scratch;
   int64_t numSweeps = 0;
+  bool isInSweep = false;
 };
 
 } // namespace phasec::frontend

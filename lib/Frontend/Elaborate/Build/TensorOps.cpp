@@ -121,7 +121,7 @@ Value TensorOps::materialize(const Value &value) {
 void TensorOps::write(const TensorView &view, std::optional<BinaryOp> op,
                       const Value &value) {
   Element element = view.tensor->element;
-  // Only the library's sweeps can name scratch.
+  // phase-check-sweeps says where scratch may be written.
   if (Role role = view.tensor->role;
       role != Role::Scratch && (!mode.mayWrite || role == Role::Extern)) {
     reporter.error(Diag::IllegalWrite,

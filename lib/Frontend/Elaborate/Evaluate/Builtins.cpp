@@ -200,17 +200,14 @@ ArrayRef<Builtin> Builtin::all() {
          return e.messages.assertThat(x[0], x.drop_front());
        }},
       {"random_counters", 0, 0, randomCounters},
-      // These are the library's alone.
-      {"_scratch", 1, 1,
-       [](E &e, Values x) { return e.sweeps.declareScratch(x[0], false); }},
-      {"_lists", 1, 1,
-       [](E &e, Values x) { return e.sweeps.declareScratch(x[0], true); }},
-      {"_sweep", 3, 3,
+      {"scratch", 1, 1,
+       [](E &e, Values x) { return e.sweeps.declareScratch(x[0]); }},
+      {"sweep", 3, 3,
        [](E &e, Values x) { return e.sweeps.sweep(x[0], x[1], x[2]); }},
-      {"_claim", 2, 2,
+      {"claim", 2, 2,
        [](E &e, Values x) { return e.sweeps.claim(x[0], x[1]); }},
-      {"_pack", 1, 1, [](E &e, Values x) { return e.sweeps.pack(x[0]); }},
-      {"_unpack", 3, 3,
+      {"pack", 1, 1, [](E &e, Values x) { return e.sweeps.pack(x[0]); }},
+      {"unpack", 3, 3,
        [](E &e, Values x) { return e.sweeps.unpack(x[0], x[1], x[2]); }}};
   return builtins;
 }
@@ -240,8 +237,7 @@ std::vector<StringRef> Builtins::builtinNames() {
   std::vector<StringRef> names{"device"};
   llvm::append_range(names, llvm::make_first_range(scalarTypes));
   for (const Builtin &builtin : Builtin::all())
-    if (!builtin.name.starts_with("_"))
-      names.push_back(builtin.name);
+    names.push_back(builtin.name);
   return names;
 }
 

@@ -162,8 +162,7 @@ Value Modules::lookup(StringRef name, bool prefersModule) {
     return *found;
   if (imported)
     return imported;
-  if (std::optional<Value> builtin = builtins.findBuiltin(name);
-      builtin && (!name.starts_with("_") || isLibraryFile(*home.file)))
+  if (std::optional<Value> builtin = builtins.findBuiltin(name))
     return *builtin;
   return unknownName(name);
 }

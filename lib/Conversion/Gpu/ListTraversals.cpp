@@ -1,6 +1,7 @@
-// Loops along lists. If a warp's items walk the same one, each lane fetches the
-// rows of one of the next 32 iterations into shared memory, and adds to a row
-// are summed across the warp. If not, each lane fetches its own, every time.
+// Loops along lists. If a warp's items traverse the same one, each lane fetches
+// the rows of one of the next 32 iterations into shared memory, and adds to a
+// row are summed across the warp. If not, each lane fetches its own, every
+// time.
 
 #include "GpuEmitter.h"
 
@@ -43,7 +44,7 @@ struct Tracer {
       inputs.insert(value);
       return value.getType().isInteger();
     }
-    if (op && walk.reads.contains(op))
+    if (op && traversal.reads.contains(op))
       return followsList = true;
     if (!op || op->getNumRegions() || isa<phase::GatherOp>(op) ||
         (!seen.contains(op) &&
@@ -53,21 +54,22 @@ struct Tracer {
     return true;
   }
 
-  /// Takes what an access needs into the walk, if it is of a list or of a row
-  /// that a list names.
+  /// Takes what an access needs into the traversal, if it is of a list or of a
+  /// row that a list names.
   bool admit(Value handle, ValueRange indices) {
+    bool isList = phase::tensorOf(handle)->hasAttr(phase::holdsLists);
     if (indices.empty() ||
-        !llvm::all_of(indices.drop_front(), Code::isConstant) ||
+        !(isList || llvm::all_of(indices.drop_front(), Code::isConstant)) ||
         !llvm::all_of(indices, [&](Value index) { return trace(index); }) ||
-        !(followsList || phase::tensorOf(handle)->hasAttr(phase::holdsLists)))
+        !(followsList || isList))
       return false;
-    walk.ops.insert_range(seen);
-    walk.inputs.insert_range(inputs);
+    traversal.ops.insert_range(seen);
+    traversal.inputs.insert_range(inputs);
     return true;
   }
 
   Operation *loop;
-  ListWalk &walk;
+  ListTraversal &traversal;
   SetVector<Operation *> seen = {};
   SetVector<Value> inputs = {};
   bool followsList = false;
@@ -75,39 +77,42 @@ struct Tracer {
 
 } // namespace
 
-std::optional<ListWalk> ListWalk::match(Operation *loop, int64_t room) {
+std::optional<ListTraversal> ListTraversal::match(Operation *loop,
+                                                  int64_t room) {
   if (!isa<phase::MapOp, phase::ScanOp>(loop) ||
-      Code::isConstant(loop->getOperand(0)))
+      (Code::isConstant(loop->getOperand(0)) &&
+       loop->getRegion(0).getOps<phase::GuardOp>().empty()))
     return std::nullopt;
   DenseSet<phase::TensorOp> written;
   loop->getParentOfType<tile::KernelOp>().walk(
       [&](phase::SinkOp sink) { written.insert(phase::tensorOf(sink)); });
 
-  ListWalk walk;
+  ListTraversal traversal;
   loop->getRegion(0).walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (auto read = dyn_cast<phase::GatherOp>(op)) {
-      int64_t first = llvm::alignTo(walk.words, wordsInRun(op));
+      int64_t first = llvm::alignTo(traversal.words, wordsInRun(op));
       int64_t end = first + phase::sizeOf(read.getType());
-      if (getElementTypeOrSelf(read.getType()).getIntOrFloatBitWidth() == 32 &&
-          end <= room && !written.contains(phase::tensorOf(read.getTable())) &&
-          Tracer{loop, walk}.admit(read.getTable(), read.getIndices())) {
-        walk.reads[op] = first;
-        walk.words = end;
-        walk.ops.insert(op);
+      if (!getElementTypeOrSelf(read.getType()).isInteger(1) && end <= room &&
+          !written.contains(phase::tensorOf(read.getTable())) &&
+          Tracer{loop, traversal}.admit(read.getTable(), read.getIndices())) {
+        traversal.reads[op] = first;
+        traversal.words = end;
+        traversal.ops.insert(op);
       }
     } else if (auto add = dyn_cast<phase::ScatterOp>(op)) {
       if (add.getCombine() == phase::Combine::Add &&
           phase::isFloat(add.getValue().getType()) &&
           !phase::tensorOf(add.getSink()).getColumnar() &&
-          Tracer{loop, walk}.admit(add.getSink(), add.getIndices()))
-        walk.adds.push_back(op);
+          Tracer{loop, traversal}.admit(add.getSink(), add.getIndices()))
+        traversal.adds.push_back(op);
     }
     return isa<scf::IfOp>(op) ? WalkResult::advance() : WalkResult::skip();
   });
-  return walk.reads.empty() ? std::nullopt : std::optional(std::move(walk));
+  return traversal.reads.empty() ? std::nullopt
+                                 : std::optional(std::move(traversal));
 }
 
-void GpuEmitter::findWalks() {
+void GpuEmitter::findTraversals() {
   if (hasProducts || lanesPerItem > 1)
     return;
   int64_t room = std::min(
@@ -116,15 +121,16 @@ void GpuEmitter::findWalks() {
   // They all use the same memory, so a loop around one is not one.
   DenseSet<Operation *> around;
   kernel.getBody()->walk([&](Operation *op) {
-    std::optional<ListWalk> found = ListWalk::match(op, room);
+    std::optional<ListTraversal> found = ListTraversal::match(op, room);
     if (!found || around.contains(op))
       return;
-    auto walk = std::make_shared<ListWalk>(std::move(*found));
-    walks[op] = walk;
-    for (Operation *part :
-         llvm::concat<Operation *const>(walk->reads.keys(), walk->adds))
-      walks[part] = walk;
-    walkWords = std::max<int64_t>(walkWords, llvm::alignTo(walk->words, 4));
+    auto traversal = std::make_shared<ListTraversal>(std::move(*found));
+    traversals[op] = traversal;
+    for (Operation *part : llvm::concat<Operation *const>(
+             traversal->reads.keys(), traversal->adds))
+      traversals[part] = traversal;
+    traversalWords =
+        std::max<int64_t>(traversalWords, llvm::alignTo(traversal->words, 4));
     while ((op = op->getParentOp()))
       around.insert(op);
   });
@@ -132,77 +138,81 @@ void GpuEmitter::findWalks() {
 
 /// Items that count down must begin together to stay on the same entry.
 Value GpuEmitter::longest(Value count) {
-  if (walks.empty() || !converged)
+  if (traversals.empty() || !converged)
     return count;
   return warp.combineLanes(simt::ReduceKind::UMax, code.orZero(mask, count));
 }
 
-void GpuEmitter::emitWalk(Operation *loop, ListWalk &walk) {
+void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
   Value leader = code.create<math::CountTrailingZerosOp>(warp.ballot(mask));
   leader = code.rem(leader, warpSize);
   SmallVector<Value> own, leaders;
   Value agrees = code.boolean(true);
-  for (Value input : walk.inputs) {
+  for (Value input : traversal.inputs) {
     own.push_back(scalar(input));
     leaders.push_back(warp.shuffle(ShuffleKind::Index, own.back(), leader));
     agrees = code.both(agrees, code.equal(own.back(), leaders.back()));
   }
-  walk.together = code.negate(warp.any(code.both(mask, code.negate(agrees))));
-  int64_t bytes = 4 * warpSize * walkWords;
-  walk.memory =
+  traversal.together =
+      code.negate(warp.any(code.both(mask, code.negate(agrees))));
+  int64_t bytes = 4 * warpSize * traversalWords;
+  traversal.memory =
       code.advance(sharedMemory(0, bytes * schedule.getWarps()),
                    code.builder.getI8Type(), code.mul(warp.index, bytes));
 
   // Lanes whose items have stopped still fetch, and add, for the others.
-  for (auto [input, mine, theirs] : llvm::zip_equal(walk.inputs, own, leaders))
-    bind(input, Array::of(code.select(walk.together, theirs, mine)));
+  for (auto [input, mine, theirs] :
+       llvm::zip_equal(traversal.inputs, own, leaders))
+    bind(input, Array::of(code.select(traversal.together, theirs, mine)));
   Emitter::emitOp(loop);
-  for (auto [input, mine] : llvm::zip_equal(walk.inputs, own))
+  for (auto [input, mine] : llvm::zip_equal(traversal.inputs, own))
     bind(input, Array::of(mine));
 }
 
 /// Each run of words has its 32 slots side by side.
-Value GpuEmitter::stagedRun(const ListWalk &walk, Operation *read,
+Value GpuEmitter::stagedRun(const ListTraversal &traversal, Operation *read,
                             int64_t first, Value slot) {
   Value offset = code.add(code.mul(slot, wordsInRun(read)),
-                          warpSize * (walk.reads.lookup(read) + first));
-  return code.advance(walk.memory, code.builder.getI32Type(), offset);
+                          warpSize * (traversal.reads.lookup(read) + first));
+  return code.advance(traversal.memory, code.builder.getI32Type(), offset);
 }
 
 void GpuEmitter::beginIteration(Operation *loop, Value done, Value index) {
-  std::shared_ptr<ListWalk> walk = walks.lookup(loop);
-  if (!walk)
+  std::shared_ptr<ListTraversal> traversal = traversals.lookup(loop);
+  if (!traversal)
     return;
-  Value span = code.orZero(walk->together, code.i32(warpSize - 1));
+  Value span = code.orZero(traversal->together, code.i32(warpSize - 1));
   Value taken = code.binary<arith::AndIOp>(done, span);
   Value ahead = code.binary<arith::AndIOp>(warp.lane, span);
-  walk->slot = code.add(taken, code.sub(warp.lane, ahead));
+  traversal->slot = code.add(taken, code.sub(warp.lane, ahead));
   code.ifThen(code.equal(taken, code.i32(0)), [&] {
     llvm::SaveAndRestore all(mask, code.boolean(true));
     auto scan = dyn_cast<phase::ScanOp>(loop);
     bind(loop->getRegion(0).getArgument(0),
          Array::of(scan && scan.getReverse() ? code.sub(index, ahead)
                                              : code.add(index, ahead)));
-    for (Operation *op : walk->ops)
+    for (Operation *op : traversal->ops)
       Emitter::emitOp(op);
     warp.synchronize();
-    for (Operation *read : walk->reads.keys()) {
+    for (Operation *read : traversal->reads.keys()) {
       SmallVector<Value> words = held(read->getResult(0))->elements();
       int64_t run = wordsInRun(read);
       for (int64_t first = 0; first < std::ssize(words); first += run)
         code.store(code.pack(ArrayRef(words).slice(first, run)),
-                   stagedRun(*walk, read, first, warp.lane));
+                   stagedRun(*traversal, read, first, warp.lane));
     }
     warp.synchronize();
   });
 }
 
-Held GpuEmitter::readStaged(const ListWalk &walk, phase::GatherOp read) {
+Held GpuEmitter::readStaged(const ListTraversal &traversal,
+                            phase::GatherOp read) {
   int64_t run = wordsInRun(read);
-  Type type = VectorType::get(run, getElementTypeOrSelf(read.getType()));
+  Type type = VectorType::get(run, registerType(read.getType()));
   SmallVector<Value> words;
   for (int64_t first = 0; first < phase::sizeOf(read.getType()); first += run) {
-    Value loaded = code.load(type, stagedRun(walk, read, first, walk.slot));
+    Value loaded =
+        code.load(type, stagedRun(traversal, read, first, traversal.slot));
     for (int64_t at = 0; at < run; ++at)
       words.push_back(code.unpack(loaded, at));
   }
@@ -232,7 +242,8 @@ static Term sumIntoLanes(Code &code, Warp &warp, SmallVector<Term> terms) {
   return terms[0];
 }
 
-void GpuEmitter::addAcrossWarp(const ListWalk &walk, phase::ScatterOp add) {
+void GpuEmitter::addAcrossWarp(const ListTraversal &traversal,
+                               phase::ScatterOp add) {
   Place place = placeOf(add.getSink(), add.getIndices());
   SmallVector<Value> values = held(add.getValue())->elements();
   SmallVector<Term> terms;
@@ -244,7 +255,7 @@ void GpuEmitter::addAcrossWarp(const ListWalk &walk, phase::ScatterOp add) {
           allZero, code.compare(arith::CmpFPredicate::OEQ, value, code.f32(0)));
     }
   code.ifThen(warp.any(code.both(mask, code.negate(allZero))), [&] {
-    code.ifThen(walk.together, [&] {
+    code.ifThen(traversal.together, [&] {
       for (Term &term : terms)
         term.value = code.orZero(mask, term.value);
       for (size_t first = 0; first < terms.size(); first += warpSize) {
@@ -255,20 +266,20 @@ void GpuEmitter::addAcrossWarp(const ListWalk &walk, phase::ScatterOp add) {
                 code.both(place.valid, code.less(sum.column, values.size())));
       }
     });
-    code.ifThen(code.negate(walk.together),
+    code.ifThen(code.negate(traversal.together),
                 [&] { Emitter::scatter(add, place, Array::of(values)); });
   });
 }
 
-bool GpuEmitter::emitInWalk(Operation *op) {
-  std::shared_ptr<ListWalk> walk = walks.lookup(op);
-  if (!walk)
+bool GpuEmitter::emitInTraversal(Operation *op) {
+  std::shared_ptr<ListTraversal> traversal = traversals.lookup(op);
+  if (!traversal)
     return false;
   if (auto read = dyn_cast<phase::GatherOp>(op))
-    bind(read, readStaged(*walk, read));
+    bind(read, readStaged(*traversal, read));
   else if (auto add = dyn_cast<phase::ScatterOp>(op))
-    addAcrossWarp(*walk, add);
+    addAcrossWarp(*traversal, add);
   else
-    emitWalk(op, *walk);
+    emitTraversal(op, *traversal);
   return true;
 }

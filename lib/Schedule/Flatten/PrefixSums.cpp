@@ -1,7 +1,7 @@
 // The counters by which launches agree on offsets, and on how much there is to
 // do.
 
-#include "Tally.h"
+#include "PrefixSums.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -16,8 +16,8 @@ static constexpr int64_t topLevelLength = 256;
 
 static constexpr int64_t demandPosition = 0, fullDemand = 1024;
 
-Tally::Tally(Replacement &replacement, const Layouts &layouts,
-             const Stages &stages)
+PrefixSums::PrefixSums(Replacement &replacement, const Layouts &layouts,
+                       const Stages &stages)
     : replacement(replacement), layouts(layouts) {
   int64_t length = demandPosition + 1, recordLength = 1;
   for (const Layout &layout : layouts.getAll())
@@ -32,18 +32,18 @@ Tally::Tally(Replacement &replacement, const Layouts &layouts,
       length += recordLength;
     }
   if (!records.empty())
-    tensor = replacement.addCounters("tally", length);
+    tensor = replacement.addCounters("sums", length);
 }
 
-SmallVector<int64_t> Tally::getLevels() const {
+SmallVector<int64_t> PrefixSums::getLevels() const {
   SmallVector<int64_t> levels;
   for (int64_t length = layouts.getItems(); length > topLevelLength;)
     length = levels.emplace_back(llvm::divideCeil(length, groupSize));
   return levels;
 }
 
-void Tally::addCount(SlotBuilder &builder, const Layout &layout, Value item,
-                     Value count) const {
+void PrefixSums::addCount(SlotBuilder &builder, const Layout &layout,
+                          Value item, Value count) const {
   int64_t level = groups.at(&layout);
   Value group = item;
   for (int64_t length : getLevels()) {
@@ -54,8 +54,8 @@ void Tally::addCount(SlotBuilder &builder, const Layout &layout, Value item,
   }
 }
 
-Value Tally::createOffset(SlotBuilder &builder, const Layout &layout,
-                          TensorOp counts, Value item) const {
+Value PrefixSums::createOffset(SlotBuilder &builder, const Layout &layout,
+                               TensorOp counts, Value item) const {
   // At each level, add the entries that precede the item's own in its group.
   TensorOp entries = counts;
   int64_t level = 0, nextLevel = groups.at(&layout);
@@ -78,34 +78,38 @@ Value Tally::createOffset(SlotBuilder &builder, const Layout &layout,
   return offset;
 }
 
-std::optional<int64_t> Tally::recordBefore(unsigned stage) const {
+std::optional<int64_t> PrefixSums::recordBefore(unsigned stage) const {
   while (stage--)
     if (records.contains(stage))
       return records.at(stage);
   return std::nullopt;
 }
 
-Value Tally::createItems(SlotBuilder &builder, unsigned stage) const {
+Value PrefixSums::createItems(SlotBuilder &builder, unsigned stage) const {
   if (std::optional<int64_t> record = recordBefore(stage))
     return builder.load(tensor, builder.index(*record));
-  return arith::MinSIOp::create(builder, replacement.createAsked(builder),
-                                builder.index(layouts.getItems()));
+  int64_t members = layouts.getMembers();
+  return builder.multiply(
+      arith::MinSIOp::create(builder, replacement.createAsked(builder),
+                             builder.index(layouts.getItems() / members)),
+      members);
 }
 
-void Tally::setItems(SlotBuilder &builder, unsigned stage, Value items) const {
+void PrefixSums::setItems(SlotBuilder &builder, unsigned stage,
+                          Value items) const {
   builder.store(tensor, builder.index(records.at(stage)), items);
 }
 
-Value Tally::createSlots(SlotBuilder &builder, unsigned stage,
-                         const Layout &layout) const {
+Value PrefixSums::createSlots(SlotBuilder &builder, unsigned stage,
+                              const Layout &layout) const {
   if (layout.stride)
     return builder.multiply(createItems(builder, stage), *layout.stride);
   return builder.load(tensor,
                       builder.index(*recordBefore(stage) + fields.at(&layout)));
 }
 
-void Tally::setSlots(SlotBuilder &builder, unsigned stage, const Layout &layout,
-                     Value slots) const {
+void PrefixSums::setSlots(SlotBuilder &builder, unsigned stage,
+                          const Layout &layout, Value slots) const {
   builder.store(tensor, builder.index(records.at(stage) + fields.at(&layout)),
                 slots);
 }
@@ -122,21 +126,23 @@ static Value toDemand(SlotBuilder &builder, Value amount, int64_t capacity) {
                                  arith::MulFOp::create(builder, amount, scale));
 }
 
-Value Tally::createDemand(SlotBuilder &builder) const {
+Value PrefixSums::createDemand(SlotBuilder &builder) const {
   Value demand = tensor ? builder.load(tensor, builder.index(demandPosition))
                         : builder.index(0);
-  if (replacement.getKernel().getMaxItems() <= uint64_t(layouts.getItems()))
+  int64_t room = layouts.getItems() / layouts.getMembers();
+  if (replacement.getKernel().getMaxItems() <= uint64_t(room))
     return demand;
   Value asked = toFloat(builder, replacement.createAsked(builder));
   return arith::MaxSIOp::create(builder, demand,
-                                toDemand(builder, asked, layouts.getItems()));
+                                toDemand(builder, asked, room));
 }
 
-void Tally::addDemand(SlotBuilder &builder, const Layout &layout, Value items,
-                      Value slots) const {
+void PrefixSums::addDemand(SlotBuilder &builder, const Layout &layout,
+                           Value items, Value slots) const {
   // Items that were dropped earlier are taken to be like the others.
-  Value each = arith::DivFOp::create(builder, toFloat(builder, slots),
-                                     toFloat(builder, items));
+  Value each = arith::DivFOp::create(
+      builder, toFloat(builder, slots),
+      toFloat(builder, builder.divide(items, layouts.getMembers())));
   Value asked = toFloat(builder, replacement.createAsked(builder));
   Value all = arith::MulFOp::create(builder, each, asked);
   builder.store(tensor, builder.index(demandPosition),

@@ -1,8 +1,8 @@
 // A loop along a list of indices, which all of a warp's items are likely to
 // share.
 
-#ifndef PHASEC_CONVERSION_GPU_LISTWALKS_H
-#define PHASEC_CONVERSION_GPU_LISTWALKS_H
+#ifndef PHASEC_CONVERSION_GPU_LISTTRAVERSALS_H
+#define PHASEC_CONVERSION_GPU_LISTTRAVERSALS_H
 
 #include "../Code.h"
 
@@ -13,9 +13,9 @@
 
 namespace phasec::conversion {
 
-struct ListWalk {
-  /// A walk's reads take at most `room` words.
-  static std::optional<ListWalk> match(Operation *loop, int64_t room);
+struct ListTraversal {
+  /// A traversal's reads take at most `room` words.
+  static std::optional<ListTraversal> match(Operation *loop, int64_t room);
 
   /// The reads of the list and of the rows that it names, each with the place
   /// of its first word among all of theirs.
@@ -35,4 +35,4 @@ struct ListWalk {
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_GPU_LISTWALKS_H
+#endif // PHASEC_CONVERSION_GPU_LISTTRAVERSALS_H

@@ -1,8 +1,8 @@
 // The counters by which launches agree on offsets, and on how much there is to
 // do.
 
-#ifndef PHASEC_SCHEDULE_FLATTEN_TALLY_H
-#define PHASEC_SCHEDULE_FLATTEN_TALLY_H
+#ifndef PHASEC_SCHEDULE_FLATTEN_PREFIXSUMS_H
+#define PHASEC_SCHEDULE_FLATTEN_PREFIXSUMS_H
 
 #include "Replacement.h"
 #include "Stages.h"
@@ -16,11 +16,12 @@ namespace phasec::schedule {
 /// - for each stage that places layouts, a record of the items that are still
 ///   live and of the slots that they take in each layout;
 /// - the greatest demand on a layout.
-class Tally {
+class PrefixSums {
   using Value = mlir::Value;
 
 public:
-  Tally(Replacement &replacement, const Layouts &layouts, const Stages &stages);
+  PrefixSums(Replacement &replacement, const Layouts &layouts,
+             const Stages &stages);
 
   /// Adds an item's count to its groups.
   void addCount(SlotBuilder &builder, const Layout &layout, Value item,
@@ -64,4 +65,4 @@ private:
 
 } // namespace phasec::schedule
 
-#endif // PHASEC_SCHEDULE_FLATTEN_TALLY_H
+#endif // PHASEC_SCHEDULE_FLATTEN_PREFIXSUMS_H

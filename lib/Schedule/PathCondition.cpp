@@ -1,6 +1,6 @@
 // What is known of an iteration, given that the scan goes on after it.
 
-#include "Continuation.h"
+#include "PathCondition.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -14,8 +14,7 @@ static bool isConstant(Value condition, bool truth) {
                : matchPattern(condition, m_Zero());
 }
 
-/// The condition that this one is the opposite of, if any.
-static Value negatedBy(Value condition) {
+Value schedule::negatedBy(Value condition) {
   auto flip = condition.getDefiningOp<arith::XOrIOp>();
   return flip && isConstant(flip.getRhs(), true) ? flip.getLhs() : Value();
 }
@@ -32,9 +31,8 @@ std::optional<Choice> schedule::asChoice(Value value) {
                 branch.elseYield().getOperand(number)};
 }
 
-/// Calls `imply` for each value that follows at once from that of a condition.
-static void forEachImplied(Value condition, bool truth,
-                           function_ref<void(Value, bool)> imply) {
+void schedule::forEachImplied(Value condition, bool truth,
+                              function_ref<void(Value, bool)> imply) {
   Operation *op = condition.getDefiningOp();
   if (Value opposite = negatedBy(condition)) {
     imply(opposite, !truth);
@@ -52,37 +50,43 @@ static void forEachImplied(Value condition, bool truth,
   }
 }
 
-Continuation::Continuation(ScanOp scan) : yield(scan.getYield()) {
+DenseMap<Value, bool> schedule::findImplied(Value condition, bool truth) {
+  DenseMap<Value, bool> known;
+  SmallVector<std::pair<Value, bool>> pending{{condition, truth}};
+  while (!pending.empty())
+    if (auto next = pending.pop_back_val(); known.insert(next).second)
+      forEachImplied(next.first, next.second, [&](Value part, bool is) {
+        pending.emplace_back(part, is);
+      });
+  return known;
+}
+
+PathCondition::PathCondition(ScanOp scan) : yield(scan.getYield()) {
   for (GuardOp guard : scan.getOps<GuardOp>())
     learnFromGuard(guard.getCondition(), true);
 }
 
 /// The next iteration passes its guards, which tells what this one yields.
-void Continuation::learnFromGuard(Value condition, bool truth) {
+void PathCondition::learnFromGuard(Value condition, bool truth) {
   if (isa<BlockArgument>(condition) &&
       condition.getParentBlock() == yield->getBlock()) {
     flags.insert(condition);
-    return learn(yield->getOperand(positionOf(condition)), truth);
+    return known.insert_range(
+        findImplied(yield->getOperand(positionOf(condition)), truth));
   }
   forEachImplied(condition, truth,
                  [&](Value part, bool is) { learnFromGuard(part, is); });
 }
 
-void Continuation::learn(Value condition, bool truth) {
-  if (facts.insert({condition, truth}).second)
-    forEachImplied(condition, truth,
-                   [&](Value part, bool is) { learn(part, is); });
-}
-
-std::optional<bool> Continuation::truthOf(Value condition) const {
-  if (auto fact = facts.find(condition); fact != facts.end())
-    return fact->second;
+std::optional<bool> PathCondition::truthOf(Value condition) const {
+  if (auto found = known.find(condition); found != known.end())
+    return found->second;
   Value opposite = negatedBy(condition);
   std::optional<bool> truth = opposite ? truthOf(opposite) : std::nullopt;
   return truth ? std::optional(!*truth) : std::nullopt;
 }
 
-Value Continuation::nextOf(Value carried) const {
+Value PathCondition::nextOf(Value carried) const {
   Value next = yield->getOperand(positionOf(carried));
   // A flag must say when the scan does not go on.
   if (flags.contains(carried))
