@@ -44,8 +44,10 @@ def ExpandProductsPass : Pass<"expand-products", "::mlir::ModuleOp"> {
     Expects tile kernels for a GPU. Each `phase.linear` that is left becomes a scan over
     the rows of its matrix. Where `phase.narrow` is `f32` or the parameter is `exact`,
     each write that a block sums on tensor cores becomes a scan of such writes, whose
-    operands have eight significant bits.
+    operands have eight significant bits. On a machine without tensor cores, a weight
+    gradient becomes a scan that adds its rows.
   }];
+  let options = [TargetOption];
 }
 
 def ScaleScratchPass : Pass<"scale-scratch", "::mlir::ModuleOp"> {

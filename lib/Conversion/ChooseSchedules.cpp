@@ -57,6 +57,9 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
   if (schedule.getWidth() < narrowest)
     return reject() << "needs a width of at least " << narrowest
                     << " on this machine";
+  if (gpu && schedule.getWidth() > target.subgroupWidth)
+    return reject() << "needs a width of at most " << target.subgroupWidth
+                    << " on this machine";
   if (schedule.getWarpgroups() && !target.hasWarpgroups)
     return reject() << "has warpgroups, which only sm_90 has";
   if (schedule.getUnroll() > costmodel::unrollAll)

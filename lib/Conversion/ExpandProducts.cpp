@@ -3,6 +3,7 @@
 // A product becomes a loop over its matrix's rows. A weight gradient is a sum
 // over items, which only tensor cores make quickly. So it stays on them, as
 // the products of `bf16` pieces of its operands: three pieces hold all 24 bits.
+// On a machine without them, each item adds its own rows.
 
 #include "phasec/Conversion/Passes.h"
 
@@ -50,6 +51,19 @@ public:
       Value rows = piece(op.getRows(), digit(0x001012, term[0]));
       Value columns = piece(op.getColumns(), digit(0x010210, term[0]));
       OuterAddOp::create(*this, op.getSink(), rows, columns);
+      return Value();
+    });
+    op.erase();
+  }
+
+  void addByRows(OuterAddOp op) {
+    loop(sizeOf(op.getRows().getType()), {}, [&](ValueRange row) {
+      Value columns = op.getColumns();
+      Value factor =
+          SplatOp::create(*this, columns.getType(),
+                          ExtractOp::create(*this, op.getRows(), row[0]));
+      ScatterOp::create(*this, Combine::Add, op.getSink(), row[0],
+                        arith::MulFOp::create(*this, factor, columns));
       return Value();
     });
     op.erase();
@@ -113,6 +127,8 @@ private:
 
 struct ExpandProducts
     : conversion::impl::ExpandProductsPassBase<ExpandProducts> {
+  using Base::Base;
+
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<tile::KernelOp>()) {
       SmallVector<Operation *> ops;
@@ -122,12 +138,14 @@ struct ExpandProducts
           ops.push_back(op);
       });
       // Without tensor cores, a launch adds its vectors as they are.
-      bool usesCores = conversion::usesTensorCores(kernel);
+      bool usesCores =
+          target.hasMatrices() && conversion::usesTensorCores(kernel);
       for (Operation *op : ops) {
         if (auto linear = dyn_cast<LinearOp>(op))
           ProductExpander(op).expand(linear);
         else if (auto outer = dyn_cast<OuterAddOp>(op))
-          ProductExpander(op).expand(outer);
+          usesCores ? ProductExpander(op).expand(outer)
+                    : ProductExpander(op).addByRows(outer);
         else if (usesCores)
           ProductExpander(op).expand(cast<ScatterOp>(op));
       }

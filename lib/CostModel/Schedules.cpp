@@ -71,20 +71,25 @@ int64_t costmodel::mostUnrolling(const LaunchFacts &facts) {
              : unrollInner;
 }
 
+/// The items of a warp that gives each so many lanes, or as near as is legal.
+static int64_t widthFor(int64_t lanesPerItem, const TargetInfo &target) {
+  return std::max<int64_t>(target.subgroupWidth / lanesPerItem, 2);
+}
+
 static Schedule scheduleForGpu(const LaunchFacts &facts,
                                const TargetInfo &target) {
   Schedule schedule;
   // Two lanes an item halve the registers that activations take, and put
   // neighbouring table rows in one request.
   bool pairs = facts.products || facts.sums || facts.spreads;
-  schedule.width = pairs ? 16 : 32;
+  schedule.width = widthFor(pairs ? 2 : 1, target);
   if (facts.sieves && !facts.products && !facts.sums)
-    schedule.width = 4;
+    schedule.width = widthFor(8, target);
   // Small blocks spread a few long loops over all multiprocessors.
   schedule.warps = facts.loops && !facts.products && !facts.sieves ? 2 : 8;
   // Each item that walks has its own cache lines, and waits for the others'.
-  if (facts.walks && schedule.width == 32) {
-    schedule.width = 8;
+  if (facts.walks && schedule.width == target.subgroupWidth) {
+    schedule.width = widthFor(4, target);
     schedule.warps = 4;
   }
   // Two small blocks wait for each other less than one large one.
@@ -237,12 +242,17 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts,
 static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
                       const TargetInfo &target) {
   using Values = Grid::Values;
+  auto varyLanesPerItem = [&](Values counts) {
+    for (int64_t &count : counts)
+      count = widthFor(count, target);
+    grid.vary(&Schedule::width, counts);
+  };
   if (facts.sieves)
-    grid.vary(&Schedule::width, {2, 4, 8, 32});
+    varyLanesPerItem({1, 4, 8, 16});
   else if (facts.spreads)
-    grid.vary(&Schedule::width, {16, 32});
+    varyLanesPerItem({1, 2});
   else if (facts.walks)
-    grid.vary(&Schedule::width, {4, 8, 16, 32});
+    varyLanesPerItem({1, 2, 4, 8});
   grid.vary(&Schedule::warps, facts.spreads ? Values{4, 8}
                               : facts.loops ? Values{1, 2, 4, 8}
                                             : Values{2, 4, 8, 16});
@@ -286,7 +296,8 @@ std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
   grid.vary(&Schedule::unroll, unrollsFor(facts, rule.unroll));
   std::erase_if(grid.schedules, [&](const Schedule &schedule) {
     return schedule == rule ||
-           schedule.warps * schedule.blocks > target.mostWarps;
+           (target.isGpu() &&
+            schedule.warps * schedule.blocks > target.mostWarps);
   });
   grid.schedules.insert(grid.schedules.begin(), rule);
   if (canTile(facts, target))

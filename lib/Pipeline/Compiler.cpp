@@ -204,17 +204,23 @@ llvm::Expected<std::string> pipeline::emit(const frontend::Request &request,
   return emitLowered(*scheduled->module, request.sources, machine, stage);
 }
 
+/// A GPU without a back end goes to the simulator.
+static void addListedLowering(OpPassManager &passes,
+                              const TargetInfo &machine) {
+  addLayoutPasses(passes, machine);
+  addLoweringPasses(passes, machine,
+                    machine.kind == TargetInfo::Kind::Portable);
+}
+
 /// The names of the passes that a program goes through, in order.
 static llvm::SetVector<StringRef> passNames(const TargetInfo &machine,
                                             bool isLowering) {
   OpPassManager passes;
   costmodel::Chooser chooser(machine);
-  if (isLowering) {
-    addLayoutPasses(passes, machine);
-    addLoweringPasses(passes, machine, /*isSimulated=*/false);
-  } else {
+  if (isLowering)
+    addListedLowering(passes, machine);
+  else
     addSchedulePasses(passes, chooser);
-  }
   llvm::SetVector<StringRef> names;
   for (const Pass &pass : passes.getPasses())
     names.insert(pass.getArgument());
@@ -245,8 +251,7 @@ pipeline::emitAfter(const frontend::Request &request, const TargetInfo &machine,
   if (!scheduled)
     return scheduled.takeError();
   auto addLowering = [&](OpPassManager &passes) {
-    addLayoutPasses(passes, machine);
-    addLoweringPasses(passes, machine, /*isSimulated=*/false);
+    addListedLowering(passes, machine);
   };
   if (isLate)
     if (llvm::Error error =

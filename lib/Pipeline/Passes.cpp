@@ -114,7 +114,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // Last, so that what is checked is what would run, and no check is moved.
   passes.addPass(conversion::createCheckNumbersPass());
   if (chooser.target.isGpu()) {
-    passes.addPass(conversion::createExpandProductsPass());
+    passes.addPass(
+        conversion::createExpandProductsPass({.target = chooser.target}));
     passes.addPass(conversion::createSumExactlyPass());
     passes.addPass(conversion::createScaleScratchPass());
   }

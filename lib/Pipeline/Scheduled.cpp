@@ -3,6 +3,7 @@
 #include "phasec/Pipeline/Scheduled.h"
 
 #include "HostTraining.h"
+#include "Precision.h"
 #include "phasec/Abi/Names.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Pipeline/Passes.h"
@@ -56,6 +57,7 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
   if (llvm::Error error = frontend::lower(request, *scheduled.context)
                               .moveInto(scheduled.module))
     return error;
+  fitPrecision(*scheduled.module, machine);
   if (llvm::Error error = addHostPrograms(*scheduled.module, request))
     return error;
   if (llvm::Error error = shareStep(*scheduled.module, request).takeError())

@@ -3,6 +3,7 @@
 #include "phasec/Pipeline/Verify.h"
 
 #include "Distances.h"
+#include "Precision.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
@@ -388,6 +389,7 @@ pipeline::verify(const frontend::Request &request, Device &device,
   if (!instance)
     return instance.takeError();
 
+  fitPrecision(**module, device.info().target);
   Verifier verifier(**module, *instance, seed);
   if (llvm::Error error = toError(verifier.start()))
     return error;

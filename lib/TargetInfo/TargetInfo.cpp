@@ -67,6 +67,27 @@ TargetInfo expandRow(const NvidiaRow &row) {
           .cachedInstructions = 8192};
 }
 
+/// The least that a GPU may have. Only the simulator runs it, to check that
+/// kernels assume no more. LLVM optimises it as it would the oldest NVIDIA
+/// card.
+TargetInfo narrowestGpu() {
+  return {.kind = TargetInfo::Kind::Portable,
+          .ptxArchitecture = nvidiaRows[0].ptxArchitecture,
+          .ptxVersion = nvidiaRows[0].ptxVersion,
+          .subgroupWidth = 8,
+          .sharedPerBlock = 32 << 10,
+          .sharedPerMultiprocessor = 32 << 10,
+          .mostWarps = 64,
+          .mostBlocks = 16,
+          .l2Bytes = 4 << 20,
+          .multiprocessors = 16,
+          .registers = 16 << 10,
+          .registersPerThread = 255,
+          .threadsPerBlock = 256,
+          .localPerThread = 512 << 10,
+          .cachedInstructions = 8192};
+}
+
 } // namespace
 
 int64_t hostVectorLanes() {
@@ -113,6 +134,7 @@ std::vector<TargetInfo> TargetInfo::gpus() {
   std::vector<TargetInfo> all;
   for (const NvidiaRow &row : nvidiaRows)
     all.push_back(expandRow(row));
+  all.push_back(narrowestGpu());
   return all;
 }
 

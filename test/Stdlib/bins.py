@@ -78,7 +78,7 @@ train fit(x: vec3) with Sgd() {
     return dot(color, x) + light + 0.01 * sum(square(rows(i).rgb.x - x.x) for i in bins.list(cell))
 }
 """)
-for device in "--device=cpu", "--device=cuda-sim":
+for device in "--device=cpu", "--device=cuda-sim", "--device=cuda-sim:subgroup_8":
     for spread in 0, 5:
         assert phasec("verify", walks, "--items=45", f"-Dspread={spread}", device)["agrees"]
 

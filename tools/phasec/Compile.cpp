@@ -17,6 +17,10 @@ using phasec::pipeline::Stage;
 
 namespace phasec::tool {
 
+static bool isOnlySimulated(const TargetInfo &machine) {
+  return machine.kind == TargetInfo::Kind::Portable;
+}
+
 static Outcome printStage(const Options &options) {
   if (!options.name.empty() || !options.depfile.empty() || options.noWeights ||
       options.withSource)
@@ -25,9 +29,14 @@ static Outcome printStage(const Options &options) {
   if (options.targets.size() > 1)
     return misuse("only --emit=object takes several targets");
   bool gpu = options.target.isGpu();
-  Stage stage = options.stage.value_or(gpu ? Stage::Ptx : Stage::Llvm);
+  Stage stage =
+      options.stage.value_or(isOnlySimulated(options.target) ? Stage::Simt
+                             : gpu                           ? Stage::Ptx
+                                                             : Stage::Llvm);
   if (stage == Stage::Ptx && !gpu)
     return misuse("--emit=ptx needs a GPU as its --target");
+  if (stage == Stage::Simt && !gpu)
+    return misuse("--emit=simt needs a GPU as its --target");
   bool toFile = !options.output.empty() && options.output != "-";
   if (toFile)
     PHASEC_TRY(checkOutput(options, options.output, Product::Listing));
@@ -36,7 +45,10 @@ static Outcome printStage(const Options &options) {
   PHASEC_TRY(request.status());
   request->gpuDefaults = gpu;
   PHASEC_TRY(addEntries(*request, options.kernel));
-  auto text = toResult(pipeline::emit(*request, options.target, stage));
+  auto text = toResult(
+      options.printAfter.empty()
+          ? pipeline::emit(*request, options.target, stage)
+          : pipeline::emitAfter(*request, options.target, options.printAfter));
   PHASEC_TRY(text.status());
   if (toFile)
     return runtime::writeFile(options.output, *text);
@@ -168,6 +180,11 @@ static Outcome writeObject(const Options &options) {
 }
 
 static Outcome compile(const Options &options) {
+  if (!options.printAfter.empty() && (options.object || options.stage))
+    return misuse("give --emit or --print-ir-after, and not both");
+  if (llvm::any_of(options.targets, isOnlySimulated) &&
+      (options.object || options.stage > Stage::Simt))
+    return misuse("only cuda-sim runs this --target, so --emit stops at simt");
   return options.object ? writeObject(options) : printStage(options);
 }
 
@@ -178,7 +195,7 @@ Command compileCommand() {
           {"the source file"},
           {"emit", "target", "define", "schedule", "precision", "deterministic",
            "check-numerics", "kernel", "output", "name", "no-weights",
-           "with-source", "depfile"},
+           "with-source", "depfile", "print-ir-after"},
           compile,
           /*takesMoreOperands=*/false,
           /*checksOutput=*/true};

@@ -81,6 +81,7 @@ Status parseStage(StringRef value, Options &options) {
   using enum pipeline::Stage;
   for (auto [name, stage] : {std::pair("phase", Phase),
                              {"tile", Tile},
+                             {"simt", Simt},
                              {"llvm", Llvm},
                              {"ptx", Ptx}}) {
     if (value == name) {
@@ -88,7 +89,7 @@ Status parseStage(StringRef value, Options &options) {
       return {};
     }
   }
-  return error("phase, tile, llvm, ptx or object");
+  return error("phase, tile, simt, llvm, ptx or object");
 }
 
 Status parseTarget(StringRef value, Options &options) {
@@ -211,11 +212,12 @@ constexpr auto table = std::to_array<Option>({
     {"depth", nullptr, "Also write each frame's depth", flag<&Options::depth>},
     {"deterministic", nullptr, "Give the same bits on every run",
      flag<&Options::deterministic>},
-    {"device", "DEVICE", "cuda, cpu or cuda-sim (cuda if there is a GPU)",
+    {"device", "DEVICE",
+     "cuda, cpu or cuda-sim, also as in cuda:sm_75 (cuda if there is a GPU)",
      parseDevice},
     {"downscale", "K", "Divide the images' width and height by K",
      integer<&Options::downscale, 1, 65536>},
-    {"emit", "STAGE", "phase, tile, llvm, ptx or object (ptx, or llvm)",
+    {"emit", "STAGE", "phase, tile, simt, llvm, ptx or object (ptx, or llvm)",
      parseStage},
     {"explore", nullptr, "Time random candidates, and not the model's best",
      flag<&Options::explore>},
@@ -261,6 +263,8 @@ constexpr auto table = std::to_array<Option>({
     {"precision", "f16|bf16|f32",
      "Of a GPU's products and tables (f16, or the model's own)",
      parsePrecision},
+    {"print-ir-after", "PASS", "Print the IR after that pass, or after all",
+     text<&Options::printAfter>},
     {"profile", nullptr, "Print the time that each launch takes",
      flag<&Options::profile>},
     {"record", "FILE", "Add the timings to this file", text<&Options::record>},

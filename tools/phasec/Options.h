@@ -48,7 +48,7 @@ struct Options {
   std::vector<TargetInfo> targets;
   /// For `--emit=object`.
   bool object = false, noWeights = false, withSource = false;
-  std::string name, depfile;
+  std::string name, depfile, printAfter;
   std::optional<Background> background;
   std::optional<int> resolution, steps, orbit, items, batch;
   std::optional<double> seconds;

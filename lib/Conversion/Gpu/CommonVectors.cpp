@@ -74,7 +74,7 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
       continue;
     Value pointer = sharedMemory(offset + used, bytes);
     code.forRange(warp.thread, code.i32(size),
-                  code.i32(warpSize * schedule.getWarps()),
+                  code.i32(machine.subgroupWidth * schedule.getWarps()),
                   [&](Value position) {
                     DenseMap<Value, Value> known;
                     code.store(elementOf(vector, position, known),

@@ -33,7 +33,7 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
                        const TargetInfo &machine)
     : Emitter(kernel, function, 0), function(function), machine(machine),
       warp(code, machine, !phase::narrowType(kernel).isF16()),
-      width(schedule.getWidth()), lanesPerItem(warpSize / width),
+      width(schedule.getWidth()), lanesPerItem(machine.subgroupWidth / width),
       numRows(width / 8), stagingBytes(2 * (16 * width + 64)),
       residentLeft(schedule.getResident()) {
   hasProducts = usesTensorCores(kernel) || schedule.getColumns();

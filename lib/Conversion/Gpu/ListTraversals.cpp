@@ -115,9 +115,10 @@ std::optional<ListTraversal> ListTraversal::match(Operation *loop,
 void GpuEmitter::findTraversals() {
   if (hasProducts || lanesPerItem > 1)
     return;
-  int64_t room = std::min(
-      mostStagedWords,
-      machine.sharedPerBlock / (4 * warpSize * schedule.getWarps()) & ~3);
+  int64_t room = std::min(mostStagedWords,
+                          machine.sharedPerBlock / (4 * machine.subgroupWidth *
+                                                    schedule.getWarps()) &
+                              ~3);
   // They all use the same memory, so a loop around one is not one.
   DenseSet<Operation *> around;
   kernel.getBody()->walk([&](Operation *op) {
@@ -145,7 +146,7 @@ Value GpuEmitter::longest(Value count) {
 
 void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
   Value leader = code.create<math::CountTrailingZerosOp>(warp.ballot(mask));
-  leader = code.rem(leader, warpSize);
+  leader = code.rem(leader, machine.subgroupWidth);
   SmallVector<Value> own, leaders;
   Value agrees = code.boolean(true);
   for (Value input : traversal.inputs) {
@@ -155,7 +156,7 @@ void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
   }
   traversal.together =
       code.negate(warp.any(code.both(mask, code.negate(agrees))));
-  int64_t bytes = 4 * warpSize * traversalWords;
+  int64_t bytes = 4 * machine.subgroupWidth * traversalWords;
   traversal.memory =
       code.advance(sharedMemory(0, bytes * schedule.getWarps()),
                    code.builder.getI8Type(), code.mul(warp.index, bytes));
@@ -169,11 +170,12 @@ void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
     bind(input, Array::of(mine));
 }
 
-/// Each run of words has its 32 slots side by side.
+/// Each run of words has a slot for each lane, side by side.
 Value GpuEmitter::stagedRun(const ListTraversal &traversal, Operation *read,
                             int64_t first, Value slot) {
-  Value offset = code.add(code.mul(slot, wordsInRun(read)),
-                          warpSize * (traversal.reads.lookup(read) + first));
+  Value offset =
+      code.add(code.mul(slot, wordsInRun(read)),
+               machine.subgroupWidth * (traversal.reads.lookup(read) + first));
   return code.advance(traversal.memory, code.builder.getI32Type(), offset);
 }
 
@@ -181,7 +183,8 @@ void GpuEmitter::beginIteration(Operation *loop, Value done, Value index) {
   std::shared_ptr<ListTraversal> traversal = traversals.lookup(loop);
   if (!traversal)
     return;
-  Value span = code.orZero(traversal->together, code.i32(warpSize - 1));
+  Value span =
+      code.orZero(traversal->together, code.i32(machine.subgroupWidth - 1));
   Value taken = code.binary<arith::AndIOp>(done, span);
   Value ahead = code.binary<arith::AndIOp>(warp.lane, span);
   traversal->slot = code.add(taken, code.sub(warp.lane, ahead));
@@ -219,11 +222,12 @@ Held GpuEmitter::readStaged(const ListTraversal &traversal,
   return Array::of(words);
 }
 
-/// Sums at most 32 terms over the warp, each into a lane of its own. At each
-/// step a lane keeps half of its terms and passes on the others, so there is
-/// about one shuffle a term, and not five.
-static Term sumIntoLanes(Code &code, Warp &warp, SmallVector<Term> terms) {
-  for (int64_t reach = warpSize / 2; reach; reach /= 2) {
+/// Sums at most `lanes` terms over the warp, each into a lane of its own. At
+/// each step a lane keeps half of its terms and passes on the others, so there
+/// is about one shuffle a term, and not five.
+static Term sumIntoLanes(Code &code, Warp &warp, int64_t lanes,
+                         SmallVector<Term> terms) {
+  for (int64_t reach = lanes / 2; reach; reach /= 2) {
     Value lower = code.equal(
         code.binary<arith::AndIOp>(warp.lane, code.i32(reach)), code.i32(0));
     SmallVector<Term> halved;
@@ -258,10 +262,12 @@ void GpuEmitter::addAcrossWarp(const ListTraversal &traversal,
     code.ifThen(traversal.together, [&] {
       for (Term &term : terms)
         term.value = code.orZero(mask, term.value);
-      for (size_t first = 0; first < terms.size(); first += warpSize) {
-        Term sum = sumIntoLanes(
-            code, warp,
-            to_vector(ArrayRef(terms).drop_front(first).take_front(warpSize)));
+      for (size_t first = 0; first < terms.size();
+           first += machine.subgroupWidth) {
+        Term sum =
+            sumIntoLanes(code, warp, machine.subgroupWidth,
+                         to_vector(ArrayRef(terms).drop_front(first).take_front(
+                             machine.subgroupWidth)));
         writeIf({place, sum.column}, sum.value, phase::Combine::Add,
                 code.both(place.valid, code.less(sum.column, values.size())));
       }

@@ -80,7 +80,8 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
       code.negate(code.equal(key, warp.shuffle(ShuffleKind::Up, key, step))));
   Value firsts = warp.ballot(first);
   // With few repeats, the shuffles would cost more than the writes they save.
-  Value worthwhile = code.less(code.create<math::CtPopOp>(firsts), 25);
+  Value worthwhile = code.less(code.create<math::CtPopOp>(firsts),
+                               machine.subgroupWidth * 3 / 4 + 1);
 
   auto sums = llvm::map_to_vector(
       values, [&](Value value) { return code.variable(value); });
@@ -91,10 +92,11 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
         code.i32(UINT32_MAX / ((1 << lanesPerItem) - 1) - 1));
     Value length = code.binary<arith::MinUIOp>(
         code.create<math::CountTrailingZerosOp>(later),
-        code.sub(code.i32(warpSize), warp.lane));
+        code.sub(code.i32(machine.subgroupWidth), warp.lane));
     for (auto [value, sum] : llvm::zip_equal(values, sums)) {
       Value total = value;
-      for (int64_t reach = lanesPerItem; reach < warpSize; reach *= 2) {
+      for (int64_t reach = lanesPerItem; reach < machine.subgroupWidth;
+           reach *= 2) {
         Value other = warp.shuffle(ShuffleKind::Down, total, code.i32(reach));
         total = code.select(code.less(code.i32(reach), length),
                             code.add(total, other), total);

@@ -183,8 +183,8 @@ int64_t GpuEmitter::countSlices() {
       weights += phase::sizeOf(sum.rows.getType()) *
                  llvm::alignTo(phase::sizeOf(sum.columns.getType()), 16);
   }
-  int64_t count = 1,
-          room = schedule.getResident() * warpSize * schedule.getWarps();
+  int64_t count = 1, room = schedule.getResident() * machine.subgroupWidth *
+                            schedule.getWarps();
   while (weights > room * count && rows % (32 * count) == 0)
     count *= 2;
   return count;

@@ -40,7 +40,7 @@ void GpuEmitter::prefetch(const Place &place, int64_t size) {
   if (offset && !prefetched.insert({place.base, *offset, size}).second)
     return;
   int64_t step = place.panel ? place.word : line;
-  int64_t sharers = std::min(warpSize, lanesPerItem * line / step);
+  int64_t sharers = std::min(machine.subgroupWidth, lanesPerItem * line / step);
   Value start = code.orZero(forItem(place.valid, nextItem),
                             forItem(place.start, nextItem));
   for (int64_t first = 0; first < size; first += sharers * step) {
@@ -94,7 +94,7 @@ void GpuEmitter::warmTables(int64_t number) {
     use = {add.getSink(), use.times + timesOf(op)};
   });
   int64_t passes = schedule.getPasses(),
-          threads = warpSize * schedule.getWarps();
+          threads = machine.subgroupWidth * schedule.getWarps();
   for (const Use &use : llvm::make_second_range(uses)) {
     RankedTensorType contents = phase::contentsOf(use.handle);
     int64_t bands = phase::tensorOf(use.handle).getBands().value_or(0);

@@ -10,6 +10,8 @@
 
 namespace phasec::conversion {
 
+/// Of every machine that has matrix ops, whose layouts depend on it. Code that
+/// may run without them asks the machine for its `subgroupWidth`.
 inline constexpr int64_t warpSize = 32;
 using simt::globalSpace;
 using simt::sharedSpace;

@@ -1,0 +1,21 @@
+// The precision that a program gets on a machine.
+
+#ifndef PHASEC_LIB_PIPELINE_PRECISION_H
+#define PHASEC_LIB_PIPELINE_PRECISION_H
+
+#include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/TargetInfo/TargetInfo.h"
+
+namespace phasec::pipeline {
+
+/// On a GPU without tensor cores, narrow operands would gain nothing.
+inline void fitPrecision(mlir::ModuleOp module, const TargetInfo &machine) {
+  if (machine.isGpu() && !machine.hasMatrices())
+    module->setAttr(
+        phase::narrowName,
+        mlir::TypeAttr::get(mlir::Float32Type::get(module.getContext())));
+}
+
+} // namespace phasec::pipeline
+
+#endif // PHASEC_LIB_PIPELINE_PRECISION_H
