@@ -29,7 +29,8 @@ for python in "$@"; do
   "$python" -m venv "$build/python-venv"
   pip=("$build/python-venv/bin/python3" -m pip)
   "${pip[@]}" install --quiet --no-compile 'nanobind==3.1.*' 'scikit-build-core==1.2.*' numpy
-  "${pip[@]}" wheel --quiet --no-deps --no-build-isolation -w "$work/plain" "$root" --config-settings "build-dir=$build"
+  "${pip[@]}" wheel --quiet --no-deps --no-build-isolation -w "$work/plain" "$root" \
+    --config-settings "build-dir=$build" --config-settings cmake.define.PHASEC_BUILD_TESTS=ON
   if [[ ! -d $work/done ]]; then
     cmake --build "$build" --target phasec PhasecRuntimeShared PhasecJit
     cpack --config "$build/CPackConfig.cmake" -B "$work/packages" >&2
