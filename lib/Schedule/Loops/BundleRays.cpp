@@ -3,7 +3,8 @@
 // An item with n rays runs as n members, each of which traces one. They then
 // exchange what they found, and each computes the item's whole loss from that.
 // A member differentiates only its own ray. So that what all of them repeat
-// counts once, the loss has a weight of 1/n, and the member's own ray one of n.
+// counts once, each has a share of about 1/n in the loss, which its own ray's
+// derivative is divided by.
 
 #include "phasec/Schedule/Passes.h"
 
@@ -13,6 +14,8 @@
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "mlir/IR/IRMapping.h"
+
+#include <bit>
 
 namespace phasec::schedule {
 #define GEN_PASS_DEF_BUNDLERAYS
@@ -30,28 +33,43 @@ static constexpr int64_t mostMembers = 1024, mostExchanged = 1 << 14;
 /// Each copy of a ray loop has launches of its own.
 static constexpr int64_t mostUnrolledRays = 8;
 
-static Value createTimes(ImplicitLocOpBuilder &builder, Value value,
-                         double factor) {
-  TypedAttr number = builder.getF32FloatAttr(float(factor));
-  if (auto array = dyn_cast<ShapedType>(value.getType()))
-    number = DenseElementsAttr::get(array, number);
-  return arith::MulFOp::create(builder, value,
-                               arith::ConstantOp::create(builder, number));
+/// A member's share in the loss, or its inverse. Shares are powers of two, so
+/// they change no rounding: those of three members are 1/2, 1/4 and 1/4.
+static Value createShare(ImplicitLocOpBuilder &builder, Value digit,
+                         int64_t size, bool isInverse) {
+  auto power = int64_t(std::bit_floor(uint64_t(size)));
+  auto number = [&](int64_t value) -> Value {
+    return arith::ConstantOp::create(
+        builder,
+        builder.getF32FloatAttr(isInverse ? float(value) : 1 / float(value)));
+  };
+  if (power == size)
+    return number(size);
+  Value isLarger = arith::CmpIOp::create(
+      builder, arith::CmpIPredicate::ult, digit,
+      createIndex(builder, builder.getLoc(), 2 * power - size));
+  return arith::SelectOp::create(builder, isLarger, number(power),
+                                 number(2 * power));
 }
 
 /// The same value, with a derivative that is `factor` times its own.
 static Value createBoosted(ImplicitLocOpBuilder &builder, Value value,
-                           int64_t factor) {
-  Type type = value.getType();
-  Location loc = builder.getLoc();
-  auto custom = CustomOp::create(builder, type, value);
+                           Value factor) {
+  Type type = value.getType(), f32 = factor.getType();
+  SmallVector<Location> locs(4, builder.getLoc());
+  auto custom = CustomOp::create(builder, type, ValueRange{value, factor});
   OpBuilder::InsertionGuard guard(builder);
-  Block *primal = builder.createBlock(&custom.getPrimal(), {}, type, loc);
+  Block *primal = builder.createBlock(&custom.getPrimal(), {}, {type, f32},
+                                      ArrayRef(locs).take_front(2));
   YieldOp::create(builder, primal->getArgument(0));
-  Block *rule =
-      builder.createBlock(&custom.getTangent(), {}, {type, type}, {loc, loc});
-  YieldOp::create(builder,
-                  createTimes(builder, rule->getArgument(1), double(factor)));
+  Block *rule = builder.createBlock(&custom.getTangent(), {},
+                                    {type, f32, type, f32}, locs);
+  factor = rule->getArgument(1);
+  if (type != f32)
+    factor = SplatOp::create(builder, type, factor);
+  YieldOp::create(
+      builder,
+      arith::MulFOp::create(builder, rule->getArgument(2), factor).getResult());
   return custom.getResult(0);
 }
 
@@ -89,7 +107,8 @@ static SmallVector<Value> runOwnIteration(ImplicitLocOpBuilder &builder,
 }
 
 /// All members repeat what is outside the map. Only the first of them writes.
-static void shareTheRest(KernelOp kernel, MapOp map, Value isFirst) {
+static void shareTheRest(KernelOp kernel, MapOp map, Value isFirst,
+                         Value share) {
   SmallVector<Operation *> rest;
   kernel.getBody()->walk<WalkOrder::PreOrder>([&](Operation *op) {
     rest.push_back(op);
@@ -100,8 +119,8 @@ static void shareTheRest(KernelOp kernel, MapOp map, Value isFirst) {
     if (Loop(op))
       setHasSamples(op, false);
     else if (auto backward = dyn_cast<BackwardOp>(op))
-      backward.getSeedMutable().assign(createTimes(
-          builder, backward.getSeed(), 1.0 / double(map.getBound())));
+      backward.getSeedMutable().assign(
+          arith::MulFOp::create(builder, backward.getSeed(), share));
     else if (isa<ScatterOp>(op))
       op->moveBefore(
           scf::IfOp::create(builder, isFirst, /*withElseRegion=*/false)
@@ -126,7 +145,9 @@ static void spreadOverMembers(KernelOp kernel, MapOp map) {
   Value digit = arith::RemUIOp::create(
       builder, arith::DivUIOp::create(builder, member, number(stride)),
       number(size));
-  shareTheRest(kernel, map, equal(digit, number(0)));
+  Value inverseShare = createShare(builder, digit, size, /*isInverse=*/true);
+  shareTheRest(kernel, map, equal(digit, number(0)),
+               createShare(builder, digit, size, /*isInverse=*/false));
 
   builder.setInsertionPoint(map);
   SmallVector<Value> own = runOwnIteration(builder, map, digit), all;
@@ -137,7 +158,7 @@ static void spreadOverMembers(KernelOp kernel, MapOp map) {
         varies ? DetachOp::create(builder, value.getType(), value) : value,
         stride));
     if (varies)
-      value = createBoosted(builder, value, size);
+      value = createBoosted(builder, value, inverseShare);
   }
 
   // The map now only stacks or sums what the members found.

@@ -138,7 +138,7 @@ def rays(f, depth):
     rng, program = f.rng, f.program
     name, width = rng.choice(list(f.arrays.items()))
     weights, table = program.tensor(width, 4), program.tensor(7, 4, scale=1)
-    bound, count = (4, 2) if program.is_whole else (rng.choice([5, 9, 40]), rng.choice([2, 3, 4]))
+    bound, count = (4, 3) if program.is_whole else (rng.choice([5, 9, 40]), rng.choice([2, 3, 4]))
     step = f.bounded(f"{weights} @ ({table}[(i + r) % 7] * p.y) - total")
     lines = [
         f"var total = f32[{width}](0)",
