@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecPipeline
   Cache.cpp
   Compiler.cpp
   Costs.cpp
+  Diagnose.cpp
   Distances.cpp
   Explain.cpp
   Gradients.cpp

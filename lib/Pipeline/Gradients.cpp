@@ -3,13 +3,13 @@
 #include "phasec/Pipeline/Gradients.h"
 
 #include "RuleProbes.h"
+#include "WholeProgram.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Ops.h"
-#include "phasec/Frontend/Lower.h"
+#include "phasec/Frontend/Findings.h"
 #include "phasec/Interpreter/Interpreter.h"
 #include "phasec/Pipeline/Passes.h"
 
-#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <cmath>
@@ -23,37 +23,6 @@ using namespace phasec::pipeline;
 using interpreter::Interpreter;
 using interpreter::Tensor;
 using llvm::Error;
-
-static llvm::Expected<OwningOpRef<ModuleOp>> lowerAll(frontend::Request request,
-                                                      MLIRContext &context) {
-  auto signatures = frontend::listSignatures(request.sources);
-  if (!signatures)
-    return signatures.takeError();
-  request.entries.clear();
-  for (const frontend::Signature &signature : *signatures)
-    request.entries.push_back({signature.name});
-  return frontend::lower(request, context);
-}
-
-std::string pipeline::warnOfUntrained(const frontend::Request &request) {
-  MLIRContext context(MLIRContext::Threading::DISABLED);
-  OwningOpRef<ModuleOp> module;
-  if (errorToBool(lowerAll(request, context).moveInto(module)) ||
-      errorToBool(runPasses(*module, request.sources, addReferencePasses)))
-    return "";
-  DenseSet<StringRef> written;
-  module->walk([&](SinkOp sink) { written.insert(sink.getTensor()); });
-  std::string text;
-  for (TensorOp tensor : module->getOps<TensorOp>())
-    if (tensor.getRole() == Role::Param && tensor.getGradient() &&
-        !written.contains(*tensor.getGradient()))
-      text += frontend::render(request.sources, tensor.getLoc(),
-                               ("no loss depends on '" + tensor.getSymName() +
-                                "', so it will not be trained")
-                                   .str(),
-                               "warning");
-  return text;
-}
 
 namespace {
 
@@ -75,20 +44,21 @@ private:
                   const Tensor &gradient);
   void report(Location place, const std::string &message) {
     // A function's mistake shows once, however often it is called.
-    std::string text = frontend::render(sources, place, message);
-    if (places.insert(text.substr(0, text.find(": error: "))).second)
-      faults += text;
+    frontend::Finding fault = frontend::findingAt(
+        sources, place, frontend::Severity::Error, "", message);
+    if (!llvm::is_contained(
+            llvm::map_range(faults, std::mem_fn(&frontend::Finding::place)),
+            fault.place))
+      faults.push_back(std::move(fault));
   }
   Error takeFaults() {
-    return faults.empty() ? Error::success()
-                          : llvm::createStringError(Twine(faults));
+    return faults.empty() ? Error::success() : frontend::toError(faults);
   }
 
   const frontend::Sources &sources;
   int64_t items;
   std::mt19937_64 random;
-  llvm::StringSet<> places;
-  std::string faults;
+  frontend::Findings faults;
 };
 
 } // namespace

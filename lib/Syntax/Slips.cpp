@@ -49,6 +49,9 @@ static std::optional<unsigned> slipsInWord(StringRef typed, StringRef meant) {
   // `vec3` and `vex3`, but not `sqrt` and `sort`, nor `mix` and `max`.
   if (hasSameLength && length <= shortWord && !areNeighbouringKeys(*a, *b))
     return std::nullopt;
+  // So does a suffix, unless it makes a plural or repeats a letter: `asinh`.
+  if (restMeant.empty() && length <= shortWord && *a != 's' && *a != a[-1])
+    return std::nullopt;
   return distance;
 }
 

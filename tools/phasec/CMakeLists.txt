@@ -8,8 +8,10 @@ add_library(PhasecCommands STATIC
   Eval.cpp
   Explain.cpp
   Export.cpp
+  Format.cpp
   Interrupt.cpp
   LaunchTable.cpp
+  Lsp.cpp
   Main.cpp
   Mesh.cpp
   Options.cpp
@@ -26,7 +28,7 @@ add_library(PhasecCommands STATIC
   Workload.cpp)
 target_compile_definitions(PhasecCommands PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(PhasecCommands INTERFACE .)
-target_link_libraries(PhasecCommands PUBLIC PhasecTrain PhasecTuning)
+target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecTrain PhasecTuning)
 
 add_executable(phasec Entry.cpp)
 target_link_libraries(phasec PRIVATE PhasecCommands)

@@ -50,6 +50,8 @@ Command verifyCommand();
 Command benchCommand();
 Command explainCommand();
 Command tuneCommand();
+Command formatCommand();
+Command lspCommand();
 
 } // namespace phasec::tool
 

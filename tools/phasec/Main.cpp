@@ -81,7 +81,7 @@ static Outcome dispatch(std::span<char *> words, std::string_view &synopsis,
       compileCommand(), checkCommand(),   trainCommand(), evalCommand(),
       renderCommand(),  camerasCommand(), meshCommand(),  exportCommand(),
       runCommand(),     verifyCommand(),  benchCommand(), explainCommand(),
-      tuneCommand()};
+      tuneCommand(),    formatCommand(),  lspCommand()};
   if (words.size() < 2 || !*words[1])
     return misuse("a command or a source file is missing");
   std::string_view first = words[1];

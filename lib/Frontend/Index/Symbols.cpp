@@ -39,8 +39,8 @@ const Symbol *NameResolver::addBuiltin(StringRef name,
   symbol.kind = Kind::Function;
   for (StringRef each : llvm::split(parameters.drop_back(), ", "))
     if (!each.empty())
-      symbol.parameters.push_back(
-          &index.symbols.emplace_back(Kind::Parameter, each, nullptr, each));
+      symbol.parameters.push_back(&index.symbols.emplace_back(
+          Kind::Parameter, each, nullptr, each, each));
   return &symbol;
 }
 

@@ -1,0 +1,64 @@
+# What is written in NumPy, PyTorch or GLSL gets the Phase spelling, and a slip gets its word.
+# RUN: %python %s %t.phase
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+
+def message(source):
+    Path(sys.argv[1]).write_text("import nn, optim\n" + source + "\n")
+    run = subprocess.run(["phasec", "check", "--json", sys.argv[1]], capture_output=True)
+    assert run.returncode == 1, source
+    return json.loads(run.stdout)["diagnostics"][0]["message"]
+
+
+def in_kernel(code):
+    return message(f"kernel k(x: vec3, m: f32[3, 3], min_depth: f32, layer1: f32) {{\n{code}\n}}")
+
+
+for code, hint in {
+    "np.exp(x)": "no prefix",
+    "lerp(x, x, 0.5)": "mix(a, b, t)",
+    "gelu(x)": "tanh",
+    "where(x > 0, x, 0)": "select(",
+    "x.sum()": "sum(x)",
+    "x.shape": "shape_of(x)",
+    "m.T": "transpose(x)",
+    "sum(m, dim: 0)": "no batch axis",
+    "x[-1]": "len(x) - 1",
+    "x[1:3]": "a[1..3]",
+    "m * x": "m @ v",
+    "True": "write true",
+    "for i in range(3) { }": "0..n",
+    "for (int i = 0; i < 3; i++) { }": "for i in 0..n",
+    "if x.x > 0:": "between '{' and '}'",
+    "if true { } elif false { }": "else if",
+    "vec3 y = x": "let x: f32",
+    "x.x > 0 ? 1 : 2": "select(c, a, b)",
+    "return 1 if true else 2": "if c { a } else { b }",
+    "grad(lambda y: y, 1)": "|x| x + 1",
+    "x * 1.0f": "no suffix",
+    "x * .5": "0.5",
+    "MLP([3, 3])": "did you mean 'Mlp'",
+    "Hashgrid()": "'HashGrid', of module 'grid'",
+    "lenght(x)": "did you mean 'length'",
+    "sqtr(x)": "did you mean 'sqrt'",
+    "normalise(x)": "did you mean 'normalize'",
+    "min_deth": "did you mean 'min_depth'",
+}.items():
+    assert hint in in_kernel(code), (code, in_kernel(code))
+
+for source, hint in {
+    "def f(x):": "'fn name(",
+    "class Net:": "'field'",
+    "import numpy as np": "imported whole",
+    "width = 64": "'const' or 'let'",
+    "let a = Adam(lr: 1e-3)": "it is called 'rate'",
+}.items():
+    assert hint in message(source), (source, message(source))
+
+# These look like known names, and mean something else.
+for name in "gelu sort port melu erf exp10 log3 asinh tanhshrink max_depth layer2 y mex".split():
+    assert "did you mean" not in in_kernel(name), in_kernel(name)
