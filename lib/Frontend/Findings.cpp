@@ -50,27 +50,6 @@ llvm::Error frontend::toError(Findings findings) {
   return llvm::make_error<FindingsError>(std::move(findings));
 }
 
-/// Undoes `Finding::text`, for an error that has been rendered already.
-static Finding fromText(llvm::StringRef text) {
-  auto [head, excerpt] = text.rtrim('\n').split('\n');
-  Finding finding{.excerpt = excerpt.empty() ? "" : excerpt.str() + "\n"};
-  auto [place, message] = head.split(": error: ");
-  if (message.empty()) {
-    head.consume_front("error: ");
-    finding.message = head;
-    return finding;
-  }
-  finding.message = message;
-  auto [rest, column] = place.rsplit(':');
-  auto [path, line] = rest.rsplit(':');
-  Place &at = finding.place;
-  if (line.getAsInteger(10, at.line) || column.getAsInteger(10, at.column))
-    at = {place.str()};
-  else
-    at = {path.str(), at.line, at.column, at.column + 1};
-  return finding;
-}
-
 Findings frontend::toFindings(llvm::Error error) {
   Findings findings;
   llvm::handleAllErrors(
@@ -79,7 +58,7 @@ Findings frontend::toFindings(llvm::Error error) {
         llvm::append_range(findings, found.findings);
       },
       [&](const llvm::ErrorInfoBase &other) {
-        findings.push_back(fromText(other.message()));
+        findings.push_back({.message = other.message()});
       });
   return findings;
 }

@@ -8,13 +8,16 @@
 #include "phasec/Frontend/Analysis.h"
 #include "phasec/Pipeline/Gradients.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/Remarks.h"
 #include "phasec/Pipeline/Scheduled.h"
+
+#include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace phasec;
 
-/// A kernel whose arrays have fewer elements than this, all told, is far from
-/// the limit of an item's stack: they would fill half of it.
+static constexpr int64_t mostElementsInRegisters = 1024;
+/// As many would fill half of an item's stack.
 static constexpr int64_t surelyFittingElements = 48 * 1024;
 
 llvm::Expected<OwningOpRef<ModuleOp>>
@@ -64,14 +67,27 @@ std::string pipeline::warnOfUntrained(const frontend::Request &request) {
   return text;
 }
 
-static bool hasLargeArrays(phase::KernelOp kernel) {
-  int64_t elements = 0;
-  kernel.walk([&](Operation *op) {
-    for (Type type : op->getResultTypes())
-      if (auto array = dyn_cast<RankedTensorType>(type))
-        elements += array.getNumElements();
+/// A short array that no loop makes or indexes lies in registers.
+static bool mayLieOnStack(OpResult array, int64_t elements) {
+  return elements > mostElementsInRegisters ||
+         isa<phase::MapOp, phase::ScanOp, phase::InsertOp>(array.getOwner()) ||
+         llvm::any_of(array.getUsers(), [](Operation *user) {
+           auto read = dyn_cast<phase::ExtractOp>(user);
+           return read && !matchPattern(read.getIndex(), m_Constant());
+         });
+}
+
+static bool mayFillStack(ModuleOp module) {
+  return llvm::any_of(module.getOps(), [](Operation &kernel) {
+    int64_t elements = 0;
+    kernel.walk([&](Operation *op) {
+      for (OpResult result : op->getResults())
+        if (auto type = dyn_cast<RankedTensorType>(result.getType());
+            type && mayLieOnStack(result, type.getNumElements()))
+          elements += type.getNumElements();
+    });
+    return elements > surelyFittingElements;
   });
-  return elements > surelyFittingElements;
 }
 
 /// Only the lowering knows which arrays an item keeps on its stack.
@@ -80,6 +96,9 @@ static llvm::Error checkStacks(const frontend::Request &request,
   auto scheduled = pipeline::Scheduled::create(request, machine);
   if (!scheduled)
     return scheduled.takeError();
+  // Scheduling moves most large arrays out of the items.
+  if (!mayFillStack(*scheduled->module))
+    return llvm::Error::success();
   return pipeline::runPasses(
       *scheduled->module, request.sources, [&](OpPassManager &passes) {
         pipeline::addLoweringPasses(passes, machine, /*isSimulated=*/false);
@@ -87,12 +106,13 @@ static llvm::Error checkStacks(const frontend::Request &request,
 }
 
 frontend::Findings pipeline::diagnose(const frontend::Request &request,
-                                      const TargetInfo &machine) {
+                                      const TargetInfo &machine,
+                                      bool withRemarks) {
   std::unique_ptr<MLIRContext> context = createContext();
   auto module = differentiateAll(request, *context);
   if (!module)
     return frontend::toFindings(module.takeError());
-  if (llvm::any_of((*module)->getOps<phase::KernelOp>(), hasLargeArrays))
+  if (mayFillStack(**module))
     if (llvm::Error error = checkStacks(request, machine))
       return frontend::toFindings(std::move(error));
 
@@ -100,5 +120,18 @@ frontend::Findings pipeline::diagnose(const frontend::Request &request,
   frontend::Findings warnings =
       frontend::warnOfUnknownNames(frontend::Index(request.sources, none), {});
   llvm::append_range(warnings, findUntrained(**module, request.sources));
+  if (!withRemarks || request.entries.empty())
+    return warnings;
+
+  llvm::Expected<std::vector<Remark>> remarks = findRemarks(request, machine);
+  if (!remarks)
+    return frontend::toFindings(remarks.takeError());
+  for (const Remark &each : *remarks) {
+    frontend::Finding &finding = warnings.emplace_back(frontend::findingAt(
+        request.sources, {each.path, each.line, each.column},
+        frontend::Severity::Remark, nameOf(each.kind), each.message));
+    finding.notes.push_back({finding.place, each.advice});
+    finding.excerpt += finding.place.text() + ": note: " + each.advice + "\n";
+  }
   return warnings;
 }

@@ -9,7 +9,7 @@
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
-#include "phasec/Frontend/Lower.h"
+#include "phasec/Frontend/Findings.h"
 #include "phasec/Schedule/Passes.h"
 #include "phasec/Transforms/Passes.h"
 
@@ -157,12 +157,14 @@ llvm::Error pipeline::runPasses(ModuleOp module,
                                 const frontend::Sources &sources,
                                 function_ref<void(OpPassManager &)> add,
                                 AfterPass afterPass) {
-  std::string text;
+  frontend::Findings errors;
   bool blamesProgram = false;
   ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &found) {
     if (found.getSeverity() != DiagnosticSeverity::Error)
       return;
-    text += frontend::render(sources, found.getLocation(), found.str());
+    errors.push_back(frontend::findingAt(sources, found.getLocation(),
+                                         frontend::Severity::Error, "",
+                                         found.str()));
     // A verifier speaks of an op, and a pass that rejects a program never does.
     blamesProgram = !StringRef(found.str()).contains("' op ") &&
                     !StringRef(found.str()).contains("dominate");
@@ -177,8 +179,9 @@ llvm::Error pipeline::runPasses(ModuleOp module,
   if (!survived)
     llvm::report_fatal_error(Twine(reproducer.write()),
                              /*gen_crash_diag=*/false);
-  if (failed(result))
-    return llvm::createStringError(Twine(
-        blamesProgram ? text : text + "error: " + reproducer.write() + "\n"));
-  return llvm::Error::success();
+  if (succeeded(result))
+    return llvm::Error::success();
+  if (!blamesProgram)
+    errors.push_back({.message = reproducer.write()});
+  return frontend::toError(std::move(errors));
 }

@@ -30,7 +30,7 @@ static frontend::Findings diagnose(const Options &options,
     return frontend::toFindings(std::move(error));
   // `diagnose` gives any error that this finds.
   (void)addEntries(request);
-  return pipeline::diagnose(request, options.target);
+  return pipeline::diagnose(request, options.target, options.remarks);
 }
 
 static frontend::Findings checkGradients(const Options &options,
@@ -70,7 +70,7 @@ Command checkCommand() {
           "check FILE [options]",
           "Reports a program's errors, and is silent if it has none.",
           {"the source file"},
-          {"gradients", "json", "items", "seed", "define", "target"},
+          {"gradients", "json", "remarks", "items", "seed", "define", "target"},
           check};
 }
 

@@ -13,7 +13,7 @@ static Outcome serveEditor(const Options &options) {
     request.entries.clear();
     // `diagnose` gives any error that this finds.
     (void)addEntries(request);
-    return pipeline::diagnose(request, options.target);
+    return pipeline::diagnose(request, options.target, /*withRemarks=*/true);
   };
   return toStatus(
       lsp::serve({PHASEC_VERSION, options.target.isGpu(), checkFully}));

@@ -9,9 +9,9 @@
 namespace phasec::pipeline {
 
 /// The errors in any kernel or train block. If there are none, the warnings.
-/// The limits of the machine are checked on the request's entries.
+/// The machine's limits, and the remarks, are those of the request's entries.
 frontend::Findings diagnose(const frontend::Request &request,
-                            const TargetInfo &machine);
+                            const TargetInfo &machine, bool withRemarks);
 
 } // namespace phasec::pipeline
 

@@ -142,9 +142,9 @@ struct Elaborator final : Caller {
                    {converter, expressions, fields, inliner, interfaces,
                     kernelBuilder, modules, optimization, tensorOps, typeOps,
                     updater}};
-  Entries entries{
-      context,
-      {converter, expressions, interfaces, kernelBuilder, modules, trainer}};
+  Entries entries{context,
+                  {converter, expressions, interfaces, kernelBuilder, modules,
+                   sweeps, trainer}};
 };
 
 } // namespace

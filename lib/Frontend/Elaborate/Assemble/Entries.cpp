@@ -6,6 +6,7 @@
 #include "Elaborate/Assemble/Training.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/KernelBuilder.h"
+#include "Elaborate/Build/Sweeps.h"
 #include "Elaborate/Evaluate/Expressions.h"
 #include "Elaborate/Evaluate/Modules.h"
 
@@ -101,6 +102,7 @@ void Entries::emitEntries() {
     SaveAndRestore fresh(calls.frame,
                          calls.resume(calls.outermost(), entry->name));
     SaveAndRestore at(calls.here, function.function->name.loc);
+    sweeps.restartNumbering();
     const TrainBlock *training = trainingOf(function);
     if (entry->kind == Entry::Kind::Step) {
       trainer.emitStep(*entry, function, findFeed(*entry), *training);
@@ -114,6 +116,7 @@ void Entries::emitEntries() {
     if (training)
       checkUpdates(training);
   }
+  sweeps.restartNumbering();
   if (request.host && request.host->updates)
     kernelBuilder.emitProgram("@update", trainer.emitUpdates(nullptr));
   else if (trainer.trainings.empty())

@@ -13,6 +13,7 @@ struct EntriesPeers {
   class Interfaces &interfaces;
   class KernelBuilder &kernelBuilder;
   class Modules &modules;
+  class Sweeps &sweeps;
   class Training &trainer;
 };
 

@@ -33,7 +33,7 @@ Value Sweeps::declareScratch(const Value &type) {
       scratch.emplace_back(phase::Role::Scratch, data->element, data->shape);
   tensorOps.createTensorOp(
       tensor,
-      (mode.sweepsFor.getSymName() + ".table" + Twine(scratch.size())).str());
+      (mode.sweepsFor.getSymName() + ".table" + Twine(++numTables)).str());
   return TensorView{&tensor, tensor.shape};
 }
 

@@ -34,10 +34,13 @@ public:
   Value unpack(const Value &form, const Value &floats, const Value &integers);
   /// Stops a kernel's sweeps in a step in which it has no items.
   void gateSweeps(phase::KernelOp kernel);
+  /// Schedule files name an entry's sweeps by their numbers, so those must not
+  /// depend on what else is compiled with it.
+  void restartNumbering() { numSweeps = numTables = 0; }
 
 private:
   std::deque<Tensor> scratch;
-  int64_t numSweeps = 0;
+  int64_t numSweeps = 0, numTables = 0;
   bool isInSweep = false;
 };
 
