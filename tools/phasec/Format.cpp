@@ -11,16 +11,18 @@
 
 namespace phasec::tool {
 
-static Status formatFile(const std::string &path) {
+/// Gives whether the file was in the style already.
+static Result<bool> formatFile(const std::string &path, bool writes) {
   bool isPiped = path == "-";
   auto file = toResult(frontend::readSourceFile(isPiped ? "/dev/stdin" : path));
   PHASEC_TRY(file.status());
   Result<std::string> text = toResult(frontend::formatSource(*file));
   PHASEC_TRY(text.status());
-  if (isPiped)
+  if (writes && isPiped)
     std::cout << *text;
-  return isPiped || *text == file->text ? Status()
-                                        : runtime::writeFile(path, *text);
+  else if (writes && *text != file->text)
+    PHASEC_TRY(runtime::writeFile(path, *text));
+  return *text == file->text;
 }
 
 static std::vector<std::string> filesAt(const std::string &path) {
@@ -38,18 +40,22 @@ static Outcome formatAll(const Options &options) {
   // One file's fault does not keep the others from their turn.
   std::string faults;
   for (const std::string &operand : options.operands)
-    for (const std::string &path : filesAt(operand))
-      if (Status status = formatFile(path); !status.ok())
-        faults += status.message() + "\n";
+    for (const std::string &path : filesAt(operand)) {
+      Result<bool> wasInStyle = formatFile(path, !options.check);
+      if (!wasInStyle.ok())
+        faults += wasInStyle.message() + "\n";
+      else if (options.check && !*wasInStyle)
+        faults += path + ": error: it is not formatted; run 'phasec fmt'\n";
+    }
   return faults.empty() ? Status() : Status(faults);
 }
 
 Command formatCommand() {
   return {"fmt",
-          "fmt FILE|FOLDER|- ...",
+          "fmt FILE|FOLDER|- ... [--check]",
           "Formats source files in place.",
           {"a source file"},
-          {},
+          {"check"},
           formatAll,
           /*takesMoreOperands=*/true};
 }

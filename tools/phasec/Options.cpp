@@ -193,6 +193,8 @@ constexpr auto table = std::to_array<Option>({
      integer<&Options::batch, 1, runtime::maxCallItems>},
     {"candidates", "N", "The most to time for each choice (8)",
      integer<&Options::candidates, 2, 100'000>},
+    {"check", nullptr, "Change nothing, and fail if a file is not formatted",
+     flag<&Options::check>},
     {"check-numerics", nullptr, "Name the line of the first NaN or infinity",
      flag<&Options::checkNumerics>},
     {"checkpoint", "S", "Save every S seconds, with a preview and a log (30)",

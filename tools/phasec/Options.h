@@ -61,7 +61,7 @@ struct Options {
   bool resume = false, dataset = false, profile = false, json = false;
   std::optional<frontend::Precision> precision;
   bool deterministic = false, checkNumerics = false, updates = false;
-  bool gradients = false, remarks = false, help = false;
+  bool check = false, gradients = false, remarks = false, help = false;
   bool ownBatches = false;
   /// Set if this process is one of those that `torchrun` started.
   Team *team = nullptr;
