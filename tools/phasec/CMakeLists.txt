@@ -25,10 +25,11 @@ add_library(PhasecCommands STATIC
   Tune.cpp
   Verify.cpp
   Video.cpp
+  View.cpp
   Workload.cpp)
 target_compile_definitions(PhasecCommands PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(PhasecCommands INTERFACE .)
-target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecTrain PhasecTuning)
+target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecTrain PhasecTuning PhasecViewer)
 
 add_executable(phasec Entry.cpp)
 target_link_libraries(phasec PRIVATE PhasecCommands)

@@ -42,6 +42,7 @@ Command checkCommand();
 Command trainCommand();
 Command evalCommand();
 Command renderCommand();
+Command viewCommand();
 Command camerasCommand();
 Command meshCommand();
 Command exportCommand();

@@ -78,10 +78,10 @@ static Outcome execute(Command command, std::span<char *> words, Team *team) {
 static Outcome dispatch(std::span<char *> words, std::string_view &synopsis,
                         Team *team) {
   const std::vector<Command> commands = {
-      compileCommand(), checkCommand(),   trainCommand(), evalCommand(),
-      renderCommand(),  camerasCommand(), meshCommand(),  exportCommand(),
-      runCommand(),     verifyCommand(),  benchCommand(), explainCommand(),
-      tuneCommand(),    formatCommand(),  lspCommand()};
+      compileCommand(), checkCommand(), trainCommand(),   evalCommand(),
+      renderCommand(),  viewCommand(),  camerasCommand(), meshCommand(),
+      exportCommand(),  runCommand(),   verifyCommand(),  benchCommand(),
+      explainCommand(), tuneCommand(),  formatCommand(),  lspCommand()};
   if (words.size() < 2 || !*words[1])
     return misuse("a command or a source file is missing");
   std::string_view first = words[1];

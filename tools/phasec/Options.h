@@ -41,6 +41,11 @@ struct Options {
   std::optional<int> dataMemory;
   bool depth = false;
 
+  /// For the viewer.
+  bool view = false;
+  std::string host;
+  std::optional<int> port;
+
   std::optional<pipeline::Stage> stage;
   /// The oldest GPU that is supported: its PTX runs on all later ones.
   TargetInfo target = TargetInfo::nvidia(80);

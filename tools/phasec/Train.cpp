@@ -6,6 +6,7 @@
 #include "Outputs.h"
 #include "Progress.h"
 #include "Source.h"
+#include "View.h"
 
 #include "phasec/Pipeline/Gradients.h"
 #include "phasec/Train/Recorder.h"
@@ -64,6 +65,11 @@ static Outcome trainModel(const Options &given) {
     return misuse("--steps and --seconds exclude each other");
   if (options.deterministic && options.racy)
     return misuse("--deterministic and --no-deterministic exclude each other");
+  if (!options.view &&
+      (options.port || !options.host.empty() || !options.path.empty()))
+    return misuse("--host, --port and --path need --view");
+  if (options.view && options.team)
+    return misuse("--view needs a run of one process");
   if (options.deterministic && !options.steps)
     say("phasec: warning: a run that a clock ends cannot be repeated; give "
         "--steps");
@@ -93,16 +99,34 @@ static Outcome trainModel(const Options &given) {
     progress.endLine();
     consoleClient().warn(line);
   };
+  context->client.onNote = [&](const std::string &line) {
+    progress.endLine();
+    consoleClient().note(line);
+  };
   Trainer trainer(*context, std::move(*model),
                   {options.steps, options.seconds.value_or(Budget().seconds)});
-  PHASEC_TRY(trainer.start(*block, dataOf(options)));
+  Data data = dataOf(options);
+  std::unique_ptr<viewer::Viewer> watching;
+  if (options.view) {
+    auto opened = openViewer(options, options.operands[0], /*kernel=*/"");
+    PHASEC_TRY(opened.status());
+    watching = std::move(*opened);
+    data.onLoaded = [&](const scene::Dataset &views) {
+      watching->keepPhotos(views);
+    };
+  }
+  PHASEC_TRY(trainer.start(*block, data));
   std::cerr << pipeline::warnOfUntrained(trainer.model().program);
   say("compiled in ", fixed(trainer.session().compileSeconds(), 2), " s");
   Recorder recorder(trainer, {options.output, options.checkpoint,
                               options.resume, options.overwrite});
   PHASEC_TRY(recorder.reserve());
+  if (watching)
+    PHASEC_TRY(showTraining(*watching, trainer, &recorder));
 
   deferInterrupt();
+  if (watching)
+    say("viewer: ", watching->url());
   while (!trainer.isDone()) {
     Result<bool> hasReading = trainer.step();
     PHASEC_TRY(hasReading.status());
@@ -110,6 +134,10 @@ static Outcome trainModel(const Options &given) {
       progress.show(trainer.reading(), trainer.isDone());
       recorder.note();
     }
+    if (watching)
+      PHASEC_TRY(accompany(*watching, trainer, *hasReading));
+    if (watching && watching->isPaused())
+      sitOut(*watching, trainer);
   }
   progress.endLine();
   PHASEC_TRY(recorder.finish());
@@ -118,14 +146,23 @@ static Outcome trainModel(const Options &given) {
       counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s; saved ",
       recorder.path());
 
+  if (options.json)
+    report(trainer);
+  if (watching) {
+    watching->noteEnd(recorder.path());
+    std::cout.flush();
+    if (watching->isWatched() && !interrupted())
+      say("the viewer stays until its page is closed, or until Ctrl-C");
+    serveWhile(*watching, context->client,
+               [&] { return watching->isWatched(); });
+  }
+
   // This is one more step, so it comes after saving.
   if (options.profile) {
     auto steps = trainer.session().instance().profile(block->name);
     PHASEC_TRY(steps.status());
     sayProfile(*steps);
   }
-  if (options.json)
-    report(trainer);
   return {};
 }
 
@@ -143,7 +180,9 @@ Command trainCommand() {
        "kernel",      "define",        "schedule",
        "precision",   "deterministic", "no-deterministic",
        "own-batches", "extern",        "check-numerics",
-       "device",      "profile",       "json"},
+       "device",      "view",          "host",
+       "port",        "path",          "profile",
+       "json"},
       trainModel,
       /*takesMoreOperands=*/false,
       /*checksOutput=*/true};
