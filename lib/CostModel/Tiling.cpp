@@ -14,6 +14,9 @@ static constexpr int64_t widestInRegisters = 600;
 /// The same for the wide arrays that wait while a product runs.
 static constexpr int64_t mostWaiting = 384;
 
+/// With more products, narrower chunks spare ptxas seconds.
+static constexpr int64_t mostWithWideChunks = 24;
+
 /// Without products, a thread holds all of an array.
 static constexpr int64_t widestInLanes = 192;
 
@@ -90,11 +93,12 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
     add(4, 2, 128, 3);
     return all;
   }
+  int64_t columns = facts.products > mostWithWideChunks ? 64 : 128;
   // A block's items wait for each other's loops, so fewer should share one.
   if (facts.nestedProducts)
-    add(4, 2, 128, 2);
+    add(4, 2, columns, 2);
   // Two slots leave the most shared memory to the layers.
-  add(8, 1, 128, 2);
+  add(8, 1, columns, 2);
   add(8, 1, 128, 3);
   add(8, 2, 128, 3);
   add(8, 2, 64, 3);
