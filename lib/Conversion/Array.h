@@ -3,7 +3,7 @@
 #ifndef PHASEC_CONVERSION_ARRAY_H
 #define PHASEC_CONVERSION_ARRAY_H
 
-#include "Code.h"
+#include "IrBuilder.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -13,7 +13,7 @@
 namespace phasec::conversion {
 
 struct Array;
-using Held = std::shared_ptr<Array>;
+using LazyValue = std::shared_ptr<Array>;
 
 /// Eight columns of a warp's items, as `mma.sync` spreads them over its lanes:
 /// for each of a lane's rows, two adjacent columns.
@@ -28,7 +28,7 @@ struct Array {
   Array(int64_t size, Compute compute)
       : size(size), compute(std::move(compute)) {}
 
-  static Held of(ArrayRef<Value> elements) {
+  static LazyValue of(ArrayRef<Value> elements) {
     auto array = std::make_shared<Array>(elements.size(), nullptr);
     array->known.assign(elements.begin(), elements.end());
     return array;
@@ -61,7 +61,7 @@ struct Array {
 
   int64_t size;
   /// Null until it is bound to a value of the source.
-  Code *code = nullptr;
+  IrBuilder *code = nullptr;
   mlir::LocationAttr line;
   /// May fill in other elements of `known` on the way.
   Compute compute;
@@ -70,10 +70,11 @@ struct Array {
   /// Set for an array in memory: `size` elements from `first`, which is a
   /// multiple of `alignment`, or zeros unless `valid`. The functions of such an
   /// array use no other array, so a copy of it works inside any later region.
-  std::function<Held(Value first, int64_t alignment, int64_t size, Value valid)>
+  std::function<LazyValue(Value first, int64_t alignment, int64_t size,
+                          Value valid)>
       window;
   /// For any other, its copy in memory, once a run-time index has needed one.
-  Held onStack;
+  LazyValue onStack;
 
   /// On a GPU, how readily the array comes as fragments.
   enum class Origin : uint8_t { Lanes, Memory, Product };

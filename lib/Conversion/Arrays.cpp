@@ -10,29 +10,29 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-Held Emitter::filled(int64_t size, Value value) {
+LazyValue Emitter::filled(int64_t size, Value value) {
   auto array = std::make_shared<Array>(
       size, [value](Array &, int64_t) { return value; });
-  if (Code::isConstant(value))
+  if (IrBuilder::isConstant(value))
     array->window = [this, value](Value, int64_t, int64_t size, Value valid) {
       return filled(size, code.orZero(valid, value));
     };
   return array;
 }
 
-Held Emitter::join(ArrayRef<Held> parts) {
+LazyValue Emitter::join(ArrayRef<LazyValue> parts) {
   SmallVector<int64_t> starts{0};
-  for (const Held &part : parts)
+  for (const LazyValue &part : parts)
     starts.push_back(starts.back() + part->size);
   return std::make_shared<Array>(
-      starts.back(),
-      [parts = SmallVector<Held>(parts), starts](Array &, int64_t position) {
+      starts.back(), [parts = SmallVector<LazyValue>(parts),
+                      starts](Array &, int64_t position) {
         size_t which = llvm::upper_bound(starts, position) - starts.begin() - 1;
         return parts[which]->at(position - starts[which]);
       });
 }
 
-Held Emitter::part(const Held &array, int64_t first, int64_t size) {
+LazyValue Emitter::part(const LazyValue &array, int64_t first, int64_t size) {
   if (array->window && size >= 8)
     return array->window(code.i32(first), first, size, code.boolean(true));
   return std::make_shared<Array>(size, [array, first](Array &, int64_t at) {
@@ -40,9 +40,9 @@ Held Emitter::part(const Held &array, int64_t first, int64_t size) {
   });
 }
 
-Held Emitter::row(Held array, Value index, int64_t size) {
+LazyValue Emitter::row(LazyValue array, Value index, int64_t size) {
   int64_t rows = array->size / size;
-  if (std::optional<int64_t> known = Code::asInteger(index);
+  if (std::optional<int64_t> known = IrBuilder::asInteger(index);
       known && *known < rows)
     return part(array, *known * size, size);
   if (!array->window && (rows <= 4 || array->size <= 8))
@@ -56,14 +56,14 @@ Held Emitter::row(Held array, Value index, int64_t size) {
   if (!array->window) {
     if (!array->onStack)
       array->onStack = spill(array);
-    array = Held(array->onStack);
+    array = LazyValue(array->onStack);
   }
   Value valid = code.less(index, rows);
   return array->window(code.mul(code.orZero(valid, index), size), size, size,
                        valid);
 }
 
-Held Emitter::emitArrayOp(Operation *op, ArrayRef<Held> operands) {
+LazyValue Emitter::emitArrayOp(Operation *op, ArrayRef<LazyValue> operands) {
   Type type = op->getResult(0).getType();
   int64_t size = phase::sizeOf(type);
   auto widened = [this](Attribute element) {
@@ -71,8 +71,8 @@ Held Emitter::emitArrayOp(Operation *op, ArrayRef<Held> operands) {
     return real ? code.f32(real.getValueAsDouble())
                 : code.constant(cast<TypedAttr>(element));
   };
-  return llvm::TypeSwitch<Operation *, Held>(op)
-      .Case([&](arith::ConstantOp constant) -> Held {
+  return llvm::TypeSwitch<Operation *, LazyValue>(op)
+      .Case([&](arith::ConstantOp constant) -> LazyValue {
         auto dense = dyn_cast<DenseElementsAttr>(constant.getValue());
         if (!dense)
           return Array::of(widened(constant.getValue()));
@@ -103,10 +103,10 @@ Held Emitter::emitArrayOp(Operation *op, ArrayRef<Held> operands) {
             size, [this, value = operands[0], array = operands[1],
                    index = operands[2]->at(0)](Array &, int64_t at) {
               Value here = code.equal(index, code.i32(at / value->size));
-              if (Code::asInteger(here) == 0)
+              if (IrBuilder::asInteger(here) == 0)
                 return array->at(at);
               Value inserted = value->at(at % value->size);
-              return Code::isTrue(here)
+              return IrBuilder::isTrue(here)
                          ? inserted
                          : code.select(here, inserted, array->at(at));
             });
@@ -137,7 +137,7 @@ void Emitter::assign(const Local &local, Value first, ArrayRef<Value> values) {
   for (auto [at, value] : llvm::enumerate(values)) {
     Value pointer = code.advance(local.pointer, type, code.add(first, at));
     Value stored = code.broadcast(toStorage(value, slot));
-    if (!Code::isTrue(mask))
+    if (!IrBuilder::isTrue(mask))
       stored = code.select(mask, stored, code.load(type, pointer));
     code.store(stored, pointer);
   }
@@ -147,7 +147,8 @@ Value Emitter::gatherLocal(const Local &, Value) {
   llvm_unreachable("only SIMD values vary");
 }
 
-Held Emitter::view(const Local &local, Value first, int64_t size, Value end) {
+LazyValue Emitter::view(const Local &local, Value first, int64_t size,
+                        Value end) {
   auto array = std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
     Local slots{local.pointer, slotType(local.element), local.size};
     Type type = code.perItem(slots.element);
@@ -165,16 +166,16 @@ Held Emitter::view(const Local &local, Value first, int64_t size, Value end) {
   return array;
 }
 
-Held Emitter::view(const Local &local) {
+LazyValue Emitter::view(const Local &local) {
   return view(local, code.i32(0), local.size, code.i32(local.size));
 }
 
-SmallVector<Held> Emitter::views(ArrayRef<Local> locals) {
+SmallVector<LazyValue> Emitter::views(ArrayRef<Local> locals) {
   return llvm::map_to_vector(locals,
                              [&](const Local &one) { return view(one); });
 }
 
-Held Emitter::spill(const Held &array) {
+LazyValue Emitter::spill(const LazyValue &array) {
   SmallVector<Value> elements = array->elements();
   Local local = allocate(
       phase::stackedType(getElementTypeOrSelf(elements[0]), array->size));

@@ -9,12 +9,12 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-Run Emitter::wordOfBits(Place place, Value word) {
+VectorAccess Emitter::wordOfBits(Address place, Value word) {
   place.first = code.i32(0);
   return runAt(place, word, 1);
 }
 
-Value Emitter::readBit(const Place &place, int64_t position) {
+Value Emitter::readBit(const Address &place, int64_t position) {
   Value column = code.add(place.first, position);
   Value word = code.add(code.mul(code.div(column, 128), 4),
                         code.rem(code.div(column, 2), 4));
@@ -33,8 +33,9 @@ Value Emitter::withBit(Value word, Value condition, int64_t bit) {
       word, code.orZero(condition, code.i32(int64_t(1) << bit)));
 }
 
-void Emitter::writeBits(const Place &place, Array &row) {
-  assert(Code::asInteger(place.first) == 0 && "bits are written by the row");
+void Emitter::writeBits(const Address &place, Array &row) {
+  assert(IrBuilder::asInteger(place.first) == 0 &&
+         "bits are written by the row");
   for (int64_t first = 0; first < row.size; first += 128) {
     SmallVector<Value, 4> words(4, code.i32(0));
     for (int64_t at = 0; at < std::min<int64_t>(128, row.size - first); ++at)

@@ -1,11 +1,8 @@
 phasec_compiler_library(PhasecConversion
   Arrays.cpp
   Bits.cpp
-  CheckNumbers.cpp
   ChooseSchedules.cpp
-  Code.cpp
   ControlFlow.cpp
-  Copies.cpp
   Cpu/CpuEmitter.cpp
   Cpu/Memory.cpp
   Cpu/Products.cpp
@@ -13,8 +10,6 @@ phasec_compiler_library(PhasecConversion
   Elementwise.cpp
   Emitter.cpp
   EstimateCost.cpp
-  ExpandProducts.cpp
-  Gpu/Bands.cpp
   Gpu/Chunks/Accesses.cpp
   Gpu/Chunks/Buffers.cpp
   Gpu/Chunks/ChunkEmitter.cpp
@@ -22,6 +17,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
   Gpu/Filters.cpp
+  Gpu/FixedPointSums.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
   Gpu/LaneLoops.cpp
@@ -29,28 +25,23 @@ phasec_compiler_library(PhasecConversion
   Gpu/Masks.cpp
   Gpu/Memory.cpp
   Gpu/Narrowing.cpp
+  Gpu/OperandTiles.cpp
   Gpu/OuterProducts.cpp
   Gpu/Prefetch.cpp
   Gpu/Products.cpp
   Gpu/Quotients.cpp
   Gpu/Shares.cpp
-  Gpu/Stashes.cpp
   Gpu/Warp.cpp
   Gpu/Weights.cpp
+  IrBuilder.cpp
   Lists.cpp
   LowerArithmetic.cpp
   LowerKernels.cpp
   Measure.cpp
-  NarrowStorage.cpp
-  RollArrays.cpp
-  ScaleProducts.cpp
-  ScaleScratch.cpp
-  Scaling.cpp
   Simt/ExpandSimt.cpp
   Simt/LowerSimtToNvvm.cpp
   Simt/LowerSimtToSimulator.cpp
   Simt/Rewriter.cpp
-  SumExactly.cpp
   Tensors.cpp
   LINK PhasecCostModel PhasecDialect PhasecTransforms MLIRArithToLLVM MLIRLLVMDialect MLIRMathToLLVM
        MLIRNVVMDialect MLIRVectorDialect MLIRVectorToLLVM PhasecSimtDialect)

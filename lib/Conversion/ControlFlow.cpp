@@ -26,7 +26,7 @@ public:
     SetVector<Value> captured;
     getUsedValuesDefinedAbove(op->getRegions(), captured);
     for (Value source : captured) {
-      Held array = emitter.arrays.lookup(source);
+      LazyValue array = emitter.arrays.lookup(source);
       if (!array)
         continue;
       bool indexed = llvm::any_of(source.getUsers(), [&](Operation *user) {
@@ -36,9 +36,9 @@ public:
                phase::shapeOf(source.getType())[0] > 4 &&
                !matchPattern(extract.getIndex(), m_Constant());
       });
-      Held inside = array->window ? array : Array::of(array->elements());
+      LazyValue inside = array->window ? array : Array::of(array->elements());
       if (indexed && !array->window) {
-        Held stored = emitter.spill(inside);
+        LazyValue stored = emitter.spill(inside);
         stored->known = inside->known;
         inside = stored;
       }
@@ -76,7 +76,7 @@ public:
 private:
   struct Capture {
     Value source;
-    Held outside, inside;
+    LazyValue outside, inside;
   };
 
   Emitter &emitter;
@@ -109,7 +109,7 @@ void Emitter::emitGuard(phase::GuardOp op) {
 
 void Emitter::emitIf(scf::IfOp op) {
   Value condition = scalar(op.getCondition());
-  if (std::optional<int64_t> known = Code::asInteger(condition)) {
+  if (std::optional<int64_t> known = IrBuilder::asInteger(condition)) {
     Region &taken = *known ? op.getThenRegion() : op.getElseRegion();
     if (!taken.empty())
       for (auto [source, array] :
@@ -174,7 +174,7 @@ std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
     return std::nullopt;
   // Unrolling a map keeps its rows in registers. A long scan gains nothing.
   int64_t longest = isa<phase::MapOp>(loop) ? 256 : 16;
-  std::optional<int64_t> count = Code::asInteger(loop->getOperand(0));
+  std::optional<int64_t> count = IrBuilder::asInteger(loop->getOperand(0));
   if (!count || *count == 0 || *count > longest ||
       (*count > 1 && *count * bodyCost(loop) > schedule.getUnroll()))
     return std::nullopt;
@@ -192,7 +192,7 @@ std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
   return count;
 }
 
-void Emitter::addInto(SmallVector<Held> &sums, ArrayRef<Held> terms) {
+void Emitter::addInto(SmallVector<LazyValue> &sums, ArrayRef<LazyValue> terms) {
   if (sums.empty())
     return sums.assign(terms.begin(), terms.end());
   for (auto [sum, term] : llvm::zip_equal(sums, terms))
@@ -201,17 +201,18 @@ void Emitter::addInto(SmallVector<Held> &sums, ArrayRef<Held> terms) {
     });
 }
 
-Held Emitter::piecemeal(int64_t size, Array::Compute compute) {
+LazyValue Emitter::piecemeal(int64_t size, Array::Compute compute) {
   auto array = std::make_shared<Array>(size, std::move(compute));
   return size > 8 ? array : Array::of(array->elements());
 }
 
 /// Binds the stacked results of an unrolled loop; `rows[i]` is what iteration
 /// `i` stacked.
-void Emitter::bindRows(ResultRange results, ArrayRef<SmallVector<Held>> rows) {
+void Emitter::bindRows(ResultRange results,
+                       ArrayRef<SmallVector<LazyValue>> rows) {
   for (auto [which, source] : llvm::enumerate(results)) {
-    SmallVector<Held> parts;
-    for (const SmallVector<Held> &row : rows)
+    SmallVector<LazyValue> parts;
+    for (const SmallVector<LazyValue> &row : rows)
       parts.push_back(row[which]);
     if (parts.size() == 1 &&
         parts[0]->size == phase::sizeOf(source.getType())) {
@@ -266,7 +267,7 @@ void Emitter::begin(Operation *loop, const Local &local,
 /// number of iterations that finished.
 Value Emitter::emitRolled(
     Operation *op, ArrayRef<Local> carried, ResultRange stacked,
-    function_ref<SmallVector<Held>(Value index)> iteration) {
+    function_ref<SmallVector<LazyValue>(Value index)> iteration) {
   auto scan = dyn_cast<phase::ScanOp>(op);
   bool reverse = scan && scan.getReverse();
   bool guarded = !op->getRegion(0).getOps<phase::GuardOp>().empty();
@@ -309,7 +310,7 @@ Value Emitter::emitRolled(
 
     // Everything is read before anything is replaced.
     SmallVector<SmallVector<Value>> yielded;
-    for (const Held &array : iteration(index))
+    for (const LazyValue &array : iteration(index))
       yielded.push_back(array->elements());
     for (auto [local, values] : llvm::zip_first(carried, yielded))
       assign(local, zero, values);
@@ -334,7 +335,7 @@ Value Emitter::emitRolled(
     if (op == outer.inner) {
       // The first guard is the one that ends a search, so it is not left for
       // the next time round.
-      SmallVector<Held> arguments{Array::of(next)};
+      SmallVector<LazyValue> arguments{Array::of(next)};
       llvm::append_range(arguments, views(carried));
       emitBlock(*scan.getBody(), arguments,
                 *scan.getOps<phase::GuardOp>().begin());
@@ -355,9 +356,9 @@ Value Emitter::emitRolled(
 
 void Emitter::emitMap(phase::MapOp op) {
   size_t numStacked = op.getNumStacked();
-  SmallVector<Held> sums;
+  SmallVector<LazyValue> sums;
   if (std::optional<int64_t> count = unrolledCount(op)) {
-    SmallVector<SmallVector<Held>> rows;
+    SmallVector<SmallVector<LazyValue>> rows;
     for (int64_t index = 0; index < *count; ++index) {
       rows.push_back(emitBlock(*op.getBody(), {Array::of(code.i32(index))}));
       addInto(sums, ArrayRef(rows.back()).drop_front(numStacked));
@@ -369,8 +370,9 @@ void Emitter::emitMap(phase::MapOp op) {
       totals.push_back(zeros(type));
 
     emitRolled(op, totals, op.getStacked(), [&](Value index) {
-      SmallVector<Held> yielded = emitBlock(*op.getBody(), {Array::of(index)});
-      SmallVector<Held> next = views(totals);
+      SmallVector<LazyValue> yielded =
+          emitBlock(*op.getBody(), {Array::of(index)});
+      SmallVector<LazyValue> next = views(totals);
       addInto(next, ArrayRef(yielded).drop_front(numStacked));
       llvm::append_range(next, ArrayRef(yielded).take_front(numStacked));
       return next;
@@ -383,19 +385,19 @@ void Emitter::emitMap(phase::MapOp op) {
 
 void Emitter::emitScan(phase::ScanOp op) {
   size_t numCarried = op.getInits().size();
-  SmallVector<Held> carried = llvm::map_to_vector(
+  SmallVector<LazyValue> carried = llvm::map_to_vector(
       op.getInits(), [&](Value source) { return held(source); });
-  auto iterate = [&](Value index, SmallVector<Held> arguments) {
+  auto iterate = [&](Value index, SmallVector<LazyValue> arguments) {
     arguments.insert(arguments.begin(), Array::of(index));
     return emitBlock(*op.getBody(), arguments);
   };
 
   Value trips = scalar(op.getCount());
   if (std::optional<int64_t> count = unrolledCount(op)) {
-    SmallVector<SmallVector<Held>> rows(*count);
+    SmallVector<SmallVector<LazyValue>> rows(*count);
     for (int64_t done = 0; done < *count; ++done) {
       int64_t index = op.getReverse() ? *count - 1 - done : done;
-      SmallVector<Held> yielded = iterate(code.i32(index), carried);
+      SmallVector<LazyValue> yielded = iterate(code.i32(index), carried);
       carried.assign(yielded.begin(), yielded.begin() + numCarried);
       rows[index].assign(yielded.begin() + numCarried, yielded.end());
     }

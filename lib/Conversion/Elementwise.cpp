@@ -16,7 +16,7 @@ using Is = arith::CmpFPredicate;
 using std::numbers::pi;
 
 /// The polynomial whose coefficient of `x^k` is `term(k)`, for `k < terms`.
-static Value series(Code &code, Value x, int terms,
+static Value series(IrBuilder &code, Value x, int terms,
                     function_ref<double(int)> term) {
   Value sum = code.f32(term(terms - 1));
   for (int k = terms - 2; k >= 0; --k)
@@ -24,18 +24,18 @@ static Value series(Code &code, Value x, int terms,
   return sum;
 }
 
-static Value nearestWhole(Code &code, Value x) {
+static Value nearestWhole(IrBuilder &code, Value x) {
   return code.create<math::RoundEvenOp>(x);
 }
 
-Value conversion::subtractMultiple(Code &code, Value x, Value count,
+Value conversion::subtractMultiple(IrBuilder &code, Value x, Value count,
                                    double period) {
   double high = static_cast<float>(period);
   x = code.fma(count, code.f32(-high), x);
   return code.fma(count, code.f32(high - period), x);
 }
 
-static Value expandExp(Code &code, Value x) {
+static Value expandExp(IrBuilder &code, Value x) {
   // Past these, the result is infinite or zero. A NaN passes through.
   Value high = code.f32(89), low = code.f32(-104);
   x = code.select(code.compare(Is::OGT, x, high), high, x);
@@ -57,7 +57,7 @@ static Value expandExp(Code &code, Value x) {
   return result;
 }
 
-static Value expandLog(Code &code, Value x) {
+static Value expandLog(IrBuilder &code, Value x) {
   // x = m * 2^e, with m between the square roots of a half and of two.
   Type f32 = code.builder.getF32Type();
   Value bits = code.convert<arith::BitcastOp>(x, code.builder.getI32Type());
@@ -79,7 +79,7 @@ static Value expandLog(Code &code, Value x) {
 }
 
 /// sin(x + turn * pi), for a turn of 0 or a half.
-static Value expandSine(Code &code, Value x, double turn) {
+static Value expandSine(IrBuilder &code, Value x, double turn) {
   Value n = nearestWhole(code, code.fma(x, code.f32(1 / pi), code.f32(turn)));
   Value r = subtractMultiple(code, x, code.sub(n, code.f32(turn)), pi);
   // Far from zero nothing is left of the angle, and the series would diverge.
@@ -95,7 +95,7 @@ static Value expandSine(Code &code, Value x, double turn) {
 }
 
 /// tanh(x), given exp(2x). Near zero the quotient would cancel.
-static Value expandTanh(Code &code, Value x, Value exp2x) {
+static Value expandTanh(IrBuilder &code, Value x, Value exp2x) {
   Value one = code.f32(1), square = code.mul(x, x);
   Value far = code.sub(
       one, code.binary<arith::DivFOp>(code.f32(2), code.add(exp2x, one)));
@@ -105,7 +105,7 @@ static Value expandTanh(Code &code, Value x, Value exp2x) {
   return code.select(code.compare(Is::OLT, square, code.f32(0.01)), near, far);
 }
 
-static Value expandAtan2(Code &code, Value y, Value x) {
+static Value expandAtan2(IrBuilder &code, Value y, Value x) {
   Value zero = code.f32(0), one = code.f32(1);
   Value across = code.fold<math::AbsFOp>(x), up = code.fold<math::AbsFOp>(y);
   Value steep = code.compare(Is::OGT, up, across);
@@ -132,7 +132,7 @@ static Value expandAtan2(Code &code, Value y, Value x) {
 }
 
 template <typename Convert>
-static Value saturate(Code &code, Value x, double lowest, double limit) {
+static Value saturate(IrBuilder &code, Value x, double lowest, double limit) {
   Value whole = code.convert<Convert>(
       code.orZero(code.both(code.compare(Is::OGT, x, code.f32(lowest)),
                             code.compare(Is::OLT, x, code.f32(limit))),
@@ -146,13 +146,13 @@ static Value saturate(Code &code, Value x, double lowest, double limit) {
 }
 
 /// The same op on machine values.
-static Value repeat(Code &code, Operation *op, ArrayRef<Value> operands,
+static Value repeat(IrBuilder &code, Operation *op, ArrayRef<Value> operands,
                     Type element) {
   SmallVector<Value, 3> unified(operands);
   code.unify(unified);
   OperationState state(code.loc, op->getName());
   state.addOperands(unified);
-  state.addTypes(Code::like(unified[0], element));
+  state.addTypes(IrBuilder::like(unified[0], element));
   state.propertiesAttr = op->getPropertiesAsAttribute();
   Operation *copy = code.builder.create(state);
   SmallVector<Value> folded;
@@ -165,10 +165,10 @@ static Value repeat(Code &code, Operation *op, ArrayRef<Value> operands,
 Value Emitter::apply(Operation *op, ArrayRef<Value> operands) {
   Type element = registerType(op->getResult(0).getType());
   Value x = operands[0], y = operands.back();
-  bool known = llvm::all_of(operands, Code::isConstant);
+  bool known = llvm::all_of(operands, IrBuilder::isConstant);
   if (known && isa<math::MathDialect>(op->getDialect())) {
     Value folded = repeat(code, op, operands, element);
-    if (Code::isConstant(folded))
+    if (IrBuilder::isConstant(folded))
       return folded;
     folded.getDefiningOp()->erase();
   }

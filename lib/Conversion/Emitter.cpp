@@ -40,8 +40,9 @@ void Emitter::emitItem(Value index, Value active) {
   mask = code.boolean(true);
 }
 
-SmallVector<Held> Emitter::emitBlock(Block &block, ArrayRef<Held> arguments,
-                                     Operation *last) {
+SmallVector<LazyValue> Emitter::emitBlock(Block &block,
+                                          ArrayRef<LazyValue> arguments,
+                                          Operation *last) {
   for (auto [source, array] : llvm::zip_equal(block.getArguments(), arguments))
     arrays[source] = array;
   for (Operation &op : block.without_terminator()) {
@@ -59,7 +60,7 @@ Type Emitter::registerType(Type type) {
                               : getElementTypeOrSelf(type);
 }
 
-void Emitter::bind(Value source, Held array) {
+void Emitter::bind(Value source, LazyValue array) {
   if (!std::exchange(array->code, &code))
     array->line = source.getLoc();
   if (array->size < 8 && array->origin != Array::Origin::Product)
@@ -80,16 +81,16 @@ void Emitter::emitOp(Operation *op) {
         bind(linear, product(op, linear.getMatrix(), held(linear.getInput())));
       })
       .Case([&](phase::GatherOp gather) {
-        Place place = placeOf(gather.getTable(), gather.getIndices());
-        Held array = read(place, phase::sizeOf(gather.getType()),
-                          registerType(gather.getType()));
+        Address place = placeOf(gather.getTable(), gather.getIndices());
+        LazyValue array = read(place, phase::sizeOf(gather.getType()),
+                               registerType(gather.getType()));
         // The kernel's own writes must come after this read.
         bind(gather, place.readOnly ? array : Array::of(array->elements()));
       })
       .Case([&](phase::ScatterOp write) {
         if (write.getCombine() == phase::Combine::Append)
           return append(write);
-        Place place = placeOf(write.getSink(), write.getIndices());
+        Address place = placeOf(write.getSink(), write.getIndices());
         if (place.bits)
           return writeBits(place, *held(write.getValue()));
         scatter(write, place, held(write.getValue()));
@@ -99,13 +100,13 @@ void Emitter::emitOp(Operation *op) {
       .Default([&](Operation *) {
         auto operands = llvm::map_to_vector(
             op->getOperands(), [&](Value source) { return held(source); });
-        Held result = emitArrayOp(op, operands);
+        LazyValue result = emitArrayOp(op, operands);
         if (!result)
           result = std::make_shared<Array>(
               phase::sizeOf(op->getResult(0).getType()),
               [this, op, operands](Array &, int64_t position) {
                 SmallVector<Value, 3> elements;
-                for (const Held &operand : operands)
+                for (const LazyValue &operand : operands)
                   elements.push_back(
                       operand->at(operand->size == 1 ? 0 : position));
                 return apply(op, elements);

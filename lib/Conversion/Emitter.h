@@ -12,7 +12,7 @@
 namespace phasec::conversion {
 
 /// The part of a tensor that one gather or scatter touches.
-struct Place {
+struct Address {
   Value base;
   /// The type of an element in memory.
   Type storage;
@@ -32,8 +32,8 @@ struct Place {
 };
 
 /// Adjacent elements, at `place.base + place.start + column`.
-struct Run {
-  Place place;
+struct VectorAccess {
+  Address place;
   Value column;
   int64_t length = 1;
 };
@@ -49,7 +49,7 @@ struct Local {
 enum class Lockstep : uint8_t { None, Warp, Block };
 
 /// `x - count * period`, with the period good to twice the bits of an `f32`.
-Value subtractMultiple(Code &code, Value x, Value count, double period);
+Value subtractMultiple(IrBuilder &code, Value x, Value count, double period);
 
 class Emitter {
 public:
@@ -66,12 +66,12 @@ protected:
 
   virtual Value tensorPointer(unsigned parameter) = 0;
   /// Zeros where the place is not valid; anything for items outside the mask.
-  virtual SmallVector<Value> load(const Run &run) = 0;
-  virtual void write(const Run &run, ArrayRef<Value> values,
+  virtual SmallVector<Value> load(const VectorAccess &run) = 0;
+  virtual void write(const VectorAccess &run, ArrayRef<Value> values,
                      phase::Combine combine) = 0;
   virtual Value claim(phase::ClaimOp op) = 0;
   /// `phase.linear` or `tile.mma`.
-  virtual Held product(Operation *op, Value matrix, Held input) = 0;
+  virtual LazyValue product(Operation *op, Value matrix, LazyValue input) = 0;
   virtual void outerAdd(phase::OuterAddOp op) = 0;
   virtual Lockstep lockstepOf(Operation *op) = 0;
   /// Whether the condition holds for any of the items that run in step.
@@ -93,26 +93,27 @@ protected:
   virtual Value exponential(Value x);
   /// An elementwise op by the machine's own instruction, or null.
   virtual Value fastMath(Operation *op, ArrayRef<Value> operands) { return {}; }
-  virtual Held read(const Place &place, int64_t size, Type element);
-  virtual void scatter(phase::ScatterOp op, const Place &place, Held value);
-  virtual void writeBits(const Place &place, Array &row);
+  virtual LazyValue read(const Address &place, int64_t size, Type element);
+  virtual void scatter(phase::ScatterOp op, const Address &place,
+                       LazyValue value);
+  virtual void writeBits(const Address &place, Array &row);
   /// Called for the result of each pure array op, before any element is made.
-  virtual void describe(Operation *op, ArrayRef<Held> operands, Array &result) {
-  }
+  virtual void describe(Operation *op, ArrayRef<LazyValue> operands,
+                        Array &result) {}
 
   // Emitter.cpp
 
   Value emitCount();
   void emitItem(Value index, Value active);
   /// Emits a block's ops and gives what it yields, or stops after `last`.
-  SmallVector<Held> emitBlock(Block &block, ArrayRef<Held> arguments,
-                              Operation *last = nullptr);
-  Held held(Value source) { return arrays.at(source); }
+  SmallVector<LazyValue> emitBlock(Block &block, ArrayRef<LazyValue> arguments,
+                                   Operation *last = nullptr);
+  LazyValue held(Value source) { return arrays.at(source); }
   Value scalar(Value source) { return held(source)->at(0); }
   /// The type that an element of `type` has in registers.
   Type registerType(Type type);
   /// Makes a small array's elements now, which keeps their lives short.
-  void bind(Value source, Held array);
+  void bind(Value source, LazyValue array);
 
   /// Whether every item of a block reaches the code being emitted, exactly
   /// once.
@@ -125,30 +126,30 @@ protected:
   // Arrays.cpp
 
   /// Null if `op` is not an array op.
-  Held emitArrayOp(Operation *op, ArrayRef<Held> operands);
-  Held filled(int64_t size, Value value);
-  Held join(ArrayRef<Held> parts);
-  Held part(const Held &array, int64_t first, int64_t size);
-  Held row(Held array, Value index, int64_t size);
+  LazyValue emitArrayOp(Operation *op, ArrayRef<LazyValue> operands);
+  LazyValue filled(int64_t size, Value value);
+  LazyValue join(ArrayRef<LazyValue> parts);
+  LazyValue part(const LazyValue &array, int64_t first, int64_t size);
+  LazyValue row(LazyValue array, Value index, int64_t size);
   Local allocate(Type source);
   Local zeros(Type source);
   void initialize(const Local &local, ArrayRef<Value> values);
   /// Changes only the running items.
   void assign(const Local &local, Value first, ArrayRef<Value> values);
   /// Elements from `end` on read as zero.
-  Held view(const Local &local, Value first, int64_t size, Value end);
-  Held view(const Local &local);
-  SmallVector<Held> views(ArrayRef<Local> locals);
-  Held spill(const Held &array);
+  LazyValue view(const Local &local, Value first, int64_t size, Value end);
+  LazyValue view(const Local &local);
+  SmallVector<LazyValue> views(ArrayRef<Local> locals);
+  LazyValue spill(const LazyValue &array);
 
   // Tensors.cpp
 
   Value pointerOf(Value handle);
-  Place placeOf(Value handle, mlir::ValueRange indices);
+  Address placeOf(Value handle, mlir::ValueRange indices);
   /// The same for indices that have been emitted.
-  Place placeAt(Value handle, ArrayRef<Value> indices);
-  Run runAt(const Place &place, Value position, int64_t length);
-  int64_t runLength(const Place &place, int64_t size);
+  Address placeAt(Value handle, ArrayRef<Value> indices);
+  VectorAccess runAt(const Address &place, Value position, int64_t length);
+  int64_t runLength(const Address &place, int64_t size);
   Value fromStorage(Value value, Type element);
   Value toStorage(Value value, Type storage);
   Value identity(phase::Combine combine, Type element);
@@ -157,8 +158,8 @@ protected:
 
   // Bits.cpp
 
-  Run wordOfBits(Place place, Value word);
-  Value readBit(const Place &place, int64_t position);
+  VectorAccess wordOfBits(Address place, Value word);
+  Value readBit(const Address &place, int64_t position);
   Value bitOf(Value word, Value bit);
   Value withBit(Value word, Value condition, int64_t bit);
 
@@ -175,14 +176,14 @@ protected:
   /// The count of a loop that is to be unrolled.
   std::optional<int64_t> unrolledCount(Operation *loop);
   /// Adds one iteration's values to the sums so far.
-  void addInto(SmallVector<Held> &sums, ArrayRef<Held> terms);
+  void addInto(SmallVector<LazyValue> &sums, ArrayRef<LazyValue> terms);
   /// A short array is computed now. A long one waits, so that its terms are
   /// read a few columns at a time, on their way to where the sum goes.
-  static Held piecemeal(int64_t size, Array::Compute compute);
+  static LazyValue piecemeal(int64_t size, Array::Compute compute);
 
   tile::KernelOp kernel;
   tile::ScheduleAttr schedule;
-  Code code;
+  IrBuilder code;
   /// The items that are running. Writes happen only for them.
   Value mask;
   /// False inside a region that the items of a warp take each on its own.
@@ -195,11 +196,12 @@ private:
   void emitGuard(phase::GuardOp op);
   Value emitRolled(Operation *op, ArrayRef<Local> carried,
                    mlir::ResultRange stacked,
-                   function_ref<SmallVector<Held>(Value index)> iteration);
+                   function_ref<SmallVector<LazyValue>(Value index)> iteration);
   phase::ScanOp coalescible(Operation *loop);
   /// Gives one of a loop's variables its first value.
   void begin(Operation *loop, const Local &local, ArrayRef<Value> values);
-  void bindRows(mlir::ResultRange results, ArrayRef<SmallVector<Held>> rows);
+  void bindRows(mlir::ResultRange results,
+                ArrayRef<SmallVector<LazyValue>> rows);
   int64_t costOf(Operation *op);
   int64_t bodyCost(Operation *op);
 
@@ -211,7 +213,7 @@ private:
   Tensor &tensorOf(Value handle);
 
   llvm::DenseMap<mlir::StringAttr, Tensor> tensors;
-  llvm::DenseMap<Value, Held> arrays;
+  llvm::DenseMap<Value, LazyValue> arrays;
   llvm::DenseMap<Operation *, int64_t> costs;
   Lockstep lockstep = Lockstep::None;
   Block *loopExit = nullptr;

@@ -7,14 +7,14 @@ using namespace phasec;
 using namespace phasec::conversion;
 
 /// Adds to a list's length, and gives the old one.
-static Value reserveWords(Code &code, Value length, Value words) {
+static Value reserveWords(IrBuilder &code, Value length, Value words) {
   return code.create<LLVM::AtomicRMWOp>(LLVM::AtomicBinOp::add, length, words,
                                         LLVM::AtomicOrdering::monotonic);
 }
 
 void Emitter::append(phase::ScatterOp op) {
   Type i32 = code.builder.getI32Type();
-  Place place = placeOf(op.getSink(), {});
+  Address place = placeOf(op.getSink(), {});
   SmallVector<Value> words = held(op.getValue())->elements();
   int64_t size = words.size();
   int64_t room = phase::sizeOf(phase::contentsOf(op.getSink())) - 1;

@@ -38,7 +38,7 @@ static bool isMapOrScan(Operation *op) {
 static std::optional<int64_t> knownTrips(Operation *loop) {
   if (!loop->getRegion(0).getOps<phase::GuardOp>().empty())
     return std::nullopt;
-  return Code::asInteger(loop->getOperand(0));
+  return IrBuilder::asInteger(loop->getOperand(0));
 }
 
 static int64_t likelyTrips(Operation *loop) {
@@ -138,7 +138,7 @@ static int64_t peakLive(Block &block, bool wide) {
 
 static void noteRead(phase::GatherOp read, tile::KernelOp kernel,
                      LaunchFacts &facts) {
-  if (llvm::all_of(read.getIndices(), Code::isConstant) ||
+  if (llvm::all_of(read.getIndices(), IrBuilder::isConstant) ||
       read.getIndices()[0] == kernel.getIndex())
     return;
   phase::Role role = phase::tensorOf(read.getTable()).getRole();
@@ -166,7 +166,7 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
     facts.summed += phase::sizeOf(phase::contentsOf(outer.getSink()));
   if (sumsOverBlock(op)) {
     ++facts.sums;
-    facts.stash = std::max(facts.stash, stashBytes(op));
+    facts.stash = std::max(facts.stash, operandBytes(op));
   }
   if (auto map = dyn_cast<phase::MapOp>(op))
     facts.spreads |= spreadsOverLanes(map);

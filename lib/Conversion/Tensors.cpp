@@ -30,23 +30,23 @@ Value Emitter::pointerOf(Value handle) {
   return tensor.pointer;
 }
 
-Place Emitter::placeOf(Value handle, ValueRange indices) {
+Address Emitter::placeOf(Value handle, ValueRange indices) {
   return placeAt(handle, llvm::map_to_vector(indices, [&](Value each) {
                    return scalar(each);
                  }));
 }
 
-Place Emitter::placeAt(Value handle, ArrayRef<Value> indices) {
+Address Emitter::placeAt(Value handle, ArrayRef<Value> indices) {
   RankedTensorType contents = phase::contentsOf(handle);
   const Tensor &tensor = tensorOf(handle);
-  Place place{.base = pointerOf(handle),
-              .storage = contents.getElementType(),
-              .start = code.i32(0),
-              .first = code.i32(0),
-              .alignment = widestAccess,
-              .valid = code.boolean(true),
-              .readOnly = tensor.readOnly,
-              .addOnly = tensor.addOnly};
+  Address place{.base = pointerOf(handle),
+                .storage = contents.getElementType(),
+                .start = code.i32(0),
+                .first = code.i32(0),
+                .alignment = widestAccess,
+                .valid = code.boolean(true),
+                .readOnly = tensor.readOnly,
+                .addOnly = tensor.addOnly};
   // No arithmetic is done in `bf16`, so its bits are all that LLVM need know
   // of.
   if (place.storage.isBF16())
@@ -85,15 +85,16 @@ Place Emitter::placeAt(Value handle, ArrayRef<Value> indices) {
       index = code.convert<arith::ExtUIOp>(index, code.builder.getI64Type());
     Value &offset = tensor.columnar ? place.first : place.start;
     Value step = code.mul(index, stride);
-    offset = Code::asInteger(offset) == 0 ? step : code.add(offset, step);
+    offset = IrBuilder::asInteger(offset) == 0 ? step : code.add(offset, step);
     place.alignment = std::gcd(place.alignment, stride);
   }
-  if (!Code::isConstant(place.first) || indices.size() > 1)
+  if (!IrBuilder::isConstant(place.first) || indices.size() > 1)
     place.first = code.orZero(place.valid, place.first);
   return place;
 }
 
-Run Emitter::runAt(const Place &place, Value position, int64_t length) {
+VectorAccess Emitter::runAt(const Address &place, Value position,
+                            int64_t length) {
   if (!place.panel)
     return {place, position, length};
   position = code.add(place.first, position);
@@ -102,7 +103,7 @@ Run Emitter::runAt(const Place &place, Value position, int64_t length) {
   return {place, code.add(words, code.rem(position, place.word)), length};
 }
 
-int64_t Emitter::runLength(const Place &place, int64_t size) {
+int64_t Emitter::runLength(const Address &place, int64_t size) {
   int64_t widest = 8 * widestAccess / place.storage.getIntOrFloatBitWidth();
   return std::gcd(std::gcd(size, place.alignment),
                   place.panel ? place.word : widest);
@@ -123,7 +124,7 @@ Value Emitter::fromStorage(Value value, Type element) {
 }
 
 /// The bits of the nearest `bf16`; of the even one in a tie.
-static Value roundToBrain(Code &code, Value value) {
+static Value roundToBf16(IrBuilder &code, Value value) {
   Value bits = code.convert<arith::BitcastOp>(value, code.builder.getI32Type());
   Value odd = code.rem(code.div(bits, 1 << 16), 2);
   Value rounded = code.div(code.add(code.add(bits, 0x7fff), odd), 1 << 16);
@@ -135,14 +136,14 @@ static Value roundToBrain(Code &code, Value value) {
 
 Value Emitter::toStorage(Value value, Type storage) {
   if (storage.isInteger(16) && getElementTypeOrSelf(value).isF32())
-    return roundToBrain(code, value);
+    return roundToBf16(code, value);
   if (getElementTypeOrSelf(value) == storage)
     return value;
   return storage.isF16() ? code.convert<arith::TruncFOp>(value, storage)
                          : code.convert<arith::ExtUIOp>(value, storage);
 }
 
-Held Emitter::read(const Place &place, int64_t size, Type element) {
+LazyValue Emitter::read(const Address &place, int64_t size, Type element) {
   int64_t length = runLength(place, size);
   auto array =
       std::make_shared<Array>(size, [=, this](Array &self, int64_t at) {
@@ -156,7 +157,7 @@ Held Emitter::read(const Place &place, int64_t size, Type element) {
       });
   array->window = [=, this](Value first, int64_t alignment, int64_t size,
                             Value valid) {
-    Place inner = place;
+    Address inner = place;
     Value &offset = place.panel ? inner.first : inner.start;
     if (getElementTypeOrSelf(offset).isInteger(64))
       first = code.convert<arith::ExtUIOp>(first, code.builder.getI64Type());
@@ -168,7 +169,8 @@ Held Emitter::read(const Place &place, int64_t size, Type element) {
   return array;
 }
 
-void Emitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
+void Emitter::scatter(phase::ScatterOp op, const Address &place,
+                      LazyValue value) {
   int64_t length = runLength(place, value->size);
   for (int64_t first = 0; first < value->size; first += length) {
     SmallVector<Value> values;

@@ -45,7 +45,7 @@ static std::optional<ScheduleFile::Line> takeLine(ScheduleFile &file,
 static Partition defaultsFor(const ScheduleFile::Line &,
                              const KernelFacts &facts,
                              const phasec::TargetInfo &target) {
-  return ruleOfThumb(facts, target);
+  return heuristic(facts, target);
 }
 
 /// `staged` means something else in a block-tiled schedule, so a line that
@@ -55,9 +55,9 @@ static Schedule defaultsFor(const ScheduleFile::Line &line,
                             const phasec::TargetInfo &target) {
   auto columns = line.values.find("columns");
   if (columns != line.values.end())
-    return ruleOfThumb(facts, target, columns->second);
-  return line.values.contains("staged") ? ruleOfThumb(facts, target, false)
-                                        : ruleOfThumb(facts, target);
+    return heuristic(facts, target, columns->second);
+  return line.values.contains("staged") ? heuristic(facts, target, false)
+                                        : heuristic(facts, target);
 }
 
 static Partition pick(std::vector<Partition> all, uint64_t random) {
@@ -77,7 +77,7 @@ const Decision<Choice> &Chooser::choose(StringRef entry, StringRef name,
   auto &decisions = std::get<std::vector<Decision<Choice>> &>(
       std::tie(partitions, schedules));
   Decision<Choice> &decision = decisions.emplace_back(Decision<Choice>{
-      entry.str(), name.str(), facts, ruleOfThumb(facts, target)});
+      entry.str(), name.str(), facts, heuristic(facts, target)});
   if (!entries.contains(decision.entry))
     return decision;
 

@@ -85,7 +85,7 @@ double costmodel::balanceOf(const LaunchFacts &facts, const Schedule &schedule,
     return std::min(1.0, blocks / double(2 * target.multiprocessors));
   };
   return target.isGpu()
-             ? std::sqrt(filled(schedule) / filled(ruleOfThumb(facts, target)))
+             ? std::sqrt(filled(schedule) / filled(heuristic(facts, target)))
              : 1;
 }
 
@@ -190,8 +190,8 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("scattered_a_pass", double(facts.scattered) / schedule.passes);
   addOccupancy(features, facts, schedule, target);
 
-  // The rule of thumb knows things about the back end that no fact tells.
-  Schedule rule = ruleOfThumb(facts, target);
+  // The heuristic knows things about the back end that no fact tells.
+  Schedule rule = heuristic(facts, target);
   features.add("width_over_rule", double(schedule.width) / rule.width);
   features.add("warps_over_rule", double(schedule.warps) / rule.warps);
   features.add("passes_over_rule", double(schedule.passes) / rule.passes);
@@ -237,7 +237,7 @@ Features costmodel::featuresOf(const KernelFacts &facts,
   features.add("inputs_a_piece", layered ? 0 : facts.productInputs / pieces);
   features.add("weights_a_piece", layered ? 0 : facts.weights / pieces);
 
-  Partition rule = ruleOfThumb(facts, target);
+  Partition rule = heuristic(facts, target);
   features.add("other_cuts", partition.activations != rule.activations ||
                                  partition.layered != rule.layered);
   features.add("other_tables", partition.cutTables != rule.cutTables);

@@ -1,4 +1,4 @@
-// The partitions of a kernel: the rule of thumb's, and all that are worth
+// The partitions of a kernel: the heuristic's, and all that are worth
 // trying.
 
 #include "phasec/CostModel/Space.h"
@@ -18,8 +18,8 @@ static bool mustStoreLayers(const KernelFacts &facts) {
          facts.weights > mostPieces * weightsInRegisters;
 }
 
-Partition costmodel::ruleOfThumb(const KernelFacts &facts,
-                                 const TargetInfo &target) {
+Partition costmodel::heuristic(const KernelFacts &facts,
+                               const TargetInfo &target) {
   // On a CPU a piece's activations stay in the cache. On a GPU a second round's
   // launches cost more than the samples that they save.
   if (!target.isGpu())
@@ -76,7 +76,7 @@ static std::vector<Partition> cutsFor(const KernelFacts &facts, Partition rule,
 
 std::vector<Partition> costmodel::candidates(const KernelFacts &facts,
                                              const TargetInfo &target) {
-  Partition rule = ruleOfThumb(facts, target);
+  Partition rule = heuristic(facts, target);
   std::vector<Partition> all = cutsFor(facts, rule, target.isGpu());
   // A rule's own limits may differ from those above, and store layers as well.
   if (rule.layered)

@@ -78,7 +78,7 @@ bool costmodel::isBrief(const LaunchFacts &facts, const TargetInfo &target) {
          roughMicroseconds(facts, likelyItems(facts, target), target) < 4;
 }
 
-/// The rule of thumb gives way only to a clear gain, and only if `mayYield`.
+/// The heuristic gives way only to a clear gain, and only if `mayYield`.
 template <typename Choice>
 static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
                                    const TargetInfo &target, bool mayYield) {
@@ -100,7 +100,7 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
   // No timing that the model has learned from is of a block-tiled schedule.
-  if (ruleOfThumb(facts, target).columns)
+  if (heuristic(facts, target).columns)
     return candidates(facts, target);
   std::vector<Schedule> all =
       rankAll<Schedule>(facts, target, !isBrief(facts, target));

@@ -1,4 +1,4 @@
-// The schedules of a launch: the rule of thumb's, and all that are worth
+// The schedules of a launch: the heuristic's, and all that are worth
 // trying.
 
 #include "phasec/CostModel/Space.h"
@@ -125,13 +125,13 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
   return schedule;
 }
 
-Schedule costmodel::ruleOfThumb(const LaunchFacts &facts,
-                                const TargetInfo &target) {
-  return ruleOfThumb(facts, target, prefersTiling(facts, target));
+Schedule costmodel::heuristic(const LaunchFacts &facts,
+                              const TargetInfo &target) {
+  return heuristic(facts, target, prefersTiling(facts, target));
 }
 
-Schedule costmodel::ruleOfThumb(const LaunchFacts &facts,
-                                const TargetInfo &target, bool isTiled) {
+Schedule costmodel::heuristic(const LaunchFacts &facts,
+                              const TargetInfo &target, bool isTiled) {
   if (isTiled && canTile(facts, target))
     if (std::vector<Schedule> all = tiledCandidates(facts, target);
         !all.empty())
@@ -272,7 +272,7 @@ static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
 
 std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,
                                             const TargetInfo &target) {
-  Schedule rule = ruleOfThumb(facts, target);
+  Schedule rule = heuristic(facts, target);
   // One block has nothing to choose.
   if (facts.items && facts.items <= 32)
     return {rule};

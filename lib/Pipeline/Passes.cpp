@@ -96,7 +96,7 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // After autodiff, which says which matrices are also needed transposed, and
   // before flattening, since it adds kernels and a program.
   if (chooser.target.isGpu())
-    passes.addPass(conversion::createNarrowStoragePass());
+    passes.addPass(transforms::createNarrowStoragePass());
 
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
@@ -108,16 +108,16 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   }
   passes.addPass(transforms::createHoistPaddingPass());
   // After flattening, which would take such a loop for a ray's.
-  passes.addPass(conversion::createRollArraysPass());
+  passes.addPass(transforms::createRollArraysPass());
   passes.addPass(phase::createSimplifyPass());
 
   // Last, so that what is checked is what would run, and no check is moved.
-  passes.addPass(conversion::createCheckNumbersPass());
+  passes.addPass(transforms::createCheckNumbersPass());
   if (chooser.target.isGpu()) {
     passes.addPass(
-        conversion::createExpandProductsPass({.target = chooser.target}));
-    passes.addPass(conversion::createSumExactlyPass());
-    passes.addPass(conversion::createScaleScratchPass());
+        transforms::createExpandProductsPass({.target = chooser.target}));
+    passes.addPass(transforms::createSumExactlyPass());
+    passes.addPass(transforms::createScaleScratchPass());
   }
 
   // These look at each launch as it will run, so nothing may be left to remove.
@@ -137,7 +137,7 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
   passes.addPass(transforms::createRequestWeightsPass());
 
   // For the products and the weight gradients that are left in registers.
-  passes.addPass(conversion::createScaleProductsPass());
+  passes.addPass(transforms::createScaleProductsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

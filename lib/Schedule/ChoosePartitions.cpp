@@ -185,7 +185,7 @@ struct ChoosePartitionsPass
     for (ProgramOp program : getOperation().getOps<ProgramOp>())
       for (auto kernel : program.getKernels().getAsRange<FlatSymbolRefAttr>())
         programs.try_emplace(kernel.getValue(), program.getName());
-    // The rule of thumb is the same for all GPUs.
+    // The heuristic is the same for all GPUs.
     costmodel::Chooser byRule(gpu ? TargetInfo::nvidia(80) : TargetInfo::cpu());
     for (KernelOp kernel : getOperation().getOps<KernelOp>())
       if (!partitionOf(kernel) &&

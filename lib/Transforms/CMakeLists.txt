@@ -1,14 +1,23 @@
 phasec_compiler_library(PhasecTransforms
   AccumulateSums.cpp
+  CheckNumbers.cpp
   ChunkLoops.cpp
-  Depths.cpp
+  Copies.cpp
+  ExpandProducts.cpp
   HoistPadding.cpp
   Layers.cpp
-  Pressure.cpp
+  NarrowStorage.cpp
   PlaceBuffers.cpp
+  Pressure.cpp
   RequestWeights.cpp
+  RollArrays.cpp
+  ScaleProducts.cpp
+  ScaleScratch.cpp
+  Scaling.cpp
+  SortTerms.cpp
   SplitLongLaunches.cpp
+  SumExactly.cpp
   TileGradients.cpp
   TileLayers.cpp
   WidenMaps.cpp
-  LINK PhasecDialect PhasecRuntime)
+  LINK PhasecAnalysis PhasecDialect PhasecRuntime)

@@ -3,7 +3,7 @@
 
 #include "Layers.h"
 
-#include "Depths.h"
+#include "phasec/Analysis/Depths.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -101,7 +101,7 @@ static bool isOnlyNarrowed(Operation *op) {
 
 void Layers::visit(Block &block) {
   tiledBlocks.push_back(&block);
-  Depths depths(block);
+  analysis::Depths depths(block);
   auto partialSums = llvm::filter_to_vector(
       llvm::make_pointer_range(block),
       [&](Operation *op) { return depths.isPartialSum(op); });

@@ -3,7 +3,8 @@
 
 #include "phasec/Transforms/Passes.h"
 
-#include "Depths.h"
+#include "SortTerms.h"
+#include "phasec/Analysis/Depths.h"
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -18,6 +19,7 @@ namespace phasec::transforms {
 
 using namespace mlir;
 using namespace phasec;
+using namespace phasec::analysis;
 using namespace phasec::phase;
 using namespace phasec::transforms;
 

@@ -117,7 +117,7 @@ private:
     return {};
   }
 
-  /// The candidates to time beside the present choice. The rule of thumb's is
+  /// The candidates to time beside the present choice. The heuristic's is
   /// always among them.
   template <typename Choice>
   std::vector<Choice> rivalsOf(const costmodel::Decision<Choice> &decision) {
@@ -130,7 +130,7 @@ private:
       std::ranges::shuffle(
           rivals,
           std::mt19937(*search.seed + llvm::xxh3_64bits(decision.name)));
-    Choice rule = ruleOfThumb(decision.facts, target);
+    Choice rule = heuristic(decision.facts, target);
     std::erase(rivals, rule);
     rivals.insert(rivals.begin(), rule);
     std::erase(rivals, decision.choice);

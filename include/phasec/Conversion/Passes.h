@@ -1,4 +1,4 @@
-// The passes that fit kernels to a machine and lower them.
+// The passes that choose schedules and lower kernels.
 
 #ifndef PHASEC_CONVERSION_PASSES_H
 #define PHASEC_CONVERSION_PASSES_H
@@ -24,7 +24,7 @@ std::string kernelSymbol(llvm::StringRef name, size_t number);
 #define GEN_PASS_REGISTRATION
 #include "Tile/ConversionPasses.h.inc"
 
-/// The pass with this chooser in place of the rule of thumb.
+/// The pass with this chooser in place of the heuristic.
 std::unique_ptr<mlir::Pass>
 createChooseSchedulesPass(costmodel::Chooser &chooser);
 

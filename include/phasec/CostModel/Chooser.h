@@ -22,10 +22,10 @@ struct Decision {
 
 class Chooser {
 public:
-  /// By rule of thumb alone.
+  /// By heuristic alone.
   explicit Chooser(const TargetInfo &target) : target(target) {}
   /// `entries` says of each program whether it is a step. Any other program,
-  /// such as the one that initialises, follows the rule of thumb.
+  /// such as the one that initialises, follows the heuristic.
   Chooser(const TargetInfo &target, std::map<std::string, bool> entries,
           const ScheduleFile &file, std::string path);
 

@@ -30,7 +30,7 @@ Features featuresOf(const KernelFacts &facts, const Partition &partition,
 int64_t likelyItems(const LaunchFacts &facts, const TargetInfo &target);
 
 /// A factor on a schedule's speed for the multiprocessors that it leaves idle;
-/// one for the rule of thumb's. Few kernels are so small, so it is not learned.
+/// one for the heuristic's. Few kernels are so small, so it is not learned.
 double balanceOf(const LaunchFacts &facts, const Schedule &schedule,
                  const TargetInfo &target);
 

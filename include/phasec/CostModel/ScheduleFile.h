@@ -19,7 +19,7 @@ struct ScheduleFile {
   struct Line {
     llvm::StringRef keyword;
     std::string name;
-    /// A member that is absent has the rule of thumb's value.
+    /// A member that is absent has the heuristic's value.
     std::map<std::string, int64_t, std::less<>> values;
     unsigned number = 0;
   };

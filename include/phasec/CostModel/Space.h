@@ -152,10 +152,10 @@ std::string toText(const Record &record) {
 }
 
 /// The analytic choice, which needs no measurements.
-Schedule ruleOfThumb(const LaunchFacts &facts, const TargetInfo &target);
-Partition ruleOfThumb(const KernelFacts &facts, const TargetInfo &target);
+Schedule heuristic(const LaunchFacts &facts, const TargetInfo &target);
+Partition heuristic(const KernelFacts &facts, const TargetInfo &target);
 
-/// The legal choices that are worth trying, each once. The rule of thumb's is
+/// The legal choices that are worth trying, each once. The heuristic's is
 /// first.
 std::vector<Schedule> candidates(const LaunchFacts &facts,
                                  const TargetInfo &target);
@@ -179,8 +179,8 @@ int64_t leastStaged(const LaunchFacts &facts, const Schedule &schedule);
 inline constexpr int64_t outerSumOverhead = 1024;
 
 /// The heuristic's schedule of one kind, if the launch can have that kind.
-Schedule ruleOfThumb(const LaunchFacts &facts, const TargetInfo &target,
-                     bool isTiled);
+Schedule heuristic(const LaunchFacts &facts, const TargetInfo &target,
+                   bool isTiled);
 
 /// Most rays that meet a surface stop within this many samples.
 inline constexpr int64_t firstRound = 24;

@@ -1,4 +1,4 @@
-// The passes that reshape launches, and make them block-tiled.
+// The passes that fit kernels to a machine, within the phase and tile dialects.
 
 #ifndef PHASEC_TRANSFORMS_PASSES_H
 #define PHASEC_TRANSFORMS_PASSES_H

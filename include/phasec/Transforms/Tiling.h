@@ -3,15 +3,12 @@
 #ifndef PHASEC_TRANSFORMS_TILING_H
 #define PHASEC_TRANSFORMS_TILING_H
 
-#include "phasec/Dialect/Tile/Ops.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
 
 namespace phasec::transforms {
 
-/// A shorter array stays whole, unless it is a product's input or result.
-inline constexpr int64_t narrowestTiled = 32;
-
-/// No chunk of a chain is wider. A row of bits has a word for so many columns.
-inline constexpr int64_t widestChunk = 128;
+using tile::narrowestTiled;
+using tile::widestChunk;
 
 /// The module's kernels whose schedules have `columns`.
 llvm::SmallVector<tile::KernelOp> tiledKernels(mlir::ModuleOp module);

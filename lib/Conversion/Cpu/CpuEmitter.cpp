@@ -56,7 +56,7 @@ int64_t CpuEmitter::emitKernel() {
 
 bool CpuEmitter::isInline(Operation *op) {
   if (auto branch = dyn_cast<scf::IfOp>(op))
-    return Code::asInteger(scalar(branch.getCondition())).has_value();
+    return IrBuilder::asInteger(scalar(branch.getCondition())).has_value();
   return unrolledCount(op).has_value();
 }
 

@@ -36,17 +36,17 @@ private:
 
   // Memory.cpp
 
-  SmallVector<Value> load(const Run &run) override;
-  void write(const Run &run, ArrayRef<Value> values,
+  SmallVector<Value> load(const VectorAccess &run) override;
+  void write(const VectorAccess &run, ArrayRef<Value> values,
              phase::Combine combine) override;
   Value claim(phase::ClaimOp op) override;
   Value gatherLocal(const Local &local, Value offset) override;
   bool isConsecutive(Value offset);
-  Value offsetOf(const Run &run);
+  Value offsetOf(const VectorAccess &run);
   Value pointers(Value base, Type element, Value offsets);
   /// One run for each lane, on the stack, to be combined into a tensor.
   struct LaneWrite {
-    Place place;
+    Address place;
     phase::Combine combine;
     Value offsets, runs;
     Type offsetType;
@@ -64,15 +64,16 @@ private:
   /// Positions count from `start`.
   void forEachGroup(Value source, int64_t start, Visitor visit);
   void findExpression(Value source, llvm::SetVector<Operation *> &ops,
-                      llvm::MapVector<Value, Held> &leaves);
+                      llvm::MapVector<Value, LazyValue> &leaves);
   /// The array on the stack: zero outside the mask, and with room for a whole
   /// number of `width`s.
   Local stage(Value source);
-  void scatter(phase::ScatterOp op, const Place &place, Held value) override;
+  void scatter(phase::ScatterOp op, const Address &place,
+               LazyValue value) override;
 
   // Products.cpp
 
-  Held product(Operation *op, Value matrix, Held input) override;
+  LazyValue product(Operation *op, Value matrix, LazyValue input) override;
   void outerAdd(phase::OuterAddOp op) override;
 
   void transpose(llvm::MutableArrayRef<Value> rows);
@@ -88,7 +89,7 @@ private:
   /// A region sees copies of the arrays that it captures, so an entry is only
   /// found by code that it dominates.
   struct Staged {
-    Held array;
+    LazyValue array;
     Local local;
     Value mask;
   };

@@ -18,12 +18,12 @@ static constexpr size_t addsInLoop = 32;
 
 /// A gather or a scatter costs by the lane, so it moves up to 8 bytes of a run
 /// as one word. This is the elements in such a word.
-static int64_t elementsInWord(const Run &run) {
+static int64_t elementsInWord(const VectorAccess &run) {
   return std::gcd(run.length, 64 / run.place.storage.getIntOrFloatBitWidth());
 }
 
 /// From a vector for each of 2^k elements to one with the lanes' runs in turn.
-static Value interleave(Code &code, ArrayRef<Value> elements) {
+static Value interleave(IrBuilder &code, ArrayRef<Value> elements) {
   SmallVector<Value> parts;
   for (Value element : elements)
     parts.push_back(code.broadcast(element));
@@ -34,7 +34,8 @@ static Value interleave(Code &code, ArrayRef<Value> elements) {
 }
 
 /// The inverse of `interleave`.
-static SmallVector<Value> deinterleave(Code &code, Value runs, size_t length) {
+static SmallVector<Value> deinterleave(IrBuilder &code, Value runs,
+                                       size_t length) {
   SmallVector<Value> parts(length, runs);
   for (size_t half = 1; half < length; half *= 2)
     for (size_t i = 0; i < half; ++i) {
@@ -53,14 +54,15 @@ bool CpuEmitter::isConsecutive(Value offset) {
   if (isa_and_present<arith::ExtUIOp>(op))
     return op->getOperand(0) == items;
   auto isSame = [](Value value) {
-    return value.getDefiningOp<vector::BroadcastOp>() || Code::asInteger(value);
+    return value.getDefiningOp<vector::BroadcastOp>() ||
+           IrBuilder::asInteger(value);
   };
   auto sum = dyn_cast_or_null<arith::AddIOp>(op);
   return sum && ((isSame(sum.getRhs()) && isConsecutive(sum.getLhs())) ||
                  (isSame(sum.getLhs()) && isConsecutive(sum.getRhs())));
 }
 
-Value CpuEmitter::offsetOf(const Run &run) {
+Value CpuEmitter::offsetOf(const VectorAccess &run) {
   Value column = run.column;
   Type type = getElementTypeOrSelf(run.place.start);
   if (type.isInteger(64))
@@ -70,8 +72,8 @@ Value CpuEmitter::offsetOf(const Run &run) {
 
 /// Offsets stay 32 bits wide where they can, which is what gathers take.
 Value CpuEmitter::pointers(Value base, Type element, Value offsets) {
-  return code.create<LLVM::GEPOp>(Code::like(offsets, base.getType()), element,
-                                  base, offsets);
+  return code.create<LLVM::GEPOp>(IrBuilder::like(offsets, base.getType()),
+                                  element, base, offsets);
 }
 
 Value CpuEmitter::gatherLocal(const Local &local, Value offset) {
@@ -82,16 +84,16 @@ Value CpuEmitter::gatherLocal(const Local &local, Value offset) {
                                           code.zero(type), 4);
 }
 
-SmallVector<Value> CpuEmitter::load(const Run &run) {
-  const Place &place = run.place;
+SmallVector<Value> CpuEmitter::load(const VectorAccess &run) {
+  const Address &place = run.place;
   Type storage = place.storage, type = code.perItem(storage);
   unsigned bytes = storage.getIntOrFloatBitWidth() / 8;
   Value offset = offsetOf(run);
   SmallVector<Value> values;
   // LLVM cannot tell that no store changes these. Once they are outside the
   // loop over items, it moves out what is computed from them.
-  if (std::optional<int64_t> known = Code::asInteger(offset);
-      known && place.readOnly && Code::isTrue(place.valid)) {
+  if (std::optional<int64_t> known = IrBuilder::asInteger(offset);
+      known && place.readOnly && IrBuilder::isTrue(place.valid)) {
     for (int64_t at = 0; at < run.length; ++at) {
       Value position = code.i32(*known + at);
       code.atEntry([&] {
@@ -150,9 +152,9 @@ static vector::CombiningKind reductionFor(Combine combine, Type element) {
                          : vector::CombiningKind::MAXSI;
 }
 
-void CpuEmitter::write(const Run &run, ArrayRef<Value> values,
+void CpuEmitter::write(const VectorAccess &run, ArrayRef<Value> values,
                        Combine combine) {
-  const Place &place = run.place;
+  const Address &place = run.place;
   Type storage = place.storage;
   unsigned bytes = storage.getIntOrFloatBitWidth() / 8;
   Value offset = offsetOf(run);
@@ -210,7 +212,7 @@ void CpuEmitter::write(const Run &run, ArrayRef<Value> values,
 }
 
 Value CpuEmitter::claim(phase::ClaimOp op) {
-  Place place = placeOf(op.getSink(), op.getIndex());
+  Address place = placeOf(op.getSink(), op.getIndex());
   Value active = code.broadcast(code.both(mask, place.valid));
   Value offsets = code.broadcast(place.start);
   SmallVector<Value> slots;
@@ -249,7 +251,7 @@ void CpuEmitter::writeByLane(ArrayRef<LaneWrite> writes, Value active) {
   Value lane = code.create<math::CountTrailingZerosOp>(left);
   Value next = code.rem(code.add(lane, 1), width);
   for (const LaneWrite &write : writes) {
-    const Place &place = write.place;
+    const Address &place = write.place;
     auto target = [&](Value which) {
       Value offset =
           code.load(write.offsetType,

@@ -11,7 +11,7 @@ using namespace phasec::conversion;
 /// The same pointer, in a register of its own. LLVM would otherwise address
 /// with a base and an index, which on Intel's cores splits a multiply-add that
 /// reads memory into two operations.
-static Value inRegister(Code &code, Value pointer) {
+static Value inRegister(IrBuilder &code, Value pointer) {
   return code
       .create<LLVM::InlineAsmOp>(
           pointer.getType(), pointer, "", "=r,0", /*has_side_effects=*/false,
@@ -21,7 +21,7 @@ static Value inRegister(Code &code, Value pointer) {
 }
 
 /// Covers a range by a loop over blocks of `size`, and then a smaller block.
-static void forBlocks(Code &code, int64_t total, int64_t size,
+static void forBlocks(IrBuilder &code, int64_t total, int64_t size,
                       function_ref<void(Value first, int64_t count)> body) {
   code.forRange(total / size,
                 [&](Value each) { body(code.mul(each, size), size); });
@@ -29,7 +29,7 @@ static void forBlocks(Code &code, int64_t total, int64_t size,
     body(code.i32(total - rest), rest);
 }
 
-Held CpuEmitter::product(Operation *op, Value matrix, Held input) {
+LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
   auto linear = cast<phase::LinearOp>(op);
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
   int64_t inputs = input->size, outputs = phase::sizeOf(linear.getType());
@@ -92,7 +92,7 @@ void CpuEmitter::transpose(MutableArrayRef<Value> rows) {
 // The sum runs over the items, so here the lanes are the matrix's columns.
 void CpuEmitter::outerAdd(phase::OuterAddOp op) {
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
-  Held rows = held(op.getRows()), columns = held(op.getColumns());
+  LazyValue rows = held(op.getRows()), columns = held(op.getColumns());
   int64_t padded = llvm::alignTo(columns->size, width);
   Value left = stage(op.getRows()).pointer,
         right = stage(op.getColumns()).pointer;

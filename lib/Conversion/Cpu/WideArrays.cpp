@@ -24,11 +24,11 @@ static bool keepsElements(Operation *op) {
 /// Gives the elementwise ops of the current block that lead to `source`, in
 /// order, and the values that they start from.
 void CpuEmitter::findExpression(Value source, SetVector<Operation *> &ops,
-                                llvm::MapVector<Value, Held> &leaves) {
+                                llvm::MapVector<Value, LazyValue> &leaves) {
   Operation *op = source.getDefiningOp();
   if (leaves.contains(source) || ops.contains(op))
     return;
-  Held array = held(source);
+  LazyValue array = held(source);
   if (auto found = staged.find(array.get()); found != staged.end())
     array = view(found->second.local);
   if (array->window || array->size == 1 || !op || op->getBlock() != current ||
@@ -43,7 +43,7 @@ void CpuEmitter::findExpression(Value source, SetVector<Operation *> &ops,
 }
 
 void CpuEmitter::forEachGroup(Value source, int64_t start, Visitor visit) {
-  Held whole = held(source);
+  LazyValue whole = held(source);
   if (auto concat = source.getDefiningOp<phase::ConcatOp>();
       concat && concat->getBlock() == current) {
     for (Value part : concat->getOperands()) {
@@ -54,7 +54,7 @@ void CpuEmitter::forEachGroup(Value source, int64_t start, Visitor visit) {
   }
 
   SetVector<Operation *> ops;
-  llvm::MapVector<Value, Held> leaves;
+  llvm::MapVector<Value, LazyValue> leaves;
   if (whole->size >= leastWide)
     findExpression(source, ops, leaves);
   int64_t group = std::gcd(std::gcd(whole->size, start), mostInGroup);
@@ -95,7 +95,7 @@ void CpuEmitter::forEachGroup(Value source, int64_t start, Visitor visit) {
 }
 
 Local CpuEmitter::stage(Value source) {
-  Held array = held(source);
+  LazyValue array = held(source);
   if (auto found = staged.find(array.get());
       found != staged.end() && found->second.mask == mask)
     return found->second.local;
@@ -113,7 +113,8 @@ Local CpuEmitter::stage(Value source) {
   return local;
 }
 
-void CpuEmitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
+void CpuEmitter::scatter(phase::ScatterOp op, const Address &place,
+                         LazyValue value) {
   if (value->size < leastWide)
     return Emitter::scatter(op, place, value);
   llvm::SaveAndRestore own(adds, {});

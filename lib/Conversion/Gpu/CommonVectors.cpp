@@ -88,7 +88,7 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
   return used;
 }
 
-Held GpuEmitter::readCommonVector(Value pointer, int64_t size) {
+LazyValue GpuEmitter::readCommonVector(Value pointer, int64_t size) {
   Type f32 = code.builder.getF32Type();
   auto array = std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
     return code.load(f32, code.advance(pointer, f32, code.i32(at)));

@@ -30,7 +30,7 @@ static bool traceRecurrence(Value value, Filter &filter, size_t depth = 0) {
     return false;
   // A read at a fixed index is a number like any other.
   if (auto read = dyn_cast<phase::GatherOp>(op);
-      read && !llvm::all_of(read.getIndices(), Code::isConstant))
+      read && !llvm::all_of(read.getIndices(), IrBuilder::isConstant))
     return false;
   if (isa<phase::LinearOp>(op) ||
       !llvm::all_of(op->getOperands(), [&](Value operand) {
@@ -65,7 +65,7 @@ static bool onlySearches(Filter &filter) {
   if (!left->hasOneUse() ||
       filter.scan.getInits()[filter.counter].getNumUses() != 2 ||
       (filter.outer->isAncestor(filter.end.getParentBlock()->getParentOp()) &&
-       !Code::isConstant(filter.end)))
+       !IrBuilder::isConstant(filter.end)))
     return false;
   for (Operation *before = filter.scan->getPrevNode(); before;
        before = before->getPrevNode())

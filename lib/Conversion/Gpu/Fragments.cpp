@@ -23,7 +23,7 @@ Value GpuEmitter::columnOf(int64_t tile) {
 /// Whether a value is a few integer operations on the item's index and on
 /// values that all items share, as most addresses are.
 bool GpuEmitter::followsFromItem(Value value, int depth) {
-  if (value == item || common.contains(value) || Code::isConstant(value))
+  if (value == item || common.contains(value) || IrBuilder::isConstant(value))
     return true;
   Operation *op = value.getDefiningOp();
   return depth > 0 &&
@@ -38,7 +38,7 @@ bool GpuEmitter::followsFromItem(Value value, int depth) {
 Value GpuEmitter::forItem(Value value, Value other) {
   if (value == item)
     return other;
-  if (common.contains(value) || Code::isConstant(value))
+  if (common.contains(value) || IrBuilder::isConstant(value))
     return value;
   IRMapping operands;
   for (Value operand : value.getDefiningOp()->getOperands())
@@ -47,7 +47,7 @@ Value GpuEmitter::forItem(Value value, Value other) {
 }
 
 Value GpuEmitter::ofRow(Value value, int64_t row) {
-  if (common.contains(value) || Code::isConstant(value))
+  if (common.contains(value) || IrBuilder::isConstant(value))
     return value;
   Value known = rowValues.lookup({value, row});
   if (known && known.getParentBlock() == code.builder.getBlock())
@@ -163,17 +163,18 @@ Fragment GpuEmitter::halvesOf(Array &array, int64_t tile) {
   return array.halves[tile] = halves;
 }
 
-void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
+void GpuEmitter::describeElementwise(Operation *op,
+                                     ArrayRef<LazyValue> operands,
                                      Array &result) {
-  for (const Held &operand : operands)
+  for (const LazyValue &operand : operands)
     result.origin = std::max(result.origin, operand->origin);
   if (result.origin == Origin::Lanes)
     return;
-  describeRectifier(op, operands, result);
+  describeRelu(op, operands, result);
   result.fragment = [=, this,
-                     inputs = SmallVector<Held>(operands)](int64_t tile) {
+                     inputs = SmallVector<LazyValue>(operands)](int64_t tile) {
     SmallVector<Fragment, 3> fragments;
-    for (const Held &input : inputs)
+    for (const LazyValue &input : inputs)
       fragments.push_back(fragmentOf(*input, input->size == 1 ? 0 : tile));
     Fragment computed;
     for (int64_t at = 0; at < 2 * numRows; ++at)
@@ -184,13 +185,13 @@ void GpuEmitter::describeElementwise(Operation *op, ArrayRef<Held> operands,
   };
 }
 
-void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
+void GpuEmitter::describe(Operation *op, ArrayRef<LazyValue> operands,
                           Array &result) {
   if (!hasProducts)
     return;
   if (!isa<RankedTensorType>(op->getResult(0).getType())) {
     result.isRowwise = op->hasTrait<OpTrait::Elementwise>() &&
-                       llvm::any_of(operands, [](const Held &operand) {
+                       llvm::any_of(operands, [](const LazyValue &operand) {
                          return operand->isRowwise;
                        });
     if (!result.isRowwise)
@@ -205,14 +206,14 @@ void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
     start = -slice.getOffset() * phase::sizeOf(phase::rowType(slice.getType()));
   else if (!isa<phase::ConcatOp>(op))
     return;
-  for (const Held &operand : operands)
+  for (const LazyValue &operand : operands)
     result.origin = std::max(result.origin, operand->origin);
   auto locate = [start, size = result.size,
-                 parts = SmallVector<Held>(operands)](
-                    int64_t tile) -> std::pair<Held, int64_t> {
+                 parts = SmallVector<LazyValue>(operands)](
+                    int64_t tile) -> std::pair<LazyValue, int64_t> {
     int64_t first = 8 * tile - start,
             wanted = std::min<int64_t>(8, size - 8 * tile);
-    for (const Held &part : parts) {
+    for (const LazyValue &part : parts) {
       if (first >= 0 && first % 8 == 0 && first + wanted <= part->size)
         return {part, first / 8};
       first -= part->size;
@@ -229,8 +230,8 @@ void GpuEmitter::describe(Operation *op, ArrayRef<Held> operands,
   };
 }
 
-SmallVector<Place> GpuEmitter::placesOfRows(const Place &place) {
-  SmallVector<Place> rows(numRows, place);
+SmallVector<Address> GpuEmitter::placesOfRows(const Address &place) {
+  SmallVector<Address> rows(numRows, place);
   for (auto [row, one] : llvm::enumerate(rows)) {
     one.start = ofRow(place.start, row);
     one.first = ofRow(place.first, row);
@@ -239,11 +240,11 @@ SmallVector<Place> GpuEmitter::placesOfRows(const Place &place) {
   return rows;
 }
 
-SmallVector<Run> GpuEmitter::runsOfTile(ArrayRef<Place> rows, int64_t size,
-                                        int64_t tile) {
+SmallVector<VectorAccess> GpuEmitter::runsOfTile(ArrayRef<Address> rows,
+                                                 int64_t size, int64_t tile) {
   int64_t length = std::min<int64_t>(2, runLength(rows[0], size));
-  SmallVector<Run> runs;
-  for (Place place : rows)
+  SmallVector<VectorAccess> runs;
+  for (Address place : rows)
     for (int64_t side = 0; side < 2; side += length) {
       Value column = code.add(columnOf(tile), side);
       if (8 * tile + 8 > size) {
@@ -256,15 +257,16 @@ SmallVector<Run> GpuEmitter::runsOfTile(ArrayRef<Place> rows, int64_t size,
   return runs;
 }
 
-Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
-  Held array = Emitter::read(place, size, element);
+LazyValue GpuEmitter::read(const Address &place, int64_t size, Type element) {
+  LazyValue array = Emitter::read(place, size, element);
   array->compute = [=, this, compute = array->compute](Array &self,
                                                        int64_t at) {
     if (at == 0)
       prefetch(place, size);
     return compute(self, at);
   };
-  if (!hasProducts || (size < 8 && !Code::isConstant(place.start)) || size == 1)
+  if (!hasProducts || (size < 8 && !IrBuilder::isConstant(place.start)) ||
+      size == 1)
     return array;
   if (place.bits) {
     describeBits(place, *array);
@@ -276,7 +278,7 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
     if (tile == 0)
       prefetch(place, size);
     Fragment fragment;
-    for (const Run &run : runsOfTile(placesOfRows(place), size, tile))
+    for (const VectorAccess &run : runsOfTile(placesOfRows(place), size, tile))
       for (Value value : loadIf(run, ofRow(mask, fragment.size() / 2)))
         fragment.push_back(fromStorage(value, element));
     return fragment;
@@ -284,13 +286,13 @@ Held GpuEmitter::read(const Place &place, int64_t size, Type element) {
   return array;
 }
 
-void GpuEmitter::storeFragments(const Place &place, Array &array,
+void GpuEmitter::storeFragments(const Address &place, Array &array,
                                 phase::Combine combine) {
-  Place running = place;
+  Address running = place;
   running.valid = code.both(mask, place.valid);
-  SmallVector<Place> rows = placesOfRows(running);
+  SmallVector<Address> rows = placesOfRows(running);
   // One branch for each row, rather than for each run.
-  SmallVector<SmallVector<std::pair<Run, Fragment>>> pending(numRows);
+  SmallVector<SmallVector<std::pair<VectorAccess, Fragment>>> pending(numRows);
   auto flush = [&] {
     for (auto [row, runs] : llvm::zip_equal(rows, pending))
       code.ifThen(row.valid, [&] {
@@ -298,8 +300,8 @@ void GpuEmitter::storeFragments(const Place &place, Array &array,
           writeIf(run, values, combine, run.place.valid);
       });
   };
-  SmallVector<Place> validRows = rows;
-  for (Place &row : validRows)
+  SmallVector<Address> validRows = rows;
+  for (Address &row : validRows)
     row.valid = code.boolean(true);
   for (int64_t tile = 0; 8 * tile < array.size; ++tile) {
     Fragment fragment;

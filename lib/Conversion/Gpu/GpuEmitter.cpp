@@ -48,29 +48,29 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
     if (hasProducts) {
       warmScalars();
       int64_t start = stagingBytes * schedule.getWarps();
-      stashStart = start + Weights::bytesFor(kernel);
+      operandsStart = start + Weights::bytesFor(kernel);
       if (schedule.getColumns()) {
         start = llvm::alignTo(start, 128);
-        stashStart = start + ChunkEmitter::sharedBytes(kernel);
+        operandsStart = start + ChunkEmitter::sharedBytes(kernel);
         Value own;
-        code.atEntry([&] { own = sharedMemory(start, stashStart - start); });
+        code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
         chunks.emplace(*this, own);
       }
       weights.emplace(code, warp, kernel,
-                      sharedMemory(start, stashStart - start));
+                      sharedMemory(start, operandsStart - start));
       weights->begin([&](Value table) { return pointerOf(table); });
       if (weights->streamsIn(kernel))
         weights->open();
       int64_t largest = 0;
       kernel.walk([&](Operation *op) {
         if (sumsOverBlock(op))
-          largest = std::max(largest, stashBytes(op) * blockItems);
+          largest = std::max(largest, operandBytes(op) * blockItems);
       });
       if (!chunks)
-        stashStart += computeCommonVectors(
-            stashStart, machine.sharedPerBlock - stashStart - largest);
-      planRing();
-      fillRing(begin);
+        operandsStart += computeCommonVectors(
+            operandsStart, machine.sharedPerBlock - operandsStart - largest);
+      planPipeline();
+      fillPipeline(begin);
     }
     // The next launch begins at a table's start, and finds that in the cache.
     auto emitItems = [&] {
@@ -99,8 +99,8 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       }
     if (weights && weights->streamsIn(kernel))
       weights->close();
-    // Another slice may follow, and fill the ring again.
-    if (!ring.parts.empty())
+    // Another slice may follow, and fill the pipeline buffer again.
+    if (!pipeline.parts.empty())
       warp.awaitCopies(0);
     for (const std::function<void()> &finish : epilogue)
       finish();

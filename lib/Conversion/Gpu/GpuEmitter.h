@@ -14,22 +14,12 @@
 #include "Chunks/ChunkEmitter.h"
 #include "LaneLoops.h"
 #include "ListTraversals.h"
-#include "Stashes.h"
+#include "OperandTiles.h"
 #include "Weights.h"
 
 #include "llvm/ADT/MapVector.h"
 
 namespace phasec::conversion {
-
-/// Whether a block's warps do this write together, on tensor cores: a weight
-/// gradient, or the gradient of a wide vector that all items share.
-bool sumsOverBlock(Operation *op);
-
-/// Whether there is a product or a weight gradient inside.
-bool usesTensorCores(Operation *op);
-
-/// The shared memory that such a write needs for each item.
-int64_t stashBytes(Operation *op);
 
 /// Whether a pair of lanes can share this map's iterations. With neighbouring
 /// table rows on neighbouring lanes, one memory request serves both.
@@ -72,8 +62,8 @@ private:
   bool sharesIterations(Operation *op);
   void hideRepeatedInputs(phase::MapOp map);
   void emitOp(Operation *op) override;
-  Held sumOverLanes(const Held &array);
-  void finishSums(phase::MapOp map, ArrayRef<Held> sums);
+  LazyValue sumOverLanes(const LazyValue &array);
+  void finishSums(phase::MapOp map, ArrayRef<LazyValue> sums);
   void emitShared(phase::MapOp map);
   void emitPass(phase::MapOp map);
 
@@ -94,34 +84,36 @@ private:
   void beginIteration(Operation *loop, Value done, Value index) override;
   Value stagedRun(const ListTraversal &traversal, Operation *read,
                   int64_t first, Value slot);
-  Held readStaged(const ListTraversal &traversal, phase::GatherOp read);
+  LazyValue readStaged(const ListTraversal &traversal, phase::GatherOp read);
   void addAcrossWarp(const ListTraversal &traversal, phase::ScatterOp add);
 
   // Memory.cpp
 
-  Value addressOf(const Run &run, Value start);
+  Value addressOf(const VectorAccess &run, Value start);
   Value isWriter() override;
-  SmallVector<Value> load(const Run &run) override;
-  void write(const Run &run, ArrayRef<Value> values,
+  SmallVector<Value> load(const VectorAccess &run) override;
+  void write(const VectorAccess &run, ArrayRef<Value> values,
              phase::Combine combine) override;
-  void scatter(phase::ScatterOp op, const Place &place, Held value) override;
+  void scatter(phase::ScatterOp op, const Address &place,
+               LazyValue value) override;
   Value claim(phase::ClaimOp op) override;
-  SmallVector<Value> loadIf(const Run &run, Value active);
-  void writeIf(const Run &run, ArrayRef<Value> values, phase::Combine combine,
-               Value active);
+  SmallVector<Value> loadIf(const VectorAccess &run, Value active);
+  void writeIf(const VectorAccess &run, ArrayRef<Value> values,
+               phase::Combine combine, Value active);
   void writeAt(Value pointer, ArrayRef<Value> values, phase::Combine combine);
   Value mergeNeighbours(Value key, Value active,
                         llvm::MutableArrayRef<Value> values);
-  void addAcrossLanes(const Run &run, llvm::MutableArrayRef<Value> values,
-                      Value active);
-  void keepTotal(const Run &run, ArrayRef<Value> values, phase::Combine combine,
-                 Value active);
+  void addAcrossLanes(const VectorAccess &run,
+                      llvm::MutableArrayRef<Value> values, Value active);
+  void keepTotal(const VectorAccess &run, ArrayRef<Value> values,
+                 phase::Combine combine, Value active);
 
   // Fragments.cpp
 
-  Held read(const Place &place, int64_t size, Type element) override;
-  void describe(Operation *op, ArrayRef<Held> operands, Array &result) override;
-  void describeElementwise(Operation *op, ArrayRef<Held> operands,
+  LazyValue read(const Address &place, int64_t size, Type element) override;
+  void describe(Operation *op, ArrayRef<LazyValue> operands,
+                Array &result) override;
+  void describeElementwise(Operation *op, ArrayRef<LazyValue> operands,
                            Array &result);
   Fragment fragmentOf(Array &array, int64_t tile);
   /// With zeros past the array's end.
@@ -141,9 +133,11 @@ private:
   /// This lane's first column in a tile.
   Value columnOf(int64_t tile);
   /// The runs that make up a tile of an array at `place`, in fragment order.
-  SmallVector<Run> runsOfTile(ArrayRef<Place> rows, int64_t size, int64_t tile);
-  SmallVector<Place> placesOfRows(const Place &place);
-  void storeFragments(const Place &place, Array &array, phase::Combine combine);
+  SmallVector<VectorAccess> runsOfTile(ArrayRef<Address> rows, int64_t size,
+                                       int64_t tile);
+  SmallVector<Address> placesOfRows(const Address &place);
+  void storeFragments(const Address &place, Array &array,
+                      phase::Combine combine);
 
   // CommonVectors.cpp
 
@@ -152,25 +146,25 @@ private:
   /// Uses at most `room` bytes of shared memory from `offset` on, and gives how
   /// many.
   int64_t computeCommonVectors(int64_t offset, int64_t room);
-  Held readCommonVector(Value pointer, int64_t size);
+  LazyValue readCommonVector(Value pointer, int64_t size);
 
   // Masks.cpp
 
-  void describeRectifier(Operation *op, ArrayRef<Held> operands, Array &result);
+  void describeRelu(Operation *op, ArrayRef<LazyValue> operands, Array &result);
   /// This lane's word of the bits that hold a tile.
-  Run wordOfTile(const Place &row, int64_t tile);
-  void describeBits(const Place &place, Array &array);
-  void writeBits(const Place &place, Array &array) override;
+  VectorAccess wordOfTile(const Address &row, int64_t tile);
+  void describeBits(const Address &place, Array &array);
+  void writeBits(const Address &place, Array &array) override;
 
   // Narrowing.cpp
 
-  Held scaled(const Held &array, const Held &unit);
+  LazyValue scaled(const LazyValue &array, const LazyValue &unit);
   bool isInFragments(const Array &array) const;
   /// 0 for an item whose array rounds to zeros, and else 1.
-  Held liveness(Array &array);
+  LazyValue liveness(Array &array);
   void emitNarrow(tile::NarrowOp op);
   void emitShrink(tile::ShrinkOp op);
-  Held fromHalves(int64_t size, ArrayRef<Fragment> halves);
+  LazyValue fromHalves(int64_t size, ArrayRef<Fragment> halves);
   void narrowInLanes(tile::NarrowOp op, Array &given);
   /// A pair of `f16` for each tile and row, and a unit for each row.
   struct Narrowed {
@@ -181,11 +175,11 @@ private:
   Narrowed narrowFloats(Array &array, int64_t first, int64_t end);
   Narrowed narrowFloats(Array &array);
   Narrowed narrowHalves(Array &array, bool isRectified);
-  Held rowwise(ArrayRef<Value> rows);
+  LazyValue rowwise(ArrayRef<Value> rows);
 
   // Prefetch.cpp
 
-  void prefetch(const Place &place, int64_t size);
+  void prefetch(const Address &place, int64_t size);
   /// Before a block brings in its weights.
   void warmScalars();
   /// Before a pass.
@@ -193,7 +187,7 @@ private:
 
   // Products.cpp
 
-  Held product(Operation *op, Value matrix, Held input) override;
+  LazyValue product(Operation *op, Value matrix, LazyValue input) override;
   /// The sums of `tiles` tiles of outputs, by `mma.sync` or by `wgmma`.
   SmallVector<Fragment> multiplyByWarp(ArrayRef<Fragment> halves, Value weights,
                                        int64_t tiles);
@@ -205,19 +199,19 @@ private:
   /// Into how many slices of rows this launch divides its weight gradients.
   int64_t countSlices();
   /// This block's slice of a vector of rows.
-  Held sliceOf(const Held &rows);
+  LazyValue sliceOf(const LazyValue &rows);
   /// Brings sums over the block together, so that they share their work.
   void gatherSums();
   struct Tiles;
   void outerAdd(phase::OuterAddOp op) override;
-  void addVector(phase::ScatterOp op, const Place &place);
+  void addVector(phase::ScatterOp op, const Address &place);
   /// Adds `left * right` over the block's items to this block's slice of the
   /// matrix that lies `offset` elements into `target`.
-  void sumOverBlock(Value target, int64_t offset, const Stash &left,
-                    const Stash &right, int64_t height, int64_t breadth,
+  void sumOverBlock(Value target, int64_t offset, const OperandTile &left,
+                    const OperandTile &right, int64_t height, int64_t breadth,
                     std::optional<Shares> shares);
-  void accumulate(const Stash &rows, const Stash &columns, const Tiles &tiles,
-                  Value firstItem, int64_t items);
+  void accumulate(const OperandTile &rows, const OperandTile &columns,
+                  const Tiles &tiles, Value firstItem, int64_t items);
   void flush(Value target, int64_t rows, int64_t columns, const Tiles &tiles);
 
   // Shares.cpp
@@ -233,20 +227,22 @@ private:
   std::pair<Value, Value> sharesOf(const Shares &shares, Value first,
                                    int64_t item);
 
-  // Stashes.cpp
+  // OperandTiles.cpp
 
-  void planRing();
+  void planPipeline();
   void request(int64_t ahead, Value first, Value slot);
   /// Before the block's first items, which begin at `first`.
-  void fillRing(Value first);
+  void fillPipeline(Value first);
   /// The eight `f16` of an item in one of a block's two tiles.
-  Value rowInStash(const Stash &stash, Value block, Value tile, Value item);
-  int64_t store(Array &array, const Stash &stash);
+  Value rowInOperand(const OperandTile &operand, Value block, Value tile,
+                     Value item);
+  int64_t store(Array &array, const OperandTile &operand);
   void clearIdleRows(int64_t start, int64_t end);
   std::optional<int64_t> placeBesideLast(Operation *op);
   /// Puts the operands of `op` where the whole block can read them.
-  std::pair<Stash, Stash> stash(Operation *op, Array &rows, Array *columns,
-                                llvm::MutableArrayRef<Shares> shares);
+  std::pair<OperandTile, OperandTile>
+  shareOperands(Operation *op, Array &rows, Array *columns,
+                llvm::MutableArrayRef<Shares> shares);
 
   mlir::LLVM::LLVMFuncOp function;
   TargetInfo machine;
@@ -255,16 +251,16 @@ private:
   /// A lane holds this many rows of a fragment.
   int64_t numRows;
   /// Shared memory holds each warp's staging area, the weights, and the
-  /// stashes.
-  int64_t stagingBytes, stashStart = 0, sharedBytes = 0;
+  /// operand tiles.
+  int64_t stagingBytes, operandsStart = 0, sharedBytes = 0;
   std::optional<Weights> weights;
   /// For a block-tiled kernel.
   std::optional<ChunkEmitter> chunks;
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;
-  Ring ring;
+  PipelineBuffer pipeline;
   /// The last sum, and where the operands that it stored begin and end.
-  std::tuple<Operation *, int64_t, int64_t> lastStash{};
+  std::tuple<Operation *, int64_t, int64_t> lastOperands{};
   /// What each place for shares holds, and the sum that put them there.
   std::array<std::pair<Operation *, Shares>, 2> lastShares{};
   /// The traversal that a loop is, or that a read or an add is shared by.

@@ -20,7 +20,7 @@ bool conversion::worksAlone(Operation *op) {
 }
 
 bool conversion::spreadsOverLanes(phase::MapOp map) {
-  std::optional<int64_t> count = Code::asInteger(map.getCount());
+  std::optional<int64_t> count = IrBuilder::asInteger(map.getCount());
   if (!count || *count % 2 || *count == 0 || *count > 64 || map.getNumStacked())
     return false;
   bool accesses = false, innermost = true;
@@ -55,30 +55,30 @@ phase::MapOp conversion::divisibleLoop(tile::KernelOp kernel) {
       kernel.walk([](tile::MmaOp) { return WalkResult::interrupt(); })
           .wasInterrupted();
   return map && !multiplies && !map.getNumResults() && worksAlone(map) &&
-                 Code::asInteger(map.getCount()).value_or(0) <= 64 &&
-                 Code::isConstant(map.getCount())
+                 IrBuilder::asInteger(map.getCount()).value_or(0) <= 64 &&
+                 IrBuilder::isConstant(map.getCount())
              ? map
              : nullptr;
 }
 
 void GpuEmitter::emitPass(phase::MapOp map) {
-  int64_t count = *Code::asInteger(map.getCount()),
+  int64_t count = *IrBuilder::asInteger(map.getCount()),
           passes = schedule.getPasses();
   Value first = code.div(code.mul(pass, count), passes);
   Value end = code.div(code.mul(code.add(pass, 1), count), passes);
   auto emit = [&](Value index) {
     emitBlock(*map.getBody(), {Array::of(index)});
   };
-  if (!Code::isConstant(pass))
+  if (!IrBuilder::isConstant(pass))
     return within(map, Lockstep::Warp,
                   [&] { code.forRange(first, end, code.i32(1), emit); });
-  for (int64_t index = *Code::asInteger(first); index < Code::asInteger(end);
-       ++index)
+  for (int64_t index = *IrBuilder::asInteger(first);
+       index < IrBuilder::asInteger(end); ++index)
     emit(code.i32(index));
 }
 
 // Two unrolled loops over the cells around one point compute the same
-// addresses. LLVM and the assembler would keep them all from one to the other,
+// addresses. LLVM and ptxas would keep them all from one to the other,
 // in local memory. So the second adds a zero that neither knows of to the
 // point.
 void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
@@ -147,7 +147,7 @@ void GpuEmitter::emitOp(Operation *op) {
   emitFilter(*Filter::match(op));
 }
 
-Held GpuEmitter::sumOverLanes(const Held &array) {
+LazyValue GpuEmitter::sumOverLanes(const LazyValue &array) {
   return piecemeal(array->size, [this, array](Array &, int64_t at) {
     Value total = array->at(at);
     // Not fused, so that all lanes get the same bits.
@@ -162,7 +162,7 @@ Held GpuEmitter::sumOverLanes(const Held &array) {
 
 /// Adds up each lane's part of a map's sums, unless the map around it does
 /// nothing with them but add them up too.
-void GpuEmitter::finishSums(phase::MapOp map, ArrayRef<Held> sums) {
+void GpuEmitter::finishSums(phase::MapOp map, ArrayRef<LazyValue> sums) {
   auto outer = dyn_cast<phase::MapOp>(map->getParentOp());
   bool passedOn =
       outer && !outer.getNumStacked() && unrolledCount(outer) &&
@@ -176,7 +176,7 @@ void GpuEmitter::finishSums(phase::MapOp map, ArrayRef<Held> sums) {
 
 void GpuEmitter::emitShared(phase::MapOp map) {
   Value side = code.rem(warp.lane, lanesPerItem);
-  SmallVector<Held> sums;
+  SmallVector<LazyValue> sums;
   if (std::optional<int64_t> count = unrolledCount(map)) {
     for (int64_t first = 0; first < *count; first += lanesPerItem) {
       Value index = code.binary<arith::OrIOp>(side, code.i32(first));
@@ -189,7 +189,7 @@ void GpuEmitter::emitShared(phase::MapOp map) {
     Value length = scalar(map.getCount());
     within(map, Lockstep::None, [&] {
       code.forRange(side, length, code.i32(lanesPerItem), [&](Value index) {
-        SmallVector<Held> next = views(totals);
+        SmallVector<LazyValue> next = views(totals);
         addInto(next, emitBlock(*map.getBody(), {Array::of(index)}));
         for (auto [total, sum] : llvm::zip_equal(totals, next))
           assign(total, code.i32(0), sum->elements());

@@ -59,7 +59,8 @@ struct Tracer {
   bool admit(Value handle, ValueRange indices) {
     bool isList = phase::tensorOf(handle)->hasAttr(phase::holdsLists);
     if (indices.empty() ||
-        !(isList || llvm::all_of(indices.drop_front(), Code::isConstant)) ||
+        !(isList ||
+          llvm::all_of(indices.drop_front(), IrBuilder::isConstant)) ||
         !llvm::all_of(indices, [&](Value index) { return trace(index); }) ||
         !(followsList || isList))
       return false;
@@ -80,7 +81,7 @@ struct Tracer {
 std::optional<ListTraversal> ListTraversal::match(Operation *loop,
                                                   int64_t room) {
   if (!isa<phase::MapOp, phase::ScanOp>(loop) ||
-      (Code::isConstant(loop->getOperand(0)) &&
+      (IrBuilder::isConstant(loop->getOperand(0)) &&
        loop->getRegion(0).getOps<phase::GuardOp>().empty()))
     return std::nullopt;
   DenseSet<phase::TensorOp> written;
@@ -208,8 +209,8 @@ void GpuEmitter::beginIteration(Operation *loop, Value done, Value index) {
   });
 }
 
-Held GpuEmitter::readStaged(const ListTraversal &traversal,
-                            phase::GatherOp read) {
+LazyValue GpuEmitter::readStaged(const ListTraversal &traversal,
+                                 phase::GatherOp read) {
   int64_t run = wordsInRun(read);
   Type type = VectorType::get(run, registerType(read.getType()));
   SmallVector<Value> words;
@@ -225,7 +226,7 @@ Held GpuEmitter::readStaged(const ListTraversal &traversal,
 /// Sums at most `lanes` terms over the warp, each into a lane of its own. At
 /// each step a lane keeps half of its terms and passes on the others, so there
 /// is about one shuffle a term, and not five.
-static Term sumIntoLanes(Code &code, Warp &warp, int64_t lanes,
+static Term sumIntoLanes(IrBuilder &code, Warp &warp, int64_t lanes,
                          SmallVector<Term> terms) {
   for (int64_t reach = lanes / 2; reach; reach /= 2) {
     Value lower = code.equal(
@@ -248,7 +249,7 @@ static Term sumIntoLanes(Code &code, Warp &warp, int64_t lanes,
 
 void GpuEmitter::addAcrossWarp(const ListTraversal &traversal,
                                phase::ScatterOp add) {
-  Place place = placeOf(add.getSink(), add.getIndices());
+  Address place = placeOf(add.getSink(), add.getIndices());
   SmallVector<Value> values = held(add.getValue())->elements();
   SmallVector<Term> terms;
   Value allZero = code.boolean(true);

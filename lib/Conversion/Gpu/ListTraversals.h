@@ -4,7 +4,7 @@
 #ifndef PHASEC_CONVERSION_GPU_LISTTRAVERSALS_H
 #define PHASEC_CONVERSION_GPU_LISTTRAVERSALS_H
 
-#include "../Code.h"
+#include "../IrBuilder.h"
 
 #include "phasec/Dialect/Phase/Ops.h"
 

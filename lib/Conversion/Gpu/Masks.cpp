@@ -1,5 +1,5 @@
 // Conditions on pairs of `f16`, as masks of sixteen bits each. They make a
-// rectifier and its backward pass cheap, and are stored a bit a column.
+// ReLU and its backward pass cheap, and are stored a bit a column.
 
 #include "GpuEmitter.h"
 
@@ -14,8 +14,8 @@ static constexpr int64_t tilesPerWord = 16;
 
 /// `max(x, 0)` is part of rounding to `f16`. Its backward pass asks only for
 /// the sign of the result, and the rounded copy has that in half the registers.
-void GpuEmitter::describeRectifier(Operation *op, ArrayRef<Held> operands,
-                                   Array &result) {
+void GpuEmitter::describeRelu(Operation *op, ArrayRef<LazyValue> operands,
+                              Array &result) {
   if (!matchPattern(op->getOperands().back(), m_AnyZeroFloat()))
     return;
   auto compare = dyn_cast<arith::CmpFOp>(op);
@@ -52,18 +52,18 @@ void GpuEmitter::describeRectifier(Operation *op, ArrayRef<Held> operands,
     };
 }
 
-Run GpuEmitter::wordOfTile(const Place &row, int64_t tile) {
+VectorAccess GpuEmitter::wordOfTile(const Address &row, int64_t tile) {
   return wordOfBits(row,
                     code.add(code.rem(warp.lane, 4), tile / tilesPerWord * 4));
 }
 
-void GpuEmitter::describeBits(const Place &place, Array &array) {
-  if (Code::asInteger(place.first) != 0)
+void GpuEmitter::describeBits(const Address &place, Array &array) {
+  if (IrBuilder::asInteger(place.first) != 0)
     return;
   // LLVM merges the loads of the tiles that share a word.
   auto wordsOf = [=, this](int64_t tile) {
     Fragment words;
-    for (const Place &row : placesOfRows(place))
+    for (const Address &row : placesOfRows(place))
       words.push_back(
           loadIf(wordOfTile(row, tile), ofRow(mask, words.size()))[0]);
     return words;
@@ -84,10 +84,10 @@ void GpuEmitter::describeBits(const Place &place, Array &array) {
   };
 }
 
-void GpuEmitter::writeBits(const Place &place, Array &array) {
+void GpuEmitter::writeBits(const Address &place, Array &array) {
   if (array.origin != Array::Origin::Product || !converged || spread)
     return Emitter::writeBits(place, array);
-  Place running = place;
+  Address running = place;
   running.valid = code.both(mask, place.valid);
   int64_t tiles = llvm::divideCeil(array.size, 8);
   for (int64_t first = 0; first < tiles; first += tilesPerWord) {

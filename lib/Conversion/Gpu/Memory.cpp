@@ -1,7 +1,7 @@
 // Global loads and writes from lanes. Tables cost by the request rather than by
 // the byte, so writes that would meet in memory are added up before they go.
 
-#include "Bands.h"
+#include "FixedPointSums.h"
 #include "GpuEmitter.h"
 
 using namespace mlir;
@@ -9,22 +9,24 @@ using namespace phasec;
 using namespace phasec::conversion;
 using phase::Combine;
 
-Value GpuEmitter::addressOf(const Run &run, Value start) {
+Value GpuEmitter::addressOf(const VectorAccess &run, Value start) {
   Type storage = run.place.storage;
   return code.advance(code.advance(run.place.base, storage, start), storage,
                       run.column);
 }
 
 // A lane that has nothing to read reads the tensor's first row instead. With no
-// branch around them, the assembler can issue many loads before the first use.
-SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
-  const Place &place = run.place;
+// branch around them, ptxas can issue many loads before the first use.
+SmallVector<Value> GpuEmitter::loadIf(const VectorAccess &run, Value active) {
+  const Address &place = run.place;
   Type type = run.length == 1 ? place.storage
                               : VectorType::get(run.length, place.storage);
-  Value wanted = Code::isConstant(place.start) ? place.valid
-                                               : code.both(active, place.valid);
+  Value wanted = IrBuilder::isConstant(place.start)
+                     ? place.valid
+                     : code.both(active, place.valid);
   Value pointer = addressOf(run, code.orZero(wanted, place.start)), loaded;
-  if (std::optional<Bands> bands = Bands::at(code, kernel, pointer)) {
+  if (std::optional<FixedPointSums> bands =
+          FixedPointSums::at(code, kernel, pointer)) {
     loaded = bands->load(run.length);
   } else {
     auto load = code.create<LLVM::LoadOp>(type, pointer);
@@ -36,12 +38,12 @@ SmallVector<Value> GpuEmitter::loadIf(const Run &run, Value active) {
   for (int64_t at = 0; at < run.length; ++at)
     values.push_back(run.length == 1 ? value : code.unpack(value, at));
   if (llvm::all_of(ArrayRef{place.start, run.column, place.valid},
-                   Code::isConstant))
+                   IrBuilder::isConstant))
     common.insert_range(values);
   return values;
 }
 
-SmallVector<Value> GpuEmitter::load(const Run &run) {
+SmallVector<Value> GpuEmitter::load(const VectorAccess &run) {
   // Items past the count are too few to be worth a select on every table read.
   bool anyRow = isTopLevel() && run.place.start.getType().isInteger(32) &&
                 !run.place.panel;
@@ -50,7 +52,8 @@ SmallVector<Value> GpuEmitter::load(const Run &run) {
 
 void GpuEmitter::writeAt(Value pointer, ArrayRef<Value> values,
                          Combine combine) {
-  if (std::optional<Bands> bands = Bands::at(code, kernel, pointer))
+  if (std::optional<FixedPointSums> bands =
+          FixedPointSums::at(code, kernel, pointer))
     return combine == Combine::Set ? bands->store(values) : bands->add(values);
   if (combine == Combine::Set)
     return code.store(values.size() == 1 ? values[0] : code.pack(values),
@@ -62,7 +65,7 @@ void GpuEmitter::writeAt(Value pointer, ArrayRef<Value> values,
                       value, combine);
 }
 
-void GpuEmitter::writeIf(const Run &run, ArrayRef<Value> values,
+void GpuEmitter::writeIf(const VectorAccess &run, ArrayRef<Value> values,
                          Combine combine, Value active) {
   code.ifThen(active, [&] {
     writeAt(addressOf(run, run.place.start), values, combine);
@@ -112,8 +115,8 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
 
 /// An atomic add takes one word of a band. So as many lanes as a row has
 /// elements add each other's rows together, and a row is still one request.
-void GpuEmitter::addAcrossLanes(const Run &run, MutableArrayRef<Value> values,
-                                Value active) {
+void GpuEmitter::addAcrossLanes(const VectorAccess &run,
+                                MutableArrayRef<Value> values, Value active) {
   // Adjacent lanes keep their adjacent rows.
   constexpr int64_t apart = 2;
   int64_t length = values.size();
@@ -134,7 +137,7 @@ void GpuEmitter::addAcrossLanes(const Run &run, MutableArrayRef<Value> values,
   Value none = code.i32(-1), start = code.select(active, run.place.start, none);
   Value leader = code.sub(warp.lane, code.mul(own, apart));
   for (auto [row, value] : llvm::enumerate(values)) {
-    Run word{run.place, code.add(run.column, own)};
+    VectorAccess word{run.place, code.add(run.column, own)};
     word.place.start =
         warp.shuffle(ShuffleKind::Index, start, code.add(leader, apart * row));
     writeIf(word, value, Combine::Add,
@@ -144,7 +147,7 @@ void GpuEmitter::addAcrossLanes(const Run &run, MutableArrayRef<Value> values,
 
 /// For an address that all items share: each thread keeps a running total, and
 /// each warp writes once, at the end.
-void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
+void GpuEmitter::keepTotal(const VectorAccess &run, ArrayRef<Value> values,
                            Combine combine, Value active) {
   Type type = run.place.storage;
   auto merge = [=, this](Value a, Value b) {
@@ -161,9 +164,9 @@ void GpuEmitter::keepTotal(const Run &run, ArrayRef<Value> values,
     code.store(code.select(active, merge(old, value), old), total);
     totals.push_back(total);
   }
-  Run fixed = run;
-  fixed.place.start = code.i32(*Code::asInteger(run.place.start));
-  fixed.column = code.i32(*Code::asInteger(run.column));
+  VectorAccess fixed = run;
+  fixed.place.start = code.i32(*IrBuilder::asInteger(run.place.start));
+  fixed.column = code.i32(*IrBuilder::asInteger(run.column));
   auto finish = [=, this] {
     SmallVector<Value> sums;
     for (Value total : totals)
@@ -196,13 +199,13 @@ Value GpuEmitter::isWriter() {
                 : code.equal(code.rem(warp.lane, lanesPerItem), code.i32(0));
 }
 
-void GpuEmitter::write(const Run &run, ArrayRef<Value> values,
+void GpuEmitter::write(const VectorAccess &run, ArrayRef<Value> values,
                        Combine combine) {
-  const Place &place = run.place;
+  const Address &place = run.place;
   Value active = code.both(code.both(mask, place.valid), isWriter());
   SmallVector<Value> merged(values);
-  if (combine != Combine::Set && Code::isConstant(run.column)) {
-    if (Code::isConstant(place.start) && Code::isTrue(place.valid) &&
+  if (combine != Combine::Set && IrBuilder::isConstant(run.column)) {
+    if (IrBuilder::isConstant(place.start) && IrBuilder::isTrue(place.valid) &&
         epilogue.size() < 32)
       return keepTotal(run, values, combine, active);
     if (combine == Combine::Add && schedule.getMerge() && converged &&
@@ -211,18 +214,18 @@ void GpuEmitter::write(const Run &run, ArrayRef<Value> values,
   }
   if (combine == Combine::Add && run.length > 1 && converged &&
       place.start.getType().isInteger(32) &&
-      Bands::count(kernel, place.base) == 1)
+      FixedPointSums::count(kernel, place.base) == 1)
     return addAcrossLanes(run, merged, active);
   // In the branch, a long sum would have all of its terms in registers at once.
-  if (!Code::isTrue(active))
+  if (!IrBuilder::isTrue(active))
     for (Value value : merged)
-      if (!Code::isConstant(value))
+      if (!IrBuilder::isConstant(value))
         warp.keep(value);
   writeIf(run, merged, combine, active);
 }
 
 Value GpuEmitter::claim(phase::ClaimOp op) {
-  Place place = placeOf(op.getSink(), op.getIndex());
+  Address place = placeOf(op.getSink(), op.getIndex());
   Value side = code.rem(warp.lane, lanesPerItem);
   Value slot = code.variable(code.i32(0));
   code.ifThen(code.both(code.both(mask, place.valid), isWriter()), [&] {
@@ -233,7 +236,8 @@ Value GpuEmitter::claim(phase::ClaimOp op) {
                       code.sub(warp.lane, side));
 }
 
-void GpuEmitter::scatter(phase::ScatterOp op, const Place &place, Held value) {
+void GpuEmitter::scatter(phase::ScatterOp op, const Address &place,
+                         LazyValue value) {
   if (foldedBiases.contains(op))
     return;
   if (hasProducts && sumsOverBlock(op))

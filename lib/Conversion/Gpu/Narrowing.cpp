@@ -18,15 +18,15 @@ static constexpr int64_t longestInLanes = 16;
 /// From this size on, it pays to branch round a multiplication by 1.
 static constexpr int64_t shortestSkipped = 128;
 
-static Value powerOfTwo(Code &code, Value exponent) {
+static Value powerOfTwo(IrBuilder &code, Value exponent) {
   return code.convert<arith::BitcastOp>(
       code.mul(code.add(exponent, 127), 1 << 23), code.builder.getF32Type());
 }
 
 /// What a row is multiplied by, and its unit then, from the bits of its largest
 /// element. Those have `digits` below the exponent.
-static std::pair<Value, Value> scaleFor(Code &code, Value peak, int64_t digits,
-                                        int64_t bias) {
+static std::pair<Value, Value> scaleFor(IrBuilder &code, Value peak,
+                                        int64_t digits, int64_t bias) {
   // The factor must itself be a normal number of that format.
   Value exponent = code.binary<arith::MaxUIOp>(code.div(peak, 1 << digits),
                                                code.i32(tile::tightTop));
@@ -37,18 +37,18 @@ static std::pair<Value, Value> scaleFor(Code &code, Value peak, int64_t digits,
           code.orZero(code.less(code.i32(0), peak), powerOfTwo(code, excess))};
 }
 
-static Value largerSize(Code &code, Value largest, Value element) {
+static Value largerSize(IrBuilder &code, Value largest, Value element) {
   Value size = code.create<LLVM::FAbsOp>(element);
   return largest ? code.create<LLVM::MaxNumOp>(largest, size) : size;
 }
 
-Held GpuEmitter::scaled(const Held &array, const Held &unit) {
+LazyValue GpuEmitter::scaled(const LazyValue &array, const LazyValue &unit) {
   auto result = std::make_shared<Array>(array->size, nullptr);
   result->origin = array->origin;
   // An array in memory may be copied into a region, and then shares nothing
   // with what is outside. So it reads afresh.
-  std::function<Held()> source = [=] { return array; },
-                        factor = [=] { return unit; };
+  std::function<LazyValue()> source = [=] { return array; },
+                             factor = [=] { return unit; };
   if (array->window) {
     Value own = unit->at(0);
     auto window = array->window;
@@ -63,7 +63,7 @@ Held GpuEmitter::scaled(const Held &array, const Held &unit) {
   }
   result->compute = [=, this, isFresh = bool(array->window)](Array &self,
                                                              int64_t at) {
-    Held from = source();
+    LazyValue from = source();
     Value own = factor()->at(0);
     int64_t first = isFresh ? at - at % 8 : at;
     int64_t end = isFresh ? std::min(first + 8, self.size) : at + 1;
@@ -82,7 +82,7 @@ Held GpuEmitter::scaled(const Held &array, const Held &unit) {
   return result;
 }
 
-Held GpuEmitter::rowwise(ArrayRef<Value> values) {
+LazyValue GpuEmitter::rowwise(ArrayRef<Value> values) {
   Fragment rows(values);
   auto result = std::make_shared<Array>(1, [=, this](Array &, int64_t) {
     // The four lanes that hold the same rows each offer another.
@@ -110,8 +110,8 @@ Value GpuEmitter::largestInRows(Value pair) {
   return pair;
 }
 
-static Value sideOf(Code &code, Value word, int64_t side) {
-  // A rectifier may leave the sign of a zero.
+static Value sideOf(IrBuilder &code, Value word, int64_t side) {
+  // A ReLU may leave the sign of a zero.
   return code.rem(code.div(word, side ? 1 << 16 : 1), 1 << 15);
 }
 
@@ -209,7 +209,7 @@ GpuEmitter::Narrowed GpuEmitter::narrowHalves(Array &array, bool isRectified) {
   return result;
 }
 
-Held GpuEmitter::fromHalves(int64_t size, ArrayRef<Fragment> halves) {
+LazyValue GpuEmitter::fromHalves(int64_t size, ArrayRef<Fragment> halves) {
   auto result = std::make_shared<Array>(size, [this](Array &self, int64_t at) {
     toLanes(self, at / 8);
     return self.known[at];
@@ -248,7 +248,7 @@ void GpuEmitter::narrowInLanes(tile::NarrowOp op, Array &given) {
   bind(op.getUnit(), Array::of(code.mul(unit, given.at(0))));
 }
 
-Held GpuEmitter::liveness(Array &array) {
+LazyValue GpuEmitter::liveness(Array &array) {
   auto unitOf = [&](Value isLive) { return code.orZero(isLive, code.f32(1)); };
   if (!isInFragments(array)) {
     Value isLive = code.boolean(false);
@@ -277,15 +277,16 @@ Held GpuEmitter::liveness(Array &array) {
 }
 
 void GpuEmitter::emitNarrow(tile::NarrowOp op) {
-  Held input = held(op.getInput());
-  Held given = op.getGiven() ? held(op.getGiven()) : Array::of(code.f32(1));
+  LazyValue input = held(op.getInput());
+  LazyValue given =
+      op.getGiven() ? held(op.getGiven()) : Array::of(code.f32(1));
   // What fits and needs no room is only tested for zeros.
   if (op.getFits() && op.getTop() == tile::highestTop) {
     bind(op.getResult(), input);
     if (!isInFragments(*input))
       return bind(op.getUnit(), liveness(*input));
     // It waits, so that a wide layer can be stored as its tiles are made.
-    auto made = std::make_shared<Held>();
+    auto made = std::make_shared<LazyValue>();
     auto unit = [=, this] { return *made ? *made : *made = liveness(*input); };
     auto lazy = std::make_shared<Array>(
         1, [=](Array &, int64_t) { return unit()->at(0); });
@@ -311,7 +312,7 @@ void GpuEmitter::emitNarrow(tile::NarrowOp op) {
 }
 
 void GpuEmitter::emitShrink(tile::ShrinkOp op) {
-  Held input = held(op.getInput()), ratio = held(op.getRatio());
+  LazyValue input = held(op.getInput()), ratio = held(op.getRatio());
   if (!isInFragments(*input))
     return bind(op, scaled(input, ratio));
   Fragment ratios = fragmentOf(*ratio, 0);

@@ -5,7 +5,7 @@
 // items. While registers last, that part stays in them until the block has run
 // its last item; a larger matrix is added to global memory each time.
 
-#include "Bands.h"
+#include "FixedPointSums.h"
 #include "GpuEmitter.h"
 
 #include <numeric>
@@ -23,34 +23,7 @@ struct GpuEmitter::Tiles {
   std::optional<Shares> shares;
 };
 
-bool conversion::usesTensorCores(Operation *op) {
-  return op
-      ->walk([](Operation *inner) {
-        return isa<tile::MmaOp, tile::MatmulOp, phase::OuterAddOp>(inner)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
-bool conversion::sumsOverBlock(Operation *op) {
-  auto write = dyn_cast<phase::ScatterOp>(op);
-  if (!write)
-    return isa<phase::OuterAddOp>(op);
-  // A block-tiled kernel sets shared memory aside only for weight gradients.
-  if (auto schedule = op->getParentOfType<tile::KernelOp>().getScheduleAttr();
-      schedule && schedule.getColumns() &&
-      llvm::none_of(write.getValue().getUsers(),
-                    llvm::IsaPred<phase::OuterAddOp>))
-    return false;
-  Type type = write.getValue().getType();
-  return write.getCombine() == phase::Combine::Add && phase::isFloat(type) &&
-         phase::sizeOf(type) > 8 && phase::sizeOf(type) <= 512 &&
-         llvm::all_of(write.getIndices(), Code::isConstant) &&
-         phase::tensorOf(write.getSink()).getRole() == phase::Role::Derived;
-}
-
-void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
+void GpuEmitter::accumulate(const OperandTile &rows, const OperandTile &columns,
                             const Tiles &tiles, Value firstItem,
                             int64_t items) {
   Type f32 = code.builder.getF32Type();
@@ -59,10 +32,10 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
   Value within = code.rem(warp.lane, 8);
   Value odd = code.rem(code.div(warp.lane, 8), 2),
         high = code.div(warp.lane, 16);
-  auto loadBlocks = [&](const Stash &stash, Value first, int64_t count,
+  auto loadBlocks = [&](const OperandTile &operand, Value first, int64_t count,
                         int64_t item, Value itemHalf, Value columnHalf) {
     SmallVector<SmallVector<Value, 4>> blocks;
-    if (!stash.blocks) {
+    if (!operand.blocks) {
       Value one = toStorage(code.f32(1), warp.half);
       blocks.emplace_back(4, code.pack({one, one}));
       return blocks;
@@ -71,9 +44,9 @@ void GpuEmitter::accumulate(const Stash &rows, const Stash &columns,
     for (int64_t each = 0; each < count; ++each) {
       // A block past the edge is computed from the last one, and never written.
       Value block = code.binary<arith::MinUIOp>(code.add(first, each),
-                                                code.i32(stash.blocks - 1));
+                                                code.i32(operand.blocks - 1));
       blocks.push_back(warp.loadBlocks(
-          code.advance(rowInStash(stash, block, columnHalf, row),
+          code.advance(rowInOperand(operand, block, columnHalf, row),
                        code.builder.getI8Type(), code.i32(16 * item)),
           /*transposed=*/true));
     }
@@ -134,7 +107,8 @@ void GpuEmitter::flush(Value target, int64_t rows, int64_t columns,
                 unit));
           Value pointer = code.advance(
               target, f32, code.add(code.mul(row, columns), column));
-          if (std::optional<Bands> bands = Bands::at(code, kernel, pointer))
+          if (std::optional<FixedPointSums> bands =
+                  FixedPointSums::at(code, kernel, pointer))
             return bands->add(values);
           warp.reduce(pointer, values);
         });
@@ -190,7 +164,7 @@ int64_t GpuEmitter::countSlices() {
   return count;
 }
 
-Held GpuEmitter::sliceOf(const Held &rows) {
+LazyValue GpuEmitter::sliceOf(const LazyValue &rows) {
   int64_t size = rows->size / slices;
   return slices == 1 ? rows
                      : rows->window(code.mul(slice, size), size, size,
@@ -219,9 +193,10 @@ void GpuEmitter::gatherSums() {
   });
 }
 
-void GpuEmitter::sumOverBlock(Value target, int64_t offset, const Stash &left,
-                              const Stash &right, int64_t height,
-                              int64_t breadth, std::optional<Shares> shares) {
+void GpuEmitter::sumOverBlock(Value target, int64_t offset,
+                              const OperandTile &left, const OperandTile &right,
+                              int64_t height, int64_t breadth,
+                              std::optional<Shares> shares) {
   Type f32 = code.builder.getF32Type();
   int64_t warps = schedule.getWarps(), items = width * warps;
   int64_t rightBlocks = std::max<int64_t>(right.blocks, 1);
@@ -298,8 +273,8 @@ void GpuEmitter::outerAdd(phase::OuterAddOp op) {
     return shares.empty() ? std::nullopt : std::optional(shares[place]);
   };
 
-  Held rows = sliceOf(held(sum.rows)), columns = held(sum.columns);
-  auto [left, right] = stash(op, *rows, columns.get(), shares);
+  LazyValue rows = sliceOf(held(sum.rows)), columns = held(sum.columns);
+  auto [left, right] = shareOperands(op, *rows, columns.get(), shares);
   sumOverBlock(pointerOf(op.getSink()), 0, left, right, rows->size,
                columns->size, sharesAt(0));
   for (phase::ScatterOp bias : biases)
@@ -307,16 +282,16 @@ void GpuEmitter::outerAdd(phase::OuterAddOp op) {
                  sharesAt(1));
 }
 
-void GpuEmitter::addVector(phase::ScatterOp op, const Place &place) {
+void GpuEmitter::addVector(phase::ScatterOp op, const Address &place) {
   BlockSum sum = BlockSum::of(op);
   SmallVector<Shares> shares;
   if (sum.rowUnit)
     shares.push_back(weigh(op, sum.rowUnit, 0));
-  Held rows = sliceOf(held(sum.rows));
-  Stash left = stash(op, *rows, nullptr, shares).first;
+  LazyValue rows = sliceOf(held(sum.rows));
+  OperandTile left = shareOperands(op, *rows, nullptr, shares).first;
   // Its place is a constant, which may be outside the tensor.
-  if (Code::isTrue(place.valid))
-    sumOverBlock(place.base, *Code::asInteger(place.start), left, {},
+  if (IrBuilder::isTrue(place.valid))
+    sumOverBlock(place.base, *IrBuilder::asInteger(place.start), left, {},
                  rows->size, 1,
                  shares.empty() ? std::nullopt : std::optional(shares[0]));
 }

@@ -17,25 +17,25 @@ static constexpr size_t mostHeldScalars = 8;
 static int64_t constantTermOf(Value sum) {
   if (auto add = sum.getDefiningOp<arith::AddIOp>())
     return constantTermOf(add.getLhs()) + constantTermOf(add.getRhs());
-  return Code::asInteger(sum).value_or(0);
+  return IrBuilder::asInteger(sum).value_or(0);
 }
 
 // Few warps fit beside a large product, too few to hide the latency of memory,
 // and an update in place waits for one read before it makes the others. So each
 // lane asks early for a share of what its next item will read.
-void GpuEmitter::prefetch(const Place &place, int64_t size) {
+void GpuEmitter::prefetch(const Address &place, int64_t size) {
   // The items of a kernel that streams its weights read so much that the next
   // ones' rows would not stay in the cache.
   bool pays = weights ? !weights->streams() : !place.readOnly;
   if (!pays || !item || place.bits || !isTopLevel() ||
-      Code::isConstant(place.start) || !followsFromItem(place.start) ||
+      IrBuilder::isConstant(place.start) || !followsFromItem(place.start) ||
       !followsFromItem(place.valid))
     return;
   int64_t line = 8 * prefetchBytes / place.storage.getIntOrFloatBitWidth();
   // A request costs as much as a read that misses, so a row that is read an
   // element at a time asks once for each line.
   std::optional<int64_t> offset = place.panel
-                                      ? Code::asInteger(place.first)
+                                      ? IrBuilder::asInteger(place.first)
                                       : constantTermOf(place.start) / line;
   if (offset && !prefetched.insert({place.base, *offset, size}).second)
     return;
@@ -60,7 +60,7 @@ void GpuEmitter::warmScalars() {
       handles[pointerOf(table)] = table;
   });
   for (auto [pointer, handle] : handles)
-    if (Place place = placeAt(handle, {});
+    if (Address place = placeAt(handle, {});
         handles.size() <= mostHeldScalars && place.readOnly)
       warp.keep(loadIf(runAt(place, code.i32(0), 1), code.boolean(true))[0]);
     else
@@ -72,7 +72,7 @@ static double timesOf(Operation *op) {
   double times = 1;
   while ((op = op->getParentOp()))
     if (isa<phase::MapOp, phase::ScanOp>(op))
-      times *= Code::asInteger(op->getOperand(0)).value_or(1);
+      times *= IrBuilder::asInteger(op->getOperand(0)).value_or(1);
   return times;
 }
 

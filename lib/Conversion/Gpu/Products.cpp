@@ -71,7 +71,7 @@ SmallVector<Fragment> GpuEmitter::multiplyByGroup(ArrayRef<Fragment> halves,
   return sums;
 }
 
-Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
+LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
   auto mma = cast<tile::MmaOp>(op);
   int64_t outputs = phase::sizeOf(mma.getType());
   auto result =
@@ -96,7 +96,7 @@ Held GpuEmitter::product(Operation *op, Value matrix, Held input) {
   // repeated.
   if (residentLeft < schedule.getResident())
     group = std::min<int64_t>(group, llvm::bit_ceil<uint64_t>(2 * inputTiles));
-  // The assembler cannot spill the sums of one `wgmma`, and needs up to 40
+  // ptxas cannot spill the sums of one `wgmma`, and needs up to 40
   // registers beside them, or 56 if there are weight gradients too.
   int64_t registers =
       machine.shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) -

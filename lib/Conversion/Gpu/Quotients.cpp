@@ -11,18 +11,18 @@ using namespace phasec;
 using namespace phasec::conversion;
 
 /// `x - a * b`, rounded once.
-static Value residual(Code &code, Value x, Value a, Value b) {
+static Value residual(IrBuilder &code, Value x, Value a, Value b) {
   return code.fma(code.fold<arith::NegFOp>(a), b, x);
 }
 
 /// Zeros and infinities make a residual NaN, and need no correction.
-static Value unlessNan(Code &code, Value corrected, Value approximate) {
+static Value unlessNan(IrBuilder &code, Value corrected, Value approximate) {
   return code.select(
       code.compare(arith::CmpFPredicate::ORD, corrected, corrected), corrected,
       approximate);
 }
 
-Value conversion::roundedQuotient(Code &code, Value x, Value y) {
+Value conversion::roundedQuotient(IrBuilder &code, Value x, Value y) {
   Value rough, inverse;
   if (APFloat known(0.0f); matchPattern(y, m_ConstantFloat(&known))) {
     rough = inverse = code.f32(1 / known.convertToFloat());
@@ -37,7 +37,7 @@ Value conversion::roundedQuotient(Code &code, Value x, Value y) {
   return unlessNan(code, corrected, code.mul(x, rough));
 }
 
-Value conversion::roundedRoot(Code &code, Value x) {
+Value conversion::roundedRoot(IrBuilder &code, Value x) {
   Value inverse = approximate(code, simt::Function::Rsqrt, x);
   Value root = approximate(code, simt::Function::Sqrt, x);
   Value miss = residual(code, x, root, root);

@@ -122,7 +122,7 @@ void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
     exceeds = code.binary<arith::OrIOp>(
         exceeds, code.compare(arith::CmpFPredicate::OGT, shares.weight,
                               code.load(f32, shares.top)));
-  // The vote tells the assembler that the warp stays together.
+  // The vote tells ptxas that the warp stays together.
   Value grew = warp.any(warp.anyInBlock(exceeds));
   SmallVector<Value> shrinkages =
       code.unless(grew, SmallVector<Value>(fresh.size(), code.f32(1)), [&] {

@@ -8,9 +8,9 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-Warp::Warp(Code &code, const TargetInfo &machine, bool isBrain)
-    : half(isBrain ? Type(code.builder.getI16Type())
-                   : code.builder.getF16Type()),
+Warp::Warp(IrBuilder &code, const TargetInfo &machine, bool isBf16)
+    : half(isBf16 ? Type(code.builder.getI16Type())
+                  : code.builder.getF16Type()),
       code(code), machine(machine) {
   code.atEntry([&] {
     thread = code.create<simt::IndexOp>(simt::IndexKind::Thread);
@@ -25,7 +25,7 @@ Value Warp::sharedMemory() { return code.create<simt::SharedMemoryOp>(); }
 
 Value Warp::shuffle(ShuffleKind kind, Value value, Value source) {
   Type type = value.getType(), i32 = code.builder.getI32Type();
-  if (Code::isConstant(value))
+  if (IrBuilder::isConstant(value))
     return value;
   if (type.isInteger(1))
     return code.compare(
@@ -42,7 +42,7 @@ Value Warp::shuffle(ShuffleKind kind, Value value, Value source) {
 }
 
 Value Warp::combineLanes(simt::ReduceKind kind, Value value) {
-  if (kind != simt::ReduceKind::Add && Code::isConstant(value))
+  if (kind != simt::ReduceKind::Add && IrBuilder::isConstant(value))
     return value;
   return code.create<simt::ReduceOp>(kind, value);
 }
@@ -90,7 +90,7 @@ Value Warp::round(Value low, Value high, bool rectified) {
 
 /// Takes words or pairs, and gives what `a` is.
 template <typename Op>
-static Value combinePairs(Code &code, Value a, Value b) {
+static Value combinePairs(IrBuilder &code, Value a, Value b) {
   Type i32 = code.builder.getI32Type();
   Value first = code.fold<LLVM::BitcastOp>(i32, a);
   Value result = code.create<Op>(first, code.fold<LLVM::BitcastOp>(i32, b));
@@ -168,14 +168,15 @@ void Warp::reduce(Value pointer, ArrayRef<Value> values) {
   code.create<simt::AtomicAddOp>(pointer, values);
 }
 
-Value conversion::approximate(Code &code, simt::Function function, Value x) {
+Value conversion::approximate(IrBuilder &code, simt::Function function,
+                              Value x) {
   return code.create<simt::ApproximateOp>(function, x);
 }
 
-Value conversion::approximateQuotient(Code &code, Value x, Value y) {
+Value conversion::approximateQuotient(IrBuilder &code, Value x, Value y) {
   return code.create<simt::DivideOp>(x, y);
 }
 
-Value conversion::toInteger(Code &code, Value x, bool isUnsigned) {
+Value conversion::toInteger(IrBuilder &code, Value x, bool isUnsigned) {
   return code.create<simt::ToIntegerOp>(x, isUnsigned);
 }

@@ -3,15 +3,15 @@
 #ifndef PHASEC_CONVERSION_GPU_WARP_H
 #define PHASEC_CONVERSION_GPU_WARP_H
 
-#include "../Code.h"
+#include "../IrBuilder.h"
 
 #include "phasec/Dialect/Simt/Kinds.h"
 #include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::conversion {
 
-/// Of every machine that has matrix ops, whose layouts depend on it. Code that
-/// may run without them asks the machine for its `subgroupWidth`.
+/// Of every machine that has matrix ops, whose layouts depend on it. IrBuilder
+/// that may run without them asks the machine for its `subgroupWidth`.
 inline constexpr int64_t warpSize = 32;
 using simt::globalSpace;
 using simt::sharedSpace;
@@ -33,8 +33,8 @@ struct GroupOperand {
 /// Instructions that involve the warp or the block need all of its lanes.
 class Warp {
 public:
-  /// With `isBrain`, what is said below of `f16` holds for `bf16`.
-  Warp(Code &code, const TargetInfo &machine, bool isBrain);
+  /// With `isBf16`, what is said below of `f16` holds for `bf16`.
+  Warp(IrBuilder &code, const TargetInfo &machine, bool isBf16);
 
   /// The type of a product's operands: `f16`, or `i16` for the bits of `bf16`.
   Type half;
@@ -103,15 +103,15 @@ public:
   void reduce(Value pointer, ArrayRef<Value> values);
 
 private:
-  Code &code;
+  IrBuilder &code;
   TargetInfo machine;
 };
 
 /// One of a GPU's special functions, to about 22 bits.
-Value approximate(Code &code, simt::Function function, Value x);
-Value approximateQuotient(Code &code, Value x, Value y);
+Value approximate(IrBuilder &code, simt::Function function, Value x);
+Value approximateQuotient(IrBuilder &code, Value x, Value y);
 /// Rounds towards zero, and saturates.
-Value toInteger(Code &code, Value x, bool isUnsigned);
+Value toInteger(IrBuilder &code, Value x, bool isUnsigned);
 
 } // namespace phasec::conversion
 

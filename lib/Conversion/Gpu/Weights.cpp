@@ -38,13 +38,14 @@ int64_t Weights::bytesFor(tile::KernelOp kernel) {
   tile::ScheduleAttr schedule = kernel.getScheduleAttr();
   if (int64_t total = totalBytes(kernel); total <= schedule.getStaged())
     return total;
-  // Each slot of a ring takes at least 128 bytes.
+  // Each slot of a pipeline buffer takes at least 128 bytes.
   return schedule.getStaged() < 128 * schedule.getDepth()
              ? 0
              : schedule.getStaged();
 }
 
-Weights::Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space)
+Weights::Weights(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
+                 Value space)
     : code(code), warp(warp), kernel(kernel), space(space),
       threads(warpSize * kernel.getScheduleAttr().getWarps()),
       numSlots(kernel.getScheduleAttr().getDepth()) {
@@ -140,8 +141,8 @@ Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
 void Weights::close() {
   if (stream.empty())
     return;
-  // What was requested for a round that never came must land before the ring
-  // is filled again, or the block ends.
+  // What was requested for a round that never came must land before the
+  // pipeline buffer is filled again, or the block ends.
   warp.awaitCopies(0);
   OpBuilder::InsertionGuard guard(code.builder);
   auto request = [&](size_t which, Value slot) {

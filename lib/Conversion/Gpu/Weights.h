@@ -10,12 +10,13 @@
 namespace phasec::conversion {
 
 /// Matrices that all fit in the schedule's `staged` bytes are copied to shared
-/// memory once. Larger ones stream through it, a few rows at a time, in a ring
-/// that is filled ahead of the products. The rest is read through the cache.
+/// memory once. Larger ones stream through it, a few rows at a time, in a
+/// pipeline buffer that is filled ahead of the products. The rest is read
+/// through the cache.
 class Weights {
 public:
   /// `space` is `staged` bytes of shared memory.
-  Weights(Code &code, Warp &warp, tile::KernelOp kernel, Value space);
+  Weights(IrBuilder &code, Warp &warp, tile::KernelOp kernel, Value space);
 
   /// The size of all the matrices that a kernel multiplies by.
   static int64_t totalBytes(tile::KernelOp kernel);
@@ -51,7 +52,7 @@ private:
   void copy(Value to, Value from, int64_t offset, int64_t bytes);
   Value slotAt(Value slot);
 
-  Code &code;
+  IrBuilder &code;
   Warp &warp;
   tile::KernelOp kernel;
   Value space;

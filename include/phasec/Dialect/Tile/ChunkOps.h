@@ -10,6 +10,12 @@ namespace phasec::tile {
 /// A chunk's width is a multiple of this, which is one step of a product.
 inline constexpr int64_t narrowestChunk = 16;
 
+/// A shorter array stays whole, unless it is a product's input or result.
+inline constexpr int64_t narrowestTiled = 32;
+
+/// No chunk of a chain is wider. A row of bits has a word for so many columns.
+inline constexpr int64_t widestChunk = 128;
+
 /// The powers of two that `tile.pack` leaves above a row's largest element.
 inline constexpr int64_t packingRoom = 3;
 

@@ -2,7 +2,7 @@
 
 #include "ChunkEmitter.h"
 
-#include "../Bands.h"
+#include "../FixedPointSums.h"
 #include "../GpuEmitter.h"
 
 using namespace mlir;
@@ -23,19 +23,19 @@ static int64_t rowSizeOf(Operation *access, ValueRange indices) {
 
 /// A write's `valid` says whether to write, and a read's whether the words
 /// count. Either way `start` can be read.
-SmallVector<Place> ChunkEmitter::placesOf(Operation *access,
-                                          ValueRange indices) {
+SmallVector<Address> ChunkEmitter::placesOf(Operation *access,
+                                            ValueRange indices) {
   Value handle = access->getOperand(0);
-  Place place = items.placeOf(handle, indices);
+  Address place = items.placeOf(handle, indices);
   if (llvm::equal(indices, ValueRange(items.kernel.getIndex())) &&
       std::cmp_less_equal(items.kernel.getMaxItems().value_or(INT64_MAX),
                           phase::contentsOf(handle).getDimSize(0)))
     place.valid = code.boolean(true);
-  SmallVector<Place> rows = items.placesOfRows(place);
+  SmallVector<Address> rows = items.placesOfRows(place);
   for (auto [row, one] : llvm::enumerate(rows)) {
     Value running = code.both(one.valid, items.ofRow(items.mask, row));
-    one.start = code.orZero(Code::isConstant(place.start) ? one.valid : running,
-                            one.start);
+    one.start = code.orZero(
+        IrBuilder::isConstant(place.start) ? one.valid : running, one.start);
     if (isa<phase::SinkType>(handle.getType()))
       one.valid = running;
   }
@@ -43,7 +43,7 @@ SmallVector<Place> ChunkEmitter::placesOf(Operation *access,
 }
 
 /// That of the row's first element, for a column that is outside it.
-Value ChunkEmitter::addressOf(const Place &place, const ChunkColumns &columns,
+Value ChunkEmitter::addressOf(const Address &place, const ChunkColumns &columns,
                               int64_t tile, int64_t side, int64_t size) {
   auto at = [&](Value column) {
     return items.addressOf(items.runAt(place, column, 1), place.start);
@@ -62,12 +62,12 @@ Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
   auto &places = chunks[op].places;
   if (!places)
     places =
-        std::make_shared<SmallVector<Place>>(placesOf(op, op.getIndices()));
+        std::make_shared<SmallVector<Address>>(placesOf(op, op.getIndices()));
   ChunkColumns columns =
       columnsOf(op.getColumn(), op.getType(), op.getOffset());
   int64_t size = rowSizeOf(op, op.getIndices());
   Fragment words;
-  for (const Place &place : *places) {
+  for (const Address &place : *places) {
     auto load = [&](Type type, int64_t side) -> Value {
       if (columns.isOutside(tile, size))
         return code.zero(type);
@@ -91,7 +91,7 @@ Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
 
 void ChunkEmitter::emitView(tile::ViewOp op) {
   Fragment rows, valid;
-  for (const Place &place : placesOf(op, op.getIndex())) {
+  for (const Address &place : placesOf(op, op.getIndex())) {
     rows.push_back(
         addressOf(place, {.base = code.i32(0), .width = 8}, 0, 0, 8));
     valid.push_back(place.valid);
@@ -105,7 +105,7 @@ void ChunkEmitter::prefetch(tile::ReadOp op) {
   if (!phase::tensorOf(op.getTable()).getColumnar() || op.getOffset())
     return;
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
-  Place place = items.placeOf(op.getTable(), op.getIndices());
+  Address place = items.placeOf(op.getTable(), op.getIndices());
   if (place.bits)
     return;
   int64_t size = rowSizeOf(op, op.getIndices());
@@ -121,7 +121,7 @@ void ChunkEmitter::prefetch(tile::ReadOp op) {
   }
 }
 
-Value ChunkEmitter::addressOfBits(const Place &place,
+Value ChunkEmitter::addressOfBits(const Address &place,
                                   const ChunkColumns &columns) {
   Value word = code.add(code.mul(code.div(columns.base, columnsInWord), 4),
                         code.rem(warp.lane, 4));
@@ -129,7 +129,7 @@ Value ChunkEmitter::addressOfBits(const Place &place,
 }
 
 /// The bit of a word at which a chunk begins.
-static Value firstBit(Code &code, const ChunkColumns &columns) {
+static Value firstBit(IrBuilder &code, const ChunkColumns &columns) {
   return columns.width == columnsInWord
              ? code.i32(0)
              : code.div(code.rem(columns.base, columnsInWord), 8);
@@ -140,10 +140,10 @@ Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
   auto &places = chunks[op].places;
   if (!places)
     places =
-        std::make_shared<SmallVector<Place>>(placesOf(op, op.getIndices()));
+        std::make_shared<SmallVector<Address>>(placesOf(op, op.getIndices()));
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
   Fragment conditions;
-  for (const Place &place : *places) {
+  for (const Address &place : *places) {
     auto load =
         code.create<LLVM::LoadOp>(place.storage, addressOfBits(place, columns));
     load.setInvariant(true);
@@ -155,7 +155,7 @@ Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
   return conditions;
 }
 
-void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Place> rows) {
+void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Address> rows) {
   ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
   Fragment words(numRows, code.i32(0));
   for (int64_t tile = 0; tile < columns.tiles(); ++tile)
@@ -177,11 +177,11 @@ void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Place> rows) {
 }
 
 void ChunkEmitter::emitWrite(tile::WriteOp op) {
-  SmallVector<Place> rows = placesOf(op, op.getIndices());
+  SmallVector<Address> rows = placesOf(op, op.getIndices());
   if (rows[0].bits)
     return writeBits(op, rows);
   if (op.getCombine() == Combine::Add &&
-      llvm::all_of(op.getIndices(), Code::isConstant))
+      llvm::all_of(op.getIndices(), IrBuilder::isConstant))
     return sumColumns(op, items.placeOf(op.getSink(), op.getIndices()));
 
   Value chunk = op.getValue();
@@ -217,8 +217,8 @@ void ChunkEmitter::emitWrite(tile::WriteOp op) {
 
 /// The eight lanes that hold the same columns halve their sums three times,
 /// each keeping another half. So a lane ends with an eighth of them.
-void ChunkEmitter::sumColumns(tile::WriteOp op, const Place &place) {
-  if (!Code::isTrue(place.valid))
+void ChunkEmitter::sumColumns(tile::WriteOp op, const Address &place) {
+  if (!IrBuilder::isTrue(place.valid))
     return;
   Type f32 = code.builder.getF32Type();
   ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
@@ -256,9 +256,9 @@ void ChunkEmitter::sumColumns(tile::WriteOp op, const Place &place) {
     code.store(code.add(code.load(f32, total), sum), total);
   }
 
-  Place fixed = place;
-  fixed.start = code.i32(*Code::asInteger(place.start));
-  fixed.first = code.i32(*Code::asInteger(place.first));
+  Address fixed = place;
+  fixed.start = code.i32(*IrBuilder::asInteger(place.start));
+  fixed.first = code.i32(*IrBuilder::asInteger(place.first));
   int64_t size = rowSizeOf(op, op.getIndices()), width = columns.width;
   items.epilogue.emplace_back([=, this] {
     code.forRange(trips, [&](Value trip) {

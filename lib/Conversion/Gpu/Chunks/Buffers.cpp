@@ -24,7 +24,7 @@ static int64_t bytesPerItem(tile::KernelOp kernel, Memory memory) {
 }
 
 /// Room for `bytes` of each row that a thread has a part of.
-static Value allocateRows(Code &code, int64_t bytes, int64_t numRows) {
+static Value allocateRows(IrBuilder &code, int64_t bytes, int64_t numRows) {
   return code.allocate(VectorType::get(4, code.builder.getI32Type()),
                        llvm::divideCeil(bytes * numRows / lanesPerRow, 16));
 }
@@ -35,7 +35,8 @@ int64_t Buffers::sharedBytes(tile::KernelOp kernel) {
          schedule.getWarps();
 }
 
-Buffers::Buffers(Code &code, Warp &warp, tile::KernelOp kernel, Value shared)
+Buffers::Buffers(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
+                 Value shared)
     : code(code), warp(warp), shared(shared),
       threads(warpSize * kernel.getScheduleAttr().getWarps()),
       numRows(kernel.getScheduleAttr().getWidth() / 8) {
@@ -220,8 +221,9 @@ void Buffers::scaleDown(tile::PackOp op, Value column, ArrayRef<Value> ratios) {
           pair = warp.times(warp.times(pair, factor[0]), factor[1]);
       storeAt(storage, columns, tiles);
     };
-    if (Code::asInteger(end) != 0)
-      code.forRange(code.i32(0), end, code.i32(together), scale, Code::rolled);
+    if (IrBuilder::asInteger(end) != 0)
+      code.forRange(code.i32(0), end, code.i32(together), scale,
+                    IrBuilder::rolled);
   }
 }
 

@@ -14,7 +14,7 @@ namespace phasec::conversion {
 class Buffers {
 public:
   /// `shared` has `sharedBytes(kernel)`.
-  Buffers(Code &code, Warp &warp, tile::KernelOp kernel, Value shared);
+  Buffers(IrBuilder &code, Warp &warp, tile::KernelOp kernel, Value shared);
 
   static int64_t sharedBytes(tile::KernelOp kernel);
 
@@ -52,7 +52,7 @@ private:
   Value unitFor(Value peak, Value unit, int64_t top, int64_t room);
   void scaleDown(tile::PackOp op, Value column, ArrayRef<Value> ratios);
 
-  Code &code;
+  IrBuilder &code;
   Warp &warp;
   Value shared, stack;
   int64_t threads, numRows;

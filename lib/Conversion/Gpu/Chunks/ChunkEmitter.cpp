@@ -17,7 +17,7 @@ int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel) {
   return Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged();
 }
 
-static Value sharedAt(Code &code, Value shared, int64_t offset) {
+static Value sharedAt(IrBuilder &code, Value shared, int64_t offset) {
   code.atEntry([&] {
     shared = code.advance(shared, code.builder.getI8Type(), code.i32(offset));
   });
@@ -127,7 +127,7 @@ void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
       continue;
     for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
       for (Value element : tileOf(earlier.getResult(0), tile))
-        if (!element.getType().isInteger(1) && !Code::isConstant(element))
+        if (!element.getType().isInteger(1) && !IrBuilder::isConstant(element))
           warp.keep(element);
   }
   if (*op->getBlock()->getOps<tile::MatmulOp>().begin() == op)
@@ -148,7 +148,7 @@ void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
 
 void ChunkEmitter::emitRequest(tile::RequestOp op) {
   Value when = items.scalar(op.getWhen());
-  if (Code::asInteger(when) == 0)
+  if (IrBuilder::asInteger(when) == 0)
     return;
   code.ifThen(when, [&] {
     stream.request(matrixOf(op.getMatrix()),
@@ -209,7 +209,7 @@ void ChunkEmitter::emitRowSum(tile::RowSumOp op) {
 
 void ChunkEmitter::emitConvert(tile::ConvertOp op) {
   if (tile::isChunk(op.getType())) {
-    Held array = items.held(op.getInput());
+    LazyValue array = items.held(op.getInput());
     for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
       chunks[op].tiles[tile] = 8 * tile < array->size
                                    ? items.fragmentOf(*array, tile)
@@ -375,7 +375,7 @@ Fragment ChunkEmitter::lookUp(tile::LookupOp op, int64_t tile) {
   ChunkColumns columns =
       columnsOf(op.getColumn(), op.getType(), op.getOffset());
   Value start = code.create<LLVM::AddressOfOp>(global);
-  Place place{.base = start, .storage = word, .start = code.i32(0)};
+  Address place{.base = start, .storage = word, .start = code.i32(0)};
   Fragment pair, rows;
   for (int64_t side : {0, 1})
     pair.push_back(items.fromStorage(

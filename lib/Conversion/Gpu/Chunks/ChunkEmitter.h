@@ -54,21 +54,21 @@ private:
   // Accesses.cpp
 
   /// One for each of this lane's rows.
-  SmallVector<Place> placesOf(Operation *access, mlir::ValueRange indices);
-  Value addressOf(const Place &place, const ChunkColumns &columns, int64_t tile,
-                  int64_t side, int64_t size);
+  SmallVector<Address> placesOf(Operation *access, mlir::ValueRange indices);
+  Value addressOf(const Address &place, const ChunkColumns &columns,
+                  int64_t tile, int64_t side, int64_t size);
   /// As `Buffers::load` gives them.
   Fragment readWords(tile::ReadOp op, int64_t tile);
-  Value addressOfBits(const Place &place, const ChunkColumns &columns);
+  Value addressOfBits(const Address &place, const ChunkColumns &columns);
   Fragment readBits(tile::ReadOp op, int64_t tile);
   void emitView(tile::ViewOp op);
   void prefetch(tile::ReadOp op);
   void emitWrite(tile::WriteOp op);
-  void writeBits(tile::WriteOp op, ArrayRef<Place> rows);
-  void sumColumns(tile::WriteOp op, const Place &place);
+  void writeBits(tile::WriteOp op, ArrayRef<Address> rows);
+  void sumColumns(tile::WriteOp op, const Address &place);
 
   GpuEmitter &items;
-  Code &code;
+  IrBuilder &code;
   Warp &warp;
   int64_t numRows;
   Buffers buffers;
@@ -77,7 +77,7 @@ private:
   struct Chunk {
     llvm::SmallDenseMap<int64_t, Fragment, 1> tiles;
     /// For a read, its rows' places.
-    std::shared_ptr<SmallVector<Place>> places;
+    std::shared_ptr<SmallVector<Address>> places;
     bool followsProduct = false;
   };
   llvm::DenseMap<Value, Chunk> chunks;

@@ -26,12 +26,13 @@ struct ChunkColumns {
     return offset + last + 8 * tile + 8 <= 0 || offset + 8 * tile >= size;
   }
   /// This lane's first or second column in a tile.
-  Value column(Code &code, Warp &warp, int64_t tile, int64_t side = 0) const {
+  Value column(IrBuilder &code, Warp &warp, int64_t tile,
+               int64_t side = 0) const {
     return code.add(code.add(base, code.mul(code.rem(warp.lane, 4), 2)),
                     offset + 8 * tile + side);
   }
   /// Whether that is within an array.
-  Value has(Code &code, Warp &warp, int64_t tile, int64_t side,
+  Value has(IrBuilder &code, Warp &warp, int64_t tile, int64_t side,
             int64_t size) const {
     if (isInside(tile, size) || isOutside(tile, size))
       return code.boolean(isInside(tile, size));

@@ -7,7 +7,7 @@
 
 #include "OuterSum.h"
 
-#include "../Bands.h"
+#include "../FixedPointSums.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Tile/Columns.h"
 
@@ -28,7 +28,7 @@ namespace {
 
 class OuterSum {
 public:
-  OuterSum(Code &code, Warp &warp, tile::OuterSumOp op, Value numItems,
+  OuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op, Value numItems,
            Value shared, function_ref<Value(Value)> pointerOf);
 
   void emit();
@@ -64,7 +64,7 @@ private:
   void add(Value sink, Value offset, ArrayRef<Value> sums, Value unit);
   void flush(ArrayRef<Value> sums);
 
-  Code &code;
+  IrBuilder &code;
   Warp &warp;
   tile::OuterSumOp op;
   tile::ScheduleAttr schedule;
@@ -79,8 +79,9 @@ private:
 
 } // namespace
 
-OuterSum::OuterSum(Code &code, Warp &warp, tile::OuterSumOp op, Value numItems,
-                   Value shared, function_ref<Value(Value)> pointerOf)
+OuterSum::OuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op,
+                   Value numItems, Value shared,
+                   function_ref<Value(Value)> pointerOf)
     : code(code), warp(warp), op(op),
       schedule(op->getParentOfType<tile::KernelOp>().getScheduleAttr()),
       numItems(numItems), shared(shared), pointerOf(pointerOf),
@@ -190,7 +191,7 @@ void OuterSum::dropInfinities(Value slot) {
             code.store(code.orZero(isFinite, bits), element);
           }
         },
-        Code::rolled);
+        IrBuilder::rolled);
   }
 }
 
@@ -223,7 +224,7 @@ OuterSum::Units OuterSum::findLargestUnits() {
                    largest, unitsOf(code.add(item, each * threads))))
             code.store(larger(code.load(f32, most), unit), most);
       },
-      Code::rolled);
+      IrBuilder::rolled);
   auto placeOf = [&](Value index, int64_t which) {
     return sharedAt(code.add(code.mul(index, 8), 4 * which));
   };
@@ -328,7 +329,7 @@ SmallVector<Value> OuterSum::sumRange(Value guards) {
       [&](Value slot) {
         request(code.add(begin, code.mul(slot, stageItems)), slot);
       },
-      Code::rolled);
+      IrBuilder::rolled);
   Value own = code.rem(warp.thread, stageItems);
   if (rows.units)
     storeShares(code.i32(0), unitsOf(code.add(begin, own)));
@@ -368,8 +369,8 @@ void OuterSum::add(Value sink, Value offset, ArrayRef<Value> sums, Value unit) {
   for (Value sum : sums)
     terms.push_back(code.mul(sum, unit));
   Value pointer = code.advance(sink, unit.getType(), offset);
-  if (auto bands =
-          Bands::at(code, op->getParentOfType<tile::KernelOp>(), pointer))
+  if (auto bands = FixedPointSums::at(
+          code, op->getParentOfType<tile::KernelOp>(), pointer))
     return bands->add(terms);
   warp.reduce(pointer, terms);
 }
@@ -455,7 +456,7 @@ void OuterSum::emit() {
                 sumRectangle);
 }
 
-void conversion::emitOuterSum(Code &code, Warp &warp, tile::OuterSumOp op,
+void conversion::emitOuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op,
                               Value numItems, Value shared,
                               function_ref<Value(Value)> pointerOf) {
   code.loc = op.getLoc();

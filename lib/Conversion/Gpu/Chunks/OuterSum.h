@@ -11,8 +11,9 @@ namespace phasec::conversion {
 
 /// Emits all of a block's part in it. `shared` has the schedule's `staged`
 /// bytes.
-void emitOuterSum(Code &code, Warp &warp, tile::OuterSumOp op, Value numItems,
-                  Value shared, function_ref<Value(Value handle)> pointerOf);
+void emitOuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op,
+                  Value numItems, Value shared,
+                  function_ref<Value(Value handle)> pointerOf);
 
 } // namespace phasec::conversion
 

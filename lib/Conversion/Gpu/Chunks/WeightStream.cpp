@@ -15,7 +15,8 @@ static constexpr int64_t mostInputRegisters = 32;
 /// The barrier and the copies of a slab cost about as much as so many steps.
 static constexpr int64_t stepsPerBarrier = 2;
 
-WeightStream::WeightStream(Code &code, Warp &warp, tile::ScheduleAttr schedule,
+WeightStream::WeightStream(IrBuilder &code, Warp &warp,
+                           tile::ScheduleAttr schedule,
                            const TargetInfo &machine, Value slots)
     : code(code), warp(warp), schedule(schedule), slots(slots),
       slotBytes(llvm::alignDown(schedule.getStaged() / schedule.getDepth(),

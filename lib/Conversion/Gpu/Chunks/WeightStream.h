@@ -12,7 +12,7 @@ namespace phasec::conversion {
 class WeightStream {
 public:
   /// `slots` has the schedule's `staged` bytes.
-  WeightStream(Code &code, Warp &warp, tile::ScheduleAttr schedule,
+  WeightStream(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
                const TargetInfo &machine, Value slots);
 
   /// A packed matrix: its address, and its blocks of 8 outputs and 8 inputs.
@@ -45,7 +45,7 @@ private:
   void accumulate(ArrayRef<Value> inputs, Value weights, bool isOnly,
                   llvm::MutableArrayRef<Value> sums);
 
-  Code &code;
+  IrBuilder &code;
   Warp &warp;
   tile::ScheduleAttr schedule;
   Value slots;

@@ -5,14 +5,14 @@
 // the products of `bf16` pieces of its operands: three pieces hold all 24 bits.
 // On a machine without them, each item adds its own rows.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
-#include "Gpu/GpuEmitter.h"
+#include "phasec/Analysis/BlockSums.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_EXPANDPRODUCTSPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
@@ -126,7 +126,7 @@ private:
 };
 
 struct ExpandProducts
-    : conversion::impl::ExpandProductsPassBase<ExpandProducts> {
+    : transforms::impl::ExpandProductsPassBase<ExpandProducts> {
   using Base::Base;
 
   void runOnOperation() override {
@@ -134,12 +134,12 @@ struct ExpandProducts
       SmallVector<Operation *> ops;
       kernel.walk([&](Operation *op) {
         if (isa<LinearOp>(op) ||
-            (conversion::sumsOverBlock(op) && tile::isExact(op)))
+            (analysis::sumsOverBlock(op) && tile::isExact(op)))
           ops.push_back(op);
       });
       // Without tensor cores, a launch adds its vectors as they are.
       bool usesCores =
-          target.hasMatrices() && conversion::usesTensorCores(kernel);
+          target.hasMatrices() && analysis::usesTensorCores(kernel);
       for (Operation *op : ops) {
         if (auto linear = dyn_cast<LinearOp>(op))
           ProductExpander(op).expand(linear);

@@ -1,11 +1,11 @@
 // The narrow copies of a tensor, and the kernels that keep them up to date.
 
-#ifndef PHASEC_CONVERSION_COPIES_H
-#define PHASEC_CONVERSION_COPIES_H
+#ifndef PHASEC_TRANSFORMS_COPIES_H
+#define PHASEC_TRANSFORMS_COPIES_H
 
 #include "phasec/Dialect/Tile/Ops.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 
 /// Copies in `f16` count in a unit. That follows from the master's largest
 /// finite element alone, so a resumed run rounds as one that never stopped.
@@ -63,6 +63,6 @@ private:
   std::array<phase::KernelOp, 4> kernels;
 };
 
-} // namespace phasec::conversion
+} // namespace phasec::transforms
 
-#endif // PHASEC_CONVERSION_COPIES_H
+#endif // PHASEC_TRANSFORMS_COPIES_H

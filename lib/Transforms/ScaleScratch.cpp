@@ -1,19 +1,19 @@
 // scale-scratch: stores a unit with each row of f16 that goes from one launch
 // to another.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
-#include "Gpu/Stashes.h"
+#include "phasec/Analysis/BlockSums.h"
 
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Dialect/Tile/Ops.h"
 
 #include "llvm/ADT/MapVector.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_SCALESCRATCHPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
@@ -66,7 +66,7 @@ static void replaceRead(ImplicitLocOpBuilder &builder, GatherOp read,
 static bool losesNothing(const Stored &stored) {
   return llvm::all_of(stored.writes, [](ScatterOp write) {
     auto read =
-        conversion::withoutWidening(write.getValue()).getDefiningOp<GatherOp>();
+        analysis::withoutWidening(write.getValue()).getDefiningOp<GatherOp>();
     return write.getCombine() == Combine::Set && read &&
            tensorOf(read.getTable()).getRole() != Role::Scratch;
   });
@@ -159,7 +159,7 @@ static void addUnits(TensorOp tensor, const Stored &stored,
 
 namespace {
 
-struct ScaleScratch : conversion::impl::ScaleScratchPassBase<ScaleScratch> {
+struct ScaleScratch : transforms::impl::ScaleScratchPassBase<ScaleScratch> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);

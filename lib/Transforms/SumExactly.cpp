@@ -3,17 +3,17 @@
 // A block sums its own items in a fixed order. Only the order in which blocks
 // reach memory varies, and adds of whole numbers do not depend on that.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Dialect/Tile/Ops.h"
 
 #include "mlir/IR/Matchers.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_SUMEXACTLYPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
@@ -201,7 +201,7 @@ private:
   DenseMap<Operation *, SmallVector<StringAttr>> redirected;
 };
 
-struct SumExactly : conversion::impl::SumExactlyPassBase<SumExactly> {
+struct SumExactly : transforms::impl::SumExactlyPassBase<SumExactly> {
   void runOnOperation() override {
     if (getOperation()->hasAttr(deterministicName) &&
         failed(ExactSummer(getOperation()).run()))

@@ -1,7 +1,7 @@
 // Brings the vectors of a block's items to shared memory, to be summed there.
 //
 // What a warp has computed, it stores. What an earlier launch has stored in
-// `f16` has the same form already, and is copied ahead into a ring.
+// `f16` has the same form already, and is copied ahead into a pipeline buffer.
 
 #include "GpuEmitter.h"
 
@@ -10,38 +10,10 @@ using namespace phasec;
 using namespace phasec::conversion;
 
 /// For one item: a tile of eight columns, and a block of two tiles.
-static constexpr int64_t tileBytes = 16, stashBlockBytes = 2 * tileBytes;
+static constexpr int64_t tileBytes = 16, operandBlockBytes = 2 * tileBytes;
 
 static int64_t blocksOf(Value vector) {
   return vector ? llvm::divideCeil(phase::sizeOf(vector.getType()), 16) : 0;
-}
-
-BlockSum BlockSum::of(Operation *op) {
-  BlockSum sum;
-  auto peel = [](Value operand, Value &vector, Value &unit) {
-    auto scale = operand.getDefiningOp<tile::ScaleOp>();
-    vector = scale ? scale.getInput() : operand;
-    unit = scale ? scale.getUnit() : Value();
-  };
-  if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
-    peel(outer.getRows(), sum.rows, sum.rowUnit);
-    peel(outer.getColumns(), sum.columns, sum.columnUnit);
-  } else {
-    peel(cast<phase::ScatterOp>(op).getValue(), sum.rows, sum.rowUnit);
-  }
-  return sum;
-}
-
-int64_t conversion::stashBytes(Operation *op) {
-  BlockSum sum = BlockSum::of(op);
-  return stashBlockBytes * (blocksOf(sum.rows) + blocksOf(sum.columns));
-}
-
-Value conversion::withoutWidening(Value value) {
-  while (
-      isa_and_present<arith::ExtFOp, phase::ReshapeOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
 }
 
 /// The blocks at the start of a vector that are the item's row in a tensor.
@@ -68,14 +40,14 @@ static StoredBlocks storedBlocksOf(Value vector, tile::KernelOp kernel) {
   return {read.getTable(), size / 16};
 }
 
-void GpuEmitter::planRing() {
+void GpuEmitter::planPipeline() {
   int64_t items = width * schedule.getWarps(), slotBlocks = 0, otherBlocks = 0;
-  SmallVector<Ring::Part> parts;
+  SmallVector<PipelineBuffer::Part> parts;
   kernel.walk([&](Operation *op) {
     if (!sumsOverBlock(op) || foldedBiases.contains(op))
       return;
     BlockSum sum = BlockSum::of(op);
-    Ring::Part part{op};
+    PipelineBuffer::Part part{op};
     if (op->getParentOp() == kernel)
       part = {op, storedBlocksOf(sum.rows, kernel),
               storedBlocksOf(sum.columns, kernel)};
@@ -92,29 +64,30 @@ void GpuEmitter::planRing() {
   if (parts.empty() || weights->streams() ||
       (Weights::totalBytes(kernel) && slotBlocks < 8))
     return;
-  int64_t start = stashStart + otherBlocks * stashBlockBytes * items;
-  int64_t slotBytes = slotBlocks * stashBlockBytes * items;
+  int64_t start = operandsStart + otherBlocks * operandBlockBytes * items;
+  int64_t slotBytes = slotBlocks * operandBlockBytes * items;
   int64_t slots = std::min(
       schedule.getDepth(),
       (machine.sharedForEachOf(schedule.getBlocks()) - start) / slotBytes);
   if (slots >= 2)
-    ring = {parts, start, slotBytes, slots};
+    pipeline = {parts, start, slotBytes, slots};
 }
 
 /// Starts to copy the part that is `ahead` places after the first one of the
 /// items from `first` on.
 void GpuEmitter::request(int64_t ahead, Value first, Value slot) {
-  const Ring::Part &part = ring.parts[ahead % ring.parts.size()];
+  const PipelineBuffer::Part &part =
+      pipeline.parts[ahead % pipeline.parts.size()];
   int64_t items = width * schedule.getWarps();
   Type byte = code.builder.getI8Type();
   Value row = code.add(code.add(first, code.rem(warp.thread, items)),
-                       code.mul(roundItems, ahead / ring.parts.size()));
+                       code.mul(roundItems, ahead / pipeline.parts.size()));
   Value present = code.less(row, numItems);
   Value tile = code.div(warp.thread, items);
-  Value to =
-      code.advance(sharedMemory(ring.start, ring.slots * ring.slotBytes), byte,
-                   code.add(code.mul(slot, ring.slotBytes),
-                            code.mul(warp.thread, tileBytes)));
+  Value to = code.advance(
+      sharedMemory(pipeline.start, pipeline.slots * pipeline.slotBytes), byte,
+      code.add(code.mul(slot, pipeline.slotBytes),
+               code.mul(warp.thread, tileBytes)));
   int64_t step = tileBytes * items * lanesPerItem, copies = 0;
   for (const StoredBlocks *stored : {&part.rows, &part.columns}) {
     if (!stored->count)
@@ -122,7 +95,7 @@ void GpuEmitter::request(int64_t ahead, Value first, Value slot) {
     Value column = code.mul(tile, 8);
     if (stored == &part.rows && slices > 1)
       column = code.add(column, code.mul(slice, 16 * stored->count));
-    Run run = runAt(placeAt(stored->table, row), column, 8);
+    VectorAccess run = runAt(placeAt(stored->table, row), column, 8);
     Value from = addressOf(run, run.place.start);
     for (int64_t each = 0; each < 2 * stored->count; each += lanesPerItem)
       warp.copyAsync(to, step * copies++, from,
@@ -137,23 +110,24 @@ void GpuEmitter::request(int64_t ahead, Value first, Value slot) {
   });
 }
 
-void GpuEmitter::fillRing(Value first) {
-  if (ring.parts.empty())
+void GpuEmitter::fillPipeline(Value first) {
+  if (pipeline.parts.empty())
     return;
-  ring.current = code.variable(code.i32(ring.slots - 1));
-  for (int64_t slot = 0; slot < ring.slots - 1; ++slot)
+  pipeline.current = code.variable(code.i32(pipeline.slots - 1));
+  for (int64_t slot = 0; slot < pipeline.slots - 1; ++slot)
     request(slot, first, code.i32(slot));
 }
 
-Value GpuEmitter::rowInStash(const Stash &stash, Value block, Value tile,
-                             Value item) {
+Value GpuEmitter::rowInOperand(const OperandTile &operand, Value block,
+                               Value tile, Value item) {
   int64_t items = width * schedule.getWarps();
-  Value start = code.i32(stash.offset - stash.copied * stashBlockBytes * items);
-  if (stash.copied)
-    start =
-        stash.copied == stash.blocks
-            ? stash.slot
-            : code.select(code.less(block, stash.copied), stash.slot, start);
+  Value start =
+      code.i32(operand.offset - operand.copied * operandBlockBytes * items);
+  if (operand.copied)
+    start = operand.copied == operand.blocks
+                ? operand.slot
+                : code.select(code.less(block, operand.copied), operand.slot,
+                              start);
   Value row =
       code.add(code.mul(code.add(code.mul(block, 2), tile), items), item);
   return code.advance(sharedMemory(0, 0), code.builder.getI8Type(),
@@ -161,19 +135,19 @@ Value GpuEmitter::rowInStash(const Stash &stash, Value block, Value tile,
 }
 
 /// Stores the blocks that were not copied, and gives the offset past them.
-int64_t GpuEmitter::store(Array &array, const Stash &stash) {
+int64_t GpuEmitter::store(Array &array, const OperandTile &operand) {
   int64_t step = tileBytes * width * schedule.getWarps();
-  int64_t tiles = 2 * (stash.blocks - stash.copied);
+  int64_t tiles = 2 * (operand.blocks - operand.copied);
   Type byte = code.builder.getI8Type();
   auto at = [&](Value item, Value bytes, int64_t tile) {
     item = code.add(code.mul(warp.index, width), item);
-    Value start = code.advance(sharedMemory(stash.offset, tiles * step), byte,
+    Value start = code.advance(sharedMemory(operand.offset, tiles * step), byte,
                                code.add(code.mul(item, tileBytes), bytes));
     return code.advance(start, byte, code.i32(tile * step));
   };
   for (int64_t tile = 0; tile < tiles; tile += 2) {
-    Fragment both[] = {halvesOf(array, 2 * stash.copied + tile),
-                       halvesOf(array, 2 * stash.copied + tile + 1)};
+    Fragment both[] = {halvesOf(array, 2 * operand.copied + tile),
+                       halvesOf(array, 2 * operand.copied + tile + 1)};
     for (int64_t row = 0; row < numRows; row += 2) {
       SmallVector<Value, 4> pairs{both[0][row], both[0][row + 1], both[1][row],
                                   both[1][row + 1]};
@@ -188,7 +162,7 @@ int64_t GpuEmitter::store(Array &array, const Stash &stash) {
                             tile + each / 2));
     }
   }
-  return stash.offset + tiles * step;
+  return operand.offset + tiles * step;
 }
 
 /// An item that is not running may have stored anything.
@@ -213,22 +187,22 @@ void GpuEmitter::clearIdleRows(int64_t start, int64_t end) {
 
 /// Where a sum's operands can go while other warps still read the last one's.
 std::optional<int64_t> GpuEmitter::placeBesideLast(Operation *op) {
-  auto [last, start, end] = lastStash;
-  if (!last || !ring.parts.empty() || last->getBlock() != op->getBlock() ||
+  auto [last, start, end] = lastOperands;
+  if (!last || !pipeline.parts.empty() || last->getBlock() != op->getBlock() ||
       !last->isBeforeInBlock(op))
     return std::nullopt;
-  int64_t bytes = stashBytes(op) * width * schedule.getWarps();
-  if (stashStart + bytes <= start)
-    return stashStart;
+  int64_t bytes = operandBytes(op) * width * schedule.getWarps();
+  if (operandsStart + bytes <= start)
+    return operandsStart;
   // Each block takes a kilobyte besides.
   if (end + bytes <= machine.sharedPerBlock / schedule.getBlocks() - 1024)
     return end;
   return std::nullopt;
 }
 
-std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
-                                          Array *columns,
-                                          MutableArrayRef<Shares> shares) {
+std::pair<OperandTile, OperandTile>
+GpuEmitter::shareOperands(Operation *op, Array &rows, Array *columns,
+                          MutableArrayRef<Shares> shares) {
   // Other warps need not wait at the barrier for what this one still computes.
   // The rows of adjacent sums often come from the same values, which can then
   // go a tile at a time.
@@ -246,38 +220,41 @@ std::pair<Stash, Stash> GpuEmitter::stash(Operation *op, Array &rows,
   for (int64_t tile = 0; columns && 8 * tile < columns->size; ++tile)
     round(columns, tile);
 
-  Stash left{.blocks = llvm::divideCeilSigned(rows.size, 16)};
-  Stash right{.blocks =
-                  columns ? llvm::divideCeilSigned(columns->size, 16) : 0};
-  const Ring::Part *part = llvm::find_if(
-      ring.parts, [&](const Ring::Part &known) { return known.op == op; });
+  OperandTile left{.blocks = llvm::divideCeilSigned(rows.size, 16)};
+  OperandTile right{
+      .blocks = columns ? llvm::divideCeilSigned(columns->size, 16) : 0};
+  const PipelineBuffer::Part *part =
+      llvm::find_if(pipeline.parts, [&](const PipelineBuffer::Part &known) {
+        return known.op == op;
+      });
   bool hasNewShares =
       llvm::any_of(shares, [](const Shares &one) { return one.weight; });
   std::optional<int64_t> beside =
       hasNewShares ? std::nullopt : placeBesideLast(op);
-  if (part == ring.parts.end()) {
+  if (part == pipeline.parts.end()) {
     if (!beside)
       meet(shares);
   } else {
     // Past the barrier, this part has arrived and every warp has done with the
     // last.
-    warp.awaitOwnCopies(ring.slots - 2);
+    warp.awaitOwnCopies(pipeline.slots - 2);
     meet(shares);
-    Value last = code.load(code.builder.getI32Type(), ring.current);
+    Value last = code.load(code.builder.getI32Type(), pipeline.current);
     Value slot =
-        code.orZero(code.less(last, ring.slots - 1), code.add(last, 1));
-    code.store(slot, ring.current);
-    request(part - ring.parts.begin() + ring.slots - 1, firstOfBlock, last);
+        code.orZero(code.less(last, pipeline.slots - 1), code.add(last, 1));
+    code.store(slot, pipeline.current);
+    request(part - pipeline.parts.begin() + pipeline.slots - 1, firstOfBlock,
+            last);
     left.copied = part->rows.count;
     right.copied = part->columns.count;
-    left.slot = code.add(code.mul(slot, ring.slotBytes), ring.start);
-    right.slot = code.add(left.slot, left.copied * stashBlockBytes * width *
+    left.slot = code.add(code.mul(slot, pipeline.slotBytes), pipeline.start);
+    right.slot = code.add(left.slot, left.copied * operandBlockBytes * width *
                                          schedule.getWarps());
   }
-  left.offset = beside.value_or(stashStart);
+  left.offset = beside.value_or(operandsStart);
   right.offset = store(rows, left);
   int64_t end = columns ? store(*columns, right) : right.offset;
-  lastStash = {op, left.offset, end};
+  lastOperands = {op, left.offset, end};
   if (end > left.offset)
     clearIdleRows(left.offset, end);
   if (end > left.offset || hasNewShares)

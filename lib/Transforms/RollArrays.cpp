@@ -3,16 +3,16 @@
 // The back ends emit every element of an array by itself, which suits those
 // that fit in registers.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "phasec/Dialect/Tile/Ops.h"
 
 #include "mlir/IR/IRMapping.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_ROLLARRAYSPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
@@ -134,7 +134,7 @@ private:
   DenseSet<int64_t> layerWidths;
 };
 
-struct RollArrays : conversion::impl::RollArraysPassBase<RollArrays> {
+struct RollArrays : transforms::impl::RollArraysPassBase<RollArrays> {
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<tile::KernelOp>())
       ArrayRoller(kernel).roll(*kernel.getBody());

@@ -2,7 +2,7 @@
 
 #include "Scaling.h"
 
-#include "Gpu/Stashes.h"
+#include "phasec/Analysis/BlockSums.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -11,7 +11,8 @@
 
 using namespace mlir;
 using namespace phasec;
-using namespace phasec::conversion;
+using namespace phasec::analysis;
+using namespace phasec::transforms;
 using namespace phasec::phase;
 using tile::ScaleOp;
 
@@ -24,23 +25,23 @@ static constexpr int64_t layerGrowth = 5;
 /// A shorter array is sooner measured than brought to one unit part by part.
 static constexpr int64_t shortestJoined = 33;
 
-/// A rectifier often leaves only zeros of so few elements, and they are soon
+/// A ReLU often leaves only zeros of so few elements, and they are soon
 /// measured.
 static constexpr int64_t longestAlwaysMeasured = 32;
 
-/// The least slope of a leaky rectifier that is carried through.
+/// The least slope of a leaky ReLU that is carried through.
 static constexpr float leastSlope = 0x1p-7;
 
 static bool isZeros(Value value) {
   return matchPattern(value, m_AnyZeroFloat());
 }
 
-bool conversion::isStoredHalf(Value value) {
+bool transforms::isStoredHalf(Value value) {
   auto read = withoutWidening(value).getDefiningOp<GatherOp>();
   return read && getElementTypeOrSelf(read.getType()).isF16();
 }
 
-bool conversion::isSignTest(Operation *op) {
+bool transforms::isSignTest(Operation *op) {
   return isa_and_present<arith::CmpFOp>(op) && isZeros(op->getOperand(1));
 }
 
@@ -106,11 +107,11 @@ Value Scaling::cloneWith(Operation *op, ValueRange operands) {
 }
 
 Value Scaling::signsOf(Value array) const {
-  // Rounding keeps a rectifier's zeros, and its result is then in half the
+  // Rounding keeps a ReLU's zeros, and its result is then in half the
   // registers.
-  auto rectifier = array.getDefiningOp<arith::MaxNumFOp>();
+  auto ReLU = array.getDefiningOp<arith::MaxNumFOp>();
   if (auto known = rounded.find(array);
-      known != rounded.end() && rectifier && isZeros(rectifier.getRhs()))
+      known != rounded.end() && ReLU && isZeros(ReLU.getRhs()))
     return known->second.elements;
   if (std::optional<Scaled> known = found.lookup(array))
     return known->elements;
@@ -125,7 +126,7 @@ std::optional<Scaled> Scaling::deriveHomogeneous(Operation *op) {
     if (!isFloat(operand.getType()) || isZeros(operand))
       continue;
     std::optional<Scaled> part = find(operand);
-    // The gentle side of a leaky rectifier.
+    // The gentle side of a leaky ReLU.
     APFloat slope(0.F);
     if (auto product = operand.getDefiningOp<arith::MulFOp>();
         part && product && isa<arith::SelectOp, arith::MaxNumFOp>(op) &&

@@ -1,6 +1,6 @@
 // check-numbers: makes kernels note where a NaN or an infinity arises.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "phasec/Dialect/Phase/Origins.h"
 #include "phasec/Dialect/Plan/Ops.h"
@@ -9,10 +9,10 @@
 
 #include "llvm/ADT/TypeSwitch.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_CHECKNUMBERSPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
@@ -202,7 +202,7 @@ private:
   DenseMap<std::pair<Attribute, Attribute>, int64_t> numbers;
 };
 
-struct CheckNumbers : conversion::impl::CheckNumbersPassBase<CheckNumbers> {
+struct CheckNumbers : transforms::impl::CheckNumbersPassBase<CheckNumbers> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     if (!module->hasAttr(checkedName))

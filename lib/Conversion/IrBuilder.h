@@ -1,7 +1,7 @@
 // Appends instructions to one LLVM function.
 
-#ifndef PHASEC_CONVERSION_CODE_H
-#define PHASEC_CONVERSION_CODE_H
+#ifndef PHASEC_CONVERSION_IRBUILDER_H
+#define PHASEC_CONVERSION_IRBUILDER_H
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -20,10 +20,10 @@ using mlir::Value;
 /// Arithmetic folds as it is built, which is what specialises the iterations of
 /// an unrolled loop. With SIMD, a value that all items share is a scalar, any
 /// other is a vector, and operands are broadcast where the two meet.
-class Code {
+class IrBuilder {
 public:
   /// `simd` is zero where each item has a thread of its own.
-  Code(mlir::LLVM::LLVMFuncOp function, int64_t simd);
+  IrBuilder(mlir::LLVM::LLVMFuncOp function, int64_t simd);
 
   mlir::OpBuilder builder;
   mlir::Location loc;
@@ -140,4 +140,4 @@ private:
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_CODE_H
+#endif // PHASEC_CONVERSION_IRBUILDER_H

@@ -1,18 +1,19 @@
 // scale-products: narrows what tensor cores take, and what is stored as `f16`.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
-#include "Gpu/GpuEmitter.h"
 #include "Scaling.h"
+#include "phasec/Analysis/BlockSums.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_SCALEPRODUCTSPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
-using namespace phasec::conversion;
+using namespace phasec::analysis;
+using namespace phasec::transforms;
 using namespace phasec::phase;
 
 static Value withoutReshapes(Value value) {
@@ -157,7 +158,7 @@ private:
   Scaled lastRows;
 };
 
-struct ScaleProducts : conversion::impl::ScaleProductsPassBase<ScaleProducts> {
+struct ScaleProducts : transforms::impl::ScaleProductsPassBase<ScaleProducts> {
   void runOnOperation() override {
     if (!narrowType(getOperation()).isF16())
       return;

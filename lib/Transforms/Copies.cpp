@@ -7,7 +7,7 @@
 
 using namespace mlir;
 using namespace phasec;
-using namespace phasec::conversion;
+using namespace phasec::transforms;
 using namespace phasec::phase;
 
 /// A table's unit is 1 while the largest element has an exponent from the first

@@ -1,42 +1,16 @@
-// How far along a block's chains of products each of its ops is.
+// Makes each long sum of wide arrays add its terms as the layers give them.
 
-#include "Depths.h"
+#include "SortTerms.h"
 
-#include "phasec/Transforms/Tiling.h"
-
-#include "mlir/Transforms/RegionUtils.h"
+#include "phasec/Analysis/Depths.h"
 
 using namespace mlir;
 using namespace phasec;
-using namespace phasec::transforms;
+using analysis::Depths;
+using tile::narrowestTiled;
 
 /// A shorter sum keeps few arrays waiting in any order.
 static constexpr size_t fewestSorted = 6;
-
-SetVector<Value> transforms::valuesUsedBy(Operation *op) {
-  SetVector<Value> inputs(op->operand_begin(), op->operand_end());
-  getUsedValuesDefinedAbove(op->getRegions(), inputs);
-  return inputs;
-}
-
-Depths::Depths(Block &block) {
-  for (Operation &op : block) {
-    int64_t depth = 0;
-    for (Value input : valuesUsedBy(&op))
-      depth = std::max(depth, of(input.getDefiningOp()));
-    depths[&op] = depth + isa<tile::MmaOp>(op);
-  }
-}
-
-bool Depths::isPartialSum(Operation *op) const {
-  // One product away from what is stored, it is a layer being computed again.
-  if (!isa<arith::AddFOp, arith::SubFOp>(op) || of(op) < 2 ||
-      !op->hasOneUse() ||
-      phase::sizeOf(op->getResult(0).getType()) < narrowestTiled)
-    return false;
-  Operation *user = *op->user_begin();
-  return isa<arith::AddFOp, arith::SubFOp>(user) && of(user) > of(op);
-}
 
 static bool isWideSum(Operation *op) {
   return isa_and_present<arith::AddFOp, arith::SubFOp>(op) &&

@@ -1,22 +1,22 @@
 // narrow-storage: has products and reads of large tables use narrow copies, and
 // puts the copies' upkeep around the kernels that write their masters.
 
-#include "phasec/Conversion/Passes.h"
+#include "phasec/Transforms/Passes.h"
 
 #include "Copies.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 #define GEN_PASS_DEF_NARROWSTORAGEPASS
-#include "Tile/ConversionPasses.h.inc"
-} // namespace phasec::conversion
+#include "Tile/TransformsPasses.h.inc"
+} // namespace phasec::transforms
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
-using conversion::Copies;
+using transforms::Copies;
 
 /// A smaller table sits in the caches anyway, and is read at full precision.
 static constexpr int64_t smallestNarrowTable = 1 << 16;
@@ -56,7 +56,7 @@ static bool isBias(GatherOp read) {
   });
 }
 
-/// Whether what is read only goes to sums, and those to rectifiers.
+/// Whether what is read only goes to sums, and those to ReLUs.
 static bool isOnlyRectified(GatherOp read) {
   auto rectifies = [](Operation *user) {
     return isa<arith::MaxNumFOp, arith::CmpFOp>(user) &&
@@ -221,7 +221,7 @@ private:
   DenseMap<KernelOp, Uses> uses;
 };
 
-struct NarrowStorage : conversion::impl::NarrowStoragePassBase<NarrowStorage> {
+struct NarrowStorage : transforms::impl::NarrowStoragePassBase<NarrowStorage> {
   void runOnOperation() override {
     if (!narrowType(getOperation()).isF32() &&
         failed(Narrower(getOperation()).run()))

@@ -1,6 +1,6 @@
 // Appends instructions to one LLVM function.
 
-#include "Code.h"
+#include "IrBuilder.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace phasec::conversion;
 
-Code::Code(LLVM::LLVMFuncOp function, int64_t simd)
+IrBuilder::IrBuilder(LLVM::LLVMFuncOp function, int64_t simd)
     : builder(function.getContext()), loc(function.getLoc()),
       function(function), simd(simd) {
   resumeAt(function.addEntryBlock(builder));
@@ -18,54 +18,56 @@ Code::Code(LLVM::LLVMFuncOp function, int64_t simd)
   resumeAt(start);
 }
 
-void Code::atEntry(function_ref<void()> body) {
+void IrBuilder::atEntry(function_ref<void()> body) {
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(function.front().getTerminator());
   body();
 }
 
-Value Code::intrinsic(StringRef name, Type result, ValueRange operands) {
+Value IrBuilder::intrinsic(StringRef name, Type result, ValueRange operands) {
   return create<LLVM::CallIntrinsicOp>(result, builder.getStringAttr(name),
                                        operands)
       .getResult(0);
 }
 
-Value Code::constant(TypedAttr value) {
+Value IrBuilder::constant(TypedAttr value) {
   Value &known = constants[value];
   if (!known)
     atEntry([&] { known = create<arith::ConstantOp>(value); });
   return known;
 }
 
-Value Code::i32(int64_t value) {
+Value IrBuilder::i32(int64_t value) {
   return constant(builder.getI32IntegerAttr(static_cast<int32_t>(value)));
 }
 
-std::optional<int64_t> Code::asInteger(Value value) {
+std::optional<int64_t> IrBuilder::asInteger(Value value) {
   APInt number;
   if (!matchPattern(value, m_ConstantInt(&number)))
     return std::nullopt;
   return number.getZExtValue();
 }
 
-bool Code::isConstant(Value value) { return matchPattern(value, m_Constant()); }
+bool IrBuilder::isConstant(Value value) {
+  return matchPattern(value, m_Constant());
+}
 
-bool Code::isTrue(Value value) { return asInteger(value) == 1; }
+bool IrBuilder::isTrue(Value value) { return asInteger(value) == 1; }
 
-bool Code::varies(Value value) const {
+bool IrBuilder::varies(Value value) const {
   return simd && isa<VectorType>(value.getType());
 }
 
-Type Code::perItem(Type element) const {
+Type IrBuilder::perItem(Type element) const {
   return simd ? VectorType::get(simd, element) : element;
 }
 
-Type Code::like(Value value, Type element) {
+Type IrBuilder::like(Value value, Type element) {
   auto vector = dyn_cast<VectorType>(value.getType());
   return vector ? vector.clone(element) : element;
 }
 
-Value Code::broadcast(Value value) {
+Value IrBuilder::broadcast(Value value) {
   if (!simd || varies(value))
     return value;
   auto type = cast<VectorType>(perItem(value.getType()));
@@ -75,7 +77,7 @@ Value Code::broadcast(Value value) {
   return create<vector::BroadcastOp>(type, value);
 }
 
-void Code::unify(MutableArrayRef<Value> values) {
+void IrBuilder::unify(MutableArrayRef<Value> values) {
   if (llvm::any_of(values, [&](Value value) { return varies(value); }))
     for (Value &value : values)
       value = broadcast(value);
@@ -90,7 +92,7 @@ static arith::MulFOp productIn(Block *block, Value value) {
   return product && product->getBlock() == block ? product : nullptr;
 }
 
-Value Code::add(Value a, Value b) {
+Value IrBuilder::add(Value a, Value b) {
   if (!isReal(a))
     return binary<arith::AddIOp>(a, b);
   if (auto product = productIn(builder.getBlock(), b))
@@ -100,7 +102,7 @@ Value Code::add(Value a, Value b) {
   return binary<arith::AddFOp>(a, b);
 }
 
-Value Code::sub(Value a, Value b) {
+Value IrBuilder::sub(Value a, Value b) {
   if (!isReal(a))
     return binary<arith::SubIOp>(a, b);
   if (auto product = productIn(builder.getBlock(), b))
@@ -110,61 +112,65 @@ Value Code::sub(Value a, Value b) {
   return binary<arith::SubFOp>(a, b);
 }
 
-Value Code::mul(Value a, Value b) {
+Value IrBuilder::mul(Value a, Value b) {
   return isReal(a) ? binary<arith::MulFOp>(a, b) : binary<arith::MulIOp>(a, b);
 }
 
-Value Code::fma(Value a, Value b, Value c) {
+Value IrBuilder::fma(Value a, Value b, Value c) {
   Value operands[] = {a, b, c};
   unify(operands);
   return create<math::FmaOp>(operands[0], operands[1], operands[2]);
 }
 
-static Value integerLike(Code &code, Value value, int64_t number) {
+static Value integerLike(IrBuilder &code, Value value, int64_t number) {
   return code.constant(
       code.builder.getIntegerAttr(getElementTypeOrSelf(value), number));
 }
 
-Value Code::add(Value a, int64_t b) { return add(a, integerLike(*this, a, b)); }
-Value Code::mul(Value a, int64_t b) { return mul(a, integerLike(*this, a, b)); }
-Value Code::div(Value a, int64_t b) {
+Value IrBuilder::add(Value a, int64_t b) {
+  return add(a, integerLike(*this, a, b));
+}
+Value IrBuilder::mul(Value a, int64_t b) {
+  return mul(a, integerLike(*this, a, b));
+}
+Value IrBuilder::div(Value a, int64_t b) {
   return binary<arith::DivUIOp>(a, i32(b));
 }
-Value Code::rem(Value a, int64_t b) {
+Value IrBuilder::rem(Value a, int64_t b) {
   return binary<arith::RemUIOp>(a, i32(b));
 }
 
-Value Code::compare(arith::CmpIPredicate predicate, Value a, Value b) {
+Value IrBuilder::compare(arith::CmpIPredicate predicate, Value a, Value b) {
   Value operands[] = {a, b};
   unify(operands);
   return fold<arith::CmpIOp>(predicate, operands[0], operands[1]);
 }
 
-Value Code::compare(arith::CmpFPredicate predicate, Value a, Value b) {
+Value IrBuilder::compare(arith::CmpFPredicate predicate, Value a, Value b) {
   Value operands[] = {a, b};
   unify(operands);
   return fold<arith::CmpFOp>(predicate, operands[0], operands[1]);
 }
 
-Value Code::less(Value a, Value b) {
+Value IrBuilder::less(Value a, Value b) {
   return compare(arith::CmpIPredicate::ult, a, b);
 }
 
-Value Code::equal(Value a, Value b) {
+Value IrBuilder::equal(Value a, Value b) {
   return compare(arith::CmpIPredicate::eq, a, b);
 }
 
-Value Code::both(Value a, Value b) {
+Value IrBuilder::both(Value a, Value b) {
   if (isTrue(a) || isTrue(b))
     return isTrue(a) ? b : a;
   return binary<arith::AndIOp>(a, b);
 }
 
-Value Code::negate(Value condition) {
+Value IrBuilder::negate(Value condition) {
   return binary<arith::XOrIOp>(condition, boolean(true));
 }
 
-Value Code::select(Value condition, Value a, Value b) {
+Value IrBuilder::select(Value condition, Value a, Value b) {
   if (std::optional<int64_t> known = asInteger(condition))
     return *known ? a : b;
   Value operands[] = {condition, a, b};
@@ -172,11 +178,11 @@ Value Code::select(Value condition, Value a, Value b) {
   return fold<arith::SelectOp>(operands[0], operands[1], operands[2]);
 }
 
-Value Code::orZero(Value condition, Value value) {
+Value IrBuilder::orZero(Value condition, Value value) {
   return select(condition, value, zero(value.getType()));
 }
 
-Value Code::pack(ArrayRef<Value> elements) {
+Value IrBuilder::pack(ArrayRef<Value> elements) {
   Value vector = create<LLVM::PoisonOp>(VectorType::get(
       static_cast<int64_t>(elements.size()), elements[0].getType()));
   for (auto [position, element] : llvm::enumerate(elements))
@@ -184,11 +190,11 @@ Value Code::pack(ArrayRef<Value> elements) {
   return vector;
 }
 
-Value Code::unpack(Value vector, int64_t position) {
+Value IrBuilder::unpack(Value vector, int64_t position) {
   return create<LLVM::ExtractElementOp>(vector, i32(position));
 }
 
-Value Code::allocate(Type type, int64_t count) {
+Value IrBuilder::allocate(Type type, int64_t count) {
   int64_t bytes = llvm::PowerOf2Ceil(DataLayout().getTypeSize(type));
   allocated += bytes * count;
   Value pointer, size = i32(1);
@@ -200,13 +206,13 @@ Value Code::allocate(Type type, int64_t count) {
   return pointer;
 }
 
-Value Code::variable(Value initial) {
+Value IrBuilder::variable(Value initial) {
   Value pointer = allocate(initial.getType());
   store(initial, pointer);
   return pointer;
 }
 
-Value Code::advance(Value pointer, Type element, Value offset) {
+Value IrBuilder::advance(Value pointer, Type element, Value offset) {
   if (asInteger(offset) == 0)
     return pointer;
   if (!offset.getType().isInteger(64))
@@ -214,27 +220,27 @@ Value Code::advance(Value pointer, Type element, Value offset) {
   return create<LLVM::GEPOp>(pointer.getType(), element, pointer, offset);
 }
 
-Value Code::load(Type type, Value pointer, unsigned alignment) {
+Value IrBuilder::load(Type type, Value pointer, unsigned alignment) {
   return create<LLVM::LoadOp>(type, pointer, alignment);
 }
 
-void Code::store(Value value, Value pointer, unsigned alignment) {
+void IrBuilder::store(Value value, Value pointer, unsigned alignment) {
   create<LLVM::StoreOp>(value, pointer, alignment);
 }
 
-Block *Code::newBlock() { return &function.getBody().emplaceBlock(); }
+Block *IrBuilder::newBlock() { return &function.getBody().emplaceBlock(); }
 
-void Code::jump(Block *target) { create<LLVM::BrOp>(target); }
+void IrBuilder::jump(Block *target) { create<LLVM::BrOp>(target); }
 
 // Blocks are kept in the order they are filled, so that a value is converted to
 // the LLVM dialect before its uses are.
-void Code::resumeAt(Block *block) {
+void IrBuilder::resumeAt(Block *block) {
   Region &body = function.getBody();
   body.getBlocks().splice(body.end(), body.getBlocks(), block);
   builder.setInsertionPointToEnd(block);
 }
 
-void Code::exitUnless(Value condition, Block *exit) {
+void IrBuilder::exitUnless(Value condition, Block *exit) {
   if (isTrue(condition))
     return;
   Block *next = newBlock();
@@ -242,7 +248,7 @@ void Code::exitUnless(Value condition, Block *exit) {
   resumeAt(next);
 }
 
-void Code::ifThen(Value condition, function_ref<void()> body) {
+void IrBuilder::ifThen(Value condition, function_ref<void()> body) {
   if (isTrue(condition))
     return body();
   Block *after = newBlock();
@@ -252,8 +258,8 @@ void Code::ifThen(Value condition, function_ref<void()> body) {
   resumeAt(after);
 }
 
-SmallVector<Value> Code::unless(Value condition, ArrayRef<Value> usual,
-                                function_ref<SmallVector<Value>()> body) {
+SmallVector<Value> IrBuilder::unless(Value condition, ArrayRef<Value> usual,
+                                     function_ref<SmallVector<Value>()> body) {
   Block *rare = newBlock(), *after = newBlock();
   for (Value value : usual)
     after->addArgument(value.getType(), loc);
@@ -274,9 +280,9 @@ static LLVM::LoopAnnotationAttr noUnrolling(OpBuilder &builder) {
                                        {}, {}, {}, {}, {}, {}, {}, {});
 }
 
-SmallVector<Value>
-Code::repeat(Value trips, ArrayRef<Value> initial,
-             function_ref<SmallVector<Value>(Value, SmallVector<Value>)> body) {
+SmallVector<Value> IrBuilder::repeat(
+    Value trips, ArrayRef<Value> initial,
+    function_ref<SmallVector<Value>(Value, SmallVector<Value>)> body) {
   if (asInteger(trips) == 1)
     return body(i32(0), SmallVector<Value>(initial));
   SmallVector<Value> operands{i32(0)};
@@ -297,8 +303,8 @@ Code::repeat(Value trips, ArrayRef<Value> initial,
   return last;
 }
 
-void Code::forRange(Value begin, Value end, Value step,
-                    function_ref<void(Value)> body, bool isRolled) {
+void IrBuilder::forRange(Value begin, Value end, Value step,
+                         function_ref<void(Value)> body, bool isRolled) {
   Value counter = variable(begin);
   Block *header = newBlock(), *after = newBlock();
   jump(header);
@@ -313,7 +319,7 @@ void Code::forRange(Value begin, Value end, Value step,
   resumeAt(after);
 }
 
-void Code::forRange(int64_t end, function_ref<void(Value)> body) {
+void IrBuilder::forRange(int64_t end, function_ref<void(Value)> body) {
   if (end == 1)
     body(i32(0));
   else if (end > 1)

@@ -1,11 +1,11 @@
 // The arrays of one block as multiples of units, with bounds on their sizes.
 
-#ifndef PHASEC_CONVERSION_SCALING_H
-#define PHASEC_CONVERSION_SCALING_H
+#ifndef PHASEC_TRANSFORMS_SCALING_H
+#define PHASEC_TRANSFORMS_SCALING_H
 
 #include "phasec/Dialect/Tile/Ops.h"
 
-namespace phasec::conversion {
+namespace phasec::transforms {
 
 /// An array is `elements * unit`.
 struct Scaled {
@@ -17,15 +17,15 @@ struct Scaled {
   int64_t products = 0;
   /// A bias that is below 2^top in this unit too.
   mlir::Value covered;
-  /// Whether a rectifier or a mask may have left only zeros.
+  /// Whether a ReLU or a mask may have left only zeros.
   bool mayBeDead = false;
   /// If the unit is zero wherever a layer is dead, that layer's `source`.
   mlir::Value diesWith;
-  /// The unit of what it follows from, through products and rectifiers alone.
+  /// The unit of what it follows from, through products and ReLUs alone.
   mlir::Value source;
 };
 
-/// A unit commutes with products and rectifiers, and their results are bounded
+/// A unit commutes with products and ReLUs, and their results are bounded
 /// by their operands. So most layers need neither be measured nor be scaled.
 class Scaling {
 public:
@@ -39,7 +39,7 @@ public:
   Scaled narrowed(mlir::Value array, int64_t top, bool isRoomy);
 
   /// For where a large unit would swamp others: a narrowed array, with a
-  /// unit of zero where a rectifier has left only zeros. `other` is the sum's
+  /// unit of zero where a ReLU has left only zeros. `other` is the sum's
   /// rows.
   Scaled weighed(mlir::Value array, const Scaled *other);
 
@@ -80,6 +80,6 @@ bool isStoredHalf(mlir::Value value);
 /// Whether an op compares its first operand with zero.
 bool isSignTest(mlir::Operation *op);
 
-} // namespace phasec::conversion
+} // namespace phasec::transforms
 
-#endif // PHASEC_CONVERSION_SCALING_H
+#endif // PHASEC_TRANSFORMS_SCALING_H

@@ -1,11 +1,11 @@
 // How far along a block's chains of products each of its ops is.
 
-#ifndef PHASEC_TRANSFORMS_DEPTHS_H
-#define PHASEC_TRANSFORMS_DEPTHS_H
+#ifndef PHASEC_ANALYSIS_DEPTHS_H
+#define PHASEC_ANALYSIS_DEPTHS_H
 
-#include "phasec/Dialect/Tile/Ops.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
 
-namespace phasec::transforms {
+namespace phasec::analysis {
 
 /// An op's operands, and what its regions capture.
 llvm::SetVector<mlir::Value> valuesUsedBy(mlir::Operation *op);
@@ -25,9 +25,6 @@ private:
   llvm::DenseMap<mlir::Operation *, int64_t> depths;
 };
 
-/// Makes each long sum of wide arrays add its terms as the layers give them.
-void sortTermsByDepth(mlir::Block &block);
+} // namespace phasec::analysis
 
-} // namespace phasec::transforms
-
-#endif // PHASEC_TRANSFORMS_DEPTHS_H
+#endif // PHASEC_ANALYSIS_DEPTHS_H

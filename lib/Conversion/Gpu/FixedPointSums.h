@@ -5,22 +5,22 @@
 // eight exponents, and holds them exactly. A word is twice its number; the last
 // bit says that a term was out of range, and no add disturbs it.
 
-#ifndef PHASEC_CONVERSION_GPU_BANDS_H
-#define PHASEC_CONVERSION_GPU_BANDS_H
+#ifndef PHASEC_CONVERSION_GPU_FIXEDPOINTSUMS_H
+#define PHASEC_CONVERSION_GPU_FIXEDPOINTSUMS_H
 
-#include "../Code.h"
+#include "../IrBuilder.h"
 
 #include "phasec/Dialect/Tile/Ops.h"
 
 namespace phasec::conversion {
 
 /// Adjacent elements of such a tensor.
-class Bands {
+class FixedPointSums {
 public:
   /// `pointer` is where the first would be if the tensor held `f32`. Gives
   /// nothing if it does.
-  static std::optional<Bands> at(Code &code, tile::KernelOp kernel,
-                                 Value pointer);
+  static std::optional<FixedPointSums> at(IrBuilder &code,
+                                          tile::KernelOp kernel, Value pointer);
 
   /// Those of the tensor that is this parameter of the kernel; 0 for none.
   static int64_t count(tile::KernelOp kernel, Value base);
@@ -32,7 +32,7 @@ public:
   void add(ArrayRef<Value> values);
 
 private:
-  Bands(Code &code, Value words, int64_t bands)
+  FixedPointSums(IrBuilder &code, Value words, int64_t bands)
       : code(code), words(words), bands(bands) {}
 
   struct Term {
@@ -42,11 +42,11 @@ private:
   Value decode(ArrayRef<Value> element);
   Value whole(int64_t value);
 
-  Code &code;
+  IrBuilder &code;
   Value words;
   int64_t bands;
 };
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_GPU_BANDS_H
+#endif // PHASEC_CONVERSION_GPU_FIXEDPOINTSUMS_H

@@ -1,21 +1,20 @@
 // The operands of sums over a block's items, and where they lie in shared
 // memory.
 
-#ifndef PHASEC_CONVERSION_GPU_STASHES_H
-#define PHASEC_CONVERSION_GPU_STASHES_H
+#ifndef PHASEC_CONVERSION_GPU_OPERANDTILES_H
+#define PHASEC_CONVERSION_GPU_OPERANDTILES_H
 
-#include "../Code.h"
+#include "../IrBuilder.h"
+
+#include "phasec/Analysis/BlockSums.h"
 
 namespace phasec::conversion {
 
-/// The source values of a write for which `sumsOverBlock` holds. That of a
-/// vector has no columns.
-struct BlockSum {
-  static BlockSum of(Operation *op);
-
-  /// Without their units, which are null if they have none.
-  Value rows, columns, rowUnit, columnUnit;
-};
+using analysis::BlockSum;
+using analysis::operandBytes;
+using analysis::sumsOverBlock;
+using analysis::usesTensorCores;
+using analysis::withoutWidening;
 
 /// How much each of a block's items counts in a sum whose operands have units.
 /// The sum is kept in a unit of its own, which only grows, and each item's rows
@@ -37,15 +36,13 @@ struct Shares {
   Value grew, shrinkage;
 };
 
-/// A value before it was converted from `f16` and reshaped.
-Value withoutWidening(Value value);
-
 /// A vector of each of the block's items, in blocks of sixteen `f16`. Each tile
 /// of eight is there for all items before the next. With no blocks, it is all
 /// ones.
-struct Stash {
+struct OperandTile {
   int64_t blocks = 0;
-  /// The first blocks are in a slot of the ring, and the rest at `offset`.
+  /// The first blocks are in a slot of the pipeline buffer, and the rest at
+  /// `offset`.
   int64_t copied = 0;
   Value slot;
   int64_t offset = 0;
@@ -58,13 +55,13 @@ struct StoredBlocks {
 };
 
 /// One slot is summed while the others are on their way.
-struct Ring {
+struct PipelineBuffer {
   struct Part {
     Operation *op;
     StoredBlocks rows, columns;
   };
 
-  /// In the order of their use. Empty if the kernel has no ring.
+  /// In the order of their use. Empty if the kernel has no pipeline buffer.
   SmallVector<Part> parts;
   int64_t start = 0, slotBytes = 0, slots = 0;
   /// A variable with the slot that was used last.
@@ -73,4 +70,4 @@ struct Ring {
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_GPU_STASHES_H
+#endif // PHASEC_CONVERSION_GPU_OPERANDTILES_H

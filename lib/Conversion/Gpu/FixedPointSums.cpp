@@ -1,6 +1,6 @@
 // Reads, sets and adds to the elements of tensors with `bands`.
 
-#include "Bands.h"
+#include "FixedPointSums.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
@@ -15,7 +15,7 @@ using namespace phasec::conversion;
 static constexpr double bandUnit = 0x1p-26, largestBandTerm = 0x1p24,
                         largestBandSum = 0x1p35;
 
-int64_t Bands::count(tile::KernelOp kernel, Value base) {
+int64_t FixedPointSums::count(tile::KernelOp kernel, Value base) {
   if (!kernel->getParentOp()->hasAttr(phase::deterministicName))
     return 0;
   auto tensor = SymbolTable::lookupNearestSymbolFrom<phase::TensorOp>(
@@ -23,8 +23,8 @@ int64_t Bands::count(tile::KernelOp kernel, Value base) {
   return tensor.getBands().value_or(0);
 }
 
-std::optional<Bands> Bands::at(Code &code, tile::KernelOp kernel,
-                               Value pointer) {
+std::optional<FixedPointSums>
+FixedPointSums::at(IrBuilder &code, tile::KernelOp kernel, Value pointer) {
   Value base = pointer;
   while (auto step = base.getDefiningOp<LLVM::GEPOp>())
     base = step.getBase();
@@ -34,17 +34,17 @@ std::optional<Bands> Bands::at(Code &code, tile::KernelOp kernel,
   Type i64 = code.builder.getI64Type();
   Value bytes = code.sub(code.create<LLVM::PtrToIntOp>(i64, pointer),
                          code.create<LLVM::PtrToIntOp>(i64, base));
-  return Bands(
+  return FixedPointSums(
       code,
       code.advance(base, code.builder.getI8Type(), code.mul(bytes, 2 * bands)),
       bands);
 }
 
-Value Bands::whole(int64_t value) {
+Value FixedPointSums::whole(int64_t value) {
   return code.constant(code.builder.getI64IntegerAttr(value));
 }
 
-Bands::Term Bands::encode(Value value) {
+FixedPointSums::Term FixedPointSums::encode(Value value) {
   Type i64 = code.builder.getI64Type();
   Value fits =
       code.compare(arith::CmpFPredicate::OLT, code.fold<math::AbsFOp>(value),
@@ -70,7 +70,7 @@ Bands::Term Bands::encode(Value value) {
           code.select(negative, code.sub(whole(0), word), word), fits};
 }
 
-Value Bands::decode(ArrayRef<Value> element) {
+Value FixedPointSums::decode(ArrayRef<Value> element) {
   Type f32 = code.builder.getF32Type(), f64 = code.builder.getF64Type();
   Value marks = whole(0), sum;
   for (Value word : element)
@@ -96,7 +96,7 @@ Value Bands::decode(ArrayRef<Value> element) {
   return code.select(fits, sum, code.f32(NAN));
 }
 
-Value Bands::load(int64_t length) {
+Value FixedPointSums::load(int64_t length) {
   Type i64 = code.builder.getI64Type();
   SmallVector<Value> all, sums;
   int64_t step = length * bands > 1 ? 2 : 1;
@@ -111,7 +111,7 @@ Value Bands::load(int64_t length) {
   return length == 1 ? sums[0] : code.pack(sums);
 }
 
-void Bands::store(ArrayRef<Value> values) {
+void FixedPointSums::store(ArrayRef<Value> values) {
   Type i64 = code.builder.getI64Type();
   SmallVector<Value> all(values.size() * bands, whole(0));
   for (size_t at = 0; bands == 1 && at < values.size(); ++at) {
@@ -124,7 +124,7 @@ void Bands::store(ArrayRef<Value> values) {
                code.advance(words, i64, code.i32(at)));
 }
 
-void Bands::add(ArrayRef<Value> values) {
+void FixedPointSums::add(ArrayRef<Value> values) {
   for (auto [at, value] : llvm::enumerate(values)) {
     Term term = encode(value);
     Value pointer = code.advance(words, term.word.getType(),

@@ -1,0 +1,4 @@
+phasec_compiler_library(PhasecAnalysis
+  BlockSums.cpp
+  Depths.cpp
+  LINK PhasecDialect)
