@@ -39,6 +39,7 @@ nav:
   - Home:
       - index.md
       - install.md
+      - editors.md
   - Tutorial:
       - Start here: tutorial/README.md
       - tutorial/1-image.md
@@ -54,6 +55,7 @@ nav:
       - guides/speed.md
       - guides/nan.md
       - guides/from-pytorch.md
+      - viewer.md
       - splatting.md
       - embedding.md
   - Reference:

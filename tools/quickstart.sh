@@ -27,4 +27,10 @@ cat <<END
 out/spheres/test   views that training never saw
 out/held-out       the same views, as the model draws them
 out/orbit          a flight around the model
+
+To look around it, and edit examples/ngp.phase while you do:
+
+  build/bin/phasec view out/spheres.safetensors --data out/spheres
+
+docs/tutorial/README.md teaches the language.
 END

@@ -9,10 +9,12 @@ install=(build/python-venv/bin/pip install --quiet --no-compile)
 "${install[@]}" 'nanobind==3.1.*' 'scikit-build-core==1.2.*' 'numpy==2.4.*' 'pytest==9.*'
 cmake --preset default -DPHASEC_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python-venv/bin/python3"
 # PyTorch is 3 GB to download, and only the tests need it.
-"${install[@]}" 'torch==2.16.*' 'jax==0.10.*' 'ipython==9.*' tqdm types-tqdm matplotlib tensorboard &
+"${install[@]}" 'torch==2.16.*' 'jax==0.10.*' 'ipython==9.*' tqdm types-tqdm tensorboard \
+  -r tools/docs/requirements.txt &
 cmake --build --preset default
 wait $!
 ctest --test-dir build --output-on-failure --parallel "$(nproc)"
+tools/docs/check.sh
 tools/lint.sh
 tools/test-wheel.sh
 echo "All tests and linters passed."

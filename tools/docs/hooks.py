@@ -16,7 +16,9 @@ DOCS = ROOT / "docs"
 TABLEGEN = ROOT / "build" / "dialects"
 
 # A link's target, unless it is in code, has a scheme, or is only an anchor.
-LINK = re.compile(r"(?s:```.*?```)|`[^`\n]*`|(?<=\]\()(?P<path>[^):#\s]+)(?=[#)])")
+LINK = re.compile(
+    r"(?s:```.*?```)|`[^`\n]*`|(?:(?<=\]\()|(?<=src=\"))(?P<path>[^\"):#\s]+)(?=[\"#)])"
+)
 LANGUAGES = {
     ".h": "cpp",
     ".ipynb": "json",
