@@ -67,6 +67,18 @@ private:
 
 } // namespace
 
+/// How often products read all of it.
+static int64_t timesMultiplied(AllocOp buffer) {
+  int64_t times = 0;
+  for (Operation *user : buffer->getUsers())
+    if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
+        isa<tile::MatmulOp>(user))
+      times +=
+          llvm::divideCeilSigned(*getConstantIntValue(loop.getUpperBound()),
+                                 *getConstantIntValue(loop.getStep()));
+  return times;
+}
+
 static bool fitsRegisters(AllocOp buffer) {
   return buffer.getBytes() <= mostBytesInRegisters &&
          llvm::all_of(buffer->getUsers(), [](Operation *user) {
@@ -160,12 +172,10 @@ static void placeBuffers(tile::KernelOp kernel, int64_t sharedBytes) {
           last, numbers[buffer->getBlock()->findAncestorOpInBlock(*user)]);
     spans.push_back({buffer, numbers[buffer], last});
   });
-  // What is read most often for the time that it takes room comes first.
+  // What is read most often comes first, and then what takes room most briefly.
   llvm::stable_sort(spans, [](Span a, Span b) {
     auto key = [](Span span) {
-      return std::pair(
-          llvm::none_of(span.buffer->getUsers(), llvm::IsaPred<tile::MatmulOp>),
-          span.last - span.first);
+      return std::pair(-timesMultiplied(span.buffer), span.last - span.first);
     };
     return key(a) < key(b);
   });
