@@ -43,5 +43,6 @@ done
 auditwheel repair --plat "$platform" -w "$work/done" "$work"/plain/*.whl
 pip wheel --quiet --no-deps -w "$work/done" "$root/lib/Python/tinycudann"
 cd "$work/done"
+chmod a+r -- *
 sha256sum -- * | tee "$work/SHA256SUMS"
 mv -- * "$work/SHA256SUMS" "$output"

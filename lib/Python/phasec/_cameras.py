@@ -159,5 +159,6 @@ class Camera:
 
     @staticmethod
     def _of(native: _core.Camera) -> "Camera":
+        width, height = native.size
         lens = native.focal, native.center, PROJECTIONS[native.projection], native.radial
-        return Camera(*native.size, native.pose, *lens, native.tangential, native.time)
+        return Camera(width, height, native.pose, *lens, native.tangential, native.time)

@@ -194,7 +194,7 @@ class Dataset:
     def masks(self) -> list[NDArray[np.bool_] | None]:
         """False where a pixel is ignored; None for an image whose pixels all count."""
         masks = map(self._views.mask, range(len(self._views)))
-        return [mask and to_numpy(mask).astype(bool) for mask in masks]
+        return [None if mask is None else to_numpy(mask).astype(bool) for mask in masks]
 
     @property
     def paths(self) -> list[str]:

@@ -292,7 +292,7 @@ class _Recorded(torch.autograd.Function):
 
 
 # `Function.apply` first looks for torch.func's wrappers, which takes microseconds.
-_record: Any = super(torch.autograd.Function, _Recorded).apply  # type: ignore[misc]
+_record: Any = super(torch.autograd.Function, _Recorded).apply
 
 
 def run_plainly(

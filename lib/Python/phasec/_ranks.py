@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
+from typing import Any
 
 import torch
 import torch.distributed as dist
@@ -13,7 +14,7 @@ class Group:
 
     def __init__(self) -> None:
         self.rank, self.size = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
-        self._host: dist.ProcessGroup | None = None
+        self._host: Any = None
 
     def join(self, device: str) -> int | None:
         """Gives the ordinal of this rank's GPU, if it is to use one."""

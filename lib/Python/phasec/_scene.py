@@ -233,8 +233,8 @@ class Scene:
         """Extracts the surface as `phasec mesh` does, and writes it if there is a path."""
         file = "" if path is None else path_of("`path`", path), bool(overwrite)
         sizes = _count("resolution", resolution, 2, 2048), _count("islands", islands, 0, 100)
-        options = _name(kernel), corners_of("crop", crop), *sizes, bool(upright)
-        arrays = listen(lambda x: self._subject(x).mesh(*file, *options))
+        options = *file, _name(kernel), corners_of("crop", crop), *sizes, bool(upright)
+        arrays = listen(lambda x: self._subject(x).mesh(*options))
         vertices, triangles, colors = map(to_numpy, arrays)
         return Mesh(vertices, triangles, colors if len(colors) else None)
 
