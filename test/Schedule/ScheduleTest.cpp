@@ -65,7 +65,8 @@ protected:
   void runPasses(ModuleOp module, bool flatten) {
     PassManager passes(&context);
     passes.addPass(createSimplifyPass());
-    if (findKernel(module)->hasAttr("partition"))
+    // Only launches can exchange values within a bundle.
+    if (flatten)
       addLoopPasses(passes, /*isGpu=*/true);
     passes.addPass(createSplitRayLoops());
     passes.addPass(createCutMaps());
