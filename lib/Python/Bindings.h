@@ -63,7 +63,7 @@ T take(llvm::Expected<T> result) {
 using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 
 /// Any library's array, for as long as its memory is in use.
-struct View {
+struct ArrayView {
   nb::ndarray<nb::ro> array;
 };
 

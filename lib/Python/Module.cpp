@@ -45,7 +45,7 @@ std::string python::placeOf(int type, int ordinal) {
   return "DLPack's device " + std::to_string(type);
 }
 
-static bool isDense(const View &view) {
+static bool isDense(const ArrayView &view) {
   int64_t stride = 1;
   for (size_t axis = view.array.ndim(); axis-- > 0;) {
     if (view.array.shape(axis) > 1 && view.array.stride(axis) != stride)
@@ -56,22 +56,23 @@ static bool isDense(const View &view) {
 }
 
 static void bindView(nb::module_ &module) {
-  nb::class_<View>(module, "View")
+  nb::class_<ArrayView>(module, "View")
       .def(nb::init<nb::ndarray<nb::ro>>(), "array"_a,
            nb::sig("def __init__(self, array: object) -> None"))
       .def_prop_ro("address",
-                   [](const View &view) {
+                   [](const ArrayView &view) {
                      return reinterpret_cast<uintptr_t>(view.array.data());
                    })
       .def_prop_ro("shape",
-                   [](const View &view) {
+                   [](const ArrayView &view) {
                      const int64_t *shape = view.array.shape_ptr();
                      return std::vector(shape, shape + view.array.ndim());
                    })
-      .def_prop_ro("dtype",
-                   [](const View &view) { return dtypeOf(view.array.dtype()); })
+      .def_prop_ro(
+          "dtype",
+          [](const ArrayView &view) { return dtypeOf(view.array.dtype()); })
       .def_prop_ro("place",
-                   [](const View &view) {
+                   [](const ArrayView &view) {
                      return placeOf(view.array.device_type(),
                                     view.array.device_id());
                    })

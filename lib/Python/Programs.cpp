@@ -42,7 +42,7 @@ static std::vector<std::string> matchStored(const train::Model &stored,
 }
 
 /// Copies a dense array of the host.
-static runtime::Array copyView(const View &view) {
+static runtime::Array copyView(const ArrayView &view) {
   using enum runtime::DataType;
   std::string dtype = dtypeOf(view.array.dtype());
   const auto *bytes = static_cast<const std::byte *>(view.array.data());

@@ -138,7 +138,7 @@ public:
   }
 
   /// The view is dense, and of the tensor's size.
-  void write(uint32_t index, const View &view, bool isOnHost,
+  void write(uint32_t index, const ArrayView &view, bool isOnHost,
              uintptr_t stream) {
     DeviceTurn turn(*shared, stream);
     follow(stream);
