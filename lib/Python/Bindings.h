@@ -77,6 +77,7 @@ void bindPrograms(nb::module_ &module);
 void bindInstances(nb::module_ &module);
 void bindData(nb::module_ &module);
 void bindSubjects(nb::module_ &module);
+void bindWindow(nb::module_ &module);
 void bindTraining(nb::module_ &module);
 void bindForms(nb::module_ &module);
 void bindCommandLine(nb::module_ &module);

@@ -17,7 +17,8 @@ nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
   Module.cpp
   Programs.cpp
   Subjects.cpp
-  Training.cpp)
+  Training.cpp
+  Window.cpp)
 target_compile_definitions(_core PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE PhasecCommands)
 # The process may hold another LLVM, such as Triton's, and an older C++ library.

@@ -91,6 +91,7 @@ NB_MODULE(_core, module) {
   bindInstances(module);
   bindData(module);
   bindSubjects(module);
+  bindWindow(module);
   bindTraining(module);
   bindForms(module);
   bindCommandLine(module);

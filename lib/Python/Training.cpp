@@ -1,7 +1,7 @@
 // Training a model of Python's. The trainer has tensors of its own, since the
 // data decides the step's code.
 
-#include "Subject.h"
+#include "Window.h"
 #include "phasec/Pipeline/Gradients.h"
 #include "phasec/Runtime/File.h"
 #include "phasec/Train/Entries.h"
@@ -64,7 +64,8 @@ void copyTensors(Instance &from, Instance &to, const Externs &externs) {
 
 class Training {
 public:
-  Training(Subject subject, Data data, const Settings &settings)
+  Training(Subject subject, Data data, const Settings &settings,
+           bool willBeWatched)
       : runner(subject.runner) {
     Context &context = subject.context;
     auto block =
@@ -94,6 +95,12 @@ public:
       model.scene.background =
           *settings.onWhite ? Background::White : Background::Black;
     data.items = settings.items;
+    if (willBeWatched) {
+      photos = data.views;
+      data.onLoaded = [&](const scene::Dataset &views) {
+        photos = std::make_shared<scene::Dataset>(views);
+      };
+    }
 
     trainer.emplace(runner, context, std::move(model),
                     Budget{settings.steps, settings.seconds});
@@ -111,18 +118,37 @@ public:
     check(recorder->reserve());
   }
 
-  /// Steps until the trainer has a reading, or has taken at most so many.
+  /// The window must be withdrawn before this ends.
+  void watch(Window &window) {
+    window.withdraw();
+    if (photos)
+      window.viewer().keepPhotos(*std::exchange(photos, nullptr));
+    window.showTrainer(runner, **trainer, recorder ? &*recorder : nullptr);
+    watching = &window.viewer();
+  }
+
+  /// Waits a moment if a page has paused the run, and tells whether one had.
+  bool sitsOut() {
+    if (!watching || !watching->isPaused())
+      return false;
+    runner->visit([&](Instance &) { sitOut(*watching, **trainer, 0.1); });
+    return true;
+  }
+
+  /// Steps until the trainer has a reading or is paused, or has taken at most
+  /// so many.
   Reading advance(int64_t most) {
     return runner->visit([&](Instance &) {
       for (int64_t i = 0; i < most && !isDone(); ++i) {
         hasFailed = true;
         bool hasReading = take((*trainer)->step());
         hasFailed = false;
-        if (!hasReading)
-          continue;
-        if (recorder)
+        if (hasReading && recorder)
           recorder->note();
-        break;
+        if (watching)
+          check(accompany(*watching, **trainer, hasReading));
+        if (hasReading || (watching && watching->isPaused()))
+          break;
       }
       check((*trainer)->read());
       return (*trainer)->reading();
@@ -155,6 +181,8 @@ public:
   std::optional<OnDevice<Trainer>> trainer;
   std::optional<Recorder> recorder;
   bool hasFailed = false;
+  std::shared_ptr<const scene::Dataset> photos;
+  viewer::Viewer *watching = nullptr;
 };
 
 } // namespace
@@ -181,8 +209,10 @@ void python::bindTraining(nb::module_ &module) {
       .def_ro("skipped", &Reading::skipped)
       .def_ro("progress", &Reading::progress);
   nb::class_<Training>(module, "Training")
-      .def(nb::init<Subject, Data, const Settings &>(), "subject"_a, "data"_a,
-           "settings"_a, WithoutGil())
+      .def(nb::init<Subject, Data, const Settings &, bool>(), "subject"_a,
+           "data"_a, "settings"_a, "will_be_watched"_a, WithoutGil())
+      .def("watch", &Training::watch, "window"_a, WithoutGil())
+      .def("sits_out", &Training::sitsOut, WithoutGil())
       .def("advance", &Training::advance, "most"_a, WithoutGil())
       .def("finish", &Training::finish, WithoutGil())
       .def("give", &Training::give, "to"_a, WithoutGil())

@@ -17,6 +17,7 @@ from phasec._reference import interpret
 from phasec._scene import Mesh
 from phasec._tensors import Tensors
 from phasec._training import Reading
+from phasec._view import View
 
 __all__ = [
     "EXAMPLES",
@@ -30,6 +31,7 @@ __all__ = [
     "Reading",
     "Tensors",
     "Transform",
+    "View",
     "compile",
     "interpret",
     "load",

@@ -24,6 +24,7 @@ from phasec._program import (
 from phasec._signature import results_type
 from phasec._tensors import Shared, Tensors
 from phasec._training import Callback, History, Run, check_seconds, open_bar, open_board
+from phasec._view import View, watch
 
 
 class Mesh(NamedTuple):
@@ -55,6 +56,7 @@ class Scene:
     """Of the last call of `train`, also if that was interrupted."""
     _program: Program
     _shared: Shared
+    _view: View | None = None
 
     def _describe(self, program: Program) -> None:
         raise NotImplementedError
@@ -164,11 +166,14 @@ class Scene:
         listener = _core.Listener()
         with open_board(tensorboard) as board:
             native = listen(
-                lambda _: _core.Training(self._subject(listener), given, settings), listener
+                lambda _: _core.Training(
+                    self._subject(listener), given, settings, bool(self._view)
+                ),
+                listener,
             )
             run = Run(native, listener, self._shared, lambda: self._adopt(native), board)
             self.history = run.history
-            with open_bar(bar, steps, seconds) as shown:
+            with watch(self._view, native, self._subject), open_bar(bar, steps, seconds) as shown:
                 run.train(shown, steps is not None, callback, every)
         return run.history
 
@@ -213,6 +218,40 @@ class Scene:
         images = painters[name].draw(camera._native(), self._on_white(background))
         labels = tuple(label.replace(".", "_") for label, _ in images)
         return results_type(labels)(*(to_numpy(image) for _, image in images))
+
+    def view(
+        self,
+        data: Data | None = None,
+        *,
+        kernel: str | None = None,
+        host: str | None = None,
+        port: int | None = None,
+        path: Source | None = None,
+        overwrite: bool = False,
+        height: int = 560,
+    ) -> View:
+        """Starts the viewer of `phasec view`, in the place of any that the model has.
+
+        It shows in a notebook, `height` pixels tall, and follows the model as that is trained.
+        `data` gives it the training cameras, and `path` is the file for its camera path.
+        """
+        if not isinstance(host, str | None):
+            raise TypeError(f"`host` must be an address or a name, not {host!r:.60}")
+        settings = _core.ViewSettings(
+            host or "",
+            _count("port", port, 0, 65535),
+            _name(kernel),
+            "" if path is None else path_of("`path`", path),
+            bool(overwrite),
+        )
+        height = whole_number("height", height, 1, 10000)
+        photos = None if data is None else dataset_of(data)._native(held_out=False)
+        if photos is not None and photos.form != "views":
+            raise ValueError(f"only images can be shown beside a model, and not {photos.form}")
+        if self._view:
+            self._view.close()
+        self._view = View(settings, photos, self._subject, height)
+        return self._view
 
     def orbit(self, count: int) -> list[Camera]:
         """The cameras of `phasec render --orbit`."""

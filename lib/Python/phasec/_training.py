@@ -109,6 +109,8 @@ class Run:
     def _loop(self, bar: Any, by_steps: bool, callback: Callback | None, every: int | None) -> None:
         steps, goes_on = 0, True
         while goes_on and not self._native.is_done:
+            if self._native.sits_out():
+                continue
             steps, reading = self._advance(every - steps % every if every else 1 << 62)
             if bar is not None:
                 psnr = "" if math.isnan(reading.psnr) else f", {reading.psnr:.2f} dB"
