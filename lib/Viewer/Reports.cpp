@@ -104,7 +104,7 @@ static Json quoteSource(const frontend::Sources &sources,
     size_t first = line > contextLines ? line - contextLines : 1, number = 0;
     Json lines = Json::array();
     for (llvm::StringRef text : llvm::split(file->text, '\n'))
-      if (++number >= first && number <= line + contextLines)
+      if (++number; number >= first && number <= line + contextLines)
         lines.push_back(text.rtrim('\r').take_front(400).str());
     return {{"path", file->path},
             {"line", line},

@@ -176,6 +176,7 @@ double Shader::compare(const Frame &frame, const Style &style,
 /// Clamps, and NaN becomes 0.
 static uint8_t toByte(float level) {
   level = level > 0 ? level : 0;
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): lround is not vectorised.
   return uint8_t(int((level < 1 ? level : 1) * 255 + 0.5f));
 }
 

@@ -152,12 +152,15 @@ with Browser(WIDTH, HEIGHT) as browser:
         requests = [each["request"]["url"] for each in browser.seen("Network.requestWillBeSent")]
         assert all(url.startswith((process.url, "data:", "blob:")) for url in requests), requests
     browser.until("$('#status').innerText.includes('Not connected')")
+    # Its attempts to connect again are errors in the console.
+    browser.call("Page.navigate", url="about:blank")
 
     # An image is magnified about the pointer.
     with view(source("kernel render(uv: vec2) = vec3(uv, 0)")) as process:
+        browser.value("0")
+        browser.events.clear()
         browser.call("Page.navigate", url=process.url)
         browser.until("$('#name')?.innerText === 'test.phase'")
-        browser.events.clear()
         before = picture()
         for _ in range(2):
             changes(lambda: browser.mouse("mouseWheel", 200, 200, deltaX=0, deltaY=-500, buttons=0))

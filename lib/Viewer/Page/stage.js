@@ -76,6 +76,7 @@ export class Stage {
     });
     this.#asked.set(look.serial, { look, rectangle });
     this.#link.send(look);
+    byId("picture").dataset.finished = false;
   }
 
   #show(frame) {
@@ -86,7 +87,7 @@ export class Stage {
     picture.getContext("2d").drawImage(frame.bitmap, 0, 0);
     frame.bitmap.close();
     Object.assign(picture.style, { left: `${left}px`, top: `${top}px`, width: `${width}px`, height: `${height}px` });
-    Object.assign(picture.dataset, { revision: frame.revision, finished: frame.finished && frame.serial === this.#serial });
+    picture.dataset.finished = frame.finished && frame.serial === this.#serial;
     byId("failure").hidden = true;
     this.decorate();
     this.#report(frame);
