@@ -228,7 +228,8 @@ private:
     });
     int64_t needed = registersOf(widest);
     int64_t mostRegisters = scheduled.chooser.target.registersPerThread;
-    if (needed <= mostRegisters)
+    // A block-tiled launch keeps its wide vectors in shared memory.
+    if (needed <= mostRegisters || decision.choice.columns)
       return;
     add(widest->getLoc(),
         {.kind = Remark::Kind::LikelySpill,

@@ -9,6 +9,7 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
+/// Gives each term of a conjunction its own guard, so that each can go its way.
 static void splitGuard(GuardOp guard) {
   auto both = guard.getCondition().getDefiningOp<arith::AndIOp>();
   if (!both)
@@ -18,11 +19,6 @@ static void splitGuard(GuardOp guard) {
     splitGuard(GuardOp::create(builder, guard.getLoc(), term));
   }
   guard.erase();
-}
-
-void schedule::splitGuards(ScanOp scan) {
-  for (GuardOp guard : llvm::to_vector(scan.getOps<GuardOp>()))
-    splitGuard(guard);
 }
 
 bool Tiers::opens(scf::IfOp branch, const PathCondition &path) {
@@ -41,7 +37,8 @@ static FlatBlock openBranches(ScanOp scan) {
 }
 
 Tiers::Tiers(ScanOp scan) : scan(scan), flat(openBranches(scan)), path(scan) {
-  splitGuards(scan);
+  for (GuardOp guard : llvm::to_vector(scan.getOps<GuardOp>()))
+    splitGuard(guard);
   propagate();
 }
 

@@ -13,9 +13,6 @@ namespace phasec::schedule {
 /// and `Accumulate` those of earlier ones.
 enum class Tier : uint8_t { Generate, Evaluate, Accumulate };
 
-/// Gives each term of a conjunction its own guard, so that each can go its way.
-void splitGuards(phase::ScanOp scan);
-
 /// Opens branches in the scan, so it is meant for a copy.
 class Tiers {
 public:

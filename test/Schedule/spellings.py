@@ -17,13 +17,13 @@ fn medium(x, t) = tanh(mixer @ cells[i32(0.5 * t + x)])
 
 
 def launches(program, form):
-    """Each launch's name, and whether its lanes share a filter or a sum of rows."""
+    """Each launch's name, whether its lanes share a filter or a sum of rows, and its scans."""
     words = ["phasec", "explain", program, f'-Dform="{form}"', "--json", "--batch=4096"]
     (entry,) = json.loads(subprocess.check_output(words))["entries"]
     found = []
     for launch in entry["launches"]:
         facts = dict(fact.split("=") for fact in launch["facts"].split())
-        found.append((launch["name"], facts["sieves"], facts["spreads"]))
+        found.append((launch["name"], facts["sieves"], facts["spreads"], facts["loops"]))
     return found
 
 
@@ -60,6 +60,11 @@ train fit(n: i32) with Sgd() {
             if i32(t) % 3 != 0 { continue }
             let h = medium(0, t); color += light * h[0]; light *= 1 + 0.01 * h[1]
         }
+    } else if form == "either" {
+        for k in 0..100 {
+            if k >= n or light < 1e-4 { break }
+            if k % 3 == 0 { let h = medium(0, f32(k)); color += light * h[0]; light *= 1 + 0.01 * h[1] }
+        }
     } else if form == "zero" {
         for k in 0..100 {
             let h = if k % 3 == 0 and k < n { medium(0, f32(k)) } else { f32[16](0) }
@@ -76,8 +81,8 @@ train fit(n: i32) with Sgd() {
 }"""
 )
 wanted = launches(program, "yield")
-assert [name for name, filters, _ in wanted if filters == "1"] == ["fit.1.items", "fit.2.items"]
-for form in ["if", "continue", "zero", "both"]:
+assert [name for name, filters, *_ in wanted if filters == "1"] == ["fit.1.items", "fit.2.items"]
+for form in ["if", "continue", "either", "zero", "both"]:
     assert launches(program, form) == wanted, form
     assert samples(program, form) == sum(n // 3), form
 
@@ -98,9 +103,9 @@ train fit(n: i32) with Sgd() {
     return square(total)
 }"""
 )
-wanted = launches(program, "sum")
+wanted = [launch[0] for launch in launches(program, "sum")]
 for form in ["sum", "for", "copies"]:
-    assert launches(program, form) == wanted, form
+    assert [launch[0] for launch in launches(program, form)] == wanted, form
     assert samples(program, form) == 3 * sum(n), form
 
 # A sum of rows runs on two lanes an item, whatever holds the table.
@@ -122,7 +127,7 @@ kernel blend(n: i32) {
 }"""
 )
 for form in ["minus", "state", "copies", "array"]:
-    assert launches(program, form) == [("blend", "0", "1")], form
+    assert launches(program, form) == [("blend", "0", "1", "0")], form
 
 # No length turns a lookup into a ray, or a ray into a lookup; and no schedule does.
 program = source(

@@ -2,9 +2,10 @@
 
 #include "Skipping.h"
 
+#include "../FlatBlock.h"
+#include "../PathCondition.h"
 #include "../RayLoops.h"
 #include "../Splitter.h"
-#include "../Tiers.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -45,6 +46,13 @@ static Value createTruth(OpBuilder &builder, Location loc, bool truth) {
   return arith::ConstantOp::create(builder, loc, builder.getBoolAttr(truth));
 }
 
+static Value createTerm(ImplicitLocOpBuilder &builder, Truth term) {
+  if (term.second)
+    return term.first;
+  return arith::XOrIOp::create(builder, term.first,
+                               createTruth(builder, builder.getLoc(), true));
+}
+
 /// The carried value that a guard tests, if it tests nothing else.
 static Value flagOf(GuardOp guard) {
   Value flag = guard.getCondition();
@@ -65,7 +73,14 @@ ScanOp schedule::splitFlags(ScanOp scan) {
     return afterBreaks.contains(branch);
   });
 
-  splitGuards(scan);
+  for (GuardOp guard : llvm::to_vector(scan.getOps<GuardOp>())) {
+    SmallVector<Truth> terms;
+    collectTerms({guard.getCondition(), true}, scan.getBody(), terms);
+    ImplicitLocOpBuilder builder(guard.getLoc(), guard);
+    for (Truth term : terms)
+      GuardOp::create(builder, createTerm(builder, term));
+    guard.erase();
+  }
   for (GuardOp guard : llvm::to_vector(scan.getOps<GuardOp>())) {
     Value flag = flagOf(guard);
     if (!flag || !flag.hasOneUse() ||
@@ -77,13 +92,10 @@ ScanOp schedule::splitFlags(ScanOp scan) {
     if (terms.size() < 2)
       continue;
     ImplicitLocOpBuilder builder(guard.getLoc(), scan.getYield());
-    for (auto [term, truth] : terms) {
+    for (Truth term : terms) {
       builder.setInsertionPoint(scan.getYield());
-      if (!truth)
-        term = arith::XOrIOp::create(
-            builder, term, createTruth(builder, guard.getLoc(), true));
       Value init = scan.getInits()[positionOf(flag)];
-      scan = carryAlso(scan, init, term);
+      scan = carryAlso(scan, init, createTerm(builder, term));
       builder.setInsertionPoint(guard);
       GuardOp::create(builder, scan.getCarried().back());
     }

@@ -12,8 +12,8 @@ namespace phasec::schedule {
 /// Whether every path through the block has a heavy op.
 bool isAlwaysHeavy(mlir::Block &block);
 
-/// Gives each reason for which a scan may `break` a flag of its own, since only
-/// some of them wait for heavy ops. Replaces the scan.
+/// Gives each reason for which a scan may `break` a guard or a flag of its own,
+/// since only some of them wait for heavy ops. Replaces the scan.
 phase::ScanOp splitFlags(phase::ScanOp scan);
 
 /// Copies a scan, for iterations that run no heavy op.
