@@ -144,7 +144,7 @@ TEST_F(Cpu, IdleLanesTouchNothing) {
 }
 
 TEST_F(Cpu, BadModulesAreErrors) {
-  EXPECT_FAILS(instantiate("", plan, device), "no function matches kernel");
+  EXPECT_FAILS(instantiate("", plan, device), "it has no function");
   EXPECT_FAILS(instantiate(R"(
     declare void @absent()
     define void @exp(ptr %pointers, i32 %worker, i32 %workers) {
