@@ -6,7 +6,6 @@
 #include "Messages.h"
 #include "SourceLines.h"
 #include "phasec/Conversion/Passes.h"
-#include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Simt/Kinds.h"
 #include "phasec/Dialect/Tile/Ops.h"
 #include "phasec/Frontend/Lower.h"
@@ -29,24 +28,6 @@
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::pipeline;
-
-llvm::Error pipeline::check(const frontend::Request &request) {
-  auto signatures = frontend::listSignatures(request.sources);
-  if (!signatures)
-    return signatures.takeError();
-  frontend::Request all = request;
-  all.entries.clear();
-  for (const frontend::Signature &signature : *signatures)
-    all.entries.push_back({signature.name});
-  std::unique_ptr<MLIRContext> context = createContext();
-  auto module = frontend::lower(all, *context);
-  if (!module)
-    return module.takeError();
-  return runPasses(**module, all.sources, [](OpPassManager &passes) {
-    passes.addPass(phase::createCheckSweepsPass());
-    addReferencePasses(passes);
-  });
-}
 
 static llvm::Expected<std::unique_ptr<llvm::Module>>
 translate(ModuleOp module, llvm::LLVMContext &context) {

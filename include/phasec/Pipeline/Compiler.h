@@ -14,9 +14,6 @@ namespace phasec::pipeline {
 
 // An error's message is the full text of the diagnostics, ready to print.
 
-/// Checks the request's entries, and their derivatives.
-llvm::Error check(const frontend::Request &request);
-
 enum class Stage : uint8_t { Phase, Tile, Simt, Llvm, Ptx };
 
 /// The program as text, at one stage of its way.
