@@ -4,12 +4,14 @@
 #include "phasec/Pipeline/Diagnose.h"
 
 #include "WholeProgram.h"
+#include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Analysis.h"
 #include "phasec/Pipeline/Gradients.h"
 #include "phasec/Pipeline/Passes.h"
 #include "phasec/Pipeline/Remarks.h"
 #include "phasec/Pipeline/Scheduled.h"
+#include "phasec/Syntax/Parse.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -35,8 +37,11 @@ static llvm::Expected<OwningOpRef<ModuleOp>>
 differentiateAll(const frontend::Request &request, MLIRContext &context) {
   auto module = pipeline::lowerAll(request, context);
   if (module)
-    if (llvm::Error error = pipeline::runPasses(**module, request.sources,
-                                                pipeline::addReferencePasses))
+    if (llvm::Error error = pipeline::runPasses(
+            **module, request.sources, [](OpPassManager &passes) {
+              passes.addPass(phase::createCheckSweepsPass());
+              pipeline::addReferencePasses(passes);
+            }))
       return error;
   return module;
 }
@@ -105,9 +110,23 @@ static llvm::Error checkStacks(const frontend::Request &request,
       });
 }
 
-frontend::Findings pipeline::diagnose(const frontend::Request &request,
+/// A train block without an optimizer is for a host that trains it, and has no
+/// step of its own.
+static frontend::Request withPossibleSteps(frontend::Request request) {
+  syntax::Diagnostics ignored;
+  syntax::ast::File file = syntax::parseFile(request.sources.main, ignored);
+  for (const syntax::ast::Stmt &stmt : file.statements)
+    if (const auto *block = std::get_if<syntax::ast::Function>(&stmt.node))
+      for (frontend::Entry &entry : request.entries)
+        if (entry.name == block->name.text && block->groups.empty())
+          entry = {entry.name};
+  return request;
+}
+
+frontend::Findings pipeline::diagnose(const frontend::Request &given,
                                       const TargetInfo &machine,
                                       bool withRemarks) {
+  frontend::Request request = withPossibleSteps(given);
   std::unique_ptr<MLIRContext> context = createContext();
   auto module = differentiateAll(request, *context);
   if (!module)
