@@ -3,6 +3,7 @@
 
 #include "Features.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Support/Path.h"
 
 #include <set>
