@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains each model of docs/gallery.md briefly, and draws its picture as OUTPUT/NAME.jpg."""
+"""Trains each model of docs/gallery.md briefly, and draws them all as OUTPUT/gallery.jpg."""
 
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import scenes
 from driver import Failure, Phasec, new_parser, require
-from PIL import Image
+from PIL import Image, ImageDraw
 from scores import Figures, Trained
 
 from gallery import Gallery, Run, all_runs
@@ -62,6 +62,18 @@ def draw(trained: Trained) -> Figures:
     return {}
 
 
+def sheet(pictures: list[Path]) -> Image.Image:
+    """Three to a row, each above its name."""
+    pitch, rows = SIDE + 70, (len(pictures) + 2) // 3
+    image = Image.new("RGB", (3 * (SIDE + 20), rows * pitch), "white")
+    for i, path in enumerate(pictures):
+        x, y = i % 3 * (SIDE + 20) + 10, i // 3 * pitch
+        image.paste(Image.open(path), (x, y))
+        middle = (x + SIDE // 2, y + SIDE + 28)
+        ImageDraw.Draw(image).text(middle, path.stem, "black", anchor="mm", font_size=32)
+    return image
+
+
 def main() -> None:
     parser = new_parser(__doc__, "gallery-pictures")
     parser.add_argument("models", nargs="*", default=["*"], help="patterns of their names")
@@ -84,6 +96,9 @@ def main() -> None:
 
     with ThreadPoolExecutor(options.jobs) as pool:
         futures = [pool.submit(picture, run) for run in runs]
+    drawn = [options.output / f"{run.model}.jpg" for run in pictured_runs()]
+    if drawn := [path for path in drawn if path.exists()]:
+        sheet(drawn).save(options.output / "gallery.jpg", quality=88)
     if faults := [str(future.exception()) for future in futures if future.exception()]:
         raise Failure("\n".join(faults))
 
