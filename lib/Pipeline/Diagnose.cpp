@@ -106,6 +106,7 @@ static llvm::Error checkStacks(const frontend::Request &request,
     return llvm::Error::success();
   return pipeline::runPasses(
       *scheduled->module, request.sources, [&](OpPassManager &passes) {
+        pipeline::addLayoutPasses(passes, machine);
         pipeline::addLoweringPasses(passes, machine, /*isSimulated=*/false);
       });
 }

@@ -34,5 +34,5 @@ phasec_compiler_library(PhasecSchedule
   Splitter.cpp
   StoreLayers.cpp
   Tiers.cpp
-  Twins.cpp
+  ValueNumbering.cpp
   LINK PhasecCostModel PhasecDialect)

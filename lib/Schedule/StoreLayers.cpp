@@ -5,7 +5,7 @@
 #include "phasec/Schedule/Passes.h"
 
 #include "RayLoops.h"
-#include "Twins.h"
+#include "ValueNumbering.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Tile/Columns.h"
 
@@ -123,21 +123,21 @@ static Value readRow(OpBuilder &builder, Value array, Value index,
 /// The earlier map that computes most of `inputs`, and its value for each of
 /// those.
 static MapOp findForward(MapOp backward, ArrayRef<Value> inputs,
-                         llvm::MapVector<Value, Value> &twinOf) {
+                         llvm::MapVector<Value, Value> &forwardOf) {
   MapOp best;
   for (MapOp map : backward->getBlock()->getOps<MapOp>()) {
     if (map == backward)
       break;
     if (!isSampleMap(map) || !isAtMost(backward.getCount(), map.getCount()))
       continue;
-    Twins twins(map, backward);
+    ValueNumbering numbering(map, backward);
     llvm::MapVector<Value, Value> found;
     for (Value input : inputs)
-      if (Value twin = twins.find(input))
-        found[input] = twin;
-    if (found.size() > twinOf.size()) {
+      if (Value original = numbering.find(input))
+        found[input] = original;
+    if (found.size() > forwardOf.size()) {
       best = map;
-      twinOf = std::move(found);
+      forwardOf = std::move(found);
     }
   }
   return best;
@@ -146,19 +146,19 @@ static MapOp findForward(MapOp backward, ArrayRef<Value> inputs,
 /// Has the forward map make the comparisons of a layer with a constant, which
 /// are all that the derivative of a rectifier needs, and are stored as bits.
 static void addComparisons(MapOp forward, MapOp backward,
-                           llvm::MapVector<Value, Value> &twinOf) {
-  Twins twins(forward, backward);
+                           llvm::MapVector<Value, Value> &forwardOf) {
+  ValueNumbering numbering(forward, backward);
   OpBuilder builder(forward.getContext());
   for (auto compare : backward.getOps<arith::CmpFOp>()) {
     if (sizeOf(compare.getType()) < tile::fewestBits ||
         !matchPattern(compare.getRhs(), m_Constant()))
       continue;
-    Value layer = twins.find(compare.getLhs());
+    Value layer = numbering.find(compare.getLhs());
     if (!layer)
       continue;
     builder.setInsertionPointAfterValue(layer);
     Operation *constant = builder.clone(*compare.getRhs().getDefiningOp());
-    twinOf[compare] =
+    forwardOf[compare] =
         arith::CmpFOp::create(builder, compare.getLoc(), compare.getPredicate(),
                               layer, constant->getResult(0));
   }
@@ -171,32 +171,32 @@ static void readInputs(MapOp backward, bool half) {
   SetVector<Operation *> repeated;
   for (OuterAddOp outer : backward.getOps<OuterAddOp>())
     findParts(outer.getColumns(), backward, half, inputs, repeated);
-  llvm::MapVector<Value, Value> twinOf;
-  MapOp forward = findForward(backward, inputs.getArrayRef(), twinOf);
+  llvm::MapVector<Value, Value> forwardOf;
+  MapOp forward = findForward(backward, inputs.getArrayRef(), forwardOf);
   if (!forward)
     return;
 
   // A rounded value serves the derivative of the activation that gave it. But a
   // position, say, that is also encoded would lose too much.
   DenseSet<Value> roundable;
-  for (auto [input, twin] : twinOf)
-    if (!half || llvm::all_of(twin.getUsers(), feedsOnlyProducts))
+  for (auto [input, original] : forwardOf)
+    if (!half || llvm::all_of(original.getUsers(), feedsOnlyProducts))
       roundable.insert(input);
-  for (auto [input, twin] : twinOf)
+  for (auto [input, original] : forwardOf)
     if (input.getDefiningOp<ConcatOp>())
       for (auto [part, own] :
            llvm::zip_equal(input.getDefiningOp()->getOperands(),
-                           twin.getDefiningOp()->getOperands()))
+                           original.getDefiningOp()->getOperands()))
         if (part.getParentBlock() == backward.getBody() &&
             llvm::all_of(own.getUsers(), feedsOnlyProducts))
           roundable.insert(part);
-  addComparisons(forward, backward, twinOf);
+  addComparisons(forward, backward, forwardOf);
 
-  ValueRange arrays =
-      stackToo(forward, llvm::to_vector(llvm::make_second_range(twinOf)), half);
+  ValueRange arrays = stackToo(
+      forward, llvm::to_vector(llvm::make_second_range(forwardOf)), half);
   auto builder = OpBuilder::atBlockBegin(backward.getBody());
   for (auto [input, array] :
-       llvm::zip_equal(llvm::make_first_range(twinOf), arrays)) {
+       llvm::zip_equal(llvm::make_first_range(forwardOf), arrays)) {
     bool everywhere = roundable.contains(input) || !isFloat(input.getType());
     Value row = readRow(builder, array, backward.getIndex(), input);
     Value(input).replaceUsesWithIf(row, [&](OpOperand &use) {
@@ -207,7 +207,7 @@ static void readInputs(MapOp backward, bool half) {
     for (Value part : concat ? llvm::to_vector_of<Value>(concat.getInputs())
                              : SmallVector<Value>()) {
       int64_t length = shapeOf(part.getType())[0];
-      if (roundable.contains(part) && !twinOf.contains(part))
+      if (roundable.contains(part) && !forwardOf.contains(part))
         part.replaceAllUsesWith(
             SliceOp::create(builder, part.getLoc(), row, offset, length));
       offset += length;

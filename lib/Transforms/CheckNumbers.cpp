@@ -7,6 +7,7 @@
 #include "phasec/Dialect/Tile/Ops.h"
 #include "phasec/Runtime/Plan.h"
 
+#include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace phasec::transforms {

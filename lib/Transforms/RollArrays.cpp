@@ -8,6 +8,7 @@
 #include "phasec/Dialect/Tile/Ops.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "mlir/IR/TypeUtilities.h"
 
 namespace phasec::transforms {
 #define GEN_PASS_DEF_ROLLARRAYSPASS

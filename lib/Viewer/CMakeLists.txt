@@ -18,6 +18,7 @@ add_library(PhasecViewer STATIC
   Frame.cpp
   Hosts.cpp
   Mailbox.cpp
+  Pace.cpp
   Page.cpp
   PathFile.cpp
   Photos.cpp

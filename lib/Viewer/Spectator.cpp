@@ -10,9 +10,6 @@
 
 namespace phasec::viewer {
 
-constexpr int64_t fewestPixels = 48 * 27;
-/// The most by which a frame's pixels exceed the last one's.
-constexpr int64_t mostGrowth = 9;
 /// Enough to cover drawing, encoding and the way there and back. More would
 /// only queue up on a slow link.
 constexpr size_t mostFlights = 3;
@@ -27,19 +24,6 @@ Thrift Thrift::of(bool isGpu, bool learns) {
   if (isGpu)
     return learns ? Thrift{0.0018, 0.07, 0.005} : Thrift{0.012};
   return learns ? Thrift{0.035, 0.6, 0.15} : Thrift{0.05};
-}
-
-void Pace::note(int64_t pixels, double seconds, double allowed) {
-  double fits =
-      pixels * std::min<double>(allowed / std::max(seconds, 1e-9), mostGrowth);
-  // A small frame that was quick says nothing against a larger one.
-  if (seconds < allowed)
-    fits = std::max(fits, fitting);
-  // Noise should not change the size, and one late frame only a little.
-  double change = std::abs(std::log2(fits / fitting));
-  if (change > 0.3)
-    fitting = std::max<double>(change > 2 ? fits : std::sqrt(fits * fitting),
-                               fewestPixels);
 }
 
 Spectator::Spectator(ClientId client, Encoder &encoder)

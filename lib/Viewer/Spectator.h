@@ -5,6 +5,7 @@
 
 #include "Canvas.h"
 #include "Encoder.h"
+#include "Pace.h"
 #include "Wishes.h"
 
 namespace phasec::viewer {
@@ -43,18 +44,6 @@ struct Stage {
   /// The seconds that a run takes however few its pixels, as for sorting
   /// splats.
   double overhead = 0;
-};
-
-/// Finds how many pixels can be had in a given time.
-class Pace {
-public:
-  explicit Pace(double pixels) : fitting(pixels) {}
-  int64_t pixels() const { return int64_t(fitting); }
-  /// So many took so long, and `allowed` seconds would have been right.
-  void note(int64_t pixels, double seconds, double allowed);
-
-private:
-  double fitting;
 };
 
 class Spectator {

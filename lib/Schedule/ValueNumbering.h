@@ -1,19 +1,19 @@
 // Finds the values that two maps both compute.
 
-#ifndef PHASEC_SCHEDULE_TWINS_H
-#define PHASEC_SCHEDULE_TWINS_H
+#ifndef PHASEC_SCHEDULE_VALUENUMBERING_H
+#define PHASEC_SCHEDULE_VALUENUMBERING_H
 
 #include "phasec/Dialect/Phase/Ops.h"
 
 namespace phasec::schedule {
 
-/// Two values are twins if equal ops compute them from the maps' indices and
-/// from the same values outside.
-class Twins {
+/// Two values are numbering if equal ops compute them from the maps' indices
+/// and from the same values outside.
+class ValueNumbering {
 public:
-  Twins(phase::MapOp first, phase::MapOp second);
+  ValueNumbering(phase::MapOp first, phase::MapOp second);
 
-  /// The first map's twin of a value of the second; null if it has none.
+  /// The first map's original of a value of the second; null if it has none.
   mlir::Value find(mlir::Value value);
 
 private:
@@ -28,4 +28,4 @@ private:
 
 } // namespace phasec::schedule
 
-#endif // PHASEC_SCHEDULE_TWINS_H
+#endif // PHASEC_SCHEDULE_VALUENUMBERING_H

@@ -1,17 +1,17 @@
 // Finds the values that two maps both compute.
 
-#include "Twins.h"
+#include "ValueNumbering.h"
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::schedule;
 
-Twins::Twins(phase::MapOp first, phase::MapOp second)
+ValueNumbering::ValueNumbering(phase::MapOp first, phase::MapOp second)
     : firstBody(first.getBody()) {
   arguments.insert({first.getIndex(), second.getIndex()});
 }
 
-Value Twins::find(Value value) {
+Value ValueNumbering::find(Value value) {
   for (Operation &op : *firstBody)
     for (Value result : op.getResults())
       if (match(result, value))
@@ -19,7 +19,7 @@ Value Twins::find(Value value) {
   return {};
 }
 
-bool Twins::match(Value first, Value second) {
+bool ValueNumbering::match(Value first, Value second) {
   if (first == second || arguments.contains({first, second}))
     return true;
   // The second map may read a row that the first has stacked.
@@ -35,7 +35,7 @@ bool Twins::match(Value first, Value second) {
 
 // From the ops without results, so that the order and the place of the others
 // do not matter.
-bool Twins::match(Block &first, Block &second) {
+bool ValueNumbering::match(Block &first, Block &second) {
   for (auto [x, y] : llvm::zip(first.getArguments(), second.getArguments()))
     arguments.insert({x, y});
   auto endsOf = [](Block &block) {
@@ -46,7 +46,7 @@ bool Twins::match(Block &first, Block &second) {
                      [&](Operation &x, Operation &y) { return match(&x, &y); });
 }
 
-bool Twins::match(Operation *first, Operation *second) {
+bool ValueNumbering::match(Operation *first, Operation *second) {
   if (first->getName() != second->getName())
     return false;
   if (auto found = known.find({first, second}); found != known.end())
