@@ -3,6 +3,8 @@
 
 #include "phasec/CostModel/Features.h"
 
+#include "Tiling.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -84,9 +86,9 @@ double costmodel::balanceOf(const LaunchFacts &facts, const Schedule &schedule,
         double(likelyItems(facts, target)) / (each.width * each.warps);
     return std::min(1.0, blocks / double(2 * target.multiprocessors));
   };
-  return target.isGpu()
-             ? std::sqrt(filled(schedule) / filled(heuristic(facts, target)))
-             : 1;
+  return target.isGpu() ? std::sqrt(filled(schedule) /
+                                    filled(referenceSchedule(facts, target)))
+                        : 1;
 }
 
 /// How a schedule fills a multiprocessor, and all of them.
@@ -191,7 +193,7 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   addOccupancy(features, facts, schedule, target);
 
   // The heuristic knows things about the back end that no fact tells.
-  Schedule rule = heuristic(facts, target);
+  Schedule rule = referenceSchedule(facts, target);
   features.add("width_over_rule", double(schedule.width) / rule.width);
   features.add("warps_over_rule", double(schedule.warps) / rule.warps);
   features.add("passes_over_rule", double(schedule.passes) / rule.passes);

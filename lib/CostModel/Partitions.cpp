@@ -13,7 +13,7 @@ static constexpr int64_t weightsInRegisters = 3 << 13;
 /// A wider layer's vectors crowd a block's shared memory. With more pieces,
 /// what crosses their cuts is more than the layers.
 static bool mustStoreLayers(const KernelFacts &facts) {
-  constexpr int64_t widest = 384, mostPieces = 16;
+  constexpr int64_t widest = 384, mostPieces = 24;
   return facts.widest > widest ||
          facts.weights > mostPieces * weightsInRegisters;
 }

@@ -116,8 +116,7 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
            (facts.products && (facts.spreads || facts.loops)) ||
            (!pairs && facts.liveNarrow > 128))
     registers = 128;
-  schedule.blocks = std::min(blocksFor(registers, schedule.warps, target),
-                             blocksByShared(facts, schedule, target));
+  schedule.blocks = blocksFor(registers, schedule.warps, target);
   schedule.merge = facts.scattered > 0;
   schedule.unroll = mostUnrolling(facts);
   schedule.resident = 168;
@@ -136,6 +135,15 @@ Schedule costmodel::heuristic(const LaunchFacts &facts,
     if (std::vector<Schedule> all = tiledCandidates(facts, target);
         !all.empty())
       return all.front();
+  Schedule schedule = referenceSchedule(facts, target);
+  if (target.isGpu())
+    schedule.blocks =
+        std::min(schedule.blocks, blocksByShared(facts, schedule, target));
+  return schedule;
+}
+
+Schedule costmodel::referenceSchedule(const LaunchFacts &facts,
+                                      const TargetInfo &target) {
   if (target.isGpu())
     return scheduleForGpu(facts, target);
   // Light kernels take longer runs, which the prefetcher can follow.

@@ -13,6 +13,10 @@ bool prefersTiling(const LaunchFacts &facts, const TargetInfo &target);
 /// The highest limit on unrolling that a GPU's schedules take.
 int64_t mostUnrolling(const LaunchFacts &facts);
 
+/// What the model's features compare a schedule with: the heuristic's in
+/// registers, before shared memory limits its blocks.
+Schedule referenceSchedule(const LaunchFacts &facts, const TargetInfo &target);
+
 /// Those that fit the machine, with the heuristic's first.
 std::vector<Schedule> tiledCandidates(const LaunchFacts &facts,
                                       const TargetInfo &target);
