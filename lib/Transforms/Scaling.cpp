@@ -109,9 +109,9 @@ Value Scaling::cloneWith(Operation *op, ValueRange operands) {
 Value Scaling::signsOf(Value array) const {
   // Rounding keeps a ReLU's zeros, and its result is then in half the
   // registers.
-  auto ReLU = array.getDefiningOp<arith::MaxNumFOp>();
+  auto relu = array.getDefiningOp<arith::MaxNumFOp>();
   if (auto known = rounded.find(array);
-      known != rounded.end() && ReLU && isZeros(ReLU.getRhs()))
+      known != rounded.end() && relu && isZeros(relu.getRhs()))
     return known->second.elements;
   if (std::optional<Scaled> known = found.lookup(array))
     return known->elements;
