@@ -40,8 +40,9 @@ static Status shrink(View &view, int factor) {
   return {};
 }
 
-static Status readView(const std::string &path, View &view) {
-  Result<Image> image = readImage(path);
+static Status readView(const std::string &path, View &view,
+                       bool floatsAreStraight = false) {
+  Result<Image> image = readImage(path, floatsAreStraight);
   PHASEC_TRY(image.status());
   view.path = path;
   view.name = fs::path(path).stem();
@@ -163,7 +164,7 @@ static void resample(View &view, const Raster<std::array<float, 2>> &warp) {
 static Result<Lens> readFrame(const Capture &capture, const Frame &frame,
                               int factor, std::span<const Extra> extras,
                               View &view) {
-  PHASEC_TRY(readView(frame.imagePath, view));
+  PHASEC_TRY(readView(frame.imagePath, view, capture.floatsAreStraight));
   Result<Lens> lens = frame.lens.resolve(view.image.width, view.image.height);
   if (!lens.ok())
     return error(frame.imagePath, ": ", lens.message());

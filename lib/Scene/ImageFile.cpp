@@ -169,7 +169,7 @@ float toLinear(float srgb) {
                          : std::pow(1 + (srgb - 1) / 1.055f, 2.4f);
 }
 
-Result<Image> readImage(const std::string &path) {
+Result<Image> readImage(const std::string &path, bool floatsAreStraight) {
   Result<Image> image = readStoredImage(path);
   if (!image.ok() || image->sample() != Sample::Float)
     return image;
@@ -177,7 +177,7 @@ Result<Image> readImage(const std::string &path) {
     Rgba stored = image->get(i), pixel = {};
     pixel[3] = stored[3] > 0 ? std::min(stored[3], 1.f) : 0;
     for (int c = 0; c < 3 && pixel[3] > 0; ++c)
-      pixel[c] = toSrgb(stored[c] / pixel[3]);
+      pixel[c] = toSrgb(floatsAreStraight ? stored[c] : stored[c] / pixel[3]);
     image->set(i, pixel);
   }
   return image;

@@ -202,6 +202,7 @@ static Status readRoot(const json &root, const Layout &layout,
   capture.depthUnit = unit.value_or(capture.depthUnit);
   capture.whiteIsClear = isSet(root, "white_transparent");
   capture.blackIsClear = isSet(root, "black_transparent");
+  capture.floatsAreStraight = isSet(root, "fix_premult");
   PHASEC_TRY(readBox(root, capture));
   PHASEC_TRY(readNamedPoints(root, others, capture));
   return readSplits(root, images, capture);

@@ -86,6 +86,21 @@ TEST_F(DatasetTest, AFramesLensWinsAndFollowsAReducedImage) {
   EXPECT_EQ(data->views[0].camera.lens.center, (std::array{3., 2.}));
 }
 
+TEST_F(DatasetTest, FixPremultTakesFloatsAsTheyAreStored) {
+  // The file holds a half in every channel.
+  Image image(1, 1, Sample::Float);
+  image.set(0, {1, 1, 1, 0.5});
+  ASSERT_EQ(writeExr(path("a.exr"), image).message(), "");
+  for (auto [flag, red] : {std::pair("false", 1.0), {"true", 0.7354}}) {
+    describe(std::string(R"("camera_angle_x": 1, "fix_premult": )") + flag,
+             frame("a.exr"));
+    auto data = loadDataset(folder, Split::HeldOut);
+    ASSERT_EQ(data.message(), "");
+    EXPECT_NEAR(data->views[0].image.get(0)[0], red, 1e-3);
+    EXPECT_EQ(data->views[0].image.get(0)[3], 0.5);
+  }
+}
+
 TEST_F(DatasetTest, ANameIsFoundHoweverItsAccentsAreStored) {
   std::filesystem::create_directory(path("Gru\u0308n"));
   addImage("Gru\u0308n/cafe\u0301.png");

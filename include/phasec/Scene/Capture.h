@@ -97,6 +97,8 @@ struct Capture {
   double depthUnit = 1e-3;
   /// The colours that stand for a transparent pixel.
   bool whiteIsClear = false, blackIsClear = false;
+  /// Whether images of floats hold colours that are not multiplied by alpha.
+  bool floatsAreStraight = false;
   /// Names a held-out frame that is trained on too, if there is one.
   std::string overlap;
   std::vector<std::string> warnings;

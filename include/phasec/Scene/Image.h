@@ -71,9 +71,11 @@ runtime::Status checkSize(int64_t width, int64_t height);
 /// colour profiles and EXIF orientation are ignored.
 runtime::Result<Image> readStoredImage(const std::string &path);
 
-/// The same, as colours. Floats are linear and premultiplied in a file, and
-/// become sRGB, whose curve goes on above 1. NaN becomes 0.
-runtime::Result<Image> readImage(const std::string &path);
+/// The same, as colours. Floats are linear in a file, and premultiplied unless
+/// said to be straight. They become sRGB, whose curve goes on above 1. NaN
+/// becomes 0.
+runtime::Result<Image> readImage(const std::string &path,
+                                 bool floatsAreStraight = false);
 
 /// Writes atomically, and leaves alpha out if the image is opaque. A PNG has 8
 /// bits a channel, and an EXR linear, premultiplied floats.
