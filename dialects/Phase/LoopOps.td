@@ -40,6 +40,8 @@ def Phase_MapOp : Phase_Op<"map", [RecursiveMemoryEffects, RecursivelySpeculatab
     ::mlir::Operation *getYield() { return getBody()->getTerminator(); }
     ::mlir::ResultRange getStacked() { return getResults().take_front(getNumStacked()); }
     ::mlir::ResultRange getSummed() { return getResults().drop_front(getNumStacked()); }
+    /// Whether its count is a constant, and equal to its bound.
+    bool runsInFull();
   }];
   let hasRegionVerifier = 1;
 }

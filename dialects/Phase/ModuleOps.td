@@ -50,7 +50,7 @@ def Phase_KernelOp : Phase_Op<"kernel", [Symbol, IsolatedFromAbove,
     of items, which is at most `max_items`. Without one, the caller of the
     program gives the number.
 
-    A kernel with a `report` is *elastic*: when a buffer fills, it may run only
+    A kernel with a `report` has a *dynamic batch*: when a buffer fills, it may run only
     the first of its items, each of them whole. It then sets that `i32[3]` tensor
     to the items that ran, the samples that they kept (the iterations of ray
     loops that get a backward pass, or the items again where there are none), and

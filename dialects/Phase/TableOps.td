@@ -91,21 +91,26 @@ def Phase_ClaimOp : Phase_Op<"claim", [MemoryEffects<[MemWrite]>]> {
 }
 
 def Phase_LinearOp : Phase_Op<"linear", [Pure]> {
-  let summary = "A matrix that all items share, times a vector";
+  let summary = "A matrix that items share, times a vector";
   let description = [{
     The matrix is `[outputs, inputs]`, or the reverse if `transposed`.
 
+    With indices, the product is *grouped*: they pick the matrix from the table's leading
+    axes, and the items that pick the same one are a *group*. It gives zeros if an
+    index is out of range.
+
     ```mlir
     %y = phase.linear %w, %x : !phase.table<64x32xf32>, tensor<32xf32> -> tensor<64xf32>
+    %z = phase.linear %all[%e], %x : !phase.table<8x64x32xf32>, tensor<32xf32> -> tensor<64xf32>
     ```
   }];
   let arguments = (ins Phase_TableType:$matrix, Phase_Vector:$input,
-                       UnitAttr:$transposed);
+                       Variadic<I32>:$indices, UnitAttr:$transposed);
   let results = (outs Phase_Vector:$result);
   let builders = [OpBuilder<(ins "::mlir::Value":$matrix, "::mlir::Value":$input,
-                                 "bool":$transposed)>];
+                                 "::mlir::ValueRange":$indices, "bool":$transposed)>];
   let assemblyFormat = [{
-    (`transposed` $transposed^)? $matrix `,` $input attr-dict `:`
+    (`transposed` $transposed^)? $matrix (`[` $indices^ `]`)? `,` $input attr-dict `:`
     qualified(type($matrix)) `,` type($input) `->` type($result)
   }];
   let hasVerifier = 1;
@@ -115,16 +120,16 @@ def Phase_OuterAddOp : Phase_Op<"outer_add", [MemoryEffects<[MemWrite]>]> {
   let summary = "Adds an outer product to a matrix";
   let description = [{
     `sink[r, c] += rows[r] * columns[c]`: the transpose of `phase.linear` in its
-    matrix.
+    matrix. Indices pick the matrix in the same way, and it does nothing if one is out of range.
 
     ```mlir
     phase.outer_add %g, %dy, %x : !phase.sink<64x32xf32>, tensor<64xf32>, tensor<32xf32>
     ```
   }];
   let arguments = (ins Phase_SinkType:$sink, Phase_Vector:$rows,
-                       Phase_Vector:$columns);
+                       Phase_Vector:$columns, Variadic<I32>:$indices);
   let assemblyFormat = [{
-    $sink `,` $rows `,` $columns attr-dict `:`
+    $sink (`[` $indices^ `]`)? `,` $rows `,` $columns attr-dict `:`
     qualified(type($sink)) `,` type($rows) `,` type($columns)
   }];
   let hasVerifier = 1;

@@ -44,14 +44,14 @@ def Tile_PartitionAttr : AttrDef<Tile_Dialect, "Partition"> {
     | `weights` | Most weights whose gradients one launch adds up, unless one matrix has more; 0 for no limit |
     | `layered` | A network beyond `activations` or `weights` is not cut, but stores every layer |
     | `rounds` | The iterations at which a ray loop that stops on its field looks whether it has |
-    | `turns` | How often an elastic kernel's launches run, each time on the next items |
+    | `micro_batches` | How often the launches of a kernel with a dynamic batch run, each time on the next items |
   }];
   let parameters = (ins "bool":$split, "bool":$cut_tables, "int64_t":$activations,
                         "bool":$half, "int64_t":$items, "int64_t":$samples,
                         DefaultValuedParameter<"int64_t", "0">:$weights,
                         DefaultValuedParameter<"bool", "false">:$layered,
                         OptionalParameter<"::mlir::DenseI64ArrayAttr">:$rounds,
-                        DefaultValuedParameter<"int64_t", "1">:$turns);
+                        DefaultValuedParameter<"int64_t", "1">:$micro_batches);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
 }

@@ -17,7 +17,7 @@ using namespace phasec::phase;
 
 /// Whether a `select` chooses each unit of a layer by that unit's own sign, and
 /// so is another way to write a `max`.
-static bool isRectifier(arith::SelectOp op) {
+static bool isRelu(arith::SelectOp op) {
   constexpr int64_t narrowestLayer = 8;
   auto compare = op.getCondition().getDefiningOp<arith::CmpFOp>();
   if (!compare || sizeOf(compare.getType()) < narrowestLayer ||
@@ -59,7 +59,7 @@ public:
   }
   Value rule(arith::SelectOp op) {
     Value tangent = rule(op.getOperation());
-    if (isRectifier(op))
+    if (isRelu(op))
       tangent.getDefiningOp()->setAttr(clipsName, builder.getUnitAttr());
     return tangent;
   }
@@ -151,7 +151,7 @@ private:
     return sum;
   }
 
-  /// Compares the result rather than the operand, so that a rectifier's output
+  /// Compares the result rather than the operand, so that a ReLU's output
   /// is all that its backward pass needs. A tie goes to the other operand, and
   /// the unordered comparison is for when that one is NaN.
   Value extremum(Operation *op, arith::CmpFPredicate ordered,

@@ -164,9 +164,11 @@ static void transpose(LinearOp op, Transposer &t) {
   Value cotangent = t.takeTotal(op);
   // An input that is not finite spoils every output, so none may be used.
   Unused unused = t.unused(op) == Unused::All ? Unused::All : Unused::Nothing;
+  auto indices = llvm::map_to_vector(
+      op.getIndices(), [&](Value index) { return t.primal(index); });
   if (t.isLinear(op.getInput())) {
     auto product = LinearOp::create(t.builder, t.primal(op.getMatrix()),
-                                    cotangent, !op.getTransposed());
+                                    cotangent, indices, !op.getTransposed());
     absorb(product, 1, unused);
     return t.add(op.getInput(), product);
   }
@@ -174,7 +176,7 @@ static void transpose(LinearOp op, Transposer &t) {
   if (op.getTransposed())
     std::swap(rows, columns);
   auto outer = OuterAddOp::create(t.builder, createSink(op.getMatrix(), t),
-                                  rows, columns);
+                                  rows, columns, indices);
   absorb(outer, op.getTransposed() ? 2 : 1, unused);
   absorb(outer, op.getTransposed() ? 1 : 2, absorption(op, 1));
 }

@@ -20,7 +20,7 @@ using Usage = llvm::DenseMap<mlir::Operation *, phase::Unused>;
 Usage findUsage(mlir::Block &block, const Dependence &linear, mlir::Value root);
 
 /// Lets one operand of a product or a quotient absorb the other, if there is
-/// reason to. Rectifiers are everywhere, so what they clip only absorbs a pole,
+/// reason to. ReLUs are everywhere, so what they clip only absorbs a pole,
 /// and not a value that was NaN from the start.
 void absorbIfNeeded(mlir::Operation *op, unsigned operand,
                     phase::Unused unused);

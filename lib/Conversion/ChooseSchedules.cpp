@@ -75,7 +75,7 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
   if (costmodel::spareShared(facts, narrowest, target) < 0) {
     Location layer = origin;
     kernel.walk([&](Operation *op) {
-      if (sumsOverBlock(op) && operandBytes(op) == facts.stash)
+      if (sumsOverBlock(op) && operandBytes(op) == facts.operandTile)
         layer = op->getLoc();
     });
     return emitError(layer)

@@ -166,7 +166,7 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
     facts.summed += phase::sizeOf(phase::contentsOf(outer.getSink()));
   if (sumsOverBlock(op)) {
     ++facts.sums;
-    facts.stash = std::max(facts.stash, operandBytes(op));
+    facts.operandTile = std::max(facts.operandTile, operandBytes(op));
   }
   if (auto map = dyn_cast<phase::MapOp>(op))
     facts.spreads |= spreadsOverLanes(map);
@@ -182,8 +182,8 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
       phase::tensorOf(op->getOperand(0)).getColumnar())
     for (Operation *outer = op->getOperand(1).getParentBlock()->getParentOp();
          outer != kernel; outer = outer->getParentOp())
-      facts.walks |= isMapOrScan(outer) && boundOf(outer) > 32;
-  facts.sieves |= Filter::match(op).has_value();
+      facts.traverses |= isMapOrScan(outer) && boundOf(outer) > 32;
+  facts.filters |= Filter::match(op).has_value();
   facts.loops += isa<phase::ScanOp>(op);
   if (isMapOrScan(op) && !knownTrips(op))
     facts.openBound = std::max(facts.openBound, boundOf(op));

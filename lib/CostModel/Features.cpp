@@ -67,8 +67,8 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("loops", facts.loops);
   features.add("open_bound", facts.openBound);
   features.add("spreads", facts.spreads);
-  features.add("sieves", facts.sieves);
-  features.add("walks", facts.walks);
+  features.add("filters", facts.filters);
+  features.add("traverses", facts.traverses);
   return features;
 }
 

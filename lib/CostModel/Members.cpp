@@ -23,7 +23,7 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"weights", &LaunchFacts::weights},
       {"sums", &LaunchFacts::sums},
       {"summed", &LaunchFacts::summed},
-      {"stash", &LaunchFacts::stash},
+      {"operand_tile", &LaunchFacts::operandTile},
       {"live_narrow", &LaunchFacts::liveNarrow},
       {"live_wide", &LaunchFacts::liveWide},
       {"code_all", &LaunchFacts::codeAll},
@@ -33,8 +33,8 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"open_bound", &LaunchFacts::openBound},
       {"divisible", &LaunchFacts::divisible},
       {"spreads", &LaunchFacts::spreads},
-      {"sieves", &LaunchFacts::sieves},
-      {"walks", &LaunchFacts::walks},
+      {"filters", &LaunchFacts::filters},
+      {"traverses", &LaunchFacts::traverses},
       {"stored", &LaunchFacts::stored},
       {"waiting", &LaunchFacts::waiting},
       {"widest_row", &LaunchFacts::widestRow},
@@ -61,7 +61,7 @@ llvm::ArrayRef<Member<Schedule>> Schedule::members() {
 llvm::ArrayRef<Member<KernelFacts>> KernelFacts::members() {
   static constexpr Member<KernelFacts> all[] = {
       {"batch", &KernelFacts::batch},
-      {"elastic", &KernelFacts::elastic},
+      {"dynamic_batch", &KernelFacts::dynamicBatch},
       {"ray_loops", &KernelFacts::rayLoops},
       {"bound", &KernelFacts::bound},
       {"varies", &KernelFacts::varies},

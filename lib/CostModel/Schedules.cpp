@@ -18,7 +18,7 @@ using namespace phasec::costmodel;
 int64_t costmodel::spareShared(const LaunchFacts &facts, int64_t items,
                                const TargetInfo &target) {
   // Changing layouts takes at most 40 bytes an item.
-  return target.sharedPerBlock - (facts.stash + 40) * items;
+  return target.sharedPerBlock - (facts.operandTile + 40) * items;
 }
 
 int64_t costmodel::spareShared(const LaunchFacts &facts,
@@ -27,16 +27,17 @@ int64_t costmodel::spareShared(const LaunchFacts &facts,
   // Tiling leaves only the weight gradients among other work to a block's sums.
   LaunchFacts left = facts;
   if (schedule.columns && (facts.stored || !facts.summed))
-    left.stash = 0;
+    left.operandTile = 0;
   return spareShared(left, schedule.width * schedule.warps, target);
 }
 
-/// All the weights if they fit, and else a ring of at most `ring` bytes.
+/// All the weights if they fit, and else a pipeline buffer of at most `most`
+/// bytes.
 static int64_t stagedFor(const LaunchFacts &facts, const Schedule &schedule,
-                         const TargetInfo &target, int64_t ring = 192 * 1024) {
+                         const TargetInfo &target, int64_t most = 192 * 1024) {
   int64_t spare = spareShared(facts, schedule.width * schedule.warps, target);
   spare = llvm::alignDown(std::max<int64_t>(spare, 0), 128);
-  return spare < facts.weights ? std::min(spare, ring) : facts.weights;
+  return spare < facts.weights ? std::min(spare, most) : facts.weights;
 }
 
 /// ptxas takes all the registers that it may, so a schedule says how many a
@@ -83,12 +84,13 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
   // neighbouring table rows in one request.
   bool pairs = facts.products || facts.sums || facts.spreads;
   schedule.width = widthFor(pairs ? 2 : 1, target);
-  if (facts.sieves && !facts.products && !facts.sums)
+  if (facts.filters && !facts.products && !facts.sums)
     schedule.width = widthFor(8, target);
   // Small blocks spread a few long loops over all multiprocessors.
-  schedule.warps = facts.loops && !facts.products && !facts.sieves ? 2 : 8;
-  // Each item that walks has its own cache lines, and waits for the others'.
-  if (facts.walks && schedule.width == target.subgroupWidth) {
+  schedule.warps = facts.loops && !facts.products && !facts.filters ? 2 : 8;
+  // Each item that traverses rows has its own cache lines, and waits for the
+  // others'.
+  if (facts.traverses && schedule.width == target.subgroupWidth) {
     schedule.width = widthFor(4, target);
     schedule.warps = 4;
   }
@@ -211,7 +213,7 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts,
   });
   grid.vary(&Schedule::staged, [&](const Schedule &schedule) {
     int64_t most = stagedFor(facts, schedule, target);
-    // A smaller ring leaves room for a second block.
+    // A smaller pipeline buffer leaves room for a second block.
     int64_t half = llvm::alignDown(target.sharedForEachOf(2) * 7 / 8, 8192);
     if (most > half && facts.products > facts.nestedProducts)
       return Values{most, half};
@@ -255,11 +257,11 @@ static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
       count = widthFor(count, target);
     grid.vary(&Schedule::width, counts);
   };
-  if (facts.sieves)
+  if (facts.filters)
     varyLanesPerItem({1, 4, 8, 16});
   else if (facts.spreads)
     varyLanesPerItem({1, 2});
-  else if (facts.walks)
+  else if (facts.traverses)
     varyLanesPerItem({1, 2, 4, 8});
   grid.vary(&Schedule::warps, facts.spreads ? Values{4, 8}
                               : facts.loops ? Values{1, 2, 4, 8}

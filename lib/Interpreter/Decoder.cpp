@@ -240,17 +240,22 @@ double phasec::interpreter::roundTo(const llvm::fltSemantics &format,
 }
 
 Step Decoder::step(LinearOp op) {
-  Storage matrix = (*this)[op.getMatrix()], input = (*this)[op.getInput()],
-          result = (*this)[op];
-  if (op.getTransposed())
-    return [=] {
-      clear(result);
+  // A GPU rounds a grouped product's input far less than that of any other.
+  bool rounds = options.productFormat && !op.getTransposed() &&
+                !isGrouped(op) && !tensorOf(op.getMatrix())->hasAttr(exact);
+  return [part = decodePart(op.getMatrix(), op.getIndices()),
+          input = (*this)[op.getInput()], result = (*this)[op],
+          transposed = op.getTransposed(),
+          format = rounds ? options.productFormat : nullptr] {
+    Storage matrix = part();
+    clear(result);
+    if (matrix.empty())
+      return;
+    if (transposed) {
       for (size_t row = 0; row < input.size(); ++row)
         addScaled(result, &matrix[row * result.size()], input[row]);
-    };
-  bool isExact =
-      options.productFormat && tensorOf(op.getMatrix())->hasAttr(exact);
-  return [=, format = isExact ? nullptr : options.productFormat] {
+      return;
+    }
     SmallVector<double, 256> vector(input);
     if (format)
       for (double &element : vector)
@@ -262,14 +267,16 @@ Step Decoder::step(LinearOp op) {
 }
 
 Step Decoder::step(OuterAddOp op) {
-  return [matrix = (*this)[op.getSink()], rows = (*this)[op.getRows()],
-          columns = (*this)[op.getColumns()],
+  return [part = decodePart(op.getSink(), op.getIndices()),
+          rows = (*this)[op.getRows()], columns = (*this)[op.getColumns()],
           rowsAbsorb = absorption(op, 1) != Unused::Nothing,
           columnsAbsorb = absorption(op, 2) != Unused::Nothing] {
     auto isZero = [](Storage vector) {
       return llvm::all_of(vector, std::logical_not());
     };
-    if ((rowsAbsorb && isZero(rows)) || (columnsAbsorb && isZero(columns)))
+    Storage matrix = part();
+    if (matrix.empty() || (rowsAbsorb && isZero(rows)) ||
+        (columnsAbsorb && isZero(columns)))
       return;
     for (size_t row = 0; row < rows.size(); ++row)
       addScaled(matrix.slice(row * columns.size(), columns.size()),

@@ -6,7 +6,7 @@
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Pipeline/Passes.h"
-#include "phasec/Schedule/Keeping.h"
+#include "phasec/Schedule/SavedTensors.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -39,7 +39,7 @@ llvm::Error pipeline::addHostPrograms(ModuleOp module,
           }))
     return error;
 
-  autodiff::BackwardRequest backward{.isKept = schedule::isWorthKeeping};
+  autodiff::BackwardRequest backward{.isKept = schedule::isWorthSaving};
   for (auto program : module.getOps<phase::ProgramOp>())
     if (program.getName() == request.entries.front().name)
       backward.forward = program;

@@ -30,8 +30,8 @@ void forEachBufferIndex(Plan &plan,
     llvm::for_each(program.results, visit);
     if (program.call)
       visit(*program.call);
-    if (program.turns && program.turns->progress)
-      visit(*program.turns->progress);
+    if (program.microBatches && program.microBatches->progress)
+      visit(*program.microBatches->progress);
     for (Step &step : program.steps)
       if (step.kind == Step::Kind::Clear)
         visit(step.index);

@@ -67,13 +67,14 @@ llvm::Expected<Outline> pipeline::outline(const frontend::Request &request) {
 }
 
 llvm::Expected<bool>
-pipeline::takesUnevenTurns(const frontend::Request &request) {
+pipeline::hasUnevenMicroBatches(const frontend::Request &request) {
   llvm::Expected<Scheduled> scheduled = Scheduled::create(request, {});
   if (!scheduled)
     return scheduled.takeError();
   return llvm::any_of(schedule::exportPlan(*scheduled->module).programs,
                       [](const runtime::Program &program) {
-                        return program.turns && program.turns->progress;
+                        return program.microBatches &&
+                               program.microBatches->progress;
                       });
 }
 

@@ -205,7 +205,7 @@ private:
   void lookAt(tile::KernelOp launch,
               const costmodel::Decision<costmodel::Schedule> &decision) {
     // Where a launch evaluates the model too, a search on one lane is as good.
-    if (!decision.facts.sieves && !decision.facts.products &&
+    if (!decision.facts.filters && !decision.facts.products &&
         decision.facts.openBound > longSearch && isSplit(decision))
       launch.walk([&](Operation *op) {
         if (phase::Search::match(op))

@@ -183,7 +183,7 @@ private:
   double toleranceOf(const Program &program) {
     if (!usesHalf(instance.plan(), program))
       return singleTolerance;
-    return format.isBF16() ? brainTolerance : halfTolerance;
+    return format.isBF16() ? bf16Tolerance : halfTolerance;
   }
 
   /// Of either sign, and up to 1 without the loss scale.

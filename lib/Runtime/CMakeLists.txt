@@ -25,7 +25,7 @@ add_library(PhasecRuntime STATIC
   PlanFormat.cpp
   Safetensors.cpp
   ThreadPool.cpp
-  Turns.cpp)
+  MicroBatches.cpp)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})

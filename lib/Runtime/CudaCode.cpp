@@ -38,7 +38,7 @@ struct Arguments {
   std::vector<void *> pointers;
 };
 
-/// For the driver's assembler.
+/// For the driver's ptxas.
 struct JitOptions {
   static constexpr unsigned count = 3;
   char log[4096] = {};

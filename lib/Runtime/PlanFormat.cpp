@@ -33,8 +33,8 @@ void transferFields(Archive &archive, Record &r) {
     fields(r.kind, r.index);
   else if constexpr (std::is_same_v<Type, Program>)
     fields(r.name, r.steps, r.arguments, r.results, r.call, r.chunked,
-           r.maxItems, r.turns);
-  else if constexpr (std::is_same_v<Type, Turns>)
+           r.maxItems, r.microBatches);
+  else if constexpr (std::is_same_v<Type, MicroBatches>)
     fields(r.first, r.count, r.leastItems, r.progress);
   else if constexpr (std::is_same_v<Type, Binary>)
     fields(r.entry, r.image);
@@ -177,11 +177,12 @@ bool isValid(const Plan &plan, const Program &program) {
   if (!holdsCounts(program.call) || program.maxItems < 0 ||
       program.maxItems > INT32_MAX)
     return false;
-  if (const std::optional<Turns> &turns = program.turns;
-      turns &&
-      (program.call || turns->leastItems < 1 || turns->leastItems > INT32_MAX ||
-       !holdsCounts(turns->progress) ||
-       uint64_t(turns->first) + turns->count > program.steps.size()))
+  if (const std::optional<MicroBatches> &microBatches = program.microBatches;
+      microBatches && (program.call || microBatches->leastItems < 1 ||
+                       microBatches->leastItems > INT32_MAX ||
+                       !holdsCounts(microBatches->progress) ||
+                       uint64_t(microBatches->first) + microBatches->count >
+                           program.steps.size()))
     return false;
   return allHaveRole(program.arguments, Role::Argument) &&
          allHaveRole(program.results, Role::Result) &&

@@ -14,7 +14,7 @@ phasec_compiler_library(PhasecSchedule
   Footprint.cpp
   FuseKernels.cpp
   HoldCounts.cpp
-  Keeping.cpp
+  SavedTensors.cpp
   Loops/BlendRows.cpp
   Loops/BundleRays.cpp
   Loops/CompactLoops.cpp
@@ -24,7 +24,7 @@ phasec_compiler_library(PhasecSchedule
   Loops/RollCopies.cpp
   Loops/Skipping.cpp
   Loops/SlowLoops.cpp
-  NarrowestCut.cpp
+  MinCut.cpp
   PathCondition.cpp
   PlaceScratch.cpp
   RayLoops.cpp

@@ -39,8 +39,9 @@ static constexpr int64_t evaluatedPerKept = 6;
 /// A guess at the scratch of a sample whose products are not cut apart.
 static constexpr int64_t leastSampleBytes = 256;
 
-/// Longer rays are shared among turns. Each turn adds launches to the plan.
-static constexpr int64_t longestInOneTurn = 256, mostTurns = 1024;
+/// Longer rays are shared among micro-batches. Each micro-batch adds launches
+/// to the plan.
+static constexpr int64_t longestInMicroBatch = 256, mostMicroBatches = 1024;
 
 /// Whether a ray loop searches for each sample. Its first samples are then at a
 /// surface; those of any other are in the space before it.
@@ -67,7 +68,7 @@ static int64_t timesForSample(Operation *op, ArrayRef<Operation *> rayLoops) {
 static KernelFacts measureKernel(KernelOp kernel, const Budget &budget) {
   KernelFacts facts;
   facts.batch = kernel.getBatch().value_or(itemsInFlight(kernel, budget));
-  facts.elastic = kernel.getReport().has_value();
+  facts.dynamicBatch = kernel.getReport().has_value();
   SmallVector<Operation *> rayLoops = findRayLoops(*kernel.getBody());
   facts.rayLoops = rayLoops.size();
   bool searches = true;
@@ -117,12 +118,12 @@ static int64_t samplesInFlight(const KernelFacts &facts,
   int64_t sampleBytes =
       leastSampleBytes + (stores ? facts.productInputs : 0) * inputBytes;
 
-  // An elastic kernel must reach its batch before a buffer is nearly full, and
+  // A dynamic batch must be reached before a buffer is nearly full, and
   // that even if all its samples are in one round.
   int64_t batch = facts.batch;
-  int64_t needed = facts.elastic ? batch + batch / 8 : 0;
-  int64_t wanted = facts.elastic ? batch + batch / 4 : batch;
-  if (facts.elastic ? facts.stops : facts.varies)
+  int64_t needed = facts.dynamicBatch ? batch + batch / 8 : 0;
+  int64_t wanted = facts.dynamicBatch ? batch + batch / 4 : batch;
+  if (facts.dynamicBatch ? facts.stops : facts.varies)
     wanted = batch * evaluatedPerKept;
   int64_t shared = std::min(wanted, (gpu ? gpuBudget : cpuBudget).scratchBytes /
                                         sampleBytes);
@@ -130,23 +131,23 @@ static int64_t samplesInFlight(const KernelFacts &facts,
   return std::max({facts.bound, needed, inRounds ? shared / 2 : shared});
 }
 
-/// Divides a step into turns, so that its memory does not grow with the length
-/// of its rays. Gives their number, and the samples in flight during one.
-static std::pair<int64_t, int64_t> divideIntoTurns(KernelOp kernel,
-                                                   const KernelFacts &facts,
-                                                   const Budget &budget,
-                                                   int64_t samples) {
+/// Divides a step into micro-batches, so that its memory does not grow with the
+/// length of its rays. Gives their number, and the samples in flight during
+/// one.
+static std::pair<int64_t, int64_t>
+divideIntoMicroBatches(KernelOp kernel, const KernelFacts &facts,
+                       const Budget &budget, int64_t samples) {
   // A search stays far below its bound, which therefore says little.
-  if (!facts.elastic || !facts.rayLoops ||
+  if (!facts.dynamicBatch || !facts.rayLoops ||
       llvm::any_of(findRayLoops(*kernel.getBody()), skipsSpace))
     return {1, samples};
-  int64_t turns =
-      std::min(llvm::divideCeilSigned(facts.bound, longestInOneTurn),
+  int64_t microBatches =
+      std::min(llvm::divideCeilSigned(facts.bound, longestInMicroBatch),
                llvm::divideCeilSigned(facts.batch, budget.chunk));
-  if (turns > 1)
-    samples =
-        llvm::alignTo(llvm::divideCeilSigned(samples, turns), facts.bound);
-  return {std::clamp<int64_t>(turns, 1, mostTurns), samples};
+  if (microBatches > 1)
+    samples = llvm::alignTo(llvm::divideCeilSigned(samples, microBatches),
+                            facts.bound);
+  return {std::clamp<int64_t>(microBatches, 1, mostMicroBatches), samples};
 }
 
 static void choosePartition(KernelOp kernel, StringRef program,
@@ -157,10 +158,10 @@ static void choosePartition(KernelOp kernel, StringRef program,
   costmodel::Partition chosen =
       chooser.choose<costmodel::Partition>(program, kernel.getSymName(), facts)
           .choice;
-  auto [turns, samples] = divideIntoTurns(kernel, facts, budget,
-                                          samplesInFlight(facts, chosen, gpu));
+  auto [microBatches, samples] = divideIntoMicroBatches(
+      kernel, facts, budget, samplesInFlight(facts, chosen, gpu));
   int64_t items = itemsInFlight(kernel, budget);
-  if (turns > 1)
+  if (microBatches > 1)
     items = std::min(items, samples);
   MLIRContext *context = kernel.getContext();
   kernel->setAttr(
@@ -171,7 +172,7 @@ static void choosePartition(KernelOp kernel, StringRef program,
           chosen.weights, chosen.layered,
           chosen.round ? DenseI64ArrayAttr::get(context, chosen.round)
                        : nullptr,
-          turns));
+          microBatches));
 }
 
 namespace {

@@ -154,9 +154,9 @@ private:
         program.steps.push_back(program.steps[first + i]);
       return;
     }
-    program.turns = {first, count, int64_t(*repeat.getLeastItems())};
+    program.microBatches = {first, count, int64_t(*repeat.getLeastItems())};
     if (repeat.getProgress())
-      program.turns->progress = indexOf(repeat.getProgressAttr());
+      program.microBatches->progress = indexOf(repeat.getProgressAttr());
   }
 
   void place(plan::ReserveOp reserve) {

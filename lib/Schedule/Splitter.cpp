@@ -2,7 +2,7 @@
 
 #include "Splitter.h"
 
-#include "NarrowestCut.h"
+#include "MinCut.h"
 #include "RayLoops.h"
 #include "Tiers.h"
 
@@ -52,14 +52,13 @@ public:
     SmallVector<Value> wanted = flat.getWanted(accumulate);
 
     FlatBlock::Part evaluate;
-    evaluate.yields = findNarrowestCut(flat, wanted, [&](Value value) {
+    evaluate.yields = findMinCut(flat, wanted, [&](Value value) {
       return tiers.of(value) == Tier::Evaluate ? storageOf(value)
                                                : Storage::Never;
     });
-    SmallVector<Value> samples =
-        findNarrowestCut(flat, wanted, [&](Value value) {
-          return generated.contains(value) ? storageOf(value) : Storage::Never;
-        });
+    SmallVector<Value> samples = findMinCut(flat, wanted, [&](Value value) {
+      return generated.contains(value) ? storageOf(value) : Storage::Never;
+    });
     llvm::append_range(generate.yields, samples);
 
     Value count = scan.getCount();

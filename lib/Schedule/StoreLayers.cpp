@@ -144,7 +144,7 @@ static MapOp findForward(MapOp backward, ArrayRef<Value> inputs,
 }
 
 /// Has the forward map make the comparisons of a layer with a constant, which
-/// are all that the derivative of a rectifier needs, and are stored as bits.
+/// are all that the derivative of a ReLU needs, and are stored as bits.
 static void addComparisons(MapOp forward, MapOp backward,
                            llvm::MapVector<Value, Value> &forwardOf) {
   ValueNumbering numbering(forward, backward);

@@ -32,7 +32,7 @@ namespace {
 /// Kernels arrive unrolled, at tens of thousands of instructions, so every pass
 /// here is close to linear in their size.
 std::string passesFor(bool gpu) {
-  // The assembler hoists too, and unlike LLVM it knows when registers run out.
+  // ptxas hoists too, and unlike LLVM it knows when registers run out.
   StringRef hoist = gpu ? "" : "loop-mssa(licm),";
   return ("always-inline,globaldce,"
           "function(sroa,early-cse,instcombine<no-verify-fixpoint>,"

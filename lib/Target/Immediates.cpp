@@ -10,7 +10,7 @@
 
 using namespace llvm;
 
-/// LLVM leaves a constant's rounding for the assembler to fold.
+/// LLVM leaves a constant's rounding for ptxas to fold.
 static bool isFoldable(Value *value, unsigned depth = 0) {
   if (isa<Constant>(value))
     return true;

@@ -8,8 +8,8 @@
 namespace phasec::target {
 
 /// If two `wgmma` share an operand A with a constant in it, as a layer's padded
-/// input has, the assembler of CUDA 12.9 and 13.0 sets that register only for
-/// the second. Here each constant gets a zero that the assembler cannot see.
+/// input has, ptxas of CUDA 12.9 and 13.0 sets that register only for
+/// the second. Here each constant gets a zero that ptxas cannot see.
 /// This follows optimisation, which finds more constants.
 void hideImmediates(llvm::Function &function);
 

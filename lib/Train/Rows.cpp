@@ -112,7 +112,7 @@ chooseSets(const Data &data, const Budget &budget, const Model &model,
   request.entries = {cutIntoSets(block, rows, most)};
   if (data.items || rows <= most)
     return request.entries[0];
-  Result<bool> areRays = toResult(pipeline::takesUnevenTurns(request));
+  Result<bool> areRays = toResult(pipeline::hasUnevenMicroBatches(request));
   PHASEC_TRY(areRays.status());
   if (!*areRays)
     return request.entries[0];

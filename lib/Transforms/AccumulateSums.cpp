@@ -26,11 +26,6 @@ static bool isLargeTable(Type type) {
          cast<ShapedType>(type).getElementType().isF32();
 }
 
-static bool runsInFull(MapOp map) {
-  return getConstantIntValue(map.getCount()) ==
-         static_cast<int64_t>(map.getBound());
-}
-
 namespace {
 
 /// A write, without the loop over its rows that a large array's has.
@@ -39,7 +34,7 @@ struct WholeWrite {
     if (auto write = dyn_cast<ScatterOp>(op))
       return WholeWrite{op, write, write.getValue(), write.getIndices()};
     auto map = dyn_cast<MapOp>(op);
-    if (!map || map.getNumResults() || !runsInFull(map) ||
+    if (!map || map.getNumResults() || !map.runsInFull() ||
         !llvm::hasNItems(*map.getBody(), 3))
       return std::nullopt;
     auto write = dyn_cast<ScatterOp>(map.getYield()->getPrevNode());
@@ -148,7 +143,7 @@ private:
   /// A loop that adds each row of an array in its place adds the array.
   bool takeRowsApart(ExtractOp row, ArrayRef<Value> indices) {
     auto map = dyn_cast<MapOp>(row->getParentOp());
-    if (!map || !runsInFull(map) || row.getIndex() != map.getIndex() ||
+    if (!map || !map.runsInFull() || row.getIndex() != map.getIndex() ||
         indices.empty() || indices.back() != map.getIndex() ||
         row.getArray().getType() !=
             stackedType(row.getType(), map.getBound()) ||
@@ -180,7 +175,7 @@ private:
                                                      WholeWrite &total) {
     auto map = total.value.getDefiningOp<MapOp>();
     if (!total.setsOwnRow() || !isLargeTable(total.value.getType()) || !map ||
-        map.getNumStacked() || map.getNumResults() > 1 || !runsInFull(map))
+        map.getNumStacked() || map.getNumResults() > 1 || !map.runsInFull())
       return {};
     auto read = map.getYield()->getOperand(0).getDefiningOp<GatherOp>();
     APInt count;

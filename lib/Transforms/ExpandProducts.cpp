@@ -50,7 +50,7 @@ public:
     loop(6, {}, [&](ValueRange term) {
       Value rows = piece(op.getRows(), digit(0x001012, term[0]));
       Value columns = piece(op.getColumns(), digit(0x010210, term[0]));
-      OuterAddOp::create(*this, op.getSink(), rows, columns);
+      OuterAddOp::create(*this, op.getSink(), rows, columns, op.getIndices());
       return Value();
     });
     op.erase();

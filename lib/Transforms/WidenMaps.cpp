@@ -160,8 +160,7 @@ struct WidenMaps : transforms::impl::WidenMapsPassBase<WidenMaps> {
           if (!transforms::holdsTiledBlocks(outer))
             return;
         int64_t bound = map.getBound();
-        if (bound >= transforms::narrowestTiled &&
-            getConstantIntValue(map.getCount()) == bound)
+        if (bound >= transforms::narrowestTiled && map.runsInFull())
           MapWidener(map).run();
       });
   }

@@ -27,7 +27,7 @@ using runtime::Status;
 
 /// A shorter launch is mostly the cost of launching, which no schedule changes.
 static constexpr double shortestMicroseconds = 8;
-/// Partitions store different values as `f16`, which moves some rectifiers'
+/// Partitions store different values as `f16`, which moves some ReLUs'
 /// inputs across zero.
 static constexpr double partitionTolerance = 0.15;
 /// Each takes a whole compilation.

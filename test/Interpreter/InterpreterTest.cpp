@@ -214,7 +214,7 @@ TEST_F(Interpreter, RunsChosenItemsOrNone) {
   EXPECT_EQ(tensor("y"), Tensor({0, 0, 0, 0, -1, -1, -1, -1}));
 }
 
-TEST_F(Interpreter, AnElasticKernelRunsAllItsItems) {
+TEST_F(Interpreter, AKernelWithADynamicBatchRunsAllItsItems) {
   parse(R"(
     phase.tensor state @n : tensor<i32>
     phase.tensor state @report : tensor<3xi32>

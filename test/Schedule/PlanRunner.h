@@ -19,8 +19,9 @@ public:
     return llvm::cantFail(interpreter.tensor(name));
   }
 
-  /// Takes a program's steps, and those that it repeats `turns` times in all.
-  llvm::Error run(plan::ProgramOp program, int64_t turns = 1) {
+  /// Takes a program's steps, and those that it repeats `microBatches` times in
+  /// all.
+  llvm::Error run(plan::ProgramOp program, int64_t microBatches = 1) {
     llvm::SmallVector<mlir::Operation *> steps;
     for (mlir::Operation &step : *program.getBody()) {
       auto repeat = llvm::dyn_cast<plan::RepeatOp>(step);
@@ -31,7 +32,7 @@ public:
       size_t first = steps.size(), end = first;
       for (uint64_t left = repeat.getSteps(); left;)
         left -= llvm::isa<plan::LaunchOp, plan::ClearOp>(steps[--first]);
-      for (size_t i = 0; i < (turns - 1) * (end - first); ++i)
+      for (size_t i = 0; i < (microBatches - 1) * (end - first); ++i)
         steps.push_back(steps[first + i]);
     }
     for (mlir::Operation *step : steps) {

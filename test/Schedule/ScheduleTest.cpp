@@ -58,7 +58,8 @@ protected:
         tile::PartitionAttr::get(
             &context, true, true, limits.activations, true, limits.items,
             limits.samples, /*weights=*/limits.layered ? 64 : 0, limits.layered,
-            DenseI64ArrayAttr::get(&context, limits.rounds), /*turns=*/1));
+            DenseI64ArrayAttr::get(&context, limits.rounds),
+            /*micro_batches=*/1));
     return module;
   }
 
@@ -127,13 +128,13 @@ protected:
     });
   }
 
-  /// Gives the kernel a count, and a report if it is to be elastic.
-  static void makeCounted(ModuleOp module, int64_t items, bool elastic) {
+  /// Gives the kernel a count, and a report if its batch is to be dynamic.
+  static void makeCounted(ModuleOp module, int64_t items, bool isDynamic) {
     KernelOp kernel = findKernel(module);
     ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
     TensorOp::create(builder, Role::State, "report",
                      stackedType(builder.getI32Type(), 3));
-    if (elastic)
+    if (isDynamic)
       kernel.setReport("report");
     kernel.setMaxItems(std::max<int64_t>(items, 1));
     builder.createBlock(&kernel.getCount());
@@ -168,10 +169,11 @@ protected:
     expectSame(collect(tensor), reference(items));
   }
 
-  /// Takes as many turns as a captured step does, so that some find no items.
+  /// Takes as many micro-batches as a captured step does, so that some find no
+  /// items.
   void checkStep(const Limits &limits, int64_t items) {
     OwningOpRef<ModuleOp> module = partitioned(limits);
-    makeCounted(*module, items, /*elastic=*/true);
+    makeCounted(*module, items, /*isDynamic=*/true);
     runPasses(*module, /*flatten=*/true);
     plan::ProgramOp program = findProgram(*module);
     EXPECT_EQ(program.getMaxItems(), items);
@@ -214,7 +216,7 @@ TEST_P(ScheduleTest, StoredLayersKeepResults) {
 TEST_P(ScheduleTest, DroppedItemsLeaveNoTrace) {
   constexpr int64_t asked = 120;
   OwningOpRef<ModuleOp> module = partitioned({0, asked, 100});
-  makeCounted(*module, asked, /*elastic=*/true);
+  makeCounted(*module, asked, /*isDynamic=*/true);
   runPasses(*module, /*flatten=*/true);
   PlanRunner runner(*module);
   auto tensor = std::bind_front(&PlanRunner::tensor, &runner);
@@ -233,11 +235,13 @@ TEST_P(ScheduleTest, DroppedItemsLeaveNoTrace) {
   expectSame(collect(tensor), expected);
 }
 
-TEST_P(ScheduleTest, GivenItemsAllRunInTurns) { checkStep({0, 16, 100}, 21); }
+TEST_P(ScheduleTest, GivenItemsAllRunInMicroBatches) {
+  checkStep({0, 16, 100}, 21);
+}
 
-TEST_P(ScheduleTest, KernelsThatAreNotElasticRunAllItems) {
+TEST_P(ScheduleTest, KernelsWithAFixedBatchRunAllItems) {
   OwningOpRef<ModuleOp> module = partitioned({0, 1, 1});
-  makeCounted(*module, 10, /*elastic=*/false);
+  makeCounted(*module, 10, /*isDynamic=*/false);
   runPasses(*module, /*flatten=*/true);
   PlanRunner runner(*module);
   auto tensor = std::bind_front(&PlanRunner::tensor, &runner);
@@ -256,7 +260,7 @@ TEST_P(RoundsTest, KeepResults) {
   checkCall({4, 16, 40, /*layered=*/true, {3, 9, 100}}, 30);
 }
 
-TEST_P(RoundsTest, GivenItemsAllRunInTurns) {
+TEST_P(RoundsTest, GivenItemsAllRunInMicroBatches) {
   checkStep({4, 25, 60, /*layered=*/false, {3, 9}}, 25);
 }
 
@@ -264,7 +268,7 @@ TEST_P(RoundsTest, DropWholeItemsAndReportAllTheirSamples) {
   constexpr int64_t asked = 60;
   auto step = [&](const Limits &limits, int64_t items, Tensor &report) {
     OwningOpRef<ModuleOp> module = partitioned(limits);
-    makeCounted(*module, items, /*elastic=*/true);
+    makeCounted(*module, items, /*isDynamic=*/true);
     runPasses(*module, /*flatten=*/true);
     PlanRunner runner(*module);
     auto tensor = std::bind_front(&PlanRunner::tensor, &runner);

@@ -23,7 +23,7 @@ def launches(program, form):
     found = []
     for launch in entry["launches"]:
         facts = dict(fact.split("=") for fact in launch["facts"].split())
-        found.append((launch["name"], facts["sieves"], facts["spreads"], facts["loops"]))
+        found.append((launch["name"], facts["filters"], facts["spreads"], facts["loops"]))
     return found
 
 

@@ -50,8 +50,8 @@ train fit(which: f32, x: vec3, y: vec3) with Sgd() { return mean(square(net(whic
 """)
 phasec("verify", ragged, "--items=150", *tile_all(ragged, "sm_90", columns=64))
 phasec("verify", ragged, "--items=70", *tile_all(ragged, "sm_75", columns=32, width=32, warps=4))
-brain = tile_all(ragged, "sm_80", "--precision=bf16", columns=128)
-phasec("verify", ragged, "--items=20", *brain)
+bf16 = tile_all(ragged, "sm_80", "--precision=bf16", columns=128)
+phasec("verify", ragged, "--items=20", *bf16)
 
 # Two products for each layer, the halves of one as gates, and products in a loop and a branch.
 gated = source("""

@@ -144,11 +144,11 @@ private:
     if (step.kind == Step::Kind::Clear)
       return {.bytes = double(plan.buffers[step.index].bytes)};
     int64_t count = plan.kernels[step.index].maxItems.value_or(items);
-    // A launch's time is that of all its turns.
-    if (const std::optional<Turns> &turns = program.turns;
-        turns && position - turns->first < turns->count &&
-        (!turns->progress || count > items))
-      count *= (items + turns->leastItems - 1) / turns->leastItems;
+    // A launch's time is that of all its micro-batches.
+    if (const std::optional<MicroBatches> &parts = program.microBatches;
+        parts && position - parts->first < parts->count &&
+        (!parts->progress || count > items))
+      count *= (items + parts->leastItems - 1) / parts->leastItems;
     if (costs[step.index].countedOnDevice)
       count = std::min(count, std::max(items, kept));
     pipeline::Cost cost;

@@ -28,8 +28,8 @@ inline constexpr int64_t unrollAll = 40'000, unrollInner = 1'500,
                          unrollFew = 64;
 
 /// Stored timings hold facts, and are of no use once one has changed its
-/// meaning. This then goes up.
-inline constexpr int64_t factsVersion = 1;
+/// name or its meaning. This then goes up.
+inline constexpr int64_t factsVersion = 2;
 
 /// Of a `tile.kernel`. Amounts are for one item, and a loop of unknown length
 /// counts as running for the square root of its bound.
@@ -61,7 +61,7 @@ struct LaunchFacts {
   /// The writes that a block sums, and the elements of all weight gradients.
   int64_t sums = 0, summed = 0;
   /// The most shared memory that one such write needs.
-  int64_t stash = 0;
+  int64_t operandTile = 0;
 
   /// The most scalars that are live at once, in arrays of up to 8 and in longer
   /// ones.
@@ -73,9 +73,9 @@ struct LaunchFacts {
   /// The iterations of a loop that `passes` can divide.
   int64_t divisible = 0;
   /// Whether it has a loop for a pair of lanes, and one for many lanes.
-  int64_t spreads = 0, sieves = 0;
+  int64_t spreads = 0, filters = 0;
   /// Whether a loop goes through rows of scratch, as one along a ray does.
-  int64_t walks = 0;
+  int64_t traverses = 0;
 
   /// Whether all its work is the weight gradients of stored layers.
   int64_t stored = 0;
@@ -107,7 +107,7 @@ struct KernelFacts {
   /// The samples that its buffers are sized for.
   int64_t batch = 0;
   /// Whether it may drop items when they are full.
-  int64_t elastic = 0;
+  int64_t dynamicBatch = 0;
   /// Ray loops, their largest bound, and whether rays differ in length.
   int64_t rayLoops = 0, bound = 1, varies = 0;
   /// Whether a ray loop stops on its field, and whether all such loops are long

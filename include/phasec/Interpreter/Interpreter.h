@@ -24,7 +24,7 @@ struct Options {
   /// Skip `phase.backward`, which is otherwise an error before autodiff.
   bool ignoreBackward = false;
   /// Round the vector of each `phase.linear` that is not transposed as a GPU
-  /// does, so that a rectifier after it falls on the same side of its kink.
+  /// does, so that a ReLU after it falls on the same side of its kink.
   const llvm::fltSemantics *productFormat = nullptr;
 };
 
@@ -38,8 +38,8 @@ public:
   llvm::Expected<Tensor &> tensor(llvm::StringRef name);
 
   /// Runs a program. If its kernel has no count, each argument must have
-  /// `items` rows, and each result is given as many. Items run in order, and an
-  /// elastic kernel runs all of them.
+  /// `items` rows, and each result is given as many. Items run in order, and a
+  /// kernel with a dynamic batch runs all of them.
   llvm::Error run(llvm::StringRef program, int64_t items = 0);
 
   /// Like `run`, but of the call's items runs only the `chosen`.

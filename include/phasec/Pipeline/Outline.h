@@ -21,8 +21,8 @@ struct Outline {
 llvm::Expected<Outline> outline(const frontend::Request &request);
 
 /// Whether the request has a step whose given items differ in their samples, so
-/// that only running it tells how many turns they need.
-llvm::Expected<bool> takesUnevenTurns(const frontend::Request &request);
+/// that only running it tells how many micro-batches they need.
+llvm::Expected<bool> hasUnevenMicroBatches(const frontend::Request &request);
 
 /// Elements in row-major order, by name. Integers are signed.
 using Values = std::map<std::string, std::vector<double>>;

@@ -13,7 +13,7 @@ inline constexpr double singleTolerance = 1e-4;
 /// For code that keeps tables, operands or results in f16.
 inline constexpr double halfTolerance = 2e-2;
 /// For the same in bf16, which has three bits fewer.
-inline constexpr double brainTolerance = 1e-1;
+inline constexpr double bf16Tolerance = 1e-1;
 /// The largest error may be this many times the tolerance.
 inline constexpr double largestErrorFactor = 5;
 

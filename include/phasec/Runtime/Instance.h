@@ -44,7 +44,7 @@ private:
 struct StepProfile {
   /// The kernel's symbol, or "clear " and the buffer's name.
   std::string name;
-  /// Summed over a call's chunks, or a step's turns.
+  /// Summed over a call's chunks, or a step's micro-batches.
   double milliseconds = 0;
   KernelUsage usage;
 };
@@ -101,8 +101,8 @@ public:
   /// Every param and state.
   Result<Arrays> save();
 
-  /// Queues a program that takes no items. A training step waits for each turn
-  /// that may not be its last.
+  /// Queues a program that takes no items. A training step waits for each
+  /// micro-batch that may not be its last.
   Status run(std::string_view program);
 
   Result<Call> prepare(std::string_view program, int64_t items);
@@ -138,9 +138,9 @@ public:
   Status execute(const Command &command);
 
 private:
-  /// What is queued at once. A step of several turns has an opening, which ends
-  /// with the first, then the other turns, and a closing.
-  enum Part : uint8_t { Whole, Opening, Turn, Closing, Parts };
+  /// What is queued at once. A step of several micro-batches has an opening,
+  /// which ends with the first, then the other micro-batches, and a closing.
+  enum Part : uint8_t { Whole, Opening, MicroBatch, Closing, Parts };
   struct Range {
     size_t first, count;
   };

@@ -83,10 +83,10 @@ struct Step {
 
 /// Steps that are taken again, each time on the next items, until all of a
 /// training step's items have run. See `plan.repeat`.
-struct Turns {
+struct MicroBatches {
   /// Their place among the program's steps.
   uint32_t first = 0, count = 0;
-  /// A turn runs at least this many items, or all that are left.
+  /// A micro-batch runs at least this many items, or all that are left.
   int64_t leastItems = 1;
   /// If it may run more: the buffer whose first word counts those that ran.
   std::optional<uint32_t> progress;
@@ -101,7 +101,7 @@ struct Program {
   bool chunked = false;
   /// The most items of a training step whose items are given; else zero.
   int64_t maxItems = 0;
-  std::optional<Turns> turns;
+  std::optional<MicroBatches> microBatches;
 };
 
 /// A text, and the type of the value that follows it, if one does.

@@ -59,7 +59,7 @@ LogicalResult KernelOp::verify() {
   if (getCount().empty() == getMaxItems().has_value())
     return emitOpError("needs both 'count' and 'max_items', or neither");
   if (getReport() && getCount().empty())
-    return emitOpError("cannot be elastic without a count");
+    return emitOpError("cannot have a report without a count");
   return verifyKernelRegions(*this, getCount(), *getBody());
 }
 

@@ -3,6 +3,8 @@
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Dialect/Phase/Transforms.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
@@ -49,6 +51,10 @@ static LogicalResult expectTypes(Operation *op, StringRef what,
     return success();
   return op->emitOpError() << "expects " << what << " of (" << expected
                            << "), not (" << actual << ")";
+}
+
+bool MapOp::runsInFull() {
+  return getConstantIntValue(getCount()) == int64_t(getBound());
 }
 
 LogicalResult MapOp::verifyRegions() {

@@ -100,28 +100,36 @@ LogicalResult ClaimOp::verify() {
   return verifyPart(*this, getSink(), 1, getType());
 }
 
-static LogicalResult verifyMatrix(Operation *op, Value handle, Value rows,
-                                  Value columns) {
+ValueRange phase::groupOf(Operation *op) {
+  if (auto product = dyn_cast<LinearOp>(op))
+    return product.getIndices();
+  auto outer = dyn_cast<OuterAddOp>(op);
+  return outer ? ValueRange(outer.getIndices()) : ValueRange();
+}
+
+static LogicalResult verifyMatrix(Operation *op, Value rows, Value columns) {
   Type expected = stackedType(columns.getType(), sizeOf(rows.getType()));
-  if (contentsOf(handle) != expected)
-    return op->emitOpError() << "expects a matrix of " << expected << ", not "
-                             << contentsOf(handle);
+  RankedTensorType contents = contentsOf(op->getOperand(0));
+  size_t axes = groupOf(op).size();
+  if (axes > contents.getShape().size() || !contents.hasStaticShape() ||
+      rowType(contents, axes) != expected)
+    return op->emitOpError()
+           << "expects a matrix of " << expected << ", not " << contents;
   return success();
 }
 
 void LinearOp::build(OpBuilder &builder, OperationState &state, Value matrix,
-                     Value input, bool transposed) {
-  int64_t outputs = contentsOf(matrix).getDimSize(transposed ? 1 : 0);
+                     Value input, ValueRange indices, bool transposed) {
+  int64_t outputs = contentsOf(matrix).getDimSize(indices.size() + transposed);
   build(builder, state, stackedType(builder.getF32Type(), outputs), matrix,
-        input, transposed);
+        input, indices, transposed);
 }
 
 LogicalResult LinearOp::verify() {
-  return getTransposed()
-             ? verifyMatrix(*this, getMatrix(), getInput(), getResult())
-             : verifyMatrix(*this, getMatrix(), getResult(), getInput());
+  return getTransposed() ? verifyMatrix(*this, getInput(), getResult())
+                         : verifyMatrix(*this, getResult(), getInput());
 }
 
 LogicalResult OuterAddOp::verify() {
-  return verifyMatrix(*this, getSink(), getRows(), getColumns());
+  return verifyMatrix(*this, getRows(), getColumns());
 }

@@ -34,8 +34,10 @@ LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
                                     bool, bool, int64_t activations, bool,
                                     int64_t items, int64_t samples,
                                     int64_t weights, bool,
-                                    DenseI64ArrayAttr rounds, int64_t turns) {
-  if (activations < 0 || weights < 0 || items < 1 || samples < 1 || turns < 1)
+                                    DenseI64ArrayAttr rounds,
+                                    int64_t microBatches) {
+  if (activations < 0 || weights < 0 || items < 1 || samples < 1 ||
+      microBatches < 1)
     return error() << "a partition needs room for an item and a sample";
   int64_t previous = 0;
   for (int64_t end : rounds ? rounds.asArrayRef() : ArrayRef<int64_t>())

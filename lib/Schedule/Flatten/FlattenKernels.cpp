@@ -129,7 +129,7 @@ static MicroBatches chooseMicroBatches(KernelOp kernel, const Layouts &layouts,
   if (!kernel.getReport())
     return {};
   if (!itemsAreGiven)
-    return {.times = partitionOf(kernel).getTurns()};
+    return {.times = partitionOf(kernel).getMicroBatches()};
   int64_t least = layouts.getLeastItems() / layouts.getMembers();
   if (least >= int64_t(*kernel.getMaxItems()))
     return {};
@@ -173,7 +173,8 @@ static MicroBatches flattenInStages(Replacement &replacement,
   Value fields[] = {items, kept ? kept : items, sums.createDemand(builder)};
   if (TensorOp progress = replacement.getProgress()) {
     Value tried = itemsAt(0);
-    addMicroBatch(builder, progress, partitionOf(kernel).getTurns(), fields);
+    addMicroBatch(builder, progress, partitionOf(kernel).getMicroBatches(),
+                  fields);
     if (microBatches.vary)
       limitNextMicroBatch(builder, progress, tried, items);
   }

@@ -88,7 +88,7 @@ static SmallVector<Value> copyIteration(OpBuilder &builder, Block &body,
 /// Runs iteration `index` of a map, or gives zeros if it has none such.
 static SmallVector<Value> runOwnIteration(ImplicitLocOpBuilder &builder,
                                           MapOp map, Value index) {
-  if (constantOf(map.getCount()) == int64_t(map.getBound()))
+  if (map.runsInFull())
     return copyIteration(builder, *map.getBody(), index);
   auto branch = scf::IfOp::create(
       builder, map.getYield()->getOperandTypes(),

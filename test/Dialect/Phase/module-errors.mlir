@@ -23,7 +23,7 @@ phase.kernel @f attributes {max_items = 8} body {
 
 // -----
 
-// expected-error @+1 {{cannot be elastic without a count}}
+// expected-error @+1 {{cannot have a report without a count}}
 phase.kernel @f attributes {report = @r} body {
 ^bb0(%i: i32):
   phase.yield

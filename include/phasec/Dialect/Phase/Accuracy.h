@@ -21,7 +21,7 @@ bool isReducedAngle(mlir::Value angle);
 /// How much of a value may go unused, which leaves zeros in its cotangent.
 enum class Unused : uint8_t {
   Nothing,
-  /// Elements that lose in a `min`, a `max` or a rectifier.
+  /// Elements that lose in a `min`, a `max` or a ReLU.
   Clipped,
   /// Any of its elements, but not all of them.
   Part,

@@ -55,6 +55,11 @@ mlir::RankedTensorType contentsOf(mlir::Value handle);
 /// The tensor behind a table or a sink.
 TensorOp tensorOf(mlir::Value handle);
 
+/// The indices by which a `phase.linear` or a `phase.outer_add` picks its
+/// matrix. None for any other op.
+mlir::ValueRange groupOf(mlir::Operation *op);
+inline bool isGrouped(mlir::Operation *op) { return !groupOf(op).empty(); }
+
 mlir::Value createZero(mlir::OpBuilder &builder, mlir::Location loc,
                        mlir::Type type);
 mlir::Value createIndex(mlir::OpBuilder &builder, mlir::Location loc,

@@ -8,7 +8,6 @@
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/Dependence.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 
@@ -168,8 +167,7 @@ private:
     unsigned position = cast<mlir::OpResult>(array).getResultNumber();
     auto map = dyn_cast<phase::MapOp>(source);
     if (!map || whole != array.getType() || position >= map.getNumStacked() ||
-        !map.getOps<phase::GuardOp>().empty() ||
-        mlir::getConstantIntValue(map.getCount()) != int64_t(map.getBound()))
+        !map.getOps<phase::GuardOp>().empty() || !map.runsInFull())
       return extract();
     copies.map(map.getIndex(), item);
     for (mlir::Operation &op : map.getBody()->without_terminator())

@@ -204,5 +204,6 @@ Value TensorOps::matrixProduct(const Value &left, const Value &right) {
   mlir::Value table = tableOf(*view);
   return Numeric::runTime(
       Element::F32, builder.emit<phase::LinearOp>(table, builder.toIr(*input),
+                                                  mlir::ValueRange(),
                                                   /*transposed=*/false));
 }

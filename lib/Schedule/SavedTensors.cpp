@@ -1,6 +1,6 @@
 // Keeps an encoding for the network after it, as a cut does within one kernel.
 
-#include "phasec/Schedule/Keeping.h"
+#include "phasec/Schedule/SavedTensors.h"
 
 #include "RayLoops.h"
 
@@ -13,7 +13,7 @@ using namespace phasec::phase;
 /// A larger value costs more to write and read than its table rows do.
 static constexpr int64_t largestKept = 256;
 
-bool schedule::isWorthKeeping(Value value) {
+bool schedule::isWorthSaving(Value value) {
   Operation *op = value.getDefiningOp();
   return isa<MapOp>(op) && !isRayLoop(op) && workOf(op).table &&
          getElementTypeOrSelf(value).isF32() &&

@@ -1,6 +1,6 @@
 // Chooses which values to store, as a minimum cut of the data flow graph.
 
-#include "NarrowestCut.h"
+#include "MinCut.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -67,8 +67,8 @@ private:
 } // namespace
 
 SmallVector<Value>
-schedule::findNarrowestCut(const FlatBlock &flat, ArrayRef<Value> wanted,
-                           function_ref<Storage(Value)> storageOf) {
+schedule::findMinCut(const FlatBlock &flat, ArrayRef<Value> wanted,
+                     function_ref<Storage(Value)> storageOf) {
   SetVector<Value> values = flat.findAncestors(
       wanted, [&](Value value) { return storageOf(value) == Storage::Only; });
 

@@ -1,7 +1,7 @@
 // Chooses which values to store, so that others can be computed from them.
 
-#ifndef PHASEC_SCHEDULE_NARROWESTCUT_H
-#define PHASEC_SCHEDULE_NARROWESTCUT_H
+#ifndef PHASEC_SCHEDULE_MINCUT_H
+#define PHASEC_SCHEDULE_MINCUT_H
 
 #include "FlatBlock.h"
 
@@ -19,9 +19,9 @@ enum class Storage : uint8_t {
 /// The values with the fewest scalars in all from which `wanted` can be
 /// computed. Of equal choices, the one that leaves least to compute.
 llvm::SmallVector<mlir::Value>
-findNarrowestCut(const FlatBlock &flat, llvm::ArrayRef<mlir::Value> wanted,
-                 llvm::function_ref<Storage(mlir::Value)> storageOf);
+findMinCut(const FlatBlock &flat, llvm::ArrayRef<mlir::Value> wanted,
+           llvm::function_ref<Storage(mlir::Value)> storageOf);
 
 } // namespace phasec::schedule
 
-#endif // PHASEC_SCHEDULE_NARROWESTCUT_H
+#endif // PHASEC_SCHEDULE_MINCUT_H

@@ -1,15 +1,15 @@
 // What a forward pass that runs by itself keeps for its backward pass.
 
-#ifndef PHASEC_SCHEDULE_KEEPING_H
-#define PHASEC_SCHEDULE_KEEPING_H
+#ifndef PHASEC_SCHEDULE_SAVEDTENSORS_H
+#define PHASEC_SCHEDULE_SAVEDTENSORS_H
 
 #include "mlir/IR/Value.h"
 
 namespace phasec::schedule {
 
 /// Whether a top-level value of a kernel is better kept than computed again.
-bool isWorthKeeping(mlir::Value value);
+bool isWorthSaving(mlir::Value value);
 
 } // namespace phasec::schedule
 
-#endif // PHASEC_SCHEDULE_KEEPING_H
+#endif // PHASEC_SCHEDULE_SAVEDTENSORS_H

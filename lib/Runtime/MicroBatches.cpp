@@ -9,7 +9,8 @@ Instance::Range Instance::rangeOf(const Program &program, Part part) {
   size_t steps = program.steps.size();
   if (part == Whole)
     return {0, steps};
-  size_t first = program.turns->first, end = first + program.turns->count;
+  size_t first = program.microBatches->first,
+         end = first + program.microBatches->count;
   if (part == Closing)
     return {end, steps - end};
   return part == Opening ? Range{0, end} : Range{first, end - first};
@@ -17,8 +18,8 @@ Instance::Range Instance::rangeOf(const Program &program, Part part) {
 
 Status Instance::record(const Program &program, Binding &binding) {
   binding.replays = {};
-  for (Part part : {Whole, Opening, Turn, Closing}) {
-    if (part != Whole && !program.turns)
+  for (Part part : {Whole, Opening, MicroBatch, Closing}) {
+    if (part != Whole && !program.microBatches)
       break;
     auto [first, count] = rangeOf(program, part);
     Result<Code::Replay> recorded =
@@ -41,19 +42,19 @@ Status Instance::queue(const Program &program, const Binding &binding,
 
 Status Instance::forEachPart(const Program &program, int64_t items,
                              const std::function<Status(Part)> &take) {
-  if (!program.turns || items <= program.turns->leastItems)
+  if (!program.microBatches || items <= program.microBatches->leastItems)
     return take(Whole);
-  const Turns &turns = *program.turns;
-  // A graph cannot wait, so it gets as many turns as the items could need.
-  // Those that find no items do nothing.
-  bool waits = turns.progress && !owner->isCapturing();
+  const MicroBatches &microBatches = *program.microBatches;
+  // A graph cannot wait, so it gets as many micro-batches as the items could
+  // need. Those that find no items do nothing.
+  bool waits = microBatches.progress && !owner->isCapturing();
   PHASEC_TRY(take(Opening));
-  for (int64_t done = turns.leastItems; done < items;
-       done += turns.leastItems) {
+  for (int64_t done = microBatches.leastItems; done < items;
+       done += microBatches.leastItems) {
     if (waits) {
       int32_t ran = 0;
       PHASEC_TRY(owner->download(
-          &ran, {regions[*turns.progress].address, sizeof(ran)}));
+          &ran, {regions[*microBatches.progress].address, sizeof(ran)}));
       if (ran < done || ran > items)
         return error("'", program.name, "' reports that it ran ", ran, " of ",
                      items, " items");
@@ -61,7 +62,7 @@ Status Instance::forEachPart(const Program &program, int64_t items,
         break;
       done = ran;
     }
-    PHASEC_TRY(take(Turn));
+    PHASEC_TRY(take(MicroBatch));
   }
   return take(Closing);
 }
