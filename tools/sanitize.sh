@@ -16,8 +16,8 @@ check() {
     "-I$root/include" '-DPHASEC_VERSION="0"' "-DPHASEC_SOURCE_DIR=\"$root\""
     "-DMOCK_CUDA=\"$PWD/mock.so\"")
   # Most of the time goes to headers, so the sources are compiled as one.
-  find "$root"/lib/{Runtime,TargetInfo} -name '*.cpp' -not -name Npy.cpp -printf '#include "%p"\n' |
-    sort >runtime.cpp
+  find "$root"/lib/{Runtime,TargetInfo} -name '*.cpp' -not -name Npy.cpp -not -path '*/Windows/*' \
+    -printf '#include "%p"\n' | sort >runtime.cpp
   printf '#include "%s"\n' "$root"/test/Runtime/{Api,Cuda}Test.cpp >tests.cpp
   "${compile[@]}" -c runtime.cpp
   # The mock has its own names for the driver's types.

@@ -26,6 +26,7 @@ add_library(PhasecRuntime STATIC
   Safetensors.cpp
   ThreadPool.cpp
   MicroBatches.cpp)
+add_subdirectory(Platform)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE
   $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})

@@ -2,12 +2,11 @@
 
 #include "phasec/Runtime/CpuDevice.h"
 
-#include "HostLimits.h"
+#include "Platform/Host.h"
 #include "ThreadPool.h"
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
 
 namespace phasec::runtime {
 namespace {
@@ -19,17 +18,8 @@ constexpr uint64_t parallelBytes = 128 << 10;
 constexpr uint64_t cacheLine = 64;
 
 Device::Info describeCpu(unsigned workers) {
-  std::string model = "CPU";
-  std::ifstream file("/proc/cpuinfo");
-  for (std::string line; std::getline(file, line);) {
-    size_t colon = line.find(": ");
-    if (line.starts_with("model name") && colon != std::string::npos) {
-      model = line.substr(colon + 2);
-      break;
-    }
-  }
   return {Device::Kind::Cpu, "cpu",
-          model + " (" + std::to_string(workers) +
+          platform::cpuName() + " (" + std::to_string(workers) +
               (workers == 1 ? " thread)" : " threads)")};
 }
 
@@ -78,9 +68,9 @@ private:
 };
 
 CpuDevice::CpuDevice(unsigned workers)
-    : HostDevice(describeCpu(workers ? workers : usableCores())),
-      pool(std::make_unique<ThreadPool>(workers ? workers : usableCores(), 0)) {
-}
+    : HostDevice(describeCpu(workers ? workers : platform::usableCores())),
+      pool(std::make_unique<ThreadPool>(
+          workers ? workers : platform::usableCores(), 0)) {}
 
 CpuDevice::~CpuDevice() = default;
 

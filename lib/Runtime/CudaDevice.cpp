@@ -3,6 +3,7 @@
 #include "phasec/Runtime/CudaDevice.h"
 
 #include "CudaDriver.h"
+#include "Platform/SharedLibrary.h"
 
 #include <cstdio>
 
@@ -155,9 +156,11 @@ CudaDevice::attachPrimary(int ordinal, const std::string &library) {
   return std::make_unique<CudaDevice>(std::move(*info), std::move(*session));
 }
 
+const char *CudaDevice::systemDriver() { return platform::cudaLibrary; }
+
 void CudaDevice::explainCpu(const std::string &reason,
                             const std::string &library) {
-  if (Driver::isInstalled(library))
+  if (platform::SharedLibrary::isInstalled(library))
     std::fprintf(stderr, "phasec: warning: using the CPU and not the GPU: %s\n",
                  reason.c_str());
 }

@@ -2,20 +2,19 @@
 
 #include "CudaDriver.h"
 
-#include <dlfcn.h>
+#include "Platform/SharedLibrary.h"
 
 namespace phasec::runtime::cuda {
 
 Result<Driver> Driver::load(const std::string &library) {
-  // The driver starts threads of its own, so it is never unloaded.
-  void *handle = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (!handle)
-    return error("no NVIDIA driver was found (", dlerror(), ")");
+  auto opened = platform::SharedLibrary::open(library);
+  if (!opened.ok())
+    return error("no NVIDIA driver was found (", opened.message(), ")");
 
   Driver driver;
   const char *missing = nullptr;
   auto find = [&]<typename Pointer>(Pointer &pointer, const char *name) {
-    pointer = reinterpret_cast<Pointer>(dlsym(handle, name));
+    pointer = reinterpret_cast<Pointer>(opened->find(name));
     if (!pointer)
       missing = name;
   };
@@ -25,12 +24,6 @@ Result<Driver> Driver::load(const std::string &library) {
   if (missing)
     return error("the NVIDIA driver is too old: it lacks ", missing);
   return driver;
-}
-
-bool Driver::isInstalled(const std::string &library) {
-  // If it is there and does not load, the message is about some other file.
-  return dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL) ||
-         !std::string_view(dlerror()).starts_with(library + ": cannot open");
 }
 
 Status Driver::check(Outcome outcome, std::string_view action) const {

@@ -134,8 +134,6 @@ struct MemsetNode {
 
 struct Driver {
   static Result<Driver> load(const std::string &library);
-  /// Whether there is such a library, even one that does not work.
-  static bool isInstalled(const std::string &library);
 
   /// A failure reads "CUDA failed to `action`: the driver's reason".
   Status check(Outcome outcome, std::string_view action) const;

@@ -3,8 +3,7 @@
 #include "phasec/Runtime/HostDevice.h"
 
 #include "HostLimits.h"
-
-#include <sys/mman.h>
+#include "Platform/Host.h"
 
 #include <algorithm>
 #include <cstring>
@@ -55,18 +54,12 @@ Result<std::byte *> HostDevice::acquire(uint64_t bytes) {
   bool large = bytes >= hugePage;
   if (large && bytes > freeBytes())
     return nullptr;
-  void *address = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED)
-    return nullptr;
   // Random reads of a table in small pages miss the TLB every time.
-  if (large)
-    madvise(address, bytes, MADV_HUGEPAGE);
-  return static_cast<std::byte *>(address);
+  return platform::mapPages(bytes, large);
 }
 
 void HostDevice::release(std::byte *address, uint64_t bytes) {
-  munmap(address, bytes);
+  platform::unmapPages(address, bytes);
 }
 
 uint64_t HostDevice::freeBytes() { return usableMemory(heldBytes()); }

@@ -1,4 +1,4 @@
-// How many of the host's cores and bytes this process may use.
+// How much of the host's memory this process may use.
 
 #ifndef PHASEC_LIB_RUNTIME_HOSTLIMITS_H
 #define PHASEC_LIB_RUNTIME_HOSTLIMITS_H
@@ -9,9 +9,6 @@
 #include <string_view>
 
 namespace phasec::runtime {
-
-/// The cores in the affinity mask, or fewer under a container's quota.
-unsigned usableCores();
 
 /// What the process could still touch without being killed. It has mapped
 /// `promised` bytes, which count even where they are not yet resident.

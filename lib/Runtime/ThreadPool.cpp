@@ -31,7 +31,7 @@ void relax() { asm volatile("yield"); }
 #endif
 
 /// What is safe to put on a stack that someone else made.
-constexpr uint64_t callerLocalBytes = 1 << 20;
+uint64_t callerLocalBytes() { return platform::usualStackBytes / 8; }
 /// For spilled registers, which a kernel's `localBytes` does not count.
 constexpr uint64_t stackMargin = 8 << 20;
 /// Longer than the gap between two launches, and than waking a thread takes.
@@ -40,26 +40,18 @@ constexpr std::chrono::microseconds spinTime(100);
 } // namespace
 
 ThreadPool::ThreadPool(unsigned workers, uint64_t localBytes)
-    : stackBytes(std::max(localBytes, callerLocalBytes)),
-      callerWorks(localBytes <= callerLocalBytes) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, stackBytes + stackMargin);
-  auto start = [](void *argument) -> void * {
-    auto *thread = static_cast<Thread *>(argument);
-    thread->pool->serve(*thread);
-    return nullptr;
-  };
+    : stackBytes(std::max(localBytes, callerLocalBytes())),
+      callerWorks(localBytes <= callerLocalBytes()) {
   for (unsigned worker = callerWorks; worker < workers; ++worker) {
     Thread &thread = threads.emplace_back();
-    thread.pool = this;
     thread.worker = worker;
-    if (pthread_create(&thread.handle, &attributes, start, &thread) != 0) {
+    thread.handle = platform::Thread::start(stackBytes + stackMargin,
+                                            [this, &thread] { serve(thread); });
+    if (!thread.handle) {
       threads.pop_back();
       break;
     }
   }
-  pthread_attr_destroy(&attributes);
 }
 
 ThreadPool::~ThreadPool() {
@@ -68,7 +60,7 @@ ThreadPool::~ThreadPool() {
     thread.called = true;
   notify(started);
   for (Thread &thread : threads)
-    pthread_join(thread.handle, nullptr);
+    thread.handle.reset();
 }
 
 template <typename Condition>

@@ -3,7 +3,7 @@
 #ifndef PHASEC_LIB_RUNTIME_THREADPOOL_H
 #define PHASEC_LIB_RUNTIME_THREADPOOL_H
 
-#include <pthread.h>
+#include "Platform/Host.h"
 
 #include <atomic>
 #include <condition_variable>
@@ -32,10 +32,9 @@ public:
 
 private:
   struct alignas(64) Thread {
-    ThreadPool *pool = nullptr;
     unsigned worker = 0;
-    pthread_t handle{};
     std::atomic<bool> called = false;
+    std::unique_ptr<platform::Thread> handle;
   };
 
   void dispatch(unsigned workers, const std::function<void(unsigned)> &work);

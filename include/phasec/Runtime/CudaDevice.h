@@ -16,21 +16,24 @@ struct Session;
 
 class CudaDevice final : public Device {
 public:
+  /// What this system calls the driver's library.
+  static const char *systemDriver();
+
   /// Opens the first GPU that the driver lists.
   static Result<std::unique_ptr<CudaDevice>>
-  open(const std::string &library = "libcuda.so.1");
+  open(const std::string &library = systemDriver());
   /// Works in the caller's `CUcontext` and `CUstream`, between `enter` and
   /// `leave`. A null context is the current one, or else the first GPU's.
   static Result<std::unique_ptr<CudaDevice>>
   attach(void *context, void *stream,
-         const std::string &library = "libcuda.so.1");
+         const std::string &library = systemDriver());
   /// Attaches to a GPU's primary context, which CUDA's runtime also uses.
   static Result<std::unique_ptr<CudaDevice>>
-  attachPrimary(int ordinal, const std::string &library = "libcuda.so.1");
+  attachPrimary(int ordinal, const std::string &library = systemDriver());
 
   /// Says on standard error why the CPU is chosen, if a driver is installed.
   static void explainCpu(const std::string &reason,
-                         const std::string &library = "libcuda.so.1");
+                         const std::string &library = systemDriver());
 
   CudaDevice(Info info, std::unique_ptr<cuda::Session> session);
   ~CudaDevice() override;

@@ -3,11 +3,10 @@
 #ifndef PHASEC_LIB_RUNTIME_API_HANDLES_H
 #define PHASEC_LIB_RUNTIME_API_HANDLES_H
 
+#include "../Platform/Host.h"
 #include "phasec/Runtime/CudaDevice.h"
 #include "phasec/Runtime/Instance.h"
 #include "phasec/phasec.h"
-
-#include <unistd.h>
 
 #include <atomic>
 #include <mutex>
@@ -24,11 +23,11 @@ struct Shared {
   std::mutex mutex;
   /// What `phasec_alloc` gave.
   std::map<const void *, runtime::Memory> allocations;
-  pid_t owner = getpid();
+  uint64_t owner = runtime::platform::processId();
 
   /// A forked process has neither the CPU's threads nor the GPU's context, and
   /// `mutex` may be locked for ever. It can only leave all of this alone.
-  bool isForked() const { return getpid() != owner; }
+  bool isForked() const { return runtime::platform::processId() != owner; }
   Status checkProcess() const {
     if (isForked())
       return error("a device and its models cannot be used after a fork; open "
