@@ -8,13 +8,13 @@ set -euo pipefail
 packages=(
   cmake ninja-build clang-22 lld-22
   llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
-  nlohmann-json3-dev libpng-dev libjpeg62-turbo-dev libwebp-dev libtinyexr-dev
+  nlohmann-json3-dev libpng-dev libjpeg62-turbo-dev libwebp-dev libopenexr-dev
   libtiff-dev libminizip-dev libutf8proc-dev libboost-dev libboost-context-dev
   libgtest-dev zlib1g-dev libzstd-dev python3 python3-dev
 )
 case "$*" in
 "") ;;
---tests) packages+=(chromium pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv libopenexr-3-1-30) ;;
+--tests) packages+=(chromium pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv) ;;
 *)
   echo "usage: $0 [--tests]" >&2
   exit 2

@@ -21,7 +21,6 @@ add_library(PhasecScene STATIC
   Colmap.cpp
   Dataset.cpp
   Exr.cpp
-  ExrLayout.cpp
   Extras.cpp
   Formats.cpp
   Fusion.cpp
@@ -32,12 +31,12 @@ add_library(PhasecScene STATIC
   Json.cpp
   Lenses.cpp
   Llff.cpp
+  LoadOpenExr.cpp
   Masks.cpp
   Mesh.cpp
   Metrics.cpp
   NamedArrays.cpp
   Nsvf.cpp
-  OpenExr.cpp
   Parallel.cpp
   Placement.cpp
   Ply.cpp
@@ -57,3 +56,22 @@ add_library(PhasecScene STATIC
 target_link_libraries(PhasecScene
   PUBLIC PhasecRuntime
   PRIVATE ${codecs} ZLIB::ZLIB nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS})
+
+# LoadOpenExr.cpp carries this module and the libraries that it calls. Debian's
+# CMake package of Imath complains of files that it does not install.
+add_library(PhasecOpenExr MODULE OpenExr.cpp)
+add_dependencies(PhasecScene PhasecOpenExr)
+set(carried ${CMAKE_CURRENT_BINARY_DIR}/libPhasecOpenExr.so)
+set(paths PHASEC_CALLS="${carried}")
+foreach(name Iex IlmThread Imath OpenEXR)
+  find_library(PHASEC_${name}_LIBRARY ${name} REQUIRED)
+  target_link_libraries(PhasecOpenExr PRIVATE ${PHASEC_${name}_LIBRARY})
+  list(APPEND carried ${PHASEC_${name}_LIBRARY})
+  string(TOUPPER ${name} macro)
+  list(APPEND paths PHASEC_${macro}="${PHASEC_${name}_LIBRARY}")
+endforeach()
+find_path(PHASEC_OPENEXR_HEADERS OpenEXR/ImfHeader.h REQUIRED)
+target_include_directories(PhasecOpenExr SYSTEM PRIVATE
+  ${PHASEC_OPENEXR_HEADERS}/OpenEXR ${PHASEC_OPENEXR_HEADERS}/Imath)
+set_source_files_properties(LoadOpenExr.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+  COMPILE_DEFINITIONS "${paths}" OBJECT_DEPENDS "${carried}")

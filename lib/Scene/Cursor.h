@@ -35,11 +35,6 @@ public:
     std::ranges::generate(values, [&] { return take<double>(); });
     return values;
   }
-  std::string_view bytes(uint64_t count) {
-    std::string_view value = rest.substr(0, count);
-    skip(count, 1);
-    return value;
-  }
   /// Up to a zero byte.
   std::string text() {
     std::string value(rest.substr(0, rest.find('\0')));

@@ -1,237 +1,131 @@
-// OpenEXR, through tinyexr. Debian has no archive of it, so its header supplies
-// the code.
+// EXR files: which of their parts and layers is the picture.
 
 #include "Codecs.h"
-#include "Cursor.h"
-#include "ExrLayout.h"
-
-#include <algorithm>
-#include <cmath>
-#include <memory>
-#include <span>
-
-// It asserts on damaged files, which it otherwise reports.
-#define NDEBUG
-#define TINYEXR_IMPLEMENTATION
-#include <tinyexr.h>
+#include "Formats.h"
+#include "OpenExr.h"
 
 using namespace phasec::runtime;
 
 namespace phasec::scene {
-
-static Status damaged(const char *message) {
-  Status status = error("damaged or unsupported EXR: ",
-                        message ? message : "it cannot be read");
-  FreeEXRErrorMessage(message);
-  return status;
-}
-
 namespace {
 
-struct ExrFile {
-  ExrFile() {
-    InitEXRHeader(&header);
-    InitEXRImage(&image);
-  }
-  ExrFile(const ExrFile &) = delete;
-  ~ExrFile() {
-    FreeEXRImage(&image);
-    FreeEXRHeader(&header);
-  }
-
-  EXRHeader header;
-  EXRImage image;
+/// Channels that could be the picture.
+struct ExrLayer {
+  const ExrPart *part;
+  /// What their names start with, in lower case, such as "view.combined.".
+  std::string prefix;
+  ExrChannels channels;
 };
 
 } // namespace
 
-/// What tinyexr would lack to read a picture, or nothing.
-static std::string missingFeature(const ExrPicture &picture) {
-  constexpr std::array names = {"PXR24", "B44",   "B44A", "DWAA",
-                                "DWAB",  "HTJ2K", "HTJ2K"};
-  if (size_t number = picture.compression - (TINYEXR_COMPRESSIONTYPE_PIZ + 1);
-      number < names.size())
-    return names[number] + std::string(" compression");
-  return picture.isSubsampled ? "subsampled channels" : "";
-}
-
-/// Copies a scanline image or a tile, whose rows are `pitch` apart, to its
-/// place.
-static void copyChannels(const ExrFile &file, ExrChannels channels,
-                         unsigned char *const *planes,
-                         std::array<int64_t, 4> rectangle, int64_t pitch,
-                         Image &image) {
-  auto [left, top, width, height] = rectangle;
-  for (int64_t y = std::max<int64_t>(-top, 0);
-       y < std::min(height, image.height - top); ++y)
-    for (int64_t x = std::max<int64_t>(-left, 0);
-         x < std::min(width, image.width - left); ++x) {
-      Rgba pixel = {0, 0, 0, 1};
-      for (int c = 0; c < 4 && channels[c] >= 0; ++c) {
-        const void *plane = planes[channels[c]];
-        pixel[c] =
-            file.header.requested_pixel_types[channels[c]] ==
-                    TINYEXR_PIXELTYPE_UINT
-                ? float(static_cast<const uint32_t *>(plane)[y * pitch + x])
-                : static_cast<const float *>(plane)[y * pitch + x];
-      }
-      image.set((top + y) * image.width + left + x, pixel);
-    }
-}
-
-static Status parseHeader(std::span<const uint8_t> data, EXRHeader &header) {
-  EXRVersion version;
-  if (ParseEXRVersionFromMemory(&version, data.data(), data.size()) !=
-      TINYEXR_SUCCESS)
-    return damaged(nullptr);
-  // tinyexr insists on this attribute, and ffmpeg leaves it out.
-  using namespace std::literals;
-  constexpr std::string_view aspect =
-      "pixelAspectRatio\0float\0\4\0\0\0\0\0\x80\x3f"sv;
-  std::vector<uint8_t> completed(data.begin(), data.end());
-  completed.insert(completed.begin() + tinyexr::kEXRVersionSize, aspect.begin(),
-                   aspect.end());
-  const char *message = nullptr;
-  if (ParseEXRHeaderFromMemory(&header, &version, completed.data(),
-                               completed.size(), &message) != TINYEXR_SUCCESS)
-    return damaged(message);
-  header.header_len -= aspect.size();
-  for (EXRBox2i box : {header.data_window, header.display_window})
-    PHASEC_TRY(checkSize(int64_t(box.max_x) - box.min_x + 1,
-                         int64_t(box.max_y) - box.min_y + 1));
-  for (int i = 0; i < header.num_channels; ++i)
-    if (header.pixel_types[i] == TINYEXR_PIXELTYPE_HALF)
-      header.requested_pixel_types[i] = TINYEXR_PIXELTYPE_FLOAT;
-  // This is only the order of the lines in the file, but tinyexr would turn the
-  // picture over.
-  header.line_order = 0;
-  return {};
-}
-
-/// tinyexr allocates whatever the header claims. None of its compressions
-/// shrinks a sample's two bytes to under a thousandth of one.
-static bool isPlausible(const EXRHeader &header, size_t fileSize) {
-  auto padded = [&](int low, int high, int tile) {
-    double side = double(high) - low + 1;
-    return header.tiled ? std::ceil(side / tile) * tile : side;
-  };
-  EXRBox2i box = header.data_window;
-  return (!header.tiled ||
-          (header.tile_size_x > 0 && header.tile_size_y > 0)) &&
-         header.num_channels *
-                 padded(box.min_x, box.max_x, header.tile_size_x) *
-                 padded(box.min_y, box.max_y, header.tile_size_y) <
-             1000.0 * fileSize + (1 << 22);
-}
-
-/// tinyexr also trusts the place that each chunk claims. The full-size
-/// picture's chunks are listed first, row by row, and it is told of no others.
-static Status checkChunks(std::string_view bytes, EXRHeader &header) {
-  EXRBox2i box = header.data_window;
-  int lines = header.compression_type == TINYEXR_COMPRESSIONTYPE_PIZ   ? 32
-              : header.compression_type == TINYEXR_COMPRESSIONTYPE_ZIP ? 16
-                                                                       : 1;
-  int across =
-          header.tiled ? (box.max_x - box.min_x) / header.tile_size_x + 1 : 1,
-      down = (box.max_y - box.min_y) /
-                 (header.tiled ? header.tile_size_y : lines) +
-             1;
-  header.tile_level_mode = TINYEXR_TILE_ONE_LEVEL;
-  header.chunk_count = across * down;
-  Cursor table(bytes);
-  table.skip(tinyexr::kEXRVersionSize + header.header_len, 1);
-  for (int i = 0; i < header.chunk_count; ++i) {
-    Cursor chunk(bytes);
-    chunk.skip(table.take<uint64_t>(), 1);
-    bool isInPlace = header.tiled ? chunk.take<std::array<int, 4>>() ==
-                                        std::array{i % across, i / across, 0, 0}
-                                  : chunk.take<int>() == box.min_y + i * lines;
-    chunk.skip(chunk.take<uint32_t>(), 1);
-    if (!isInPlace || table.overran() || chunk.overran())
-      return error("damaged or truncated EXR: chunk ", i + 1, " of ",
-                   header.chunk_count, " is missing");
+static void listLayers(const ExrPart &part, std::vector<ExrLayer> &layers) {
+  std::map<std::string, std::map<std::string, std::string>> groups;
+  for (const std::string &channel : part.channels) {
+    std::string name = folded(channel);
+    size_t split = name.rfind('.') + 1;
+    groups[name.substr(0, split)][name.substr(split)] = channel;
   }
-  return {};
+  for (auto &[prefix, channels] : groups)
+    for (auto [r, g, b, a] : {std::array{"r", "g", "b", "a"},
+                              {"red", "green", "blue", "alpha"},
+                              {"y", "ry", "by", "a"},
+                              {"x", "y", "z", "a"}})
+      if (channels.contains(r) && channels.contains(g) &&
+          channels.contains(b)) {
+        layers.push_back(
+            {&part,
+             prefix,
+             {channels[r], channels[g], channels[b], channels[a]}});
+        break;
+      }
+}
+
+/// A layer without a name has that of its part.
+static bool isCalled(const ExrLayer &layer, std::string_view usual) {
+  std::string name =
+      layer.prefix.empty() ? folded(layer.part->name) + "." : layer.prefix;
+  return ("." + name).ends_with("." + std::string(usual) + ".");
+}
+
+/// The colours are the layer that has no name in a file's only part, or the one
+/// that renderers call the finished picture, or the first that has no name, or
+/// the only one. Failing those, an only channel is grey.
+static Result<ExrLayer> chooseLayer(std::span<const ExrPart> parts) {
+  std::vector<ExrLayer> layers;
+  std::string names;
+  for (const ExrPart &part : parts) {
+    if (part.isDeep)
+      continue;
+    listLayers(part, layers);
+    for (const std::string &name : part.channels)
+      names += (names.empty() ? "" : ", ") + name;
+  }
+  if (std::ranges::all_of(parts, &ExrPart::isDeep))
+    return error("an EXR with deep pixels is not supported; flatten it first");
+  auto plain = std::ranges::find(layers, "", &ExrLayer::prefix);
+  if (plain != layers.end() && parts.size() == 1)
+    return *plain;
+  for (const char *usual : {"composite.combined", "combined", "beauty", "rgba",
+                            "rgb", "color", "image"})
+    for (const ExrLayer &layer : layers)
+      if (isCalled(layer, usual))
+        return layer;
+  if (plain != layers.end() && plain->part == parts.data())
+    return *plain;
+  if (layers.size() == 1)
+    return layers[0];
+  const std::vector<std::string> &own = parts[0].channels;
+  bool hasAlpha = own.size() == 2 && folded(own[0]) == "a";
+  if (parts.size() == 1 && own.size() == 1U + hasAlpha)
+    return ExrLayer{
+        parts.data(),
+        "",
+        {own.back(), own.back(), own.back(), hasAlpha ? own[0] : ""}};
+  return error("it is not clear which of the EXR's channels are its picture: ",
+               names.substr(0, 400));
 }
 
 Result<Image> decodeExr(std::string_view bytes) {
-  Result<ExrPicture> picture = findExrPicture(bytes);
-  PHASEC_TRY(picture.status());
-  if (std::string feature = missingFeature(*picture); !feature.empty())
-    return readWithOpenExr(*picture, feature);
-  std::span data(reinterpret_cast<const uint8_t *>(picture->bytes.data()),
-                 picture->bytes.size());
-  ExrFile file;
-  const EXRHeader &header = file.header;
-  PHASEC_TRY(parseHeader(data, file.header));
-  if (header.num_channels != std::ssize(picture->names) ||
-      !isPlausible(header, data.size()))
-    return error("damaged or truncated EXR: its header claims more than the "
-                 "file can hold");
-  PHASEC_TRY(checkChunks(picture->bytes, file.header));
-  ExrChannels channels = picture->channels;
-  // After a failure it frees this many planes, which it has not yet counted.
-  file.image.num_channels = header.num_channels;
-  const char *message = nullptr;
-  if (LoadEXRImageFromMemory(&file.image, &header, data.data(), data.size(),
-                             &message) != TINYEXR_SUCCESS) {
-    // It has freed the image, but left the pointers.
-    InitEXRImage(&file.image);
-    return damaged(message);
-  }
+  auto damaged = [](const Status &cause) {
+    return error("damaged or unsupported EXR: ", cause.message());
+  };
+  Result<const OpenExr *> library = loadOpenExr();
+  PHASEC_TRY(library.status());
+  Result<std::vector<ExrPart>> parts = (*library)->listParts(bytes);
+  if (!parts.ok())
+    return damaged(parts.status());
+  Result<ExrLayer> layer = chooseLayer(*parts);
+  PHASEC_TRY(layer.status());
+  const ExrChannels &channels = layer->channels;
+  ExrWindow shown = layer->part->shown, stored = layer->part->stored;
+  for (ExrWindow window : {shown, stored})
+    PHASEC_TRY(checkSize(window.width, window.height));
+  Result<std::vector<Rgba>> pixels =
+      (*library)->readPart(bytes, layer->part - parts->data(), channels);
+  if (!pixels.ok())
+    return damaged(pixels.status());
 
-  // The picture is the display window. It is clear where there is no data.
-  EXRBox2i shown = header.display_window;
-  Image image(shown.max_x - shown.min_x + 1, shown.max_y - shown.min_y + 1,
-              Sample::Float);
-  image.channels = (channels[0] == channels[1] ? 1 : 3) + (channels[3] >= 0);
-  int64_t left = int64_t(header.data_window.min_x) - shown.min_x,
-          top = int64_t(header.data_window.min_y) - shown.min_y;
-  if (file.image.images)
-    copyChannels(file, channels, file.image.images,
-                 {left, top, file.image.width, file.image.height},
-                 file.image.width, image);
-  for (const EXRTile &tile :
-       std::span(file.image.tiles, file.image.tiles ? file.image.num_tiles : 0))
-    copyChannels(file, channels, tile.images,
-                 {left + int64_t(tile.offset_x) * header.tile_size_x,
-                  top + int64_t(tile.offset_y) * header.tile_size_y, tile.width,
-                  tile.height},
-                 header.tile_size_x, image);
+  // The picture is clear where it has no pixels.
+  Image image(shown.width, shown.height, Sample::Float);
+  image.channels = (channels[0] == channels[1] ? 1 : 3) + !channels[3].empty();
+  int64_t left = stored.left - shown.left, top = stored.top - shown.top;
+  for (int64_t y = std::max<int64_t>(top, 0);
+       y < std::min(top + stored.height, shown.height); ++y)
+    for (int64_t x = std::max<int64_t>(left, 0);
+         x < std::min(left + stored.width, shown.width); ++x)
+      image.set(y * shown.width + x,
+                (*pixels)[(y - top) * stored.width + x - left]);
   return image;
 }
 
 Result<std::string> encodeExr(const Image &image) {
-  // A file's channels are in the order of their names.
-  std::array<std::vector<float>, 4> planes;
-  for (size_t i = 0; i < image.size(); ++i)
-    for (int c = 0; c < 4; ++c)
-      planes[3 - c].push_back(image.get(i)[c]);
-  int skipped =
-      std::ranges::all_of(planes[0], [](float alpha) { return alpha == 1; });
-  std::array<EXRChannelInfo, 4> channels = {{{"A"}, {"B"}, {"G"}, {"R"}}};
-  std::array<unsigned char *, 4> starts;
-  std::array<int, 4> types;
-  types.fill(TINYEXR_PIXELTYPE_FLOAT);
-  for (int c = 0; c < 4; ++c)
-    starts[c] = reinterpret_cast<unsigned char *>(planes[c].data());
-
-  EXRHeader header = {.channels = &channels[skipped],
-                      .pixel_types = types.data(),
-                      .num_channels = 4 - skipped,
-                      .compression_type = TINYEXR_COMPRESSIONTYPE_ZIP,
-                      .requested_pixel_types = types.data()};
-  EXRImage planar = {.images = &starts[skipped],
-                     .width = image.width,
-                     .height = image.height,
-                     .num_channels = 4 - skipped};
-  unsigned char *bytes = nullptr;
-  const char *message = nullptr;
-  size_t size = SaveEXRImageToMemory(&planar, &header, &bytes, &message);
-  std::unique_ptr<unsigned char, decltype(&std::free)> owner(bytes, std::free);
-  if (!size)
-    return damaged(message);
-  return std::string(bytes, bytes + size);
+  Result<const OpenExr *> library = loadOpenExr();
+  PHASEC_TRY(library.status());
+  std::vector<Rgba> pixels(image.size());
+  for (size_t i = 0; i < pixels.size(); ++i)
+    pixels[i] = image.get(i);
+  return (*library)->write(pixels, image.width);
 }
 
 } // namespace phasec::scene

@@ -1,128 +1,150 @@
-// EXR's lossy compressions and subsampled colours, through OpenEXR. Debian has
-// no archive of that library, so it is loaded only when a file needs it.
+// The calls of OpenEXR. Its exceptions end here.
 
-#include "ExrLayout.h"
-#include "phasec/Runtime/Array.h"
+#include "OpenExr.h"
 
-#include <cstdio>
-#include <memory>
+#include <ImfChannelList.h>
+#include <ImfInputPart.h>
+#include <ImfMultiPartInputFile.h>
+#include <ImfOutputFile.h>
+#include <ImfPartType.h>
+#include <ImfRgbaFile.h>
+#include <ImfStdIO.h>
 
-#include <dlfcn.h>
-#include <sys/mman.h>
+#include <algorithm>
 
 using namespace phasec::runtime;
 
 namespace phasec::scene {
-
 namespace {
 
-struct OpenExr {
-  void *library = nullptr;
-  /// The one member of its C++ interface that the C interface lacks.
-  void (*setLayerName)(void *file, const std::string &name) = nullptr;
+class ExrBytes : public Imf::IStream {
+public:
+  explicit ExrBytes(std::string_view bytes) : IStream(""), bytes(bytes) {}
+
+  bool read(char *to, int count) override {
+    if (count < 0 || at > bytes.size() || size_t(count) > bytes.size() - at)
+      throw Iex::InputExc("Unexpected end of file.");
+    at += bytes.copy(to, count, at);
+    return at < bytes.size();
+  }
+  uint64_t tellg() override { return at; }
+  void seekg(uint64_t position) override { at = position; }
+
+private:
+  std::string_view bytes;
+  uint64_t at = 0;
 };
 
 } // namespace
 
-static OpenExr loadOpenExr() {
-  for (auto [name, version] : {std::pair("libOpenEXR-3_4.so.33", "3_4"),
-                               {"libOpenEXR-3_3.so.32", "3_3"},
-                               {"libOpenEXR-3_2.so.31", "3_2"},
-                               {"libOpenEXR-3_1.so.30", "3_1"},
-                               {"libIlmImf-2_5.so.25", "2_5"},
-                               {"libOpenEXR.so", ""}})
-    if (void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) {
-      std::string member = std::string("_ZN7Imf_") + version +
-                           "13RgbaInputFile12setLayerNameERKNSt7__cxx1112basic_"
-                           "stringIcSt11char_traitsIcESaIcEEE";
-      return {library, reinterpret_cast<decltype(OpenExr::setLayerName)>(
-                           dlsym(library, member.c_str()))};
-    }
-  return {};
+static Status causeOf(const std::exception &problem) {
+  // Most messages start by naming the file, which here has the empty name.
+  std::string_view cause = problem.what();
+  if (size_t at = cause.rfind("\"\". "); at != cause.npos)
+    cause.remove_prefix(at + 4);
+  return error(cause);
 }
 
-template <typename Returned, typename... Arguments>
-static Returned callExr(void *library, const char *name,
-                        Arguments... arguments) {
-  return reinterpret_cast<Returned (*)(Arguments...)>(dlsym(library, name))(
-      arguments...);
+static ExrWindow windowOf(const Imath::Box2i &box) {
+  return {box.min.x, box.min.y, int64_t(box.max.x) - box.min.x + 1,
+          int64_t(box.max.y) - box.min.y + 1};
 }
 
-Result<Image> readWithOpenExr(const ExrPicture &picture,
-                              std::string_view feature) {
-  static const OpenExr loaded = loadOpenExr();
-  void *library = loaded.library;
-  if (!library)
-    return error("an EXR with ", feature,
-                 " needs the OpenEXR library, which is not installed; install "
-                 "it, or save the file as RGB with ZIP or PIZ");
-  // The library reads only from a path.
-  auto closeCopy = [](FILE *copy) { std::fclose(copy); };
-  std::unique_ptr<FILE, decltype(closeCopy)> copy(
-      fdopen(memfd_create("exr", MFD_CLOEXEC), "w"));
-  if (!copy ||
-      !std::fwrite(picture.bytes.data(), picture.bytes.size(), 1, copy.get()) ||
-      std::fflush(copy.get()))
-    return error("out of memory");
-  std::string path = "/proc/self/fd/" + std::to_string(fileno(copy.get()));
-  auto failure = [&] {
-    // The cause follows the path.
-    std::string_view cause = callExr<const char *>(library, "ImfErrorMessage");
-    if (size_t at = cause.find("\". "); at != cause.npos)
-      cause.remove_prefix(at + 3);
-    return error("damaged or unsupported EXR: ", cause);
-  };
-  auto close = [](void *file) {
-    callExr<int>(loaded.library, "ImfCloseInputFile", file);
-  };
-  std::unique_ptr<void, decltype(close)> file(
-      callExr<void *>(library, "ImfOpenInputFile", path.c_str()));
-  if (!file)
-    return failure();
-  const std::string &first = picture.names[picture.channels[0]];
-  size_t dot = first.rfind('.');
-  std::string_view kind = std::string_view(first).substr(dot + 1);
-  if ((kind != "R" && kind != "Y") ||
-      (dot != first.npos && !loaded.setLayerName))
-    return error("of an EXR with ", feature,
-                 ", only R, G, B, Y and A can be read, and not ", first,
-                 "; save it with ZIP or PIZ");
-  if (dot != first.npos)
-    loaded.setLayerName(file.get(), first.substr(0, dot));
-  std::array<int, 4> data, shown;
-  for (auto [name, box] : {std::pair("ImfHeaderDataWindow", data.data()),
-                           {"ImfHeaderDisplayWindow", shown.data()}}) {
-    callExr<void>(library, name,
-                  callExr<void *>(library, "ImfInputHeader", file.get()), box,
-                  box + 1, box + 2, box + 3);
-    PHASEC_TRY(
-        checkSize(int64_t(box[2]) - box[0] + 1, int64_t(box[3]) - box[1] + 1));
+static Result<std::vector<ExrPart>> listParts(std::string_view bytes) try {
+  ExrBytes stream(bytes);
+  Imf::MultiPartInputFile file(stream);
+  std::vector<ExrPart> parts;
+  for (int i = 0; i < file.parts(); ++i) {
+    const Imf::Header &header = file.header(i);
+    parts.push_back({header.hasName() ? header.name() : "",
+                     header.hasType() && Imf::isDeepData(header.type()),
+                     {},
+                     windowOf(header.displayWindow()),
+                     windowOf(header.dataWindow())});
+    for (auto channel = header.channels().begin();
+         channel != header.channels().end(); ++channel)
+      parts.back().channels.emplace_back(channel.name());
   }
-  int64_t width = data[2] - data[0] + 1, height = data[3] - data[1] + 1;
-  Array halves = {DataType::F16,
-                  {height, width, 4},
-                  std::vector<std::byte>(8 * width * height)};
-  // The library wants the address that the pixel at (0, 0) would have.
-  uintptr_t origin = reinterpret_cast<uintptr_t>(halves.bytes.data()) -
-                     8 * (data[1] * width + data[0]);
-  if (!callExr<int>(library, "ImfInputSetFrameBuffer", file.get(), origin,
-                    size_t(1), size_t(width)) ||
-      !callExr<int>(library, "ImfInputReadPixels", file.get(), data[1],
-                    data[3]))
-    return failure();
-  Result<Array> floats = runtime::convert(halves, DataType::F32);
-  PHASEC_TRY(floats.status());
-
-  Image image(shown[2] - shown[0] + 1, shown[3] - shown[1] + 1, Sample::Float);
-  image.channels = (picture.channels[0] == picture.channels[1] ? 1 : 3) +
-                   (picture.channels[3] >= 0);
-  for (int64_t y = std::max(data[1], shown[1]);
-       y <= std::min(data[3], shown[3]); ++y)
-    for (int64_t x = std::max(data[0], shown[0]);
-         x <= std::min(data[2], shown[2]); ++x)
-      image.set((y - shown[1]) * image.width + x - shown[0],
-                floats->as<Rgba>()[(y - data[1]) * width + x - data[0]]);
-  return image;
+  return parts;
+} catch (const std::exception &problem) {
+  return causeOf(problem);
 }
+
+/// Only this interface converts them, and it reads only a first part.
+static std::vector<Rgba> readLuminanceAndChroma(std::string_view bytes,
+                                                const std::string &layer) {
+  ExrBytes stream(bytes);
+  Imf::RgbaInputFile file(stream, layer);
+  const Imath::Box2i &box = file.dataWindow();
+  ExrWindow window = windowOf(box);
+  std::vector<Imf::Rgba> halves(window.width * window.height);
+  file.setFrameBuffer(Imf::ComputeBasePointer(halves.data(), box), 1,
+                      window.width);
+  file.readPixels(box.min.y, box.max.y);
+  std::vector<Rgba> pixels;
+  pixels.reserve(halves.size());
+  for (auto [red, green, blue, alpha] : halves)
+    pixels.push_back({red, green, blue, alpha});
+  return pixels;
+}
+
+static Result<std::vector<Rgba>> readPart(std::string_view bytes, int number,
+                                          const ExrChannels &channels) try {
+  bool isGrey = channels[0] == channels[1];
+  if (size_t dot = channels[1].rfind('.');
+      !isGrey && channels[1].substr(dot + 1) == "RY") {
+    if (number)
+      return error("luminance and chroma can be read only from a first part");
+    return readLuminanceAndChroma(
+        bytes, channels[1].substr(0, dot == std::string::npos ? 0 : dot));
+  }
+  ExrBytes stream(bytes);
+  Imf::MultiPartInputFile file(stream);
+  Imf::InputPart part(file, number);
+  const Imath::Box2i &box = part.header().dataWindow();
+  ExrWindow window = windowOf(box);
+  std::vector<Rgba> pixels(window.width * window.height, {0, 0, 0, 1});
+  // Grey's one slice is the last of its name.
+  Imf::FrameBuffer slices;
+  for (int c = 0; c < 4 && !channels[c].empty(); ++c)
+    slices.insert(channels[c],
+                  Imf::Slice::Make(Imf::FLOAT, &pixels[0][c], box, sizeof(Rgba),
+                                   sizeof(Rgba) * window.width));
+  part.setFrameBuffer(slices);
+  part.readPixels(box.min.y, box.max.y);
+  if (isGrey)
+    for (Rgba &pixel : pixels)
+      pixel[0] = pixel[1] = pixel[2];
+  return pixels;
+} catch (const std::exception &problem) {
+  return causeOf(problem);
+}
+
+static Result<std::string> write(std::span<const Rgba> pixels, int width) try {
+  int height = pixels.size() / width;
+  bool isOpaque =
+      std::ranges::all_of(pixels, [](Rgba pixel) { return pixel[3] == 1; });
+  Imf::Header header(width, height);
+  Imf::FrameBuffer slices;
+  for (int c = 0; c < 4 - isOpaque; ++c) {
+    std::string name = {"RGBA"[c]};
+    header.channels().insert(name, Imf::Channel(Imf::FLOAT));
+    slices.insert(name, Imf::Slice::Make(Imf::FLOAT, &pixels[0][c],
+                                         header.dataWindow(), sizeof(Rgba),
+                                         sizeof(Rgba) * width));
+  }
+  Imf::StdOSStream stream;
+  {
+    // Its destructor writes the table of chunks.
+    Imf::OutputFile file(stream, header);
+    file.setFrameBuffer(slices);
+    file.writePixels(height);
+  }
+  return stream.str();
+} catch (const std::exception &problem) {
+  return causeOf(problem);
+}
+
+const OpenExr phasecOpenExr = {listParts, readPart, write};
 
 } // namespace phasec::scene

@@ -7,10 +7,10 @@
 
 #include <cmath>
 #include <cstdio>
+#include <set>
 
 #include <jpeglib.h>
 #include <png.h>
-#include <tinyexr.h>
 #include <webp/encode.h>
 
 using namespace phasec;
@@ -20,6 +20,34 @@ namespace {
 
 class ImageTest : public ScratchTest {
 protected:
+  /// One row of an EXR without compression. A letter names each channel.
+  void writeFloats(const std::string &name, const std::string &channels,
+                   const std::vector<float> &values) {
+    auto raw = [](auto... numbers) {
+      return (std::string(reinterpret_cast<char *>(&numbers), sizeof numbers) +
+              ...);
+    };
+    auto attribute = [&](const char *key, const char *type,
+                         const std::string &value) {
+      return std::string(key) + '\0' + type + '\0' + raw(int(value.size())) +
+             value;
+    };
+    std::string list, line;
+    for (char channel : std::set(channels.begin(), channels.end())) {
+      list += raw(channel, '\0', 2, 0, 1, 1);
+      for (size_t i = channels.find(channel); i < values.size();
+           i += channels.size())
+        line += raw(values[i]);
+    }
+    std::string window = raw(0, 0, int(values.size() / channels.size()) - 1, 0);
+    std::string head = "v/1\1" + raw(2) +
+                       attribute("channels", "chlist", list + '\0') +
+                       attribute("compression", "compression", raw('\0')) +
+                       attribute("dataWindow", "box2i", window) +
+                       attribute("displayWindow", "box2i", window) + '\0';
+    write(name, head + raw(head.size() + 8, 0, int(line.size())) + line);
+  }
+
   /// Writes one row of two pixels, and reads it back.
   std::vector<Pixel> throughPng(png_uint_32 format, const void *samples,
                                 const void *palette = nullptr) {
@@ -124,10 +152,7 @@ TEST_F(ImageTest, ReadsWebp) {
 
 TEST_F(ImageTest, ReadsExrAsStraightSrgb) {
   // Half of full scale in sRGB is 0.214 in linear light.
-  const std::array<float, 8> values = {0.108, 0, 0.5, 0.5, 7, NAN, -1, 1};
-  ASSERT_EQ(
-      SaveEXR(values.data(), 2, 1, 4, false, path("a.exr").c_str(), nullptr),
-      TINYEXR_SUCCESS);
+  writeFloats("a.exr", "RGBA", {0.108, 0, 0.5, 0.5, 7, NAN, -1, 1});
   EXPECT_NEAR(readImage(path("a.exr"))->get(1)[0], 2.3184, 1e-3);
   EXPECT_EQ(convert(*readImage(path("a.exr")), Sample::Byte).pixels,
             (Pixels{{128, 0, 255, 128}, {255, 0, 0, 255}}));
@@ -137,9 +162,7 @@ TEST_F(ImageTest, ReadsExrAsStraightSrgb) {
         readImage(write("cut", bytes.substr(0, size))).message(), "EXR"))
         << size;
 
-  ASSERT_EQ(
-      SaveEXR(values.data(), 1, 1, 1, false, path("a.exr").c_str(), nullptr),
-      TINYEXR_SUCCESS);
+  writeFloats("a.exr", "Z", {0.108});
   EXPECT_EQ(convert(*readImage(path("a.exr")), Sample::Byte).pixels,
             (Pixels{{92, 92, 92, 255}}));
 }

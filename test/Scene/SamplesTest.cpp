@@ -12,10 +12,6 @@ namespace {
 
 using SamplesTest = ScratchTest;
 
-bool lacksOpenExr(const std::string &message) {
-  return contains(message, "needs the OpenEXR library");
-}
-
 TEST_F(SamplesTest, EachIsReadAndNamesItselfWhenCut) {
   fs::copy(samplesFolder, folder, fs::copy_options::recursive);
   for (const auto &entry : fs::recursive_directory_iterator(samplesFolder)) {
@@ -33,8 +29,7 @@ TEST_F(SamplesTest, EachIsReadAndNamesItselfWhenCut) {
         EXPECT_TRUE(contains(message, folder)) << name << " at " << size;
     }
     write(name, whole);
-    std::string message = readSample(folder, name).message();
-    EXPECT_TRUE(message.empty() || lacksOpenExr(message)) << message;
+    EXPECT_EQ(readSample(folder, name).message(), "");
   }
 }
 
@@ -44,8 +39,6 @@ TEST_F(SamplesTest, AnExrsPictureIsFoundAmongItsPartsAndLayers) {
                            "dwaa-layers", "bottom-up-parts"}) {
     auto image = readStoredImage(std::string(samplesFolder) + "/images/" +
                                  name + ".exr");
-    if (lacksOpenExr(image.message()))
-      GTEST_SKIP() << image.message();
     ASSERT_EQ(image.message(), "");
     ASSERT_GE(image->size(), 48U);
     for (int i = 0; i < image->width * image->height; ++i) {
@@ -65,7 +58,7 @@ TEST_F(SamplesTest, AnExrsTileMustBeWhereItIsListed) {
   size_t last = bytes.find("\1\0\0\0\1\0\0\0\0\0\0\0\0\0\0\0"sv);
   bytes.at(last + 3) = 0x21;
   EXPECT_TRUE(contains(readImage(write("a.exr", bytes)).message(),
-                       "chunk 4 of 4 is missing"));
+                       "Unexpected tile x coordinate"));
 }
 
 TEST_F(SamplesTest, WhatIsRefusedIsNamed) {
