@@ -25,7 +25,8 @@ add_library(PhasecRuntime STATIC
   PlanFormat.cpp
   Safetensors.cpp
   ThreadPool.cpp
-  MicroBatches.cpp)
+  MicroBatches.cpp
+  Widen.cpp)
 add_subdirectory(Platform)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE

@@ -2,6 +2,7 @@
 
 #include "phasec/Runtime/Npy.h"
 
+#include "Widen.h"
 #include "phasec/Runtime/File.h"
 
 #include <algorithm>
@@ -59,17 +60,26 @@ void copyFromFortranOrder(const char *from, Array &to) {
   }
 }
 
-/// Integers of one or two bytes, as 32-bit ones in the same order of bytes.
-std::string widen(std::string_view data, size_t size, bool isSigned,
-                  bool bigEndian) {
-  std::string wide;
-  for (; data.size() >= size; data.remove_prefix(size)) {
-    std::string fill(4 - size, isSigned && data[bigEndian ? 0 : size - 1] & 0x80
-                                   ? '\xff'
-                                   : '\0');
-    wide += fill.insert(bigEndian ? fill.size() : 0, data.substr(0, size));
-  }
-  return wide.append(data);
+Result<Array> parseElements(std::string_view type, std::vector<int64_t> shape,
+                            std::string_view data, bool bigEndian) {
+  if (const ForeignType *foreign = findForeignType(type))
+    return widen(*foreign, std::move(shape), data, bigEndian);
+  const auto *code = std::ranges::find(typeCodes, type);
+  if (code == std::end(typeCodes))
+    return error("its type '", type.substr(0, 16),
+                 "' is not a float, an integer or a bool");
+  Array array{static_cast<DataType>(code - typeCodes), std::move(shape), {}};
+  if (byteSize(array.type, array.shape) != data.size())
+    return error("it is truncated or damaged: ", data.size(),
+                 " bytes of data do not make ",
+                 describe(array.type, array.shape));
+  auto bytes = std::as_bytes(std::span(data));
+  array.bytes.assign(bytes.begin(), bytes.end());
+  if (bigEndian)
+    for (auto at = array.bytes.begin(); at != array.bytes.end();
+         at += sizeOf(array.type))
+      std::reverse(at, at + sizeOf(array.type));
+  return array;
 }
 
 } // namespace
@@ -100,34 +110,16 @@ Result<Array> parseNpy(std::string_view file) {
     return error("it holds records, not numbers");
   bool bigEndian = type[1] == '>';
   type = type.substr(2, type.find(type[0], 2) - 2);
-  std::string widened;
-  if (type == "i1" || type == "i2" || type == "u2") {
-    data = widened = widen(data, type[1] - '0', type[0] == 'i', bigEndian);
-    type = "i4";
-  }
-  const auto *code = std::ranges::find(typeCodes, type);
-  if (code == std::end(typeCodes))
-    return error("its type '", type.substr(0, 16),
-                 "' is not a float of 16 to 64 bits, a bool, or an integer "
-                 "other than uint64");
-
-  Array array{static_cast<DataType>(code - typeCodes), std::move(*shape), {}};
-  if (byteSize(array.type, array.shape) != data.size())
-    return error("it is truncated or damaged: ", data.size(),
-                 " bytes of data do not make ",
-                 describe(array.type, array.shape));
-  auto bytes = std::as_bytes(std::span(data));
-  array.bytes.assign(bytes.begin(), bytes.end());
+  Result<Array> parsed =
+      parseElements(type, std::move(*shape), data, bigEndian);
+  PHASEC_TRY(parsed.status());
+  Array &array = *parsed;
   if (fortran)
-    copyFromFortranOrder(data.data(), array);
-  if (bigEndian)
-    for (auto at = array.bytes.begin(); at != array.bytes.end();
-         at += sizeOf(array.type))
-      std::reverse(at, at + sizeOf(array.type));
+    copyFromFortranOrder(Array(array).as<char>().data(), array);
   if (array.type == DataType::Bool)
     for (uint8_t &value : array.as<uint8_t>())
       value = value != 0;
-  return array;
+  return parsed;
 }
 
 Result<Array> readNpy(const std::string &path) {

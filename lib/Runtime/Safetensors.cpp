@@ -3,6 +3,7 @@
 
 #include "phasec/Runtime/Safetensors.h"
 
+#include "Widen.h"
 #include "phasec/Runtime/File.h"
 
 #include <nlohmann/json.hpp>
@@ -35,47 +36,33 @@ std::optional<std::vector<int64_t>> parseSizes(const Json &entry,
   return sizes;
 }
 
-Result<SafetensorsView::Tensor> parseTensor(const Json &entry,
-                                            std::string_view data) {
+/// A tensor's entry in the header, with its bytes.
+struct TensorEntry {
+  std::string type;
+  std::vector<int64_t> shape;
+  std::string_view bytes;
+};
+
+struct FileEntries {
+  std::map<std::string, TensorEntry> tensors;
+  Metadata metadata;
+};
+
+Result<TensorEntry> parseTensor(const Json &entry, std::string_view data) {
   auto type = entry.find("dtype");
   auto shape = parseSizes(entry, "shape");
   auto range = parseSizes(entry, "data_offsets");
   if (type == entry.end() || !type->is_string() || !shape || !range ||
       range->size() != 2 || range->front() > range->back())
     return error("has a damaged description");
-  const auto &typeName = type->get_ref<const std::string &>();
-  const auto *known = std::ranges::find(typeNames, typeName);
-  if (known == std::end(typeNames))
-    return error("has the unsupported type ", typeName);
-
-  SafetensorsView::Tensor array{
-      static_cast<DataType>(known - typeNames), std::move(*shape), {}};
   uint64_t begin = range->front(), end = range->back();
-  if (byteSize(array.type, array.shape) != end - begin)
-    return error("has ", end - begin, " bytes, which do not make ",
-                 describe(array.type, array.shape));
   if (end > data.size())
     return error("lies past the end: the file is truncated");
-  array.bytes = std::as_bytes(std::span(data)).subspan(begin, end - begin);
-  return array;
+  return TensorEntry{type->get<std::string>(), std::move(*shape),
+                     data.substr(begin, end - begin)};
 }
 
-} // namespace
-
-bool startsLikeSafetensors(std::string_view start) {
-  // No header is 2^48 bytes long, and no text has zero bytes.
-  return start.size() > 8 && start.substr(6, 3) == std::string_view("\0\0{", 3);
-}
-
-Safetensors SafetensorsView::copy() const {
-  Safetensors contents{{}, metadata};
-  for (const auto &[name, tensor] : tensors)
-    contents.tensors.emplace(
-        name, Array::of(tensor.type, tensor.shape, tensor.bytes));
-  return contents;
-}
-
-Result<SafetensorsView> viewSafetensors(std::string_view file) {
+Result<FileEntries> parseEntries(std::string_view file) {
   uint64_t length = 0;
   if (file.size() <= sizeof(length) || file[sizeof(length)] != '{')
     return error("it is not a safetensors file");
@@ -88,7 +75,7 @@ Result<SafetensorsView> viewSafetensors(std::string_view file) {
     return error("its header is damaged");
   std::string_view data = file.substr(length);
 
-  SafetensorsView contents;
+  FileEntries contents;
   uint64_t total = 0;
   for (const auto &[name, entry] : header.items()) {
     if (name == metadataKey) {
@@ -110,13 +97,75 @@ Result<SafetensorsView> viewSafetensors(std::string_view file) {
   return contents;
 }
 
+Result<SafetensorsView::Tensor> viewTensor(const std::string &name,
+                                           const TensorEntry &entry) {
+  const auto *known = std::ranges::find(typeNames, entry.type);
+  if (known == std::end(typeNames))
+    return error("tensor '", name, "' has the unsupported type ", entry.type);
+  auto type = static_cast<DataType>(known - typeNames);
+  if (byteSize(type, entry.shape) != entry.bytes.size())
+    return error("tensor '", name, "' has ", entry.bytes.size(),
+                 " bytes, which do not make ", describe(type, entry.shape));
+  return SafetensorsView::Tensor{type, entry.shape,
+                                 std::as_bytes(std::span(entry.bytes))};
+}
+
+Result<Array> copyTensor(const std::string &name, const TensorEntry &entry) {
+  if (const ForeignType *foreign = findForeignType(entry.type)) {
+    Result<Array> array = widen(*foreign, entry.shape, entry.bytes);
+    if (!array.ok())
+      return error("tensor '", name, "': ", array.message());
+    return array;
+  }
+  Result<SafetensorsView::Tensor> view = viewTensor(name, entry);
+  PHASEC_TRY(view.status());
+  return Array::of(view->type, view->shape, view->bytes);
+}
+
+} // namespace
+
+bool startsLikeSafetensors(std::string_view start) {
+  // No header is 2^48 bytes long, and no text has zero bytes.
+  return start.size() > 8 && start.substr(6, 3) == std::string_view("\0\0{", 3);
+}
+
+Safetensors SafetensorsView::copy() const {
+  Safetensors contents{{}, metadata};
+  for (const auto &[name, tensor] : tensors)
+    contents.tensors.emplace(
+        name, Array::of(tensor.type, tensor.shape, tensor.bytes));
+  return contents;
+}
+
+Result<SafetensorsView> viewSafetensors(std::string_view file) {
+  Result<FileEntries> entries = parseEntries(file);
+  PHASEC_TRY(entries.status());
+  SafetensorsView contents{{}, std::move(entries->metadata)};
+  for (const auto &[name, entry] : entries->tensors) {
+    Result<SafetensorsView::Tensor> tensor = viewTensor(name, entry);
+    PHASEC_TRY(tensor.status());
+    contents.tensors.emplace(name, std::move(*tensor));
+  }
+  return contents;
+}
+
 Result<Safetensors> readSafetensors(const std::string &path) {
+  auto unreadable = [&](const Status &cause) {
+    return error("cannot read '", path, "': ", cause.message());
+  };
   Result<std::string> file = readFile(path);
   PHASEC_TRY(file.status());
-  Result<SafetensorsView> view = viewSafetensors(*file);
-  if (!view.ok())
-    return error("cannot read '", path, "': ", view.message());
-  return view->copy();
+  Result<FileEntries> entries = parseEntries(*file);
+  if (!entries.ok())
+    return unreadable(entries.status());
+  Safetensors contents{{}, std::move(entries->metadata)};
+  for (const auto &[name, entry] : entries->tensors) {
+    Result<Array> tensor = copyTensor(name, entry);
+    if (!tensor.ok())
+      return unreadable(tensor.status());
+    contents.tensors.emplace(name, std::move(*tensor));
+  }
+  return contents;
 }
 
 Result<SafetensorsLayout> layOut(const TensorForms &tensors,

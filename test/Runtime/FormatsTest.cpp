@@ -144,7 +144,7 @@ TEST_F(Formats, BadSafetensors) {
   EXPECT_FAILS(safetensors(tensor("F32", "[2]"), 9), "belong to no tensor");
   EXPECT_FAILS(safetensors(tensor("F32", "[3]"), 8), "do not make f32[3]");
   EXPECT_FAILS(safetensors(tensor("F32", "[-2]"), 8), "damaged description");
-  EXPECT_FAILS(safetensors(tensor("BF16", "[4]"), 8), "unsupported type BF16");
+  EXPECT_FAILS(safetensors(tensor("C64", "[1]"), 8), "unsupported type C64");
   EXPECT_FAILS(safetensors(R"({"w":3})", 0), "tensor 'w'");
   EXPECT_FAILS(safetensors(R"({"__metadata__":{"a":1}})", 0), "metadata");
   EXPECT_FAILS(safetensors("{]", 0), "header is damaged");
