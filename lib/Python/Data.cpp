@@ -149,6 +149,10 @@ void python::bindData(nb::module_ &module) {
   bindCamera(module);
   bindViews(module);
   module.def("capture_formats", formatNames);
+  nb::enum_<train::NonFinite>(module, "NonFinite")
+      .value("refuse", train::NonFinite::Refuse)
+      .value("drop", train::NonFinite::Drop)
+      .value("keep", train::NonFinite::Keep);
   nb::class_<Data>(module, "Data")
       .def(nb::new_([](std::string path, std::string format, std::string images,
                        std::string masks, std::optional<int> holdOut,
@@ -168,6 +172,13 @@ void python::bindData(nb::module_ &module) {
            [](Data &data, runtime::Arrays rows) {
              data.rows = std::make_shared<runtime::Arrays>(std::move(rows));
            })
+      .def("set_held_out_views",
+           [](Data &data, std::shared_ptr<Dataset> views) {
+             data.heldOutViews = std::move(views);
+           })
+      .def_rw("score_interval", &Data::scoreInterval)
+      .def_rw("device_bytes", &Data::deviceBytes)
+      .def_rw("non_finite", &Data::nonFinite)
       .def_ro("path", &Data::path)
       .def_prop_ro("form",
                    [](const Data &data) {

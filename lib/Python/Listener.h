@@ -5,6 +5,7 @@
 
 #include "phasec/Train/Client.h"
 
+#include <algorithm>
 #include <atomic>
 #include <memory>
 #include <mutex>
@@ -45,7 +46,9 @@ private:
       return setting + "=True";
     if (setting == "check-numerics")
       return "`phasec train --check-numerics`";
-    return "`" + (setting == "extern" ? "externs" : setting) + "`";
+    std::string keyword = setting == "extern" ? "externs" : setting;
+    std::ranges::replace(keyword, '-', '_');
+    return "`" + keyword + "`";
   }
 
   struct State {

@@ -2,6 +2,7 @@
 // data decides the step's code.
 
 #include "Window.h"
+#include "phasec/Abi/Names.h"
 #include "phasec/Pipeline/Gradients.h"
 #include "phasec/Runtime/File.h"
 #include "phasec/Train/Entries.h"
@@ -52,6 +53,9 @@ void copyTensors(Instance &from, Instance &to, const Externs &externs) {
     if (!isSaved(buffer) && !externs.given.contains(buffer.name))
       continue;
     const runtime::Buffer *source = from.findTensor(buffer.name);
+    // Only a step has the states of its metrics.
+    if (!source && abi::isBookkeeping(buffer.name))
+      continue;
     if (!source || source->type != buffer.type || source->shape != buffer.shape)
       throw Failure("the shape of '" + buffer.name +
                     "' depends on the training data; give it by a const");
@@ -202,8 +206,10 @@ void python::bindTraining(nb::module_ &module) {
       .def_ro("steps", &Reading::steps)
       .def_ro("total_steps", &Reading::totalSteps)
       .def_ro("seconds", &Reading::seconds)
-      .def_ro("loss", &Reading::loss)
-      .def_ro("psnr", &Reading::psnr)
+      .def_prop_ro("metrics",
+                   [](const Reading &now) { return now.metrics.own; })
+      .def_prop_ro("columns",
+                   [](const Reading &now) { return now.metrics.columns(); })
       .def_ro("items", &Reading::items)
       .def_ro("samples", &Reading::samples)
       .def_ro("skipped", &Reading::skipped)

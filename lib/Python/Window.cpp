@@ -3,7 +3,6 @@
 #include "Window.h"
 
 #include "phasec/Abi/Names.h"
-#include "phasec/Scene/Metrics.h"
 
 using namespace phasec;
 using namespace phasec::python;
@@ -59,16 +58,10 @@ void Window::showTrainer(const std::shared_ptr<Runner> &host,
 /// Of the steps that the user's own loop takes.
 void Window::measure(runtime::Instance &instance) {
   auto step = instance.get<int32_t>(abi::step);
-  auto loss = instance.get<float>(abi::loss);
-  auto squaredError = instance.get<float>(abi::smoothedError);
-  if (!step.ok() || !loss.ok() || !squaredError.ok() ||
-      std::exchange(measuredStep, *step) == *step)
+  if (!step.ok() || std::exchange(measuredStep, *step) == *step)
     return;
-  shown->plot(
-      {.step = *step,
-       .metrics = {
-           {"loss", *loss},
-           {"psnr", *squaredError > 0 ? scene::psnr(*squaredError) : NAN}}});
+  if (auto metrics = train::readMetrics(instance); metrics.ok())
+    shown->plot({.step = *step, .metrics = metrics->columns()});
 }
 
 void Window::serve(const std::stop_token &stop) {

@@ -290,7 +290,8 @@ static Dataset outline(Capture &capture) {
 
 static Result<Dataset> loadPosed(const std::string &path, Split split,
                                  int factor, const CaptureOptions &options,
-                                 std::span<const std::string> extras) {
+                                 std::span<const std::string> extras,
+                                 size_t mostViews) {
   Result<Capture> capture = readCapture(path, options);
   PHASEC_TRY(capture.status());
   Dataset data = outline(*capture);
@@ -318,6 +319,7 @@ static Result<Dataset> loadPosed(const std::string &path, Split split,
                                       ? ": every frame is held out, so none is "
                                         "left to train on; see --holdout"
                                       : ": no frame is held out");
+  frames = spreadOver(frames, mostViews);
   for (const std::string &name : extras) {
     Result<std::optional<Extra>> extra = describeExtra(frames, name);
     PHASEC_TRY(extra.status());
@@ -349,11 +351,12 @@ static Result<Dataset> loadPosed(const std::string &path, Split split,
 
 Result<Dataset> loadDataset(const std::string &path, Split split, int downscale,
                             const CaptureOptions &options,
-                            std::span<const std::string> extras) {
+                            std::span<const std::string> extras,
+                            size_t mostViews) {
   Result<DataKind> kind = dataKind(path);
   PHASEC_TRY(kind.status());
   if (*kind == DataKind::Posed)
-    return loadPosed(path, split, downscale, options, extras);
+    return loadPosed(path, split, downscale, options, extras, mostViews);
 
   Dataset data = {DataKind::Image};
   View &view = data.views.emplace_back();

@@ -5,8 +5,11 @@ add_library(PhasecTrain STATIC
   Entries.cpp
   Externs.cpp
   Feed.cpp
+  HeldOut.cpp
   Journal.cpp
+  Metrics.cpp
   Model.cpp
+  NonFinite.cpp
   Outputs.cpp
   Painter.cpp
   RankStep.cpp

@@ -104,7 +104,7 @@ Status Recorder::illustrate() {
 void Recorder::note() {
   const Reading &reading = trainer.reading();
   journal.rows.push_back({reading.totalSteps, earlierSeconds + reading.seconds,
-                          reading.loss, reading.psnr});
+                          reading.metrics.columns()});
   if (reading.seconds < savedAt + interval || trainer.isDone() ||
       reading.skipsMost())
     return;

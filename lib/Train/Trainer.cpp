@@ -2,10 +2,11 @@
 
 #include "phasec/Train/Trainer.h"
 
+#include "HeldOut.h"
+#include "NonFinite.h"
 #include "RankStep.h"
 #include "Rows.h"
 #include "phasec/Abi/Names.h"
-#include "phasec/Scene/Metrics.h"
 #include "phasec/Train/Entries.h"
 #include "phasec/Train/Feed.h"
 
@@ -38,6 +39,7 @@ Status Trainer::startOnViews(const frontend::Signature &block,
   Result<scene::Dataset> views = loadViews(
       data, scene::Split::Train, running.client(), extraArguments(block));
   PHASEC_TRY(views.status());
+  PHASEC_TRY(screenExtras(*views, data.nonFinite, running.client()));
   noteScene(*views, trained.scene, running.client());
   for (const scene::View &view : views->views)
     taken.push_back(view.camera);
@@ -81,10 +83,12 @@ Status Trainer::start(const frontend::Signature &block, const Data &data) {
   if (data.items && (form == Views || form == Mesh))
     return error(running.client().spell("items"),
                  " is for named arrays; elsewhere `batch` sets a step's size");
+  if (form == Rows)
+    rows = std::make_unique<train::Rows>();
   PHASEC_TRY(form == Views  ? startOnViews(block, data)
              : form == Mesh ? startOnMesh(block, data)
              : form == Rows
-                 ? startOnRows(running, trained, block, data, budget)
+                 ? rows->start(running, trained, block, data, budget)
                  : running.start(trained, stepEntry(block, std::nullopt)));
   loading = form == None ? 0 : stopwatch.seconds() - running.compileSeconds();
   if (running.context().team) {
@@ -93,6 +97,8 @@ Status Trainer::start(const frontend::Signature &block, const Data &data) {
   }
   trained.tensors.emplace();
   trained.isPartial = trained.isResumed = false;
+  heldOut = std::make_unique<HeldOut>(running, trained, data);
+  PHASEC_TRY(heldOut->start());
 
   for (auto [name, count] :
        {std::pair(abi::step, &earlierSteps), {abi::applied, &earlierApplied}}) {
@@ -163,10 +169,8 @@ Status Trainer::read() {
   if (latest.steps == steps)
     return {};
   Instance &instance = running.instance();
-  Result<float> loss = instance.get<float>(abi::loss);
-  PHASEC_TRY(loss.status());
-  Result<float> squaredError = instance.get<float>(abi::smoothedError);
-  PHASEC_TRY(squaredError.status());
+  Result<Metrics> metrics = readMetrics(instance);
+  PHASEC_TRY(metrics.status());
   auto report = instance.get<std::array<int32_t, 3>>(abi::report);
   PHASEC_TRY(report.status());
   Result<int32_t> applied = instance.get<int32_t>(abi::applied);
@@ -183,8 +187,7 @@ Status Trainer::read() {
   latest = {.steps = steps,
             .seconds = seconds,
             .spent = spent,
-            .loss = *loss,
-            .psnr = *squaredError > 0 ? scene::psnr(*squaredError) : NAN,
+            .metrics = std::move(*metrics),
             .items = items,
             .samples = samples,
             .meanItems = itemsDrawn / steps,
@@ -210,10 +213,10 @@ std::string Trainer::consequence() const {
 /// whether the loss recovers.
 Status Trainer::judge(bool isStopping) {
   const Client &client = running.client();
-  badSteps = std::isfinite(latest.loss) ? 0 : badSteps + 1;
+  badSteps = std::isfinite(latest.metrics.loss) ? 0 : badSteps + 1;
   if (badSteps == badStepsAllowed)
     return error("the loss has been ",
-                 std::isnan(latest.loss) ? "NaN" : "infinite", " for ",
+                 std::isnan(latest.metrics.loss) ? "NaN" : "infinite", " for ",
                  badSteps, " steps in a row, so ", consequence(),
                  "; lower the rate, or look for a log, sqrt or division out of "
                  "range with ",
@@ -229,9 +232,22 @@ Status Trainer::judge(bool isStopping) {
   };
   if (done && latest.skipsMost())
     return skipping(", so " + consequence());
-  if (latest.skipped > badStepsAllowed + latest.steps / 10 &&
-      !std::exchange(hasWarned, true))
+  // A deterministic run finds its scale by letting a step overflow at times.
+  bool isMany = latest.skipped > badStepsAllowed + latest.steps / 10;
+  if ((done && latest.skipped && !trained.training.deterministic) ||
+      (isMany && !std::exchange(hasWarned, true)))
     client.warn(skipping("").message());
+  return {};
+}
+
+Status Trainer::scoreHeldOut() {
+  pause();
+  Status gathered = shared ? shared->gatherAll() : Status();
+  Result<double> psnr =
+      gathered.ok() ? heldOut->score(latest.seconds) : gathered;
+  resume();
+  PHASEC_TRY(psnr.status());
+  latest.metrics.heldOutPsnr = *psnr;
   return {};
 }
 
@@ -246,6 +262,8 @@ Result<bool> Trainer::step() {
     PHASEC_TRY(trained.training.deterministic
                    ? feed->refreshForStep(instance, earlierSteps + steps)
                    : feed->refresh(instance, itemsDrawn));
+  if (rows)
+    PHASEC_TRY(rows->refresh(instance, earlierSteps + steps));
   Status status = shared ? shared->run() : instance.run(program);
   if (status.ok())
     status = running.device().throttle(stepsAhead);
@@ -266,6 +284,8 @@ Result<bool> Trainer::step() {
   PHASEC_TRY(read());
   reportedAt = latest.seconds;
   PHASEC_TRY(judge(isStopping));
+  if (!badSteps && !*isInterrupted && heldOut->isDue(latest.seconds, done))
+    PHASEC_TRY(scoreHeldOut());
   return !badSteps;
 }
 

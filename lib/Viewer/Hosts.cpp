@@ -27,10 +27,8 @@ Status showTraining(Viewer &viewer, train::Trainer &trainer,
 Status accompany(Viewer &viewer, train::Trainer &trainer, bool hasReading) {
   viewer.noteChange();
   if (const train::Reading &reading = trainer.reading(); hasReading)
-    viewer.plot({reading.totalSteps,
-                 reading.seconds,
-                 reading.spent,
-                 {{"loss", reading.loss}, {"psnr", reading.psnr}}});
+    viewer.plot({reading.totalSteps, reading.seconds, reading.spent,
+                 reading.metrics.columns()});
   if (trainer.isDone() || (!viewer.poll() && !viewer.isPaused()))
     return {};
   // The steps that are still queued are training's time.

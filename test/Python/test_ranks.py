@@ -1,13 +1,16 @@
 """`phasec train` on several gloo ranks, against one process with the whole batch."""
 
+import json
 import multiprocessing
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 
 import numpy as np
+import phasec
 import pytest
 from helpers import EXAMPLES, command, defines, error_of, tensors_of
 
@@ -36,7 +39,8 @@ optimizer Normalised {
 
 train fit(x: vec2, y: f32)
     with Normalised() for plain, Adam(1e-2, epsilon: 1e-6, average: 0.5, restart: || step / 2) {
-    return square(net(encode(x))[0] + plain[i32(x.x * 60000)] - y - 0.1 * random(f32))
+    let miss = net(encode(x))[0] + plain[i32(x.x * 60000)] - y - 0.1 * random(f32)
+    return (loss: square(miss), height: y)
 }
 """
 
@@ -98,6 +102,16 @@ def test_ranks_match_one(example, spheres, tmp_path):
         assert_alike(shared, tensors_of(tmp_path / "1"), 5e-3)
 
 
+def test_the_held_out_score_sees_every_shard(spheres, tmp_path):
+    consts, steps = CASES["ngp"]
+    words = [EXAMPLES / "ngp.phase", *defines(consts), "--data", spheres, f"--steps={steps}"]
+    train(2, [*words, "--device=cpu", "--eval-every=0.01"], tmp_path / "2")
+    score = float(re.findall(r"held out (\S+) dB", (tmp_path / "2.log").read_text())[-1])
+    model, data = phasec.load(tmp_path / "2", device="cpu", kernels=[]), phasec.Dataset(spheres)
+    each = [view["psnr"] for view in model.evaluate(data)["scores"]]
+    assert score == pytest.approx((each[0] + each[len(each) // 2]) / 2, abs=0.006)
+
+
 @pytest.fixture
 def rows(tmp_path):
     x = np.random.default_rng(0).random((37, 2))
@@ -117,8 +131,10 @@ def test_torchrun_resumes_a_model(rows, tmp_path):
         "--local-addr=127.0.0.1",
     ]
     words = ["-m", "phasec", "train", *rows, "--steps=3", "--resume", "-o", tmp_path / "2"]
-    subprocess.run(launcher + words, env=os.environ | ENVIRONMENT, check=True)
+    report = subprocess.check_output([*launcher, *words, "--json"], env=os.environ | ENVIRONMENT)
     assert_alike(tensors_of(tmp_path / "2"), tensors_of(tmp_path / "1"), 1e-4)
+    height = json.loads(report)["metrics"]["height"]
+    assert height == pytest.approx(np.load(rows[-1])["y"].mean())
 
 
 def test_a_gpus_code_in_fixed_point(rows, tmp_path):

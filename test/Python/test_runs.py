@@ -125,9 +125,57 @@ def test_checkpoints_come_while_it_trains(tmp_path):
 
 def test_a_run_that_diverges_leaves_the_model_as_it_was():
     model = line()
-    with pytest.warns(UserWarning, match="'y' holds nan"), pytest.raises(phasec.Error, match="NaN"):
+    with pytest.raises(phasec.Error, match="'y' is NaN in row 0; set `non_finite`"):
         model.train({"x": X, "y": X + np.nan}, steps=5, bar=False)
+    with pytest.raises(phasec.Error, match="the loss has been NaN"):
+        model.train({"x": X, "y": X + np.nan}, steps=5, non_finite="keep", bar=False)
     assert values(model.tensors) == [1, 0.5] and model.steps == 0
+
+
+@pytest.mark.parametrize("kernels", [None, ["f"]])
+def test_a_blocks_metrics_reach_the_history_and_the_board(kernels, capsys, tmp_path):
+    source = LINE.replace("error: square(f(x) - y)", "miss: abs(f(x) - y), items: x > 0")
+    model = phasec.compile(source, device="cpu", kernels=kernels)
+    readings, scalars = [], {}
+
+    class Board:
+        def add_scalar(self, name, value, step):
+            scalars[name, step] = value
+
+    def callback(reading):
+        readings.append(reading)
+        model.parameters["slope"] = 1
+
+    history = model.train(ROWS, steps=2, every=1, callback=callback, tensorboard=Board())
+    miss = pytest.approx(abs(X + 0.5 - ROWS["y"]).mean())
+    assert history["miss"][0] == scalars["miss", 1] == miss
+    assert readings[0].metrics == {"miss": miss, "items": pytest.approx(16 / 33)}
+    assert history["items"] == [33, 33] and history["metrics.items"][1] == pytest.approx(16 / 33)
+    assert "items 0.485" in capsys.readouterr().err
+    model.save(tmp_path / "m")
+    assert phasec.load(tmp_path / "m", device="cpu").steps == 2
+
+
+def test_held_out_images_in_memory_are_scored():
+    source = """
+        import optim
+        param level: f32
+        kernel render(ray: Ray) = vec3(level)
+        train fit(ray: Ray, pixel: vec4) batch 16 with Sgd(0.4) { return square(level - pixel.g) }
+    """
+    images = [np.full((12, 12, 3), level) for level in (0.6, 0.4, 0.4)]
+    cameras = [phasec.Camera.look_at(eye, width=12, height=12) for eye in np.eye(3) + 1]
+    data = phasec.Dataset.from_images(images, cameras, holdout=3)
+    history = phasec.compile(source, device="cpu").train(data, steps=20, eval_every=9, bar=False)
+    assert history["held_out_psnr"][-1] == pytest.approx(-20 * np.log10(0.2))
+
+
+def test_rows_of_types_that_numpy_lacks():
+    import torch
+
+    model = line()
+    model.train({"x": X.astype(np.longdouble), "y": torch.tensor(ROWS["y"]).bfloat16()}, steps=3)
+    assert values(model.tensors) == descend(1, 0.5, 3)
 
 
 def test_an_image_may_size_the_tensors():

@@ -156,6 +156,13 @@ for masked in False, True:
         save("scan/masks/01.png", kept)
     for argument in "ray: Ray", "pixel_center: vec2":
         close(train(source(extras.format(argument)))[0]["learned"], expected, 3e-3)
+gaps = colors()
+gaps[20, 30, 1] = np.nan
+np.save("scan/images/02.normal.npy", gaps)
+fails("02.png: 'normal' is NaN at pixel 30, 20", "train", "test.phase", "--data=scan", "-o", "none")
+tensors, said = train("test.phase", "--non-finite=drop")
+assert "leaving out 1 pixel" in said and "skipped" not in said
+close(tensors["learned"], expected, 3e-3)
 Path("scan/images/02.normal.npy").unlink()
 fails("frame 2: it has no 'normal'", "train", "test.phase", "--data=scan", "-o", "none")
 

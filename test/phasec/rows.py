@@ -1,7 +1,9 @@
 # Training on named arrays, in each kind of file.
 # RUN: %python %s %t
 
+import json
 import os
+import struct
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +42,65 @@ fails("bad.npz: 'x.npy': it is damaged", *train, "bad.npz")
 np.savez("named.npz", **arrays, names=["a", "b"])
 phasec(*train, "named.npz")
 fails("would overwrite the input", *train, "named.npz", "-o", "./named.npz")
-x[7, 1] = np.nan
+
+# A row that is not finite is refused, left out, or given to a program that tests for it.
+x[7, 1], x[50, 0] = np.nan, 1e39
 np.savez("gaps.npz", x=x, y=arrays["y"])
-assert "'x' holds nan in row 7" in errors_of(0, *train, "gaps.npz")
+fails("gaps.npz: 'x' is NaN in row 7; set --non-finite to 'drop'", *train, "gaps.npz")
+said = errors_of(0, *train, "gaps.npz", "--non-finite=drop")
+assert "leaving out 2 rows where 'x'" in said and "skipped" not in said
+close(read_model("m")[0]["slope"], [2, -3], 1e-3)
+said = errors_of(0, *train, "gaps.npz", "--non-finite=keep", "--items=10")
+assert " steps were skipped" in said and ", and skipped " in said
+np.savez("gaps.npz", x=x * np.nan, y=arrays["y"])
+fails("no row is left", *train, "gaps.npz", "--non-finite=drop")
+
+# Each type gives its numbers.
+summer = source("""
+import optim
+param w: f32
+train fit(a: f32, b: i32, c: f16) with Sgd() { return (loss: w, a: a, b: b, c: c) }
+""")
+add = ["train", summer, "--steps=1", "-o", "m", "--data"]
+for kind in "i1", ">i2", "u2", "i8", "u1", ">u8", "f2", ">f8", np.longdouble:
+    values = np.array([3, 100, 5 if "u" in str(kind)[:2] else -7]).astype(kind)
+    np.savez("types.npz", a=values, b=values, c=values)
+    close(list(phasec(*add, "types.npz")["metrics"].values()), np.float64(values).mean())
+for kind, data, mean in [
+    ("BF16", struct.pack("<2H", 0x4040, 0xC2C8), (3 - 100) / 2),
+    ("F8_E4M3", bytes([0x7E, 0xC4]), (448 - 3) / 2),
+    ("F8_E5M2", bytes([0x5C, 0xC2]), (256 - 3) / 2),
+    ("I16", struct.pack("<2h", -300, 7), -146.5),
+]:
+    size = len(data)
+    spans = {name: [i * size, i * size + size] for i, name in enumerate("abc")}
+    header = {n: {"dtype": kind, "shape": [2], "data_offsets": span} for n, span in spans.items()}
+    text = json.dumps(header).encode()
+    Path("types.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + 3 * data)
+    close(list(phasec(*add, "types.safetensors")["metrics"].values()), mean)
+np.savez("types.npz", a=[0, 0], b=[0, 0.5], c=[0, 0])
+fails("'b': in row 1, element 0 is 0.5, which i32 cannot hold", *add, "types.npz")
+np.savez("types.npz", a=[0, 0], b=[0, 0], c=[0, 1e6])
+fails("'c': row 1 has a number that f16 cannot hold", *add, "types.npz")
+
+# An epoch takes each row, in sets that the last one did not have. Rows that the device cannot hold
+# come in the same order, also to a resumed run.
+tally = source("""
+import optim
+param taken: f32[15, 599]
+train fit(id: i32, bulk: f32[1000]) with Sgd(120) { return -taken[step, id] * (1 + bulk[999] - f32(id)) }
+""")
+ids = np.arange(599, dtype=np.int16)
+np.savez("bulk.npz", id=ids, bulk=np.tile(ids[:, None], 1000))
+count = ["train", tally, "--data=bulk.npz", "--items=120", "-o", "m"]
+phasec(*count, "--steps=15")
+taken = read_model("m")[0]["taken"].round()
+epochs = taken.reshape(3, 5, 599)
+assert (epochs.sum(1) >= 1).all() and (epochs.sum((1, 2)) == 600).all()
+assert len(set(epochs.sum(1).argmax(1))) == 3 and (epochs[0] @ epochs[1].T).max() < 45
+assert "holds 240 rows at a time" in errors_of(0, *count, "--steps=7", "--data-memory=1")
+phasec(*count, "--steps=8", "--data-memory=1", "--resume")
+assert (read_model("m")[0]["taken"].round() == taken).all()
+phasec(*count, "--steps=15", "--device=cuda-sim")
+assert (read_model("m")[0]["taken"].round() == taken).all()
+fails("more than the device may hold; lower --items", *count, "--items=599", "--data-memory=1")

@@ -45,6 +45,10 @@ Report &Report::flag(std::string_view key, bool value) {
   return add(key, value ? "true" : "false");
 }
 
+Report &Report::object(std::string_view key, const Report &object) {
+  return add(key, "{" + object.members + "}");
+}
+
 Report &Report::list(std::string_view key, std::span<const Report> objects) {
   std::string json;
   for (const Report &object : objects)

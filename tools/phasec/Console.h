@@ -28,6 +28,7 @@ public:
   Report &numbers(std::string_view key, std::span<const double> values);
   Report &text(std::string_view key, std::string_view value);
   Report &flag(std::string_view key, bool value);
+  Report &object(std::string_view key, const Report &object);
   Report &list(std::string_view key, std::span<const Report> objects);
   void print() const { std::cout << "{" << members << "}\n"; }
 

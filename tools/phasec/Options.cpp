@@ -138,6 +138,11 @@ Status parseHoldOut(StringRef value, Options &options) {
   return {};
 }
 
+Status parseNonFinite(StringRef value, Options &options) {
+  options.nonFinite = value == "drop" ? NonFinite::Drop : NonFinite::Keep;
+  return value == "drop" || value == "keep" ? Status() : error("drop or keep");
+}
+
 Status parseCrop(StringRef value, Options &options) {
   llvm::SmallVector<StringRef> words;
   value.split(words, ',');
@@ -203,7 +208,7 @@ constexpr auto table = std::to_array<Option>({
      parseCrop},
     {"data", "PATH", "A folder of posed images, or one image",
      text<&Options::data>},
-    {"data-memory", "MIB", "The most device memory for images (half of it)",
+    {"data-memory", "MIB", "The most device memory for data (half of it)",
      integer<&Options::dataMemory, 1, 1 << 30>},
     {"dataset", nullptr, "Write the orbit as a Blender-format data set",
      flag<&Options::dataset>},
@@ -221,6 +226,8 @@ constexpr auto table = std::to_array<Option>({
      integer<&Options::downscale, 1, 65536>},
     {"emit", "STAGE", "phase, tile, simt, llvm, ptx or object (ptx, or llvm)",
      parseStage},
+    {"eval-every", "S", "Score a few held-out views every S seconds (30)",
+     parseSeconds<&Options::evalEvery>},
     {"explore", nullptr, "Time random candidates, and not the model's best",
      flag<&Options::explore>},
     {"exr", nullptr, "Write linear floats, and not 8-bit PNGs",
@@ -254,6 +261,8 @@ constexpr auto table = std::to_array<Option>({
      flag<&Options::racy>},
     {"no-weights", nullptr, "Leave a model's weights out of the object",
      flag<&Options::noWeights>},
+    {"non-finite", "drop|keep", "For items whose arrays hold NaN or infinity",
+     parseNonFinite},
     {"orbit", "N", "Draw N views around the scene",
      integer<&Options::orbit, 1, 1'000'000>},
     {"output", "PATH", "Where to write", text<&Options::output>, 'o'},

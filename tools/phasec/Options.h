@@ -4,7 +4,7 @@
 #define PHASEC_TOOL_OPTIONS_H
 
 #include "phasec/Pipeline/Compiler.h"
-#include "phasec/Train/Model.h"
+#include "phasec/Train/Data.h"
 #include "phasec/Train/Team.h"
 
 #include <array>
@@ -36,7 +36,8 @@ struct Options {
   /// In percent.
   std::optional<int> islands;
   bool upright = false, exr = false;
-  std::optional<double> checkpoint;
+  std::optional<double> checkpoint, evalEvery;
+  NonFinite nonFinite = NonFinite::Refuse;
   /// In MiB.
   std::optional<int> dataMemory;
   bool depth = false;

@@ -22,15 +22,21 @@ void Progress::endLine() {
     std::cerr << "\n";
 }
 
-static std::string describe(const Reading &now, const Reading &before) {
+static std::string describe(const Reading &now, const Reading &before,
+                            double heldOutPsnr) {
   double stepSeconds = (now.seconds - before.seconds) /
                        std::max<int64_t>(now.steps - before.steps, 1);
   int64_t left = std::lround(now.seconds * (1 - now.spent) / now.spent);
   std::ostringstream line;
   line << std::setw(3) << int(100 * now.spent) << "%  step " << now.steps
-       << "  loss " << std::scientific << std::setprecision(2) << now.loss;
-  if (std::isfinite(now.psnr))
-    line << "  " << fixed(now.psnr, 2) << " dB";
+       << "  loss " << std::scientific << std::setprecision(2)
+       << now.metrics.loss << std::defaultfloat << std::setprecision(3);
+  if (std::isfinite(now.metrics.psnr))
+    line << "  " << fixed(now.metrics.psnr, 2) << " dB";
+  if (std::isfinite(heldOutPsnr))
+    line << "  held out " << fixed(heldOutPsnr, 2) << " dB";
+  for (const auto &[name, value] : now.metrics.own)
+    line << "  " << name << " " << value;
   line << "  " << fixed(1000 * stepSeconds, stepSeconds < 0.01 ? 2 : 1)
        << " ms/step  " << left / 60 << ":" << std::setfill('0') << std::setw(2)
        << left % 60 << " left";
@@ -42,7 +48,9 @@ static std::string withBar(const std::string &line, double spent) {
   winsize window = {};
   ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
   int columns = (window.ws_col ? window.ws_col : 80) - 1;
-  int width = std::min(columns - 70, 40);
+  // The bar keeps its width while the line's changes by a few characters.
+  int width =
+      std::min(columns - std::max<int>((line.size() + 12) / 10 * 10, 70), 40);
   if (width < 5)
     return line.substr(0, columns);
   int filled = width * spent;
@@ -56,9 +64,12 @@ void Progress::show(const Reading &reading, bool last) {
   double waited = reading.seconds - shown.seconds;
   bool due =
       waited >= 60 || (waited >= 1 && reading.spent >= shown.spent + 0.05);
-  if (!terminal && !due && !last)
+  bool isScored = std::isfinite(reading.metrics.heldOutPsnr);
+  if (isScored)
+    heldOutPsnr = reading.metrics.heldOutPsnr;
+  if (!terminal && !due && !last && !isScored)
     return;
-  std::string line = describe(reading, last ? Reading() : shown);
+  std::string line = describe(reading, last ? Reading() : shown, heldOutPsnr);
   if (terminal)
     std::cerr << "\r" + withBar(line, reading.spent) + "\033[K";
   else

@@ -21,6 +21,8 @@ private:
   bool terminal, hasBar = false;
   /// The reading that was shown last.
   train::Reading shown;
+  /// The latest that any reading had.
+  double heldOutPsnr = NAN;
 };
 
 } // namespace phasec::tool

@@ -98,6 +98,8 @@ Result<Context> openContext(const Options &options) {
 Data dataOf(const Options &options) {
   Data data = {options.data, options.capture, options.downscale};
   data.items = options.items;
+  data.nonFinite = options.nonFinite;
+  data.scoreInterval = options.evalEvery;
   if (options.dataMemory)
     data.deviceBytes = uint64_t(*options.dataMemory) << 20;
   return data;

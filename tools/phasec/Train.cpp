@@ -39,6 +39,9 @@ static bool wasInterrupted(const Reading &last) {
 static void report(Trainer &trainer) {
   const Reading &last = trainer.reading();
   Session &session = trainer.session();
+  Report metrics;
+  for (const auto &[name, value] : last.metrics.own)
+    metrics.number(name, value);
   Report()
       .text("device", session.device().info().name)
       .number("steps", last.steps)
@@ -47,8 +50,10 @@ static void report(Trainer &trainer) {
       .number("train_seconds", last.seconds)
       .number("compile_seconds", session.compileSeconds())
       .number("load_seconds", trainer.loadSeconds())
-      .number("loss", last.loss)
-      .number("train_psnr", last.psnr)
+      .number("loss", last.metrics.loss)
+      .number("train_psnr", last.metrics.psnr)
+      .number("held_out_psnr", last.metrics.heldOutPsnr)
+      .object("metrics", metrics)
       .number("ms_per_step", 1000 * last.seconds / last.steps)
       .number("samples_per_step", last.meanSamples)
       .number("items_per_step", last.meanItems)
@@ -143,8 +148,9 @@ static Outcome trainModel(const Options &given) {
   PHASEC_TRY(recorder.finish());
   const Reading &last = trainer.reading();
   say(wasInterrupted(last) ? "interrupted after " : "trained ",
-      counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s; saved ",
-      recorder.path());
+      counted(last.steps, "step"), " in ", fixed(last.seconds, 1), " s",
+      last.skipped ? ", and skipped " + std::to_string(last.skipped) : "",
+      "; saved ", recorder.path());
 
   if (options.json)
     report(trainer);
@@ -182,7 +188,7 @@ Command trainCommand() {
        "own-batches", "extern",        "check-numerics",
        "device",      "view",          "host",
        "port",        "path",          "profile",
-       "json"},
+       "eval-every",  "non-finite",    "json"},
       trainModel,
       /*takesMoreOperands=*/false,
       /*checksOutput=*/true};

@@ -65,14 +65,25 @@ inline constexpr std::string_view noneHeldOut = "/";
 /// Tells from the path, and at most a file's first bytes.
 runtime::Result<DataKind> dataKind(const std::string &path);
 
+/// At most so many of them, evenly spaced from the first.
+template <typename T>
+std::vector<T> spreadOver(const std::vector<T> &all, size_t most) {
+  std::vector<T> some(std::min(most, all.size()));
+  for (size_t i = 0; i < some.size(); ++i)
+    some[i] = all[i * all.size() / some.size()];
+  return some;
+}
+
 /// Loads one split. The path and the options are what `readCapture` takes, or
 /// the path is an image. That is both of its own splits, and so is a capture of
 /// which nothing is held out. Of the `extras`, it loads those that exist. That
-/// called `depth` becomes a distance along the ray, in the data's units.
+/// called `depth` becomes a distance along the ray, in the data's units. Of
+/// more than `mostViews`, it loads those of `spreadOver`.
 runtime::Result<Dataset> loadDataset(const std::string &path, Split split,
                                      int downscale = 1,
                                      const CaptureOptions &options = {},
-                                     std::span<const std::string> extras = {});
+                                     std::span<const std::string> extras = {},
+                                     size_t mostViews = SIZE_MAX);
 
 /// Where `writeTransforms` expects a view's PNG, relative to the folder.
 std::string framePath(size_t index);

@@ -8,6 +8,9 @@
 
 namespace phasec::train {
 
+/// What becomes of an item whose arrays hold NaN or infinity.
+enum class NonFinite : uint8_t { Refuse, Drop, Keep };
+
 /// A path, or values in memory. With neither, there is no data.
 struct Data {
   /// Posed images, one image, a mesh or named arrays. Beside values in memory,
@@ -21,9 +24,14 @@ struct Data {
   std::shared_ptr<const runtime::Arrays> rows;
 
   /// For training: the most rows in a step, and the most bytes of the device's
-  /// memory that images may take.
+  /// memory that images or rows may take.
   std::optional<int> items;
   std::optional<uint64_t> deviceBytes;
+  NonFinite nonFinite = NonFinite::Refuse;
+  /// The seconds of training between scores on held-out views, and beside
+  /// `views`, those that are held out.
+  std::optional<double> scoreInterval;
+  std::shared_ptr<const scene::Dataset> heldOutViews;
 
   /// Is shown the views that `loadViews` gives.
   std::function<void(const scene::Dataset &)> onLoaded;

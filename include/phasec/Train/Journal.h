@@ -3,18 +3,16 @@
 #ifndef PHASEC_TRAIN_JOURNAL_H
 #define PHASEC_TRAIN_JOURNAL_H
 
-#include "phasec/Runtime/Status.h"
-
-#include <cstdint>
-#include <vector>
+#include "phasec/Train/Metrics.h"
 
 namespace phasec::train {
 
 struct Journal {
-  /// Steps and seconds are of the model's life. The PSNR may be NaN.
+  /// Steps and seconds are of the model's life. A value may be NaN.
   struct Row {
     int64_t step = 0;
-    double seconds = 0, loss = 0, psnr = 0;
+    double seconds = 0;
+    NamedValues values;
   };
 
   /// The rows of the folder's log up to a step, if it has a log.

@@ -5,6 +5,7 @@
 
 #include "phasec/Train/Clocks.h"
 #include "phasec/Train/Data.h"
+#include "phasec/Train/Metrics.h"
 #include "phasec/Train/Session.h"
 
 #include <cmath>
@@ -12,7 +13,9 @@
 namespace phasec::train {
 
 class Feed;
+class HeldOut;
 class RankStep;
+class Rows;
 
 /// How long to train: in steps if they are given, and otherwise in seconds.
 struct Budget {
@@ -25,10 +28,7 @@ struct Reading {
   /// Steps and seconds of this run, and the part of its budget that they are.
   int64_t steps = 0;
   double seconds = 0, spent = 0;
-  /// The last step's mean.
-  double loss = NAN;
-  /// From the train block's smoothed `error`, if it gives one.
-  double psnr = NAN;
+  Metrics metrics;
   /// Of the last step, and the means of the run.
   int items = 0, samples = 0;
   double meanItems = NAN, meanSamples = NAN;
@@ -43,7 +43,8 @@ struct Reading {
 
 /// After `start`, call `step` until it `isDone`. Between steps, a `Painter` can
 /// borrow its instance, and it can be saved. The ranks of a team all make the
-/// same calls, and get the same readings.
+/// same calls, and get the same readings, but for the first rank's held-out
+/// score.
 class Trainer {
 public:
   Trainer(Context context, Model model, Budget budget);
@@ -57,6 +58,7 @@ public:
   /// Queues a step, and tells whether there is a new `reading`. That waits for
   /// the device, so it is four times a second, and after the last step. It
   /// fails if the loss stays NaN or infinite, or if most steps were skipped.
+  /// Now and then it scores held-out views, which is not charged to the budget.
   Result<bool> step();
   /// Whether the budget is spent, or the client wanted to stop.
   bool isDone() const { return done; }
@@ -93,6 +95,7 @@ private:
   double spentNow();
   double progressAt(double spent) const;
   Status judge(bool isStopping);
+  Status scoreHeldOut();
   /// What a failure means for the output, for its message.
   std::string consequence() const;
 
@@ -101,6 +104,8 @@ private:
   Budget budget;
   std::string program;
   std::unique_ptr<Feed> feed;
+  std::unique_ptr<Rows> rows;
+  std::unique_ptr<HeldOut> heldOut;
   /// Set if there is a team.
   std::unique_ptr<RankStep> shared;
   std::vector<scene::Camera> taken;

@@ -17,7 +17,11 @@ from phasec._program import HostArray, Source, path_of, to_numpy
 def on_host(name: str, value: Any) -> HostArray:
     if hasattr(value, "detach"):
         value = value.detach().cpu()
+        # NumPy has no bfloat16 or float8.
+        value = value.float() if value.is_floating_point() and value.itemsize < 4 else value
     array = np.asarray(value)
+    if array.dtype.kind == "V" and np.can_cast(array.dtype, np.float32):
+        array = array.astype(np.float32)
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be an array of numbers, not {value!r:.60}")
     return array
@@ -30,6 +34,8 @@ def native_array(array: HostArray) -> _core.Array:
         if array.size and array.max() > np.iinfo(np.int64).max:
             raise ValueError(f"{array.max()} is too large for any of Phase's integers")
         kind = np.dtype(np.int64)
+    elif kind.kind == "f" and kind.name not in ("float16", "float32"):
+        kind = np.dtype(np.float64)
     return _core.Array(_core.View(np.asarray(array, kind, order="C")))
 
 
@@ -160,6 +166,8 @@ class Dataset:
         data = _core.Data(*self._options)
         if self._given:
             data.set_views(self._given[held_out])
+            if self._given[True] is not self._given[False]:
+                data.set_held_out_views(self._given[True])
         if self._arrays:
             data.set_rows({name: native_array(array) for name, array in self._arrays.items()})
         return data

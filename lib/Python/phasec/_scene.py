@@ -121,6 +121,9 @@ class Scene:
         kernel: str | None = None,
         background: str | None = None,
         items: int | None = None,
+        eval_every: float | None = None,
+        non_finite: str | None = None,
+        data_memory: int | None = None,
         seed: int | None = None,
         deterministic: bool | None = None,
         tensorboard: Any = None,
@@ -163,6 +166,14 @@ class Scene:
             if data._is_held_out:
                 raise ValueError("the held-out views are for scoring; train on the data set itself")
             given = data._native(held_out=False)
+        if eval_every is not None:
+            given.score_interval = check_seconds("eval_every", eval_every)
+        if data_memory is not None:
+            given.device_bytes = whole_number("data_memory", data_memory, 1, 1 << 30) << 20
+        if non_finite is not None:
+            if not isinstance(non_finite, str) or non_finite not in ("drop", "keep"):
+                raise ValueError(f"`non_finite` must be 'drop' or 'keep', not {non_finite!r:.60}")
+            given.non_finite = _core.NonFinite[non_finite]
         listener = _core.Listener()
         with open_board(tensorboard) as board:
             native = listen(

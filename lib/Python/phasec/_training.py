@@ -27,6 +27,10 @@ class Reading(NamedTuple):
     items: int
     samples: int
     skipped_steps: int
+    held_out_psnr: float
+    """NaN unless held-out views were scored after this step."""
+    metrics: dict[str, float]
+    """The last step's means of the train block's further results."""
 
 
 Callback = Callable[[Reading], object]
@@ -68,7 +72,8 @@ class Run:
     ) -> None:
         self._native, self._listener, self._shared = native, listener, shared
         self._adopt, self._board = adopt, board
-        self.history: History = {name: [] for name in Reading._fields}
+        self.history: History = {name: [] for name in Reading._fields[:-1]}
+        self._held_out_psnr = math.nan
 
     def _note(self, metrics: Mapping[str, Any], step: int) -> None:
         """Adds to the last row. Every column is as long as the others, with NaN where it has none."""
@@ -84,12 +89,29 @@ class Run:
             now = self._native.advance(most)
         finally:
             pass_on(self._listener)
-        counts = now.items, now.samples, now.skipped
-        reading = Reading(now.total_steps, now.seconds, now.progress, now.loss, now.psnr, *counts)
+        row: dict[str, Any] = {
+            "step": now.total_steps,
+            "seconds": now.seconds,
+            "progress": now.progress,
+            "items": now.items,
+            "samples": now.samples,
+            "skipped_steps": now.skipped,
+            **dict(now.columns),
+        }
         for column in self.history.values():
             column.append(math.nan)
-        self._note(reading._asdict(), reading.step)
-        return now.steps, reading
+        self._note(row, now.total_steps)
+        fields = {name: row[name] for name in Reading._fields[:-1]}
+        return now.steps, Reading(**fields, metrics=dict(now.metrics))
+
+    def _describe(self, reading: Reading) -> str:
+        if not math.isnan(reading.held_out_psnr):
+            self._held_out_psnr = reading.held_out_psnr
+        scores = ("", reading.psnr), ("held out ", self._held_out_psnr)
+        parts = [f"loss {reading.loss:.2e}"]
+        parts += [f"{label}{psnr:.2f} dB" for label, psnr in scores if not math.isnan(psnr)]
+        parts += [f"{name} {value:.3g}" for name, value in reading.metrics.items()]
+        return ", ".join(parts)
 
     def _call(self, callback: Callback, reading: Reading) -> bool:
         """Whether to go on."""
@@ -113,8 +135,7 @@ class Run:
                 continue
             steps, reading = self._advance(every - steps % every if every else 1 << 62)
             if bar is not None:
-                psnr = "" if math.isnan(reading.psnr) else f", {reading.psnr:.2f} dB"
-                bar.set_postfix_str(f"loss {reading.loss:.2e}{psnr}", refresh=False)
+                bar.set_postfix_str(self._describe(reading), refresh=False)
                 bar.update(min(steps if by_steps else reading.seconds, bar.total) - bar.n)
             if callback and (not every or steps % every == 0 or self._native.is_done):
                 goes_on = self._call(callback, reading)

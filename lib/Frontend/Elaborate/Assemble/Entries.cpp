@@ -58,7 +58,7 @@ void Entries::emitCall(const Entry &entry, Closure function,
         if (!trains)
           return interfaces.writeResult(interface, "", result, type);
         if (MaybeNumeric loss =
-                converter.numeric(trainer.lossAndError(result).first)) {
+                converter.numeric(trainer.splitResult(result).loss)) {
           interfaces.writeResult(interface, "loss", *loss, None());
           mlir::Value value = builder.toIr(*loss);
           if (!request.host)

@@ -13,6 +13,7 @@
 #include "Elaborate/Evaluate/Fields.h"
 #include "Elaborate/Evaluate/Inliner.h"
 #include "Elaborate/Evaluate/Modules.h"
+#include "phasec/Abi/Metrics.h"
 #include "phasec/Dialect/Phase/Marks.h"
 
 using namespace phasec;
@@ -21,6 +22,8 @@ using phase::Role;
 
 /// Each clock is a parameter of the launch that advances it.
 static constexpr size_t mostClocksInLaunch = 64;
+/// Each has two parameters of the launch that averages them.
+static constexpr size_t mostMetrics = 32;
 
 void Training::prepareTraining(Closure closure) {
   const ast::Function &function = *closure.function;
@@ -53,24 +56,58 @@ void Training::createGradients() {
   }
 }
 
-/// The error is `None` if the block gives none.
-std::pair<Value, Value> Training::lossAndError(const Value &result) {
+ItemScores Training::splitResult(const Value &result) {
   DataType scalar{Element::F32};
   const Aggregate *tuple = result.aggregate(Aggregate::Kind::Tuple);
   if (!tuple || result.isNothing())
-    return {typeOps.coerce(result, scalar, "a train block's loss"), None()};
-  Aggregate type{Aggregate::Kind::Tuple, {scalar, scalar}, {"loss", "error"}};
-  if (tuple->items.size() == 1) {
-    type.items.pop_back();
-    type.names.pop_back();
+    return {typeOps.coerce(result, scalar, "a train block's loss")};
+  std::vector<StringRef> names = tuple->names;
+  if (names.empty() && tuple->items.size() <= 2)
+    names = {"loss", "error"};
+  if (!llvm::is_contained(names, "loss"))
+    return {reporter.mismatch("a loss, or a tuple with a member named 'loss'",
+                              result)};
+  ItemScores scores;
+  for (auto [name, member] : llvm::zip(names, tuple->items)) {
+    bool isMetric = name != "loss" && name != "error";
+    Value value = member;
+    // The mean of a bool is the part of the items where it holds.
+    if (isMetric && value.isNumeric() && shapeOf(value).empty())
+      if (MaybeNumeric number = converter.numeric(value))
+        value = converter.convertAsAsked(*number, Element::F32);
+    value = typeOps.coerce(value, scalar,
+                           "member '" + name + "' of a train block's result");
+    if (isMetric)
+      scores.metrics.emplace_back(name, value);
+    else
+      (name == "loss" ? scores.loss : scores.error) = value;
   }
-  Value both = typeOps.coerce(result, type, "a train block's result");
-  return {expressions.member(both, "loss"),
-          type.items.size() == 1 ? None() : expressions.member(both, "error")};
+  if (scores.metrics.size() > mostMetrics)
+    return {reporter.error(Diag::TooLarge, "a train block may return at most " +
+                                               Twine(mostMetrics) +
+                                               " metrics")};
+  return scores;
+}
+
+/// Train blocks share those of one name, as they share `training.loss`.
+Value Training::statesOfMetric(StringRef name) {
+  auto state = [&](StringRef prefix) -> Value {
+    std::string path = (prefix + name).str();
+    for (Tensor &tensor : tensorOps.tensors)
+      if (tensor.op && tensor.op.getSymName() == path)
+        return TensorView{&tensor};
+    Tensor &tensor = tensorOps.tensors.emplace_back();
+    tensorOps.createTensorOp(tensor, path);
+    return TensorView{&tensor};
+  };
+  return Aggregate{Aggregate::Kind::Tuple,
+                   {state(abi::metricPrefix), state(abi::metricSumPrefix)},
+                   {"mean", "sum"}};
 }
 
 /// The kernels of a step that follow the backward pass.
-std::vector<phase::KernelOp> Training::emitUpdates(const TrainBlock *training) {
+std::vector<phase::KernelOp> Training::emitUpdates(const TrainBlock *training,
+                                                   ArrayRef<Value> metrics) {
   std::vector<phase::KernelOp> kernels;
   auto emit = [&](ArrayRef<Update> list, bool needsCleanStep) {
     for (const Update &update : list)
@@ -110,9 +147,11 @@ std::vector<phase::KernelOp> Training::emitUpdates(const TrainBlock *training) {
   emit(fields.updates, false);
   if (training) {
     forEachGradient("_Clear", "clear");
-    auto list = [](ArrayRef<Value> clocks) {
-      return Aggregate{Aggregate::Kind::List, clocks.vec()};
+    auto list = [](ArrayRef<Value> items) {
+      return Aggregate{Aggregate::Kind::List, items.vec()};
     };
+    if (!metrics.empty())
+      emitField("_Average", {list(metrics)}, "training.average");
     ArrayRef<Value> clocks = training->clocks;
     for (; clocks.size() > mostClocksInLaunch;
          clocks = clocks.drop_front(mostClocksInLaunch))
@@ -143,20 +182,24 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
   // With no feed and nothing stored, the arguments are the caller's rows, and
   // the caller says how many in `training.items`.
   Interface interface{entry.name};
+  std::vector<Value> metrics;
   phase::KernelOp kernel =
       kernelBuilder.emitKernel(entry.name, [&](const Numeric &item) {
         interface.item = item;
         if (isFixed) {
-          MaybeNumeric set = converter.numeric(inliner.callWith(
-              library("_turn"), Value(Numeric::integer(entry.sets))));
-          if (!set)
+          Value slot = inliner.callWith(library("_stored_at"),
+                                        {item, Numeric::integer(entry.sets),
+                                         Numeric::integer(entry.items)});
+          std::vector<Numeric> indices = numbersIn(tensorOps.readAll(slot));
+          if (indices.size() != 2)
             return;
           interface.stored = {entry.sets, entry.items};
-          interface.set = *set;
+          interface.set = indices[0];
+          interface.item = indices[1];
         }
-        auto [loss, squaredError] = lossAndError(
+        ItemScores scores = splitResult(
             interfaces.callEntry(closure, feed, interface, nullptr));
-        MaybeNumeric value = converter.numeric(loss),
+        MaybeNumeric value = converter.numeric(scores.loss),
                      scale = converter.numeric(typeOps.coerce(
                          inliner.callWith(library("_scale"),
                                           Value(Numeric::boolean(
@@ -165,9 +208,13 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
         if (!value || !scale)
           return;
         SaveAndRestore writing(mode.mayWrite, true);
-        inliner.callWith(library("_record_loss"), loss);
-        if (!squaredError.is<None>())
-          inliner.callWith(library("_record_error"), squaredError);
+        inliner.callWith(library("_record_loss"), scores.loss);
+        if (!scores.error.is<None>())
+          inliner.callWith(library("_record_error"), scores.error);
+        for (const auto &[name, metric] : scores.metrics) {
+          metrics.push_back(statesOfMetric(name));
+          inliner.callWith(library("_record_metric"), {metrics.back(), metric});
+        }
         builder.emit<phase::BackwardOp>(builder.toIr(*value),
                                         builder.toIr(*scale));
       });
@@ -180,7 +227,7 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
   kernel.setReport(
       library("report").get<TensorView>()->tensor->op.getSymName());
 
-  std::vector<phase::KernelOp> kernels = emitUpdates(&training);
+  std::vector<phase::KernelOp> kernels = emitUpdates(&training, metrics);
   kernels.insert(kernels.begin(), kernel);
   kernelBuilder.emitProgram(entry.name, kernels, interface.inputs);
 }

@@ -22,18 +22,29 @@ struct TrainingPeers {
   class Updates &updater;
 };
 
+/// What a train block returns for an item. Each is an f32.
+struct ItemScores {
+  Value loss;
+  Value error = None();
+  std::vector<std::pair<StringRef, Value>> metrics;
+};
+
 class Training : Part<TrainingPeers> {
 public:
   using Part::Part;
 
   void prepareTraining(Closure function);
   void createGradients();
-  std::pair<Value, Value> lossAndError(const Value &result);
-  std::vector<phase::KernelOp> emitUpdates(const TrainBlock *training);
+  ItemScores splitResult(const Value &result);
+  std::vector<phase::KernelOp> emitUpdates(const TrainBlock *training,
+                                           ArrayRef<Value> metrics = {});
   void emitStep(const Entry &entry, Closure function, const Value &feed,
                 const TrainBlock &training);
 
   std::vector<TrainBlock> trainings;
+
+private:
+  Value statesOfMetric(StringRef name);
 };
 
 } // namespace phasec::frontend
