@@ -172,12 +172,26 @@ def FlattenKernels : Pass<"flatten-kernels", "::mlir::ModuleOp"> {
     map that is a ray loop. Each of those is then a launch over samples, the ops
     between them are launches over items, and values travel in columnar scratch
     tensors. Only the first items whose samples all fit write outside scratch. A
-    kernel with a report sets it, and a divided kernel that is called makes its
-    program `chunked`.
+    kernel with a report sets it, and a called kernel that is divided or has grouped
+    products makes its program `chunked`.
 
     **Rejects** a kernel that needs a scratch tensor of 2^31 elements or more.
   }];
   let dependentDialects = ["::phasec::plan::PlanDialect", "::phasec::tile::TileDialect"];
+}
+
+def SortGroups : Pass<"sort-groups", "::mlir::ModuleOp"> {
+  let summary = "Runs a launch's items in the order of the matrices that they pick";
+  let description = [{
+    **Expects** the output of `flatten-kernels`.
+
+    **Guarantees** that a launch with grouped products takes its items from a list, which
+    earlier launches sort by the indices that pick the most weights. Those must follow from
+    the item without a loop's index or another grouped product, and `max_items` must be at
+    least twice the number of matrices. Nothing changes in a `phase.deterministic` module.
+
+    **Rejects** nothing.
+  }];
 }
 
 def PlaceScratch : Pass<"place-scratch", "::mlir::ModuleOp"> {

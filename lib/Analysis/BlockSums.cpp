@@ -13,22 +13,26 @@ using analysis::BlockSum;
 bool analysis::usesTensorCores(Operation *op) {
   return op
       ->walk([](Operation *inner) {
-        return isa<tile::MmaOp, tile::MatmulOp, phase::OuterAddOp>(inner)
+        return isa<tile::MmaOp, tile::MatmulOp, phase::OuterAddOp>(inner) ||
+                       phase::isGrouped(inner)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
       .wasInterrupted();
 }
 
+bool analysis::isSharedGradient(Operation *op) {
+  return isa<phase::OuterAddOp>(op) && !phase::isGrouped(op);
+}
+
 bool analysis::sumsOverBlock(Operation *op) {
   auto write = dyn_cast<phase::ScatterOp>(op);
   if (!write)
-    return isa<phase::OuterAddOp>(op);
+    return isSharedGradient(op);
   // A block-tiled kernel sets shared memory aside only for weight gradients.
   if (auto schedule = op->getParentOfType<tile::KernelOp>().getScheduleAttr();
       schedule && schedule.getColumns() &&
-      llvm::none_of(write.getValue().getUsers(),
-                    llvm::IsaPred<phase::OuterAddOp>))
+      llvm::none_of(write.getValue().getUsers(), isSharedGradient))
     return false;
   Type type = write.getValue().getType();
   return write.getCombine() == phase::Combine::Add && phase::isFloat(type) &&

@@ -20,6 +20,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/FixedPointSums.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
+  Gpu/GroupedProducts.cpp
   Gpu/LaneLoops.cpp
   Gpu/ListTraversals.cpp
   Gpu/Masks.cpp

@@ -107,6 +107,24 @@ void Emitter::emitGuard(phase::GuardOp op) {
   require(scalar(op.getCondition()), loopExit);
 }
 
+void Emitter::forEachMatrix(Operation *product,
+                            function_ref<void(Value, Value)> body) {
+  Address place = placeOf(product->getOperand(0), phase::groupOf(product));
+  Value wanted = code.broadcast(code.both(mask, place.valid));
+  Value waiting = code.variable(wanted);
+  Block *header = code.newBlock(), *exit = code.newBlock();
+  code.jump(header);
+  code.resumeAt(header);
+  Value waits = code.load(wanted.getType(), waiting);
+  code.exitUnless(any(waits, Lockstep::Warp), exit);
+  Value start = ofOneItem(place.start, waits);
+  Value isMember = code.both(waits, code.equal(place.start, start));
+  code.store(code.binary<arith::XOrIOp>(waits, isMember), waiting);
+  body(code.advance(place.base, place.storage, start), isMember);
+  code.jump(header);
+  code.resumeAt(exit);
+}
+
 void Emitter::emitIf(scf::IfOp op) {
   Value condition = scalar(op.getCondition());
   if (std::optional<int64_t> known = IrBuilder::asInteger(condition)) {

@@ -4,6 +4,8 @@
 
 #include "Emitter.h"
 
+#include "phasec/Dialect/Phase/Accuracy.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -28,11 +30,19 @@ static Value nearestWhole(IrBuilder &code, Value x) {
   return code.create<math::RoundEvenOp>(x);
 }
 
-Value conversion::subtractMultiple(IrBuilder &code, Value x, Value count,
-                                   double period) {
+/// `x - count * period`, with the period good to twice the bits of an `f32`.
+static Value subtractMultiple(IrBuilder &code, Value x, Value count,
+                              double period) {
   double high = static_cast<float>(period);
   x = code.fma(count, code.f32(-high), x);
   return code.fma(count, code.f32(high - period), x);
+}
+
+Value conversion::withoutTurns(IrBuilder &code, Operation *op, Value x) {
+  if (phase::isReducedAngle(op->getOperand(0)))
+    return x;
+  Value turns = nearestWhole(code, code.mul(x, code.f32(0.5 / pi)));
+  return subtractMultiple(code, x, turns, 2 * pi);
 }
 
 static Value expandExp(IrBuilder &code, Value x) {
@@ -78,7 +88,8 @@ static Value expandLog(IrBuilder &code, Value x) {
                      result);
 }
 
-/// sin(x + turn * pi), for a turn of 0 or a half.
+/// sin(x + turn * pi), for a turn of 0 or a half. An `f32` must hold the number
+/// of half turns in `x`.
 static Value expandSine(IrBuilder &code, Value x, double turn) {
   Value n = nearestWhole(code, code.fma(x, code.f32(1 / pi), code.f32(turn)));
   Value r = subtractMultiple(code, x, code.sub(n, code.f32(turn)), pi);
@@ -187,8 +198,12 @@ Value Emitter::apply(Operation *op, ArrayRef<Value> operands) {
       })
       .Case([&](math::ExpOp) { return exponential(x); })
       .Case([&](math::LogOp) { return expandLog(code, x); })
-      .Case([&](math::SinOp) { return expandSine(code, x, 0); })
-      .Case([&](math::CosOp) { return expandSine(code, x, 0.5); })
+      .Case([&](math::SinOp) {
+        return expandSine(code, withoutTurns(code, op, x), 0);
+      })
+      .Case([&](math::CosOp) {
+        return expandSine(code, withoutTurns(code, op, x), 0.5);
+      })
       .Case([&](math::TanhOp) {
         return expandTanh(code, x, exponential(code.mul(x, code.f32(2))));
       })

@@ -48,8 +48,9 @@ struct Local {
 /// Which items must reach an op together.
 enum class Lockstep : uint8_t { None, Warp, Block };
 
-/// `x - count * period`, with the period good to twice the bits of an `f32`.
-Value subtractMultiple(IrBuilder &code, Value x, Value count, double period);
+/// The operand of a sine or a cosine, which has been emitted as `x`, less about
+/// all of its whole turns.
+Value withoutTurns(IrBuilder &code, Operation *op, Value x);
 
 class Emitter {
 public:
@@ -76,6 +77,8 @@ protected:
   virtual Lockstep lockstepOf(Operation *op) = 0;
   /// Whether the condition holds for any of the items that run in step.
   virtual Value any(Value condition, Lockstep lockstep) = 0;
+  /// The value of one of the items in step for which the condition holds.
+  virtual Value ofOneItem(Value value, Value condition) = 0;
   /// Where a loop that counts down starts.
   virtual Value longest(Value count) { return count; }
   /// Before the body of a loop that is not unrolled, after `done` iterations.
@@ -170,6 +173,10 @@ protected:
 
   /// Calls `body` to emit an op's region into basic blocks of its own.
   void within(Operation *op, Lockstep needed, function_ref<void()> body);
+  /// Calls `body` with each matrix that a running item picks for a grouped
+  /// product, and with whether this item does.
+  void forEachMatrix(Operation *product,
+                     function_ref<void(Value matrix, Value isMember)> body);
   void emitIf(mlir::scf::IfOp op);
   void emitMap(phase::MapOp op);
   void emitScan(phase::ScanOp op);

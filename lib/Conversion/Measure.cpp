@@ -162,8 +162,11 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
         facts.widestProduct, phase::sizeOf(op->getOperand(1).getType()) +
                                  phase::sizeOf(op->getResult(0).getType()));
   }
-  if (auto outer = dyn_cast<phase::OuterAddOp>(op))
-    facts.summed += phase::sizeOf(phase::contentsOf(outer.getSink()));
+  facts.grouped += phase::isGrouped(op);
+  if (analysis::isSharedGradient(op))
+    facts.summed += phase::sizeOf(phase::contentsOf(op->getOperand(0)));
+  else
+    facts.products += isa<phase::OuterAddOp>(op);
   if (sumsOverBlock(op)) {
     ++facts.sums;
     facts.operandTile = std::max(facts.operandTile, operandBytes(op));

@@ -38,7 +38,8 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"stored", &LaunchFacts::stored},
       {"waiting", &LaunchFacts::waiting},
       {"widest_row", &LaunchFacts::widestRow},
-      {"code_wide", &LaunchFacts::codeWide}};
+      {"code_wide", &LaunchFacts::codeWide},
+      {"grouped", &LaunchFacts::grouped}};
   return all;
 }
 

@@ -118,6 +118,10 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
            (facts.products && (facts.spreads || facts.loops)) ||
            (!pairs && facts.liveNarrow > 128))
     registers = 128;
+  // Operands in pieces take the registers of `f32`, and a gradient has two.
+  if (facts.grouped)
+    registers = std::max<int64_t>(
+        registers, facts.scattered || facts.widestProduct > 128 ? 256 : 128);
   schedule.blocks = blocksFor(registers, schedule.warps, target);
   schedule.merge = facts.scattered > 0;
   schedule.unroll = mostUnrolling(facts);

@@ -6,6 +6,7 @@
 #include "phasec/Pipeline/Scheduled.h"
 #include "phasec/Runtime/Device.h"
 #include "phasec/Schedule/ExportPlan.h"
+#include "phasec/Schedule/LaunchKind.h"
 
 #include "phasec/Dialect/Tile/Ops.h"
 
@@ -18,29 +19,40 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::pipeline;
 
-/// `partition` is null unless the launch's program has a gradient.
-static std::string reasonFor(const costmodel::Decision<costmodel::Schedule> &of,
-                             const costmodel::Partition *partition) {
-  StringRef name = of.name;
-  const costmodel::LaunchFacts &facts = of.facts;
-  if (name.ends_with(".fused"))
-    return "light kernels that need not wait for each other, merged";
-  if (partition && name.ends_with(".report"))
-    return "counts the items that ran and the samples that they kept";
-  if (partition && name.ends_with(".items"))
-    return "for each item: the work between launches over samples";
-  if (!partition || !name.ends_with(".samples"))
-    return "one kernel of the source, whole";
+static std::string reasonForSamples(const costmodel::LaunchFacts &facts,
+                                    const costmodel::Partition &partition) {
   std::string reason = "for each sample, densely packed";
   if (facts.summed && !facts.products)
     return reason + ": weight gradients from stored layers";
-  if (facts.products && partition->layered)
+  if (facts.products && partition.layered)
     return reason + ": products, with every layer stored";
   if (facts.products)
     return reason + ": as many products as the partition's limits allow";
-  return partition->cutTables && (facts.reads || facts.writes)
+  return partition.cutTables && (facts.reads || facts.writes)
              ? reason + ": table accesses, cut apart from products"
              : reason;
+}
+
+/// A launch over samples has a `partition`.
+static std::string reasonFor(tile::KernelOp kernel,
+                             const costmodel::LaunchFacts &facts,
+                             const costmodel::Partition *partition) {
+  using enum schedule::LaunchKind;
+  switch (schedule::kindOf(kernel)) {
+  case Whole:
+    return "one kernel of the source, whole";
+  case Fused:
+    return "light kernels that need not wait for each other, merged";
+  case Items:
+    return "for each item: the work between launches over samples";
+  case Samples:
+    return reasonForSamples(facts, *partition);
+  case Report:
+    return "counts the items that ran and the samples that they kept";
+  case Sort:
+    return "sorts a later launch's items by the matrices that they pick";
+  }
+  llvm_unreachable("a kind of launch without a reason");
 }
 
 namespace {
@@ -159,9 +171,9 @@ llvm::Expected<Explanation> pipeline::explain(const frontend::Request &request,
       if (each.entry == decision.entry &&
           decision.name.starts_with(each.name + "."))
         partition = &each.choice;
-    explanation.launches.push_back({finder.lineOf(kernel.getLoc()),
-                                    reasonFor(decision, partition),
-                                    finder.find(kernel)});
+    explanation.launches.push_back(
+        {finder.lineOf(kernel.getLoc()),
+         reasonFor(kernel, decision.facts, partition), finder.find(kernel)});
   }
   return explanation;
 }

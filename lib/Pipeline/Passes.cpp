@@ -106,6 +106,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
     passes.addPass(
         transforms::createSplitLongLaunchesPass({.target = chooser.target}));
   }
+  // After the passes that look for an item's own rows.
+  passes.addPass(schedule::createSortGroups());
   passes.addPass(transforms::createHoistPaddingPass());
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(transforms::createRollArraysPass());

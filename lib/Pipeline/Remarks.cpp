@@ -52,7 +52,8 @@ static Remark remarkOn(schedule::SlowLoop::Cause cause) {
             .message = "this product is computed element by element, and not "
                        "on the matrix units",
             .advice = "write it as 'weights @ x', with a vector on the right "
-                      "and a matrix of f32 that all items share on the left"};
+                      "and on the left a matrix of f32 that all items share, "
+                      "or that an index picks from a table"};
   case BranchesAndStacks:
     return branch("the loop builds an array with a row for every iteration",
                   "loop over a generator that yields only those samples, or "

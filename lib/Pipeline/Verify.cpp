@@ -53,6 +53,16 @@ static bool usesHalf(const Plan &plan, const Program &program) {
   return false;
 }
 
+static bool hasGroupedProducts(mlir::ModuleOp module, llvm::StringRef entry) {
+  bool found = false;
+  for (auto program : module.getOps<phase::ProgramOp>())
+    if (program.getName() == entry)
+      for (auto kernel : program.getKernels().getAsRange<FlatSymbolRefAttr>())
+        module.lookupSymbol(kernel)->walk(
+            [&](mlir::Operation *op) { found |= phase::isGrouped(op); });
+  return found;
+}
+
 static bool hasHalfCopy(const Plan &plan, const Buffer &master) {
   return llvm::any_of(plan.buffers, [&](const Buffer &copy) {
     return copy.role == Role::Derived && copy.type == ElementType::F16 &&
@@ -181,8 +191,11 @@ public:
 
 private:
   double toleranceOf(const Program &program) {
+    // A grouped product rounds little, but enough to take a ReLU past its kink.
     if (!usesHalf(instance.plan(), program))
-      return singleTolerance;
+      return unrounded && hasGroupedProducts(module, program.name)
+                 ? halfTolerance
+                 : singleTolerance;
     return format.isBF16() ? bf16Tolerance : halfTolerance;
   }
 

@@ -14,7 +14,7 @@ phasec_compiler_library(PhasecSchedule
   Footprint.cpp
   FuseKernels.cpp
   HoldCounts.cpp
-  SavedTensors.cpp
+  LaunchKind.cpp
   Loops/BlendRows.cpp
   Loops/BundleRays.cpp
   Loops/CompactLoops.cpp
@@ -29,7 +29,9 @@ phasec_compiler_library(PhasecSchedule
   PlaceScratch.cpp
   RayLoops.cpp
   Rounds.cpp
+  SavedTensors.cpp
   Searches.cpp
+  SortGroups.cpp
   SplitRayLoops.cpp
   Splitter.cpp
   StoreLayers.cpp

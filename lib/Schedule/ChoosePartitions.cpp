@@ -91,9 +91,10 @@ static KernelFacts measureKernel(KernelOp kernel, const Budget &budget) {
     if (isa<LinearOp>(op)) {
       ++facts.products;
       facts.largestMatrix = std::max(facts.largestMatrix, workOf(op).weights);
-      facts.widest = std::max(
-          facts.widest,
-          llvm::max_element(contentsOf(op->getOperand(0)).getShape())[0]);
+      if (!isGrouped(op))
+        facts.widest = std::max(
+            facts.widest,
+            llvm::max_element(contentsOf(op->getOperand(0)).getShape())[0]);
     } else if (auto read = dyn_cast<GatherOp>(op); read && workOf(op).table) {
       facts.reads += timesForSample(op, rayLoops);
       facts.gathered =

@@ -8,6 +8,7 @@
 #include "RayLoops.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Tile/Ops.h"
+#include "phasec/Schedule/LaunchKind.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
@@ -201,6 +202,8 @@ static KernelOp createFused(const Launch &launch, StringRef program,
       always, own.empty() ? (program + "." + name).str() : name, nullptr,
       nullptr, nullptr);
   symbols.insert(fused);
+  if (own.size() != 1)
+    setKind(fused, LaunchKind::Fused);
   SlotBuilder counter(loc, loc.getContext());
   counter.createBlock(&fused.getCount());
   Value total = counter.index(0);

@@ -37,9 +37,17 @@ static bool isVarying(Value index) {
          !Loop(argument.getOwner()->getParentOp());
 }
 
+/// Whether the indices also pick a matrix, as those of an expert's bias do.
+/// Neighbouring items then have the same.
+static bool picksMatrix(ValueRange indices) {
+  return llvm::any_of(indices[0].getUsers(), [&](Operation *user) {
+    return llvm::equal(groupOf(user), indices);
+  });
+}
+
 /// Gradients and narrow copies of parameters are `derived`.
 static bool isTableAccess(Value handle, ValueRange indices) {
-  return llvm::any_of(indices, isVarying) &&
+  return llvm::any_of(indices, isVarying) && !picksMatrix(indices) &&
          llvm::is_contained({Role::Param, Role::Derived},
                             tensorOf(handle).getRole());
 }
@@ -53,11 +61,12 @@ Work &Work::operator+=(const Work &more) {
 
 Work schedule::workOf(Operation *op) {
   Work work;
-  auto addProduct = [&](Value input, Value output) {
-    work.productInputs += sizeOf(input.getType());
-    work.weights += sizeOf(input.getType()) * sizeOf(output.getType());
-  };
   op->walk([&](Operation *nested) {
+    auto addProduct = [&](Value input, Value output) {
+      work.productInputs += sizeOf(input.getType());
+      if (!isGrouped(nested))
+        work.weights += sizeOf(input.getType()) * sizeOf(output.getType());
+    };
     TypeSwitch<Operation *>(nested)
         .Case<LinearOp, tile::MmaOp>([&](auto product) {
           addProduct(product.getInput(), product.getResult());
@@ -75,6 +84,15 @@ Work schedule::workOf(Operation *op) {
   return work;
 }
 
+bool schedule::holdsGroupedProducts(Operation *op) {
+  return op
+      ->walk([](Operation *nested) {
+        return isGrouped(nested) ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 bool schedule::isTooWide(Work work, tile::PartitionAttr partition) {
   auto exceeds = [](int64_t amount, int64_t limit) {
     return limit && amount > limit;
@@ -88,7 +106,8 @@ bool schedule::onlyRearranges(Operation *op) {
 }
 
 bool schedule::feedsOnlyProducts(Operation *op) {
-  return (isa<LinearOp, OuterAddOp>(op) && !tile::isExact(op)) ||
+  return (isa<LinearOp, OuterAddOp>(op) && !isGrouped(op) &&
+          !tile::isExact(op)) ||
          (onlyRearranges(op) &&
           llvm::all_of(op->getUsers(), feedsOnlyProducts));
 }

@@ -28,7 +28,7 @@ constexpr int64_t smallBound = 32;
 struct Work {
   /// The summed input widths of its matrix products.
   int64_t productInputs = 0;
-  /// The summed sizes of their matrices.
+  /// The summed sizes of the matrices that all items share.
   int64_t weights = 0;
   /// Whether it reads a parameter, or adds to a gradient, at a varying index.
   bool table = false;
@@ -39,6 +39,8 @@ struct Work {
 };
 
 Work workOf(mlir::Operation *op);
+
+bool holdsGroupedProducts(mlir::Operation *op);
 
 /// Whether the products are more than one backward launch can hold.
 bool isTooWide(Work work, tile::PartitionAttr partition);

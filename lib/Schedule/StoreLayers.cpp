@@ -24,6 +24,12 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
+/// The gradient of a grouped product stays beside the product.
+static SmallVector<OuterAddOp> sharedGradientsIn(MapOp map) {
+  return llvm::filter_to_vector(map.getOps<OuterAddOp>(),
+                                std::not_fn(isGrouped));
+}
+
 /// Whether an op is repeated rather than stored, because its operands are no
 /// larger: it rearranges or widens them, or reads an earlier loop's row. With
 /// `half`, a weight gradient is to read nothing but padded rows of halves.
@@ -58,6 +64,13 @@ static Value padded(OpBuilder &builder, Value row) {
   return ConcatOp::create(builder, row.getLoc(), parts);
 }
 
+static bool isOperandOfGradient(Value value) {
+  return llvm::any_of(value.getUsers(), [](Operation *user) {
+    return isa<OuterAddOp>(user) ||
+           (isa<ReshapeOp>(user) && isOperandOfGradient(user->getResult(0)));
+  });
+}
+
 /// Finds what a map must stack for another to have `value`, and the ops that
 /// the other repeats, each after its operands.
 static void findParts(Value value, MapOp map, bool half,
@@ -66,7 +79,7 @@ static void findParts(Value value, MapOp map, bool half,
   Operation *op = value.getDefiningOp();
   if (!op || op->getParentOp() != map) {
     if (half && isa<RankedTensorType>(value.getType()) &&
-        llvm::any_of(value.getUsers(), llvm::IsaPred<OuterAddOp>))
+        isOperandOfGradient(value))
       stored.insert(value);
     return;
   }
@@ -169,7 +182,7 @@ static void addComparisons(MapOp forward, MapOp backward,
 static void readInputs(MapOp backward, bool half) {
   SetVector<Value> inputs;
   SetVector<Operation *> repeated;
-  for (OuterAddOp outer : backward.getOps<OuterAddOp>())
+  for (OuterAddOp outer : sharedGradientsIn(backward))
     findParts(outer.getColumns(), backward, half, inputs, repeated);
   llvm::MapVector<Value, Value> forwardOf;
   MapOp forward = findForward(backward, inputs.getArrayRef(), forwardOf);
@@ -230,7 +243,7 @@ struct Group {
 static SmallVector<Group> groupGradients(MapOp backward, int64_t limit) {
   SmallVector<Group> groups;
   DenseSet<Operation *> biases;
-  for (OuterAddOp outer : backward.getOps<OuterAddOp>()) {
+  for (OuterAddOp outer : sharedGradientsIn(backward)) {
     int64_t weights = workOf(outer).weights;
     Group *group = llvm::find_if(groups, [&](const Group &known) {
       return !limit || known.weights + weights <= limit;
@@ -307,12 +320,12 @@ static void delayOps(Block &body) {
 static void storeLayers(KernelOp kernel, tile::PartitionAttr partition) {
   for (MapOp map : llvm::to_vector(kernel.getBody()->getOps<MapOp>())) {
     Work gradients;
-    for (OuterAddOp outer : map.getOps<OuterAddOp>())
+    for (OuterAddOp outer : sharedGradientsIn(map))
       gradients += workOf(outer);
     if (!isTooWide(gradients, partition))
       continue;
     bool half = partition.getHalf() &&
-                llvm::none_of(map.getOps<OuterAddOp>(), tile::isExact);
+                llvm::none_of(sharedGradientsIn(map), tile::isExact);
     readInputs(map, half);
     moveGradients(map, groupGradients(map, partition.getWeights()), half);
   }

@@ -3,7 +3,8 @@
 // A product becomes a loop over its matrix's rows. A weight gradient is a sum
 // over items, which only tensor cores make quickly. So it stays on them, as
 // the products of `bf16` pieces of its operands: three pieces hold all 24 bits.
-// On a machine without them, each item adds its own rows.
+// On a machine without them, each item adds its own rows. So it does for a
+// grouped product that is exact, or whose machine has no products of `bf16`.
 
 #include "phasec/Transforms/Passes.h"
 
@@ -27,12 +28,12 @@ public:
 
   void expand(LinearOp op) {
     Value matrix = op.getMatrix(), input = op.getInput();
-    int64_t rows = contentsOf(matrix).getDimSize(0);
+    int64_t rows = contentsOf(matrix).getDimSize(op.getIndices().size());
     SmallVector<Value> inits;
     if (op.getTransposed())
       inits.push_back(createZero(*this, getLoc(), op.getType()));
     ScanOp scan = loop(rows, inits, [&](ValueRange arguments) -> Value {
-      Value row = GatherOp::create(*this, matrix, arguments[0]);
+      Value row = GatherOp::create(*this, matrix, rowOf(op, arguments[0]));
       if (!op.getTransposed())
         return SumOp::create(*this, arith::MulFOp::create(*this, row, input));
       Value factor = SplatOp::create(
@@ -62,7 +63,7 @@ public:
       Value factor =
           SplatOp::create(*this, columns.getType(),
                           ExtractOp::create(*this, op.getRows(), row[0]));
-      ScatterOp::create(*this, Combine::Add, op.getSink(), row[0],
+      ScatterOp::create(*this, Combine::Add, op.getSink(), rowOf(op, row[0]),
                         arith::MulFOp::create(*this, factor, columns));
       return Value();
     });
@@ -80,6 +81,13 @@ public:
 
 private:
   Value index(int64_t value) { return createIndex(*this, getLoc(), value); }
+
+  /// The indices of a row of the product's matrix.
+  static SmallVector<Value> rowOf(Operation *product, Value row) {
+    SmallVector<Value> indices(groupOf(product));
+    indices.push_back(row);
+    return indices;
+  }
 
   ScanOp loop(int64_t count, ValueRange inits,
               function_ref<Value(ValueRange)> body) {
@@ -129,11 +137,24 @@ struct ExpandProducts
     : transforms::impl::ExpandProductsPassBase<ExpandProducts> {
   using Base::Base;
 
+  void expandGrouped(Operation *op) const {
+    if (target.hasMatrices() && target.hasBf16 && !tile::isExact(op))
+      return;
+    if (auto linear = dyn_cast<LinearOp>(op))
+      ProductExpander(op).expand(linear);
+    else
+      ProductExpander(op).addByRows(cast<OuterAddOp>(op));
+  }
+
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<tile::KernelOp>()) {
+      kernel.walk([&](Operation *op) {
+        if (isGrouped(op))
+          expandGrouped(op);
+      });
       SmallVector<Operation *> ops;
       kernel.walk([&](Operation *op) {
-        if (isa<LinearOp>(op) ||
+        if ((isa<LinearOp>(op) && !isGrouped(op)) ||
             (analysis::sumsOverBlock(op) && tile::isExact(op)))
           ops.push_back(op);
       });

@@ -3,6 +3,7 @@
 
 #include "Layers.h"
 
+#include "phasec/Analysis/BlockSums.h"
 #include "phasec/Analysis/Depths.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
@@ -162,7 +163,7 @@ bool Layers::canEnd(Operation *op) const {
   return write.getCombine() == Combine::Add && isReal &&
          (!write.getIndices().empty() ||
           llvm::none_of(write.getValue().getUsers(),
-                        llvm::IsaPred<OuterAddOp>));
+                        analysis::isSharedGradient));
 }
 
 /// So that an encoding's many scalars are one part.

@@ -143,7 +143,7 @@ private:
     DenseSet<TensorOp> written;
     kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
     WalkResult walked = kernel.walk([&](Operation *op) {
-      if (!isa<LinearOp, GatherOp>(op) || tile::isExact(op))
+      if (!isa<LinearOp, GatherOp>(op) || isGrouped(op) || tile::isExact(op))
         return WalkResult::advance();
       if (auto linear = dyn_cast<LinearOp>(op)) {
         if (written.contains(tensorOf(linear.getMatrix()))) {

@@ -3,6 +3,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "phasec/Analysis/BlockSums.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -160,7 +161,7 @@ static void placeBuffers(tile::KernelOp kernel, int64_t sharedBytes) {
   bool sumsOverBlock = false;
   kernel.walk([&](Operation *op) {
     numbers.try_emplace(op, numbers.size());
-    sumsOverBlock |= isa<phase::OuterAddOp>(op);
+    sumsOverBlock |= analysis::isSharedGradient(op);
   });
   SmallVector<Span> spans;
   kernel.walk([&](AllocOp buffer) {

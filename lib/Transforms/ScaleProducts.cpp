@@ -57,7 +57,8 @@ public:
       if (auto product = dyn_cast<tile::MmaOp>(op)) {
         note(product.getInputMutable()).isRoomy |=
             Scaling::isCarriedOn(product);
-      } else if (auto outer = dyn_cast<OuterAddOp>(op)) {
+      } else if (isSharedGradient(&op)) {
+        auto outer = cast<OuterAddOp>(op);
         note(outer.getRowsMutable());
         note(outer.getColumnsMutable());
       } else if (auto narrow = dyn_cast<tile::NarrowOp>(op)) {

@@ -5,7 +5,7 @@
 
 #include "SortTerms.h"
 #include "phasec/Analysis/Depths.h"
-#include "phasec/Dialect/Plan/Ops.h"
+#include "phasec/Dialect/Plan/Steps.h"
 #include "phasec/Transforms/Tiling.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -288,13 +288,7 @@ private:
 } // namespace
 
 static void launchAfter(plan::LaunchOp launch, tile::KernelOp rest) {
-  int64_t distance = 0;
-  for (Operation *step = launch; step; step = step->getNextNode()) {
-    distance += isa<plan::LaunchOp, plan::ClearOp>(step);
-    if (auto repeat = dyn_cast<plan::RepeatOp>(step);
-        repeat && std::cmp_less_equal(distance, repeat.getSteps()))
-      repeat.setSteps(repeat.getSteps() + 1);
-  }
+  plan::repeatWith(launch, 1);
   OpBuilder builder(launch.getContext());
   builder.setInsertionPointAfter(launch);
   plan::LaunchOp::create(builder, launch.getLoc(), rest.getSymName());
@@ -332,10 +326,8 @@ struct SplitLongLaunches
         std::string suffix = number > 1 ? std::to_string(number) : "";
         parts[number].setSymName((stem + ".more" + suffix + "." + kind).str());
         symbols.insert(parts[number]);
-        for (auto program : getOperation().getOps<plan::ProgramOp>())
-          for (auto launch : program.getOps<plan::LaunchOp>())
-            if (launch.getKernel() == kernel.getSymName())
-              launchAfter(launch, parts[number]);
+        for (plan::LaunchOp launch : plan::launchesOf(kernel))
+          launchAfter(launch, parts[number]);
       }
     }
   }

@@ -95,7 +95,7 @@ static SmallVector<StoredOuter> findStoredOuters(tile::KernelOp kernel) {
     std::optional<StoredRow> rows = findStoredRow(outer.getRows(), kernel),
                              columns =
                                  findStoredRow(outer.getColumns(), kernel);
-    if (!rows || !columns)
+    if (!rows || !columns || isGrouped(outer))
       return {};
     found.push_back({outer, *rows, *columns});
   }

@@ -7,8 +7,11 @@
 
 namespace phasec::analysis {
 
-/// Whether a block's warps do this write together, on tensor cores: a weight
-/// gradient, or the gradient of a wide vector that all items share.
+/// Whether this adds to the gradient of a matrix that all items share.
+bool isSharedGradient(mlir::Operation *op);
+
+/// Whether a block's warps do this write together, on tensor cores: to the
+/// gradient of a matrix or of a wide vector that all items share.
 bool sumsOverBlock(mlir::Operation *op);
 
 /// Whether there is a product or a weight gradient inside.

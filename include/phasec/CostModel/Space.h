@@ -85,6 +85,8 @@ struct LaunchFacts {
   int64_t widestRow = 0;
   /// The instructions of its wide arrays, if each element has its own.
   int64_t codeWide = 0;
+  /// The products and weight gradients whose items pick their matrices.
+  int64_t grouped = 0;
 
   static llvm::ArrayRef<Member<LaunchFacts>> members();
 };

@@ -91,9 +91,12 @@ Value CpuEmitter::any(Value condition, Lockstep) {
   return code.create<vector::ReductionOp>(vector::CombiningKind::OR, condition);
 }
 
-Value CpuEmitter::longest(Value count) {
-  if (!code.varies(count))
-    return count;
+Value CpuEmitter::ofOneItem(Value value, Value condition) {
+  if (!code.varies(value))
+    return value;
   return code.create<vector::ReductionOp>(vector::CombiningKind::MAXUI,
-                                          code.orZero(mask, count));
+                                          code.orZero(condition, value));
 }
+
+// The item that `ofOneItem` picks has the largest value.
+Value CpuEmitter::longest(Value count) { return ofOneItem(count, mask); }

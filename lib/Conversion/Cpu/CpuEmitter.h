@@ -30,6 +30,7 @@ private:
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *) override { return Lockstep::Warp; }
   Value any(Value condition, Lockstep) override;
+  Value ofOneItem(Value value, Value condition) override;
   Value longest(Value count) override;
   /// 0, 1, 2, ...
   Value lanes();
@@ -76,6 +77,12 @@ private:
   LazyValue product(Operation *op, Value matrix, LazyValue input) override;
   void outerAdd(phase::OuterAddOp op) override;
 
+  /// Sets `y` for the items that `isMember` holds for.
+  void multiply(phase::LinearOp op, Value matrix, const Local &x,
+                const Local &y, Value isMember);
+  void addOuter(Value matrix, const Local &left, const Local &right);
+  /// A copy of a staged array, with zeros for the other items.
+  Local onlyFor(Value isMember, const Local &array);
   void transpose(llvm::MutableArrayRef<Value> rows);
 
   mlir::LLVM::LLVMFuncOp function;

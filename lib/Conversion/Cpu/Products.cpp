@@ -29,13 +29,12 @@ static void forBlocks(IrBuilder &code, int64_t total, int64_t size,
     body(code.i32(total - rest), rest);
 }
 
-LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
-  auto linear = cast<phase::LinearOp>(op);
+void CpuEmitter::multiply(phase::LinearOp op, Value matrix, const Local &x,
+                          const Local &y, Value isMember) {
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
-  int64_t inputs = input->size, outputs = phase::sizeOf(linear.getType());
-  int64_t inputStride = linear.getTransposed() ? outputs : 1;
-  int64_t outputStride = linear.getTransposed() ? 1 : inputs;
-  Local x = stage(linear.getInput()), y = allocate(linear.getType());
+  int64_t inputs = x.size, outputs = y.size;
+  int64_t inputStride = op.getTransposed() ? outputs : 1;
+  int64_t outputStride = op.getTransposed() ? 1 : inputs;
 
   // Each input is loaded once for a block of sums, and each weight is broadcast
   // straight from memory. The sums take half of the vector registers, of which
@@ -45,8 +44,7 @@ LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
         SmallVector<Value> slots;
         for (int64_t each = 0; each < count; ++each)
           slots.push_back(code.variable(code.zero(vector)));
-        Value rows =
-            code.advance(pointerOf(matrix), f32, code.mul(first, outputStride));
+        Value rows = code.advance(matrix, f32, code.mul(first, outputStride));
         forBlocks(
             code, inputs, inputs % 2 ? 1 : 2, [&](Value k, int64_t steps) {
               Value weights = inRegister(
@@ -65,10 +63,27 @@ LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
               for (auto [sum, slot] : llvm::zip_equal(sums, slots))
                 code.store(sum, slot);
             });
-        for (auto [each, slot] : llvm::enumerate(slots))
-          code.store(code.load(vector, slot),
-                     code.advance(y.pointer, vector, code.add(first, each)));
+        for (auto [each, slot] : llvm::enumerate(slots)) {
+          Value sum = code.load(vector, slot);
+          Value result = code.advance(y.pointer, vector, code.add(first, each));
+          if (!IrBuilder::isTrue(isMember))
+            sum = code.select(isMember, sum, code.load(vector, result));
+          code.store(sum, result);
+        }
       });
+}
+
+LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
+  auto linear = cast<phase::LinearOp>(op);
+  bool isGrouped = phase::isGrouped(op);
+  Local x = stage(linear.getInput());
+  Local y = isGrouped ? zeros(linear.getType()) : allocate(linear.getType());
+  if (isGrouped)
+    forEachMatrix(op, [&](Value picked, Value isMember) {
+      multiply(linear, picked, x, y, isMember);
+    });
+  else
+    multiply(linear, pointerOf(matrix), x, y, code.boolean(true));
   return view(y);
 }
 
@@ -90,33 +105,31 @@ void CpuEmitter::transpose(MutableArrayRef<Value> rows) {
 }
 
 // The sum runs over the items, so here the lanes are the matrix's columns.
-void CpuEmitter::outerAdd(phase::OuterAddOp op) {
+void CpuEmitter::addOuter(Value matrix, const Local &left, const Local &right) {
   Type f32 = code.builder.getF32Type(), vector = code.perItem(f32);
-  LazyValue rows = held(op.getRows()), columns = held(op.getColumns());
-  int64_t padded = llvm::alignTo(columns->size, width);
-  Value left = stage(op.getRows()).pointer,
-        right = stage(op.getColumns()).pointer;
+  int64_t padded = llvm::alignTo(right.size, width);
 
   code.forRange(padded / width, [&](Value block) {
     Value first = code.mul(block, width);
     SmallVector<Value> byItem;
     for (int64_t column = 0; column < width; ++column)
-      byItem.push_back(code.load(
-          vector, code.advance(right, vector, code.add(first, column))));
+      byItem.push_back(
+          code.load(vector, code.advance(right.pointer, vector,
+                                         code.add(first, column))));
     transpose(byItem);
-    Value inside = padded == columns->size
+    Value inside = padded == right.size
                        ? code.broadcast(code.boolean(true))
-                       : code.less(code.add(lanes(), first), columns->size);
+                       : code.less(code.add(lanes(), first), right.size);
 
     // Several rows at a time hide the latency of the multiply-add.
     forBlocks(
-        code, rows->size, width >= 16 ? 8 : 4, [&](Value row, int64_t count) {
-          Value factors = inRegister(code, code.advance(left, vector, row));
-          Value corner =
-              code.advance(pointerOf(op.getSink()), f32,
-                           code.add(code.mul(row, columns->size), first));
+        code, left.size, width >= 16 ? 8 : 4, [&](Value row, int64_t count) {
+          Value factors =
+              inRegister(code, code.advance(left.pointer, vector, row));
+          Value corner = code.advance(
+              matrix, f32, code.add(code.mul(row, right.size), first));
           auto target = [&](int64_t each) {
-            return code.advance(corner, f32, code.i32(each * columns->size));
+            return code.advance(corner, f32, code.i32(each * right.size));
           };
           SmallVector<Value> sums;
           for (int64_t each = 0; each < count; ++each)
@@ -131,5 +144,28 @@ void CpuEmitter::outerAdd(phase::OuterAddOp op) {
           for (auto [each, sum] : llvm::enumerate(sums))
             code.create<LLVM::MaskedStoreOp>(sum, target(each), inside, 4);
         });
+  });
+}
+
+Local CpuEmitter::onlyFor(Value isMember, const Local &array) {
+  Type vector = code.perItem(array.element);
+  Local copy = array;
+  copy.pointer = code.allocate(vector, llvm::alignTo(array.size, width));
+  code.forRange(array.size, [&](Value at) {
+    Value all = code.load(vector, code.advance(array.pointer, vector, at));
+    code.store(code.orZero(isMember, all),
+               code.advance(copy.pointer, vector, at));
+  });
+  return copy;
+}
+
+void CpuEmitter::outerAdd(phase::OuterAddOp op) {
+  Local left = stage(op.getRows()), right = stage(op.getColumns());
+  if (!phase::isGrouped(op))
+    return addOuter(pointerOf(op.getSink()), left, right);
+  // Other items are cleared on both sides, since they may hold a NaN.
+  forEachMatrix(op, [&](Value matrix, Value isMember) {
+    Local rows = onlyFor(isMember, left);
+    addOuter(matrix, rows, onlyFor(isMember, right));
   });
 }

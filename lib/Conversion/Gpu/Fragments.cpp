@@ -108,12 +108,16 @@ Fragment GpuEmitter::fromLanes(Array &array, int64_t tile) {
   return fragment;
 }
 
-void GpuEmitter::toLanes(Array &array, int64_t tile) {
-  Fragment fragment = fragmentOf(array, tile);
+void GpuEmitter::stage(const Fragment &fragment) {
   for (int64_t row = 0; row < numRows; ++row)
     code.store(code.pack(ArrayRef(fragment).slice(2 * row, 2)),
                stagingSlot(itemOfRow(row), columnOf(0)));
   warp.synchronize();
+}
+
+void GpuEmitter::toLanes(Array &array, int64_t tile) {
+  Fragment fragment = fragmentOf(array, tile);
+  stage(fragment);
   for (int64_t first = 8 * tile; first < std::min(8 * tile + 8, array.size);
        first += 4) {
     Value four = code.load(
@@ -123,6 +127,15 @@ void GpuEmitter::toLanes(Array &array, int64_t tile) {
       array.known[at] = code.unpack(four, at - first);
   }
   warp.synchronize();
+}
+
+LazyValue GpuEmitter::inFragments(int64_t size) {
+  auto array = std::make_shared<Array>(size, [this](Array &self, int64_t at) {
+    toLanes(self, at / 8);
+    return self.known[at];
+  });
+  array->origin = Origin::Product;
+  return array;
 }
 
 Fragment GpuEmitter::fragmentOf(Array &array, int64_t tile) {

@@ -161,7 +161,8 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
   op->walk([&](Operation *inner) {
     if (isa<tile::MatmulOp>(inner) || (hasProducts && sumsOverBlock(inner)))
       needed = Lockstep::Block;
-    else if (isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
+    else if (phase::isGrouped(inner) ||
+             isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
                  inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread && sharesIterations(inner)))
@@ -175,6 +176,12 @@ Value GpuEmitter::any(Value condition, Lockstep lockstep) {
                                      : warp.any(condition);
 }
 
+Value GpuEmitter::ofOneItem(Value value, Value condition) {
+  return warp.shuffle(
+      ShuffleKind::Index, value,
+      code.create<math::CountTrailingZerosOp>(warp.ballot(condition)));
+}
+
 Value GpuEmitter::exponential(Value x) {
   return approximate(code, simt::Function::Exp2,
                      code.mul(x, code.f32(std::numbers::log2e)));
@@ -186,14 +193,7 @@ Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {
     return isa<arith::DivFOp>(op) ? roundedQuotient(code, x, operands[1])
                                   : roundedRoot(code, x);
   // The hardware's sine is only good within a turn of zero.
-  auto reduced = [&]() -> Value {
-    if (phase::isReducedAngle(op->getOperand(0)))
-      return x;
-    constexpr double turn = 2 * std::numbers::pi;
-    Value turns =
-        code.create<math::RoundEvenOp>(code.mul(x, code.f32(1 / turn)));
-    return subtractMultiple(code, x, turns, turn);
-  };
+  auto reduced = [&] { return withoutTurns(code, op, x); };
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](arith::DivFOp) {
         return approximateQuotient(code, x, operands[1]);

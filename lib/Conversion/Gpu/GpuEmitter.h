@@ -43,6 +43,7 @@ public:
 
 private:
   friend class ChunkEmitter;
+  friend class GroupedProducts;
 
   // GpuEmitter.cpp
 
@@ -50,6 +51,7 @@ private:
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *op) override;
   Value any(Value condition, Lockstep lockstep) override;
+  Value ofOneItem(Value value, Value condition) override;
   void reconverge() override { warp.pin(); }
   Value exponential(Value x) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;
@@ -121,7 +123,11 @@ private:
   /// The same as a pair of `f16` for each row.
   Fragment halvesOf(Array &array, int64_t tile);
   Fragment fromLanes(Array &array, int64_t tile);
+  /// Puts a tile where all of the warp's lanes can read it.
+  void stage(const Fragment &fragment);
   void toLanes(Array &array, int64_t tile);
+  /// An array that has yet to be given its `fragment`.
+  LazyValue inFragments(int64_t size);
   Value stagingSlot(Value item, Value column);
   /// A value of each item, for the item that is this lane's `row`-th row.
   Value ofRow(Value value, int64_t row);

@@ -13,7 +13,8 @@ using namespace phasec::conversion;
 
 bool conversion::worksAlone(Operation *op) {
   return !op->walk([](Operation *inner) {
-              return isa<tile::MmaOp>(inner) || sumsOverBlock(inner)
+              return isa<tile::MmaOp>(inner) || phase::isGrouped(inner) ||
+                             sumsOverBlock(inner)
                          ? WalkResult::interrupt()
                          : WalkResult::advance();
             }).wasInterrupted();

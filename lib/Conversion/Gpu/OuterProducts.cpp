@@ -7,6 +7,7 @@
 
 #include "FixedPointSums.h"
 #include "GpuEmitter.h"
+#include "GroupedProducts.h"
 
 #include <numeric>
 
@@ -174,7 +175,8 @@ LazyValue GpuEmitter::sliceOf(const LazyValue &rows) {
 void GpuEmitter::gatherSums() {
   kernel.walk([&](phase::OuterAddOp outer) {
     // A guard between the two would give them different items.
-    if (!outer->getBlock()->getOps<phase::GuardOp>().empty())
+    if (!sumsOverBlock(outer) ||
+        !outer->getBlock()->getOps<phase::GuardOp>().empty())
       return;
     for (auto write : outer->getBlock()->getOps<phase::ScatterOp>())
       if (write.getValue() == outer.getRows() && write.getIndices().empty() &&
@@ -259,6 +261,8 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset,
 }
 
 void GpuEmitter::outerAdd(phase::OuterAddOp op) {
+  if (phase::isGrouped(op))
+    return GroupedProducts(*this).add(op);
   BlockSum sum = BlockSum::of(op);
   SmallVector<phase::ScatterOp> biases;
   for (auto [bias, outer] : foldedBiases)

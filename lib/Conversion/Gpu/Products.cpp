@@ -2,6 +2,7 @@
 // operand A, which stays in registers, and the weights are operand B.
 
 #include "GpuEmitter.h"
+#include "GroupedProducts.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -72,14 +73,11 @@ SmallVector<Fragment> GpuEmitter::multiplyByGroup(ArrayRef<Fragment> halves,
 }
 
 LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
+  if (auto grouped = dyn_cast<phase::LinearOp>(op))
+    return GroupedProducts(*this).multiply(grouped);
   auto mma = cast<tile::MmaOp>(op);
   int64_t outputs = phase::sizeOf(mma.getType());
-  auto result =
-      std::make_shared<Array>(outputs, [this](Array &self, int64_t at) {
-        toLanes(self, at / 8);
-        return self.known[at];
-      });
-  result->origin = Array::Origin::Product;
+  LazyValue result = inFragments(outputs);
 
   // Tiles are made a group at a time: as many as the registers and a slot of
   // the stream have room for. Warps that work alone need only two at once.

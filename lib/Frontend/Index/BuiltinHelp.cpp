@@ -74,6 +74,8 @@ llvm::ArrayRef<BuiltinHelp> frontend::helpOnBuiltins() {
        "own items."},
       {"claim(counters, index)",
        "In a sweep: adds one to a counter in scratch, and gives what it held."},
+      {"map_members(f, x)", "`x`, with `f` of each member of its tuples, "
+                            "structs and lists, at any depth."},
       {"pack(x)", "`(form, floats, integers)`: zeros in the form of `x`, and "
                   "its numbers in two arrays."},
       {"unpack(form, floats, integers)", "The value that `pack` took apart."},

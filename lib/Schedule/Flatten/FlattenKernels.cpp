@@ -22,7 +22,7 @@ using namespace phasec::schedule;
 /// others it runs even if there are no items.
 static SlotBuilder beginReport(Replacement &replacement) {
   tile::KernelOp launch = replacement.addLaunch(
-      "report", 1, [](SlotBuilder &count) { return count.index(1); });
+      LaunchKind::Report, 1, [](SlotBuilder &count) { return count.index(1); });
   return {launch.getLoc(), launch.getBody()->getTerminator()};
 }
 
@@ -59,13 +59,22 @@ static TensorOp countUnsplitSamples(Replacement &replacement) {
   return counter;
 }
 
-static void flattenWhole(Replacement &replacement) {
+/// Sorting takes scratch for each item, so a call that may be sorted runs this
+/// many at a time.
+static constexpr int64_t mostSortedItems = 1 << 20;
+
+static void flattenWhole(Replacement &replacement, bool isChunked) {
   KernelOp kernel = replacement.getKernel();
   TensorOp unsplit = countUnsplitSamples(replacement);
-  tile::KernelOp launch =
-      replacement.addLaunch("", kernel.getMaxItems(), [&](SlotBuilder &count) {
-        return replacement.createAsked(count);
-      });
+  auto createItems = [&](SlotBuilder &count) -> Value {
+    Value asked = replacement.createAsked(count);
+    return isChunked ? arith::MinSIOp::create(count, asked,
+                                              count.index(mostSortedItems))
+                     : asked;
+  };
+  tile::KernelOp launch = replacement.addLaunch(
+      LaunchKind::Whole, isChunked ? mostSortedItems : kernel.getMaxItems(),
+      createItems);
   SlotBuilder builder(kernel.getLoc(), launch.getBody()->getTerminator());
   IRMapping values;
   values.map(kernel.getItem(),
@@ -73,7 +82,11 @@ static void flattenWhole(Replacement &replacement) {
   for (Operation &op : kernel.getBody()->without_terminator())
     builder.clone(op, values);
 
-  if (kernel.getReport()) {
+  if (isChunked) {
+    SlotBuilder report = beginReport(replacement);
+    report.store(replacement.getCall(), report.index(ItemsDone),
+                 createItems(report));
+  } else if (kernel.getReport()) {
     SlotBuilder report = beginReport(replacement);
     Value items = replacement.createAsked(report);
     Value kept = unsplit ? report.load(unsplit, report.index(0)) : items;
@@ -231,7 +244,7 @@ struct Flattened {
   /// Tensors to clear and `tile.kernel`s to launch.
   SmallVector<Operation *> steps;
   TensorOp call;
-  bool isDivided = false;
+  bool isChunked = false;
   /// Set if the steps are taken several times.
   TensorOp progress;
   MicroBatches microBatches;
@@ -254,11 +267,12 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                     llvm::any_of(*kernel.getBody(), [](Operation &op) {
                       return isSampleMap(&op);
                     }));
+  bool isChunked = call && (isDivided || holdsGroupedProducts(kernel));
   MicroBatches microBatches;
   if (isDivided)
     microBatches = flattenInStages(replacement, itemsAreGiven);
   else
-    flattenWhole(replacement);
+    flattenWhole(replacement, isChunked);
   if (failed(replacement.checkSizes()))
     return failure();
   for (Operation *step : replacement.getSteps())
@@ -266,7 +280,7 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
       simplify(step);
   return Flattened{llvm::to_vector(replacement.getSteps()),
                    call,
-                   isDivided,
+                   isChunked,
                    replacement.getProgress(),
                    microBatches,
                    itemsAreGiven ? kernel.getMaxItems() : std::nullopt};
@@ -295,7 +309,7 @@ static void replaceProgram(ProgramOp program,
     const Flattened &kernel = flattened.at(name.getAttr());
     if (TensorOp call = kernel.call) {
       plan.setCall(call.getSymName());
-      plan.setChunked(kernel.isDivided);
+      plan.setChunked(kernel.isChunked);
     }
     if (kernel.maxItems)
       plan.setMaxItems(kernel.maxItems);

@@ -45,9 +45,9 @@ public:
         builder(kernel.getLoc(), kernel.getContext()) {}
 
   void buildOverItems(const Stage &work) {
-    item = begin("items", shared.layouts.getItems(), [&](SlotBuilder &count) {
-      return sums.createItems(count, stage);
-    });
+    item = begin(
+        LaunchKind::Items, shared.layouts.getItems(),
+        [&](SlotBuilder &count) { return sums.createItems(count, stage); });
     if (!work.places.empty())
       place(work.places);
     for (Operation *op : work.ops) {
@@ -64,7 +64,7 @@ public:
 
   void buildOverSamples(MapOp map) {
     const Layout &layout = shared.layouts.of(map);
-    slot = begin("samples", layout.capacity, [&](SlotBuilder &count) {
+    slot = begin(LaunchKind::Samples, layout.capacity, [&](SlotBuilder &count) {
       return sums.createSlots(count, stage, layout);
     });
     item = layout.stride ? builder.divide(slot, *layout.stride)
@@ -89,9 +89,9 @@ public:
 
 private:
   /// Makes the launch, moves into it, and returns its index.
-  Value begin(StringRef word, int64_t capacity,
+  Value begin(LaunchKind kind, int64_t capacity,
               function_ref<Value(SlotBuilder &)> count) {
-    tile::KernelOp launch = shared.replacement.addLaunch(word, capacity, count);
+    tile::KernelOp launch = shared.replacement.addLaunch(kind, capacity, count);
     builder.setInsertionPoint(launch.getBody()->getTerminator());
     return launch.getIndex();
   }

@@ -11,17 +11,18 @@ using namespace phasec::phase;
 using namespace phasec::schedule;
 
 tile::KernelOp
-Replacement::addLaunch(StringRef word, std::optional<int64_t> maxItems,
+Replacement::addLaunch(LaunchKind kind, std::optional<int64_t> maxItems,
                        function_ref<Value(SlotBuilder &)> count) {
   ++launches;
   std::string name = kernel.getSymName().str();
-  if (!word.empty())
-    name += llvm::formatv(".{0}.{1}", launches, word);
+  if (kind != LaunchKind::Whole)
+    name += llvm::formatv(".{0}.{1}", launches, nameOf(kind));
   SlotBuilder builder(kernel.getLoc(), kernel);
   auto launch = tile::KernelOp::create(
       builder, name,
       maxItems ? builder.getI64IntegerAttr(*maxItems) : IntegerAttr(), nullptr);
   symbols.insert(launch);
+  setKind(launch, kind == LaunchKind::Whole ? kindOf(kernel) : kind);
   builder.createBlock(&launch.getCount());
   YieldOp::create(builder, count(builder));
   builder.createBlock(&launch.getBodyRegion(), {}, builder.getI32Type(),

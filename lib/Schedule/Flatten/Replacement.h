@@ -5,6 +5,7 @@
 
 #include "SlotBuilder.h"
 #include "phasec/Dialect/Tile/Ops.h"
+#include "phasec/Schedule/LaunchKind.h"
 
 namespace phasec::schedule {
 
@@ -39,9 +40,9 @@ public:
   llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
 
   /// Appends a launch with an empty body. It is named by the kernel, its number
-  /// and `word`, or by the kernel alone if that is empty.
+  /// and its kind, or by the kernel alone if it is all of that.
   tile::KernelOp
-  addLaunch(llvm::StringRef word, std::optional<int64_t> maxItems,
+  addLaunch(LaunchKind kind, std::optional<int64_t> maxItems,
             llvm::function_ref<mlir::Value(SlotBuilder &)> count);
 
   /// A columnar scratch tensor of at least `rows` rows.

@@ -51,6 +51,12 @@ phase.kernel @f body {
   %u = phase.linear transposed %w, %h : !phase.table<2x3xf32>, tensor<2xf32> -> tensor<3xf32>
   // CHECK: phase.outer_add %{{.*}}, %{{.*}}, %{{.*}} : !phase.sink<3x2xf32>, tensor<3xf32>, tensor<2xf32>
   phase.outer_add %g, %v, %h : !phase.sink<3x2xf32>, tensor<3xf32>, tensor<2xf32>
+  %all = phase.table @w : !phase.table<1x2x3xf32>
+  // CHECK: phase.linear %{{.*}}[%{{.*}}], %{{.*}} : !phase.table<1x2x3xf32>, tensor<3xf32> -> tensor<2xf32>
+  %picked = phase.linear %all[%i], %v : !phase.table<1x2x3xf32>, tensor<3xf32> -> tensor<2xf32>
+  %each = phase.sink @w : !phase.sink<1x2x3xf32>
+  // CHECK: phase.outer_add %{{.*}}[%{{.*}}], %{{.*}}, %{{.*}} : !phase.sink<1x2x3xf32>
+  phase.outer_add %each[%i], %h, %v : !phase.sink<1x2x3xf32>, tensor<2xf32>, tensor<3xf32>
   // CHECK: phase.scatter set %{{.*}}[%{{.*}}], %{{.*}} : !phase.sink<3x2xf32>, tensor<2xf32>
   phase.scatter set %g[%i], %h : !phase.sink<3x2xf32>, tensor<2xf32>
   // CHECK: phase.scatter add %{{.*}}[%{{.*}}, %{{.*}}], %{{.*}} : !phase.sink<3x2xf32>, f32

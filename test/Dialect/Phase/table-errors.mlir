@@ -91,6 +91,18 @@ phase.tensor param @w : tensor<2x3xf32>
 phase.kernel @f body {
 ^bb0(%i: i32):
   %v = arith.constant dense<1.0> : tensor<3xf32>
+  %t = phase.table @w : !phase.table<2x3xf32>
+  // expected-error @+1 {{expects a matrix of 'tensor<2x3xf32>'}}
+  %r = phase.linear %t[%i], %v : !phase.table<2x3xf32>, tensor<3xf32> -> tensor<2xf32>
+  phase.yield
+}
+
+// -----
+
+phase.tensor param @w : tensor<2x3xf32>
+phase.kernel @f body {
+^bb0(%i: i32):
+  %v = arith.constant dense<1.0> : tensor<3xf32>
   %s = phase.sink @w : !phase.sink<2x3xf32>
   // expected-error @+1 {{expects a matrix of 'tensor<3x3xf32>'}}
   phase.outer_add %s, %v, %v : !phase.sink<2x3xf32>, tensor<3xf32>, tensor<3xf32>

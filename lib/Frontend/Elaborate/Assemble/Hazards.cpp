@@ -90,7 +90,7 @@ static bool areItemsOwn(mlir::ValueRange indices, phase::KernelOp kernel) {
 
 static mlir::ValueRange commonIndices(mlir::Operation *access,
                                       phase::ScatterOp write) {
-  mlir::ValueRange indices;
+  mlir::ValueRange indices = phase::groupOf(access);
   if (auto gather = llvm::dyn_cast<phase::GatherOp>(access))
     indices = gather.getIndices();
   else if (auto scatter = llvm::dyn_cast<phase::ScatterOp>(access))

@@ -235,3 +235,13 @@ Value Sweeps::unpack(const Value &form, const Value &floats,
                 : Value();
   });
 }
+
+Value Sweeps::mapMembers(const Value &function, const Value &value) {
+  if (!value.aggregate())
+    return caller.callWith(function, value);
+  Aggregate result = *value.aggregate();
+  for (Value &item : result.items)
+    if (!(item = mapMembers(function, item)))
+      return {};
+  return result;
+}

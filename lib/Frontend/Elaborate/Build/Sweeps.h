@@ -32,6 +32,8 @@ public:
   /// A value's form, its floats in one array, and its other numbers in another.
   Value pack(const Value &value);
   Value unpack(const Value &form, const Value &floats, const Value &integers);
+  /// The same form, with `function` of each member that has none of its own.
+  Value mapMembers(const Value &function, const Value &value);
   /// Stops a kernel's sweeps in a step in which it has no items.
   void gateSweeps(phase::KernelOp kernel);
   /// Schedule files name an entry's sweeps by their numbers, so those must not

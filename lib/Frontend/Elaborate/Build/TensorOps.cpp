@@ -171,6 +171,57 @@ void TensorOps::write(const TensorView &view, std::optional<BinaryOp> op,
       ir);
 }
 
+/// Whether items are likely to share the matrices that they pick from a table,
+/// or those are too large for code that is written element by element.
+static bool suitsGrouping(ArrayRef<int64_t> table) {
+  constexpr int64_t large = 512, smallest = 64, mostSmall = 1 << 14;
+  int64_t size = sizeOf(table.take_back(2));
+  return size >= large ||
+         (size >= smallest && sizeOf(table.drop_back(2)) <= mostSmall);
+}
+
+Value TensorOps::groupedProduct(const Value &left, const Value &right) {
+  mlir::Value table;
+  SmallVector<mlir::Value> indices;
+  if (const auto *view = left.get<TensorView>()) {
+    if (view->tensor->element != Element::F32 || view->unscales)
+      return None();
+    table = tableOf(*view);
+    for (const Numeric &index : view->indices)
+      indices.push_back(builder.toIr(index));
+  } else if (const auto &matrix = *left.get<Numeric>(); !matrix.known) {
+    auto read = matrix.ir.getDefiningOp<phase::GatherOp>();
+    // An update may have written the table since it read the matrix.
+    if (!read || matrix.element != Element::F32 ||
+        (mode.mayWrite &&
+         builder.symbols
+                 .lookup<phase::TensorOp>(read.getTable()
+                                              .getDefiningOp<phase::TableOp>()
+                                              .getTensor())
+                 .getRole() != Role::Scratch))
+      return None();
+    table = read.getTable();
+    indices = read.getIndices();
+  }
+  if (indices.empty() || !phase::contentsOf(table).hasStaticShape() ||
+      !suitsGrouping(phase::contentsOf(table).getShape()))
+    return None();
+  return multiply(table, indices, right);
+}
+
+Value TensorOps::multiply(mlir::Value table, mlir::ValueRange indices,
+                          const Value &vector) {
+  MaybeNumeric input = converter.numeric(vector);
+  if (!input || !(input = converter.adapt(*input, Element::F32)) ||
+      !arrayOps.checkArraySize(
+          phase::contentsOf(table).getDimSize(indices.size())))
+    return {};
+  return Numeric::runTime(
+      Element::F32,
+      builder.emit<phase::LinearOp>(table, builder.toIr(*input), indices,
+                                    /*transposed=*/false));
+}
+
 Value TensorOps::matrixProduct(const Value &left, const Value &right) {
   if (!left.isNumeric() || !right.isNumeric())
     return reporter.error(Diag::TypeMismatch, "cannot apply '@' to " +
@@ -193,17 +244,12 @@ Value TensorOps::matrixProduct(const Value &left, const Value &right) {
         caller.callWith(caller.libraryMember("sweeps", "_stored"), left);
     return stored ? matrixProduct(stored, right) : stored;
   }
-  if (!view || !view->indices.empty() || other.size() != 1 || !mode.inKernel ||
-      view->tensor->element != Element::F32)
-    return caller.callWith(caller.libraryMember("prelude", "_multiply"),
-                           {left, right});
-  MaybeNumeric input = converter.numeric(right);
-  if (!input || !(input = converter.adapt(*input, Element::F32)) ||
-      !arrayOps.checkArraySize(matrix[0]))
-    return {};
-  mlir::Value table = tableOf(*view);
-  return Numeric::runTime(
-      Element::F32, builder.emit<phase::LinearOp>(table, builder.toIr(*input),
-                                                  mlir::ValueRange(),
-                                                  /*transposed=*/false));
+  if (other.size() == 1 && mode.inKernel) {
+    if (view && view->indices.empty() && view->tensor->element == Element::F32)
+      return multiply(tableOf(*view), {}, right);
+    if (Value product = groupedProduct(left, right); !product.is<None>())
+      return product;
+  }
+  return caller.callWith(caller.libraryMember("prelude", "_multiply"),
+                         {left, right});
 }

@@ -36,6 +36,10 @@ public:
 
 private:
   mlir::Value tableOf(const TensorView &view);
+  Value multiply(mlir::Value table, mlir::ValueRange indices,
+                 const Value &vector);
+  /// `none` unless the matrix is one of a table's, and suits the matrix units.
+  Value groupedProduct(const Value &left, const Value &right);
 };
 
 } // namespace phasec::frontend

@@ -206,6 +206,8 @@ ArrayRef<Builtin> Builtin::all() {
        [](E &e, Values x) { return e.sweeps.sweep(x[0], x[1], x[2]); }},
       {"claim", 2, 2,
        [](E &e, Values x) { return e.sweeps.claim(x[0], x[1]); }},
+      {"map_members", 2, 2,
+       [](E &e, Values x) { return e.sweeps.mapMembers(x[0], x[1]); }},
       {"pack", 1, 1, [](E &e, Values x) { return e.sweeps.pack(x[0]); }},
       {"unpack", 3, 3,
        [](E &e, Values x) { return e.sweeps.unpack(x[0], x[1], x[2]); }}};
