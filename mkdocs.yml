@@ -58,6 +58,7 @@ nav:
       - viewer.md
       - splatting.md
       - embedding.md
+      - shaders.md
   - Reference:
       - Language: language.md
       - Library: library.md

@@ -14,7 +14,7 @@ packages=(
 )
 case "$*" in
 "") ;;
---tests) packages+=(chromium pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv) ;;
+--tests) packages+=(chromium glslang-tools libvulkan-dev pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv) ;;
 *)
   echo "usage: $0 [--tests]" >&2
   exit 2

@@ -7,6 +7,9 @@ tools/install.sh --tests
 /usr/bin/python3 -m venv build/python-venv
 install=(build/python-venv/bin/pip install --quiet --no-compile)
 "${install[@]}" 'nanobind==3.1.*' 'scikit-build-core==1.2.*' 'numpy==2.4.*' 'pytest==9.*'
+# For the shaders' tests, which run in Debian's Python with its NumPy.
+[[ -d build/shader-tools ]] ||
+  "${install[@]}" --no-deps --target build/shader-tools 'wgpu==0.33.*' 'slangpy==0.43.*' cffi pycparser
 cmake --preset default -DPHASEC_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python-venv/bin/python3"
 # PyTorch is 3 GB to download, and only the tests need it.
 "${install[@]}" 'torch==2.16.*' 'jax==0.10.*' 'ipython==9.*' tqdm types-tqdm tensorboard \

@@ -58,6 +58,8 @@ static const char *missedKind(const std::string &path, llvm::StringRef start,
   }
   case Product::Geometry:
     return start.contains("Written by phasec") ? nullptr : "one";
+  case Product::Export:
+    return start.contains("Exported by phasec") ? nullptr : "an export";
   default:
     return nullptr;
   }

@@ -20,6 +20,7 @@ add_library(PhasecCommands STATIC
   RandomInputs.cpp
   Render.cpp
   Run.cpp
+  Shaders.cpp
   Source.cpp
   Train.cpp
   Tune.cpp
@@ -29,7 +30,7 @@ add_library(PhasecCommands STATIC
   Workload.cpp)
 target_compile_definitions(PhasecCommands PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(PhasecCommands INTERFACE .)
-target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecTrain PhasecTuning PhasecViewer)
+target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecShaders PhasecTrain PhasecTuning PhasecViewer)
 
 add_executable(phasec Entry.cpp)
 target_link_libraries(phasec PRIVATE PhasecCommands)

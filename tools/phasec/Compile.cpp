@@ -1,7 +1,9 @@
-// phasec FILE: an object file, or the program as text at an earlier stage.
+// phasec FILE: an object file, a shader, or the program as text at an earlier
+// stage.
 
 #include "Command.h"
 #include "Outputs.h"
+#include "Shaders.h"
 #include "Source.h"
 
 #include "phasec/Pipeline/Object.h"
@@ -180,8 +182,13 @@ static Outcome writeObject(const Options &options) {
 }
 
 static Outcome compile(const Options &options) {
-  if (!options.printAfter.empty() && (options.object || options.stage))
+  if (!options.printAfter.empty() &&
+      (options.object || options.stage || options.language))
     return misuse("give --emit or --print-ir-after, and not both");
+  if (options.language)
+    return writeShader(options);
+  if (options.binding || !options.externs.empty())
+    return misuse("--binding and --extern need --emit=glsl, hlsl or wgsl");
   if (llvm::any_of(options.targets, isOnlySimulated) &&
       (options.object || options.stage > Stage::Simt))
     return misuse("only cuda-sim runs this --target, so --emit stops at simt");
@@ -191,11 +198,11 @@ static Outcome compile(const Options &options) {
 Command compileCommand() {
   return {"",
           "FILE [--emit=STAGE] [--target=TARGET] [-o OUT] [options]",
-          "Compiles to an object file, or prints a stage; needs no GPU.",
+          "Compiles to an object or a shader, or prints a stage; needs no GPU.",
           {"the source file"},
           {"emit", "target", "define", "schedule", "precision", "deterministic",
            "check-numerics", "kernel", "output", "name", "no-weights",
-           "with-source", "depfile", "print-ir-after"},
+           "with-source", "depfile", "binding", "extern", "print-ir-after"},
           compile,
           /*takesMoreOperands=*/false,
           /*checksOutput=*/true};

@@ -1,7 +1,8 @@
-// phasec export: a model's Gaussian splats, for other programs.
+// phasec export: a model's Gaussian splats for other programs, or a web page.
 
 #include "Command.h"
 #include "Console.h"
+#include "Shaders.h"
 
 #include "phasec/Train/Splats.h"
 
@@ -17,7 +18,11 @@ static Result<scene::Splats> splatsIn(const std::string &path) {
 
 static Outcome writeSplatFile(const Options &options) {
   if (!namesSplats(options.output))
-    return misuse("-o must name a .ply or .spz file");
+    return misuse("-o must name a .ply or .spz file, or with --web a folder");
+  if (!options.kernel.empty() || !options.constants.empty() ||
+      !options.externs.empty() || options.precision || options.background)
+    return misuse(
+        "--kernel, -D, --extern, --precision and --background need --web");
   Result<scene::Splats> splats = splatsIn(options.operands[0]);
   PHASEC_TRY(splats.status());
   Result<size_t> count =
@@ -30,13 +35,18 @@ static Outcome writeSplatFile(const Options &options) {
   return {};
 }
 
+static Outcome exportModel(const Options &options) {
+  return options.web ? writeWebPage(options) : writeSplatFile(options);
+}
+
 Command exportCommand() {
   return {"export",
-          "export MODEL -o FILE.ply|FILE.spz [options]",
-          "Writes a model's Gaussian splats for other programs.",
+          "export MODEL (-o FILE.ply|FILE.spz | --web -o DIR) [options]",
+          "Writes a model's Gaussian splats, or a web page that draws a field.",
           {"the model or splat file"},
-          {"output", "crop", "upright", "json"},
-          writeSplatFile};
+          {"output", "crop", "upright", "web", "kernel", "define", "extern",
+           "precision", "background", "json"},
+          exportModel};
 }
 
 } // namespace phasec::tool

@@ -9,6 +9,7 @@
 #include "phasec/Scene/Image.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/ADT/StringSwitch.h"
 
 #include <algorithm>
 #include <iomanip>
@@ -76,7 +77,12 @@ Status parseSeed(StringRef value, Options &options) {
 
 Status parseStage(StringRef value, Options &options) {
   options.object = value == "object";
-  if (options.object)
+  options.language = llvm::StringSwitch<std::optional<shaders::Language>>(value)
+                         .Case("glsl", shaders::Language::Glsl)
+                         .Case("hlsl", shaders::Language::Hlsl)
+                         .Case("wgsl", shaders::Language::Wgsl)
+                         .Default(std::nullopt);
+  if (options.object || options.language)
     return {};
   using enum pipeline::Stage;
   for (auto [name, stage] : {std::pair("phase", Phase),
@@ -89,7 +95,16 @@ Status parseStage(StringRef value, Options &options) {
       return {};
     }
   }
-  return error("phase, tile, simt, llvm, ptx or object");
+  return error("phase, tile, simt, llvm, ptx, object, glsl, hlsl or wgsl");
+}
+
+Status parseBinding(StringRef value, Options &options) {
+  auto [first, second] = value.split(',');
+  uint16_t group, number;
+  if (first.getAsInteger(10, group) || second.getAsInteger(10, number))
+    return error("a group and a binding, such as 0,2");
+  options.binding = {group, number};
+  return {};
 }
 
 Status parseTarget(StringRef value, Options &options) {
@@ -196,6 +211,8 @@ constexpr auto table = std::to_array<Option>({
      "What is behind the scene (white, or the model's own)", parseBackground},
     {"batch", "N", "The items of each run that is timed",
      integer<&Options::batch, 1, runtime::maxCallItems>},
+    {"binding", "GROUP,N", "Where a shader's weights are bound (0,0)",
+     parseBinding},
     {"candidates", "N", "The most to time for each choice (8)",
      integer<&Options::candidates, 2, 100'000>},
     {"check", nullptr, "Change nothing, and fail if a file is not formatted",
@@ -224,7 +241,8 @@ constexpr auto table = std::to_array<Option>({
      parseDevice},
     {"downscale", "K", "Divide the images' width and height by K",
      integer<&Options::downscale, 1, 65536>},
-    {"emit", "STAGE", "phase, tile, simt, llvm, ptx or object (ptx, or llvm)",
+    {"emit", "STAGE",
+     "phase, tile, simt, llvm, ptx, object, glsl, hlsl or wgsl (ptx, or llvm)",
      parseStage},
     {"eval-every", "S", "Score a few held-out views every S seconds (30)",
      parseSeconds<&Options::evalEvery>},
@@ -255,7 +273,8 @@ constexpr auto table = std::to_array<Option>({
      text<&Options::kernel>},
     {"masks", "DIR|none|alpha", "Where the images' masks are",
      captureText<&scene::CaptureOptions::masks>},
-    {"name", "NAME", "What the object's C names begin with (its file's name)",
+    {"name", "NAME",
+     "What an object's or a shader's names begin with (its file's)",
      text<&Options::name>},
     {"no-deterministic", nullptr, "Resume a deterministic run at full speed",
      flag<&Options::racy>},
@@ -309,6 +328,8 @@ constexpr auto table = std::to_array<Option>({
     {"video", "FILE", "Also encode the frames as a video, with ffmpeg",
      text<&Options::video>},
     {"view", nullptr, "Watch it learn, in a browser", flag<&Options::view>},
+    {"web", nullptr, "Write a static page that draws the model with WebGPU",
+     flag<&Options::web>},
     {"with-source", nullptr, "Keep the program's source in the object",
      flag<&Options::withSource>},
 });

@@ -4,6 +4,7 @@
 #define PHASEC_TOOL_OPTIONS_H
 
 #include "phasec/Pipeline/Compiler.h"
+#include "phasec/Shaders/Shader.h"
 #include "phasec/Train/Data.h"
 #include "phasec/Train/Team.h"
 
@@ -55,6 +56,10 @@ struct Options {
   /// For `--emit=object`.
   bool object = false, noWeights = false, withSource = false;
   std::string name, depfile, printAfter;
+  /// For shaders. `binding` is a group, and a number in it.
+  std::optional<shaders::Language> language;
+  std::optional<std::pair<uint32_t, uint32_t>> binding;
+  bool web = false;
   std::optional<Background> background;
   std::optional<int> resolution, steps, orbit, items, batch;
   std::optional<double> seconds;

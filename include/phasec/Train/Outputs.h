@@ -19,6 +19,8 @@ enum class Product : uint8_t {
   Header,
   Depfile,
   Geometry,
+  /// A shader, its weights or their layout, or a web page.
+  Export,
   /// It replaces anything but a model or source.
   Other
 };

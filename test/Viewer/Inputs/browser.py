@@ -27,11 +27,11 @@ PATIENCE = 120
 
 
 class Browser:
-    def __init__(self, width, height):
+    def __init__(self, width, height, flags=()):
         # Chromium reads descriptor 3, and writes 4.
         command = ["sh", "-c", 'exec chromium "$@" 3<&0 4>&1 >chromium.log 2>&1', "sh", *FLAGS]
         self.process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+            [*command, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
         self.unread, self.count, self.session, self.events = b"", 0, {}, []
         target = self.call("Target.createTarget", url="about:blank")
