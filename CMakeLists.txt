@@ -10,8 +10,11 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # No NDEBUG: the project's assertions stay on.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 
-option(PHASEC_BUILD_TESTS "Build the tests" ON)
-option(PHASEC_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF)
+include(CMakeDependentOption)
+option(PHASEC_BUILD_COMPILER "Build the compiler; the runtime alone needs no LLVM" ON)
+cmake_dependent_option(PHASEC_BUILD_TESTS "Build the tests" ON PHASEC_BUILD_COMPILER OFF)
+cmake_dependent_option(PHASEC_BUILD_PYTHON "Build the Python package; it needs nanobind" OFF
+  PHASEC_BUILD_COMPILER OFF)
 
 add_compile_options(-Wall -Wextra -Wno-unused-parameter -Wno-missing-field-initializers
                     -ffunction-sections -fdata-sections)
@@ -19,13 +22,16 @@ add_link_options(LINKER:--gc-sections LINKER:--as-needed)
 include_directories(include)
 
 find_package(Threads REQUIRED)
-find_package(MLIR REQUIRED CONFIG)
-list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
-include(lib/CompilerLibrary.cmake)
-
-add_subdirectory(dialects)
-add_subdirectory(lib)
-add_subdirectory(tools)
+if(PHASEC_BUILD_COMPILER)
+  find_package(MLIR REQUIRED CONFIG)
+  list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
+  include(lib/CompilerLibrary.cmake)
+  add_subdirectory(dialects)
+  add_subdirectory(lib)
+  add_subdirectory(tools)
+else()
+  add_subdirectory(lib)
+endif()
 if(PHASEC_BUILD_PYTHON)
   add_subdirectory(lib/Python)
 endif()

@@ -1,8 +1,11 @@
 # These link no LLVM.
 add_subdirectory(Runtime)
 add_subdirectory(TargetInfo)
-add_subdirectory(Scene)
 add_subdirectory(Model)
+if(NOT PHASEC_BUILD_COMPILER)
+  return()
+endif()
+add_subdirectory(Scene)
 
 add_subdirectory(Syntax)
 add_subdirectory(Dialect)

@@ -4,8 +4,8 @@
 # Debian's MLIR archives name the shared LLVM library, which would bring Z3 and
 # ICU with it. Point them at the static components instead.
 llvm_map_components_to_libnames(PHASEC_LLVM_LIBRARIES
-  nvptxcodegen nvptxdesc nvptxinfo nativecodegen orcjit passes frontendopenmp
-  linker irreader bitwriter coroutines)
+  nvptxcodegen nvptxdesc nvptxinfo x86codegen aarch64codegen orcjit passes
+  frontendopenmp linker irreader bitwriter coroutines)
 get_directory_property(imported IMPORTED_TARGETS)
 list(FILTER imported INCLUDE REGEX "^MLIR")
 foreach(target IN LISTS imported)

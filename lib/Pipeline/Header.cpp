@@ -123,7 +123,7 @@ std::string prefixFor(StringRef name) {
 }
 
 std::string writeHeader(const std::string &prefix, const Bundle &bundle,
-                        bool hasWeights) {
+                        StringRef platform, bool hasWeights) {
   std::vector<std::string> targets;
   targets.reserve(bundle.variants.size());
   for (const Variant &variant : bundle.variants)
@@ -133,7 +133,7 @@ std::string writeHeader(const std::string &prefix, const Bundle &bundle,
   std::string header;
   raw_string_ostream out(header);
   out << formatv(R"(/* Written by phasec. The object has code for {0}, and {1}.
-   Arrays are dense, and in the device's memory. */
+   It links on {5}. Arrays are dense, and in the device's memory. */
 
 #ifndef PHASEC_HEADER_{2}
 #define PHASEC_HEADER_{2}
@@ -151,7 +151,7 @@ static inline const phasec_object *{4}(void) {{
 }
 )",
                  join(targets, ", "), hasWeights ? "weights" : "no weights",
-                 prefix, symbol, scope.claim(prefix + "_object"));
+                 prefix, symbol, scope.claim(prefix + "_object"), platform);
 
   const Plan &plan = bundle.variants.front().plan;
   for (const Program &program : plan.programs)

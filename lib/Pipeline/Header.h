@@ -14,7 +14,8 @@ std::string prefixFor(llvm::StringRef name);
 
 /// Declares the object, and a typed function for each kernel and train block.
 std::string writeHeader(const std::string &prefix,
-                        const runtime::Bundle &bundle, bool hasWeights);
+                        const runtime::Bundle &bundle, llvm::StringRef platform,
+                        bool hasWeights);
 
 } // namespace phasec::pipeline
 

@@ -111,8 +111,9 @@ void dropSource(Compiled &compiled) {
 }
 
 llvm::Expected<Variant> compileVariant(const frontend::Request &request,
-                                       TargetInfo machine, bool hasWeights,
-                                       bool withSource) {
+                                       TargetInfo machine,
+                                       const target::Platform &platform,
+                                       bool hasWeights, bool withSource) {
   // Any card that runs the object may drive a display.
   machine.hasWatchdog = machine.isGpu();
   target::Progress progress;
@@ -124,10 +125,11 @@ llvm::Expected<Variant> compileVariant(const frontend::Request &request,
     dropInitialisers(*compiled);
   if (!withSource)
     dropSource(*compiled);
-  auto binaries = target::compileKernels(compiled->bitcode, machine, &progress);
+  auto binaries =
+      target::compileKernels(compiled->bitcode, machine, platform, &progress);
   if (!binaries)
     return binaries.takeError();
-  return Variant{machine.name(),
+  return Variant{platform.nameOf(machine),
                  static_cast<uint32_t>(machine.computeCapability),
                  static_cast<uint32_t>(machine.cpuLevel),
                  std::move(compiled->plan), std::move(*binaries)};
@@ -149,13 +151,14 @@ listEntries(const frontend::Sources &sources) {
 
 llvm::Expected<ObjectFiles> compileObject(const frontend::Request &request,
                                           llvm::ArrayRef<TargetInfo> machines,
+                                          const target::Platform &platform,
                                           llvm::StringRef name,
                                           Safetensors model, bool withSource) {
   bool hasWeights = !model.tensors.empty();
   Bundle bundle;
   for (const TargetInfo &machine : machines)
     if (llvm::Error error =
-            compileVariant(request, machine, hasWeights, withSource)
+            compileVariant(request, machine, platform, hasWeights, withSource)
                 .moveInto(bundle.variants.emplace_back()))
       return error;
 
@@ -178,9 +181,10 @@ llvm::Expected<ObjectFiles> compileObject(const frontend::Request &request,
   model.tensors.clear();
 
   std::string prefix = prefixFor(name);
-  ObjectFiles files{.header = writeHeader(prefix, bundle, hasWeights)};
+  ObjectFiles files{.header =
+                        writeHeader(prefix, bundle, platform.name, hasWeights)};
   if (llvm::Error error =
-          target::writeObject(prefix, std::move(bundle), *weights)
+          target::writeObject(prefix, std::move(bundle), *weights, platform)
               .moveInto(files.object))
     return error;
   return files;

@@ -8,12 +8,19 @@
 namespace phasec::runtime {
 namespace {
 
+// GCC 12 has only the older name on ARM.
+#if defined(__aarch64__)
+using Half = __fp16;
+#else
+using Half = _Float16;
+#endif
+
 /// Calls `visitor` with a zero of the type's C++ counterpart.
 template <typename Visitor>
 auto visit(DataType type, Visitor visitor) {
   switch (type) {
   case DataType::F16:
-    return visitor(_Float16{});
+    return visitor(Half{});
   case DataType::F32:
     return visitor(float{});
   case DataType::F64:

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 add_library(PhasecRuntime STATIC
   Api/Devices.cpp
   Api/Models.cpp
@@ -29,9 +27,23 @@ add_library(PhasecRuntime STATIC
   Widen.cpp)
 add_subdirectory(Platform)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
-target_link_libraries(PhasecRuntime PRIVATE
-  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(PhasecRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(PhasecRuntime PROPERTIES OUTPUT_NAME phasec_runtime)
+
+# phasec_runtime_headers(FOLDER/FILE): the runtime includes a library that is only headers.
+# They suit any machine, so a cross-compiler gets a copy, without the host's C library beside it.
+function(phasec_runtime_headers header)
+  cmake_path(GET header PARENT_PATH folder)
+  find_path(${folder}_INCLUDE_DIR ${header} PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+  set(headers ${${folder}_INCLUDE_DIR})
+  if(CMAKE_CROSSCOMPILING)
+    file(COPY ${headers}/${folder} DESTINATION ${PROJECT_BINARY_DIR}/headers)
+    set(headers ${PROJECT_BINARY_DIR}/headers)
+  endif()
+  target_include_directories(PhasecRuntime SYSTEM PRIVATE ${headers})
+endfunction()
+
+phasec_runtime_headers(nlohmann/json.hpp)
 
 # phasec_shared_library(NAME FILE sources...): exports the C interface, all of
 # the runtime's included, and nothing else.

@@ -44,8 +44,14 @@ std::string passesFor(bool gpu) {
 void registerTargets() {
   static std::once_flag once;
   std::call_once(once, [] {
-    InitializeNativeTarget();
-    InitializeNativeTargetAsmPrinter();
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeAArch64TargetInfo();
+    LLVMInitializeAArch64Target();
+    LLVMInitializeAArch64TargetMC();
+    LLVMInitializeAArch64AsmPrinter();
     LLVMInitializeNVPTXTargetInfo();
     LLVMInitializeNVPTXTarget();
     LLVMInitializeNVPTXTargetMC();
@@ -96,10 +102,11 @@ struct ErrorCollector : DiagnosticHandler {
 
 } // namespace
 
-Backend::Backend(const TargetInfo &machine, CodeGenOptLevel level)
+Backend::Backend(const TargetInfo &machine, CodeGenOptLevel level,
+                 const Platform &platform)
     : machine(machine), gpu(machine.isGpu()) {
   registerTargets();
-  Triple triple(gpu ? "nvptx64-nvidia-cuda" : sys::getProcessTriple());
+  Triple triple(gpu ? "nvptx64-nvidia-cuda" : platform.triple.str());
   std::string cpu = gpu ? "sm_" + itostr(machine.ptxArchitecture)
                         : sys::getHostCPUName().str();
   std::string features =
@@ -116,7 +123,7 @@ Backend::Backend(const TargetInfo &machine, CodeGenOptLevel level)
   options.AllowFPOpFusion = FPOpFusion::Strict;
   std::string problem;
   const Target *backend = TargetRegistry::lookupTarget(triple, problem);
-  assert(backend && "both back ends are linked in");
+  assert(backend && "its back end is linked in");
   target.reset(backend->createTargetMachine(triple, cpu, features, options,
                                             Reloc::PIC_, std::nullopt, level));
 }

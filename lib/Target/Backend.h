@@ -3,7 +3,7 @@
 #ifndef PHASEC_LIB_TARGET_BACKEND_H
 #define PHASEC_LIB_TARGET_BACKEND_H
 
-#include "phasec/TargetInfo/TargetInfo.h"
+#include "phasec/Target/Platform.h"
 
 #include "llvm/Support/CodeGen.h"
 #include "llvm/Support/Error.h"
@@ -22,15 +22,15 @@ inline constexpr unsigned compilerStackBytes = 128 << 20;
 
 class Backend {
 public:
-  explicit Backend(
-      const TargetInfo &machine,
-      llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default);
+  explicit Backend(const TargetInfo &machine,
+                   llvm::CodeGenOptLevel level = llvm::CodeGenOptLevel::Default,
+                   const Platform &platform = Platform::host());
   ~Backend();
 
   /// Sets the triple and the data layout.
   void adopt(llvm::Module &module) const;
   llvm::Error optimize(llvm::Module &module);
-  /// PTX for a GPU, and an object for the host.
+  /// PTX for a GPU, and an object for a CPU.
   llvm::Expected<std::string> emit(llvm::Module &module);
 
 private:

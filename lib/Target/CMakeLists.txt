@@ -11,6 +11,7 @@ add_library(PhasecTarget STATIC
   Loader.cpp
   Object.cpp
   Parallel.cpp
+  Platform.cpp
   Progress.cpp
   Sim/Arithmetic.cpp
   Sim/Block.cpp

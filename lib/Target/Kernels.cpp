@@ -37,7 +37,8 @@ std::string toBitcode(const Module &module) {
 
 /// A context serves one thread, so each kernel gets its own.
 Expected<std::string> compileKernel(const Binary &bitcode,
-                                    const TargetInfo &machine, Finish finish) {
+                                    const TargetInfo &machine,
+                                    const Platform &platform, Finish finish) {
   LLVMContext context;
   context.setDiscardValueNames(true);
   std::unique_ptr<Module> module =
@@ -50,7 +51,7 @@ Expected<std::string> compileKernel(const Binary &bitcode,
     if (!object.isDeclaration() && &object != kernel)
       object.setLinkage(GlobalValue::InternalLinkage);
 
-  Backend backend(machine);
+  Backend backend(machine, CodeGenOptLevel::Default, platform);
   if (Error error = backend.optimize(*module))
     return error;
   return finish(backend, *kernel);
@@ -58,11 +59,13 @@ Expected<std::string> compileKernel(const Binary &bitcode,
 
 Expected<std::vector<Binary>> compileAll(ArrayRef<Binary> bitcode,
                                          const TargetInfo &machine,
+                                         const Platform &platform,
                                          Progress *progress, Finish finish) {
   return convertInParallel(
       bitcode, "making machine code", progress,
       [&](const Binary &kernel, size_t) -> Expected<std::string> {
-        Expected<std::string> image = compileKernel(kernel, machine, finish);
+        Expected<std::string> image =
+            compileKernel(kernel, machine, platform, finish);
         if (image)
           return image;
         return createStringError("kernel '" + kernel.entry +
@@ -89,11 +92,13 @@ Expected<std::vector<Binary>> compileKernels(ArrayRef<Binary> bitcode,
     return toExpected(static_cast<const runtime::CudaDevice &>(device).assemble(
         std::move(*image)));
   };
-  return compileAll(bitcode, device.info().target, progress, finish);
+  return compileAll(bitcode, device.info().target, Platform::host(), progress,
+                    finish);
 }
 
 Expected<std::vector<Binary>> compileKernels(ArrayRef<Binary> bitcode,
                                              const TargetInfo &machine,
+                                             const Platform &platform,
                                              Progress *progress) {
   auto finish = [&](Backend &backend,
                     Function &kernel) -> Expected<std::string> {
@@ -101,7 +106,7 @@ Expected<std::vector<Binary>> compileKernels(ArrayRef<Binary> bitcode,
       return backend.emit(*kernel.getParent());
     return toBitcode(*kernel.getParent());
   };
-  return compileAll(bitcode, machine, progress, finish);
+  return compileAll(bitcode, machine, platform, progress, finish);
 }
 
 Expected<std::unique_ptr<runtime::Code>> loadKernels(ArrayRef<Binary> binaries,

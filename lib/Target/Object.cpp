@@ -44,20 +44,12 @@ Expected<std::vector<Constant *>> linkKernels(Module &module,
 
 } // namespace
 
-std::vector<TargetInfo> commonCpus() {
-#if defined(__x86_64__)
-  return {TargetInfo::cpu(3), TargetInfo::cpu(4)};
-#else
-  return {TargetInfo::cpu(1)};
-#endif
-}
-
 std::string objectSymbol(StringRef name) {
   return ("phasec_object_" + name).str();
 }
 
 Expected<std::string> writeObject(StringRef name, runtime::Bundle bundle,
-                                  StringRef weights) {
+                                  StringRef weights, const Platform &platform) {
   if (weights.size() > maxWeightBytes)
     return createStringError(
         "the weights are " + runtime::formatBytes(weights.size()) +
@@ -66,7 +58,7 @@ Expected<std::string> writeObject(StringRef name, runtime::Bundle bundle,
   LLVMContext context;
   Module module(name, context);
   // Each function names the instructions that it may use.
-  Backend backend(TargetInfo::cpu(1));
+  Backend backend(TargetInfo::cpu(1), CodeGenOptLevel::Default, platform);
   backend.adopt(module);
   Expected<std::vector<Constant *>> functions = linkKernels(module, bundle);
   if (!functions)

@@ -37,8 +37,9 @@ static const char *missedKind(const std::string &path, llvm::StringRef start,
                : "a listing";
   case Product::Object: {
     // A program that is linked with an object has its symbol too.
-    bool isRelocatable =
-        start.starts_with("\177ELF") && start.substr(16).starts_with("\1");
+    bool isCoff = start.starts_with("\x64\x86");
+    bool isRelocatable = isCoff || (start.starts_with("\177ELF") &&
+                                    start.substr(16).starts_with("\1"));
     Result<std::string> bytes =
         isRelocatable ? runtime::readFile(path) : std::string();
     return bytes.ok() && bytes->find("phasec_object_") != bytes->npos

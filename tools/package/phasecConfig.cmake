@@ -1,5 +1,6 @@
 # What find_package(phasec) gives: the targets phasec::runtime,
 # phasec::runtime_shared, phasec::jit and phasec::phasec, and phasec_add_model.
+# A runtime that was built alone has no phasec::jit, and uses the phasec on the PATH.
 
 if(CMAKE_VERSION VERSION_LESS 3.20)
   set(phasec_FOUND FALSE)
@@ -23,12 +24,22 @@ function(phasec_add_model name file)
   if(ARG_UNPARSED_ARGUMENTS)
     message(FATAL_ERROR "phasec_add_model: unknown arguments: ${ARG_UNPARSED_ARGUMENTS}")
   endif()
+  if(TARGET phasec::phasec)
+    set(compiler phasec::phasec)
+  else()
+    find_program(PHASEC_COMPILER phasec NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+    set(compiler ${PHASEC_COMPILER})
+  endif()
   cmake_path(ABSOLUTE_PATH file NORMALIZE)
   set(folder ${CMAKE_CURRENT_BINARY_DIR}/${name}.phasec)
   set(stem ${folder}/${name})
   file(MAKE_DIRECTORY ${folder})
 
   list(TRANSFORM ARG_DEFINES PREPEND -D OUTPUT_VARIABLE options)
+  string(TOLOWER "${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR}" platform)
+  string(REGEX REPLACE "(x86_64|amd64)$" x86-64 platform "${platform}")
+  string(REGEX REPLACE "arm64$" aarch64 platform "${platform}")
+  list(APPEND options --platform=${platform})
   if(ARG_NO_WEIGHTS)
     list(APPEND options --no-weights)
   endif()
@@ -53,8 +64,8 @@ function(phasec_add_model name file)
   cmake_path(GET file FILENAME source)
   add_custom_command(OUTPUT ${stem}.o ${stem}.h
     WORKING_DIRECTORY ${source_folder}
-    COMMAND phasec::phasec ./${source} --emit=object -o ${stem}.o --depfile ${stem}.d ${options}
-    DEPENDS ${file} phasec::phasec
+    COMMAND ${compiler} ./${source} --emit=object -o ${stem}.o --depfile ${stem}.d ${options}
+    DEPENDS ${file} ${compiler}
     DEPFILE ${stem}.d
     COMMENT "Compiling the model ${name}"
     VERBATIM)

@@ -25,9 +25,9 @@ static bool isOnlySimulated(const TargetInfo &machine) {
 
 static Outcome printStage(const Options &options) {
   if (!options.name.empty() || !options.depfile.empty() || options.noWeights ||
-      options.withSource)
-    return misuse(
-        "--name, --depfile, --no-weights and --with-source need --emit=object");
+      options.withSource || !options.platform.empty())
+    return misuse("--name, --platform, --depfile, --no-weights and "
+                  "--with-source need --emit=object");
   if (options.targets.size() > 1)
     return misuse("only --emit=object takes several targets");
   bool gpu = options.target.isGpu();
@@ -59,7 +59,9 @@ static Outcome printStage(const Options &options) {
 }
 
 /// In an object, "cpu" stands for common CPUs and not for this one.
-static std::vector<TargetInfo> objectMachines(std::vector<TargetInfo> targets) {
+static std::vector<TargetInfo>
+objectMachines(std::vector<TargetInfo> targets,
+               const target::Platform &platform) {
   // Code for sm_80 may use more shared memory than sm_86, sm_89 and sm_120
   // have.
   if (targets.empty())
@@ -68,7 +70,7 @@ static std::vector<TargetInfo> objectMachines(std::vector<TargetInfo> targets) {
   std::vector<TargetInfo> machines;
   for (const TargetInfo &given : targets)
     for (const TargetInfo &machine :
-         given == TargetInfo() ? target::commonCpus() : std::vector{given})
+         given == TargetInfo() ? platform.commonCpus() : std::vector{given})
       if (!llvm::is_contained(machines, machine))
         machines.push_back(machine);
   return machines;
@@ -144,6 +146,12 @@ static Outcome writeObject(const Options &options) {
   header.replace_extension(".h");
   if (output.empty() || output == "-" || output == header)
     return misuse("--emit=object needs -o with a file, such as model.o");
+  const target::Platform &platform =
+      options.platform.empty() ? target::Platform::host()
+                               : *target::Platform::find(options.platform);
+  for (const TargetInfo &machine : options.targets)
+    if (llvm::Error problem = platform.check(machine))
+      return misuse(llvm::toString(std::move(problem)));
   PHASEC_TRY(checkOutput(options, output, Product::Object));
   PHASEC_TRY(checkOutput(options, header, Product::Header));
   if (!options.depfile.empty()) {
@@ -158,7 +166,7 @@ static Outcome writeObject(const Options &options) {
 
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
-  std::vector<TargetInfo> machines = objectMachines(options.targets);
+  std::vector<TargetInfo> machines = objectMachines(options.targets, platform);
   if (!model->tensors)
     model->program.gpuDefaults = llvm::any_of(
         machines, [](const TargetInfo &machine) { return machine.isGpu(); });
@@ -171,7 +179,7 @@ static Outcome writeObject(const Options &options) {
     model->tensors.emplace();
 
   auto files = toResult(pipeline::compileObject(
-      request, machines,
+      request, machines, platform,
       options.name.empty() ? output.stem().string() : options.name,
       toFile(std::move(*model)), options.withSource));
   PHASEC_TRY(files.status());
@@ -200,9 +208,10 @@ Command compileCommand() {
           "FILE [--emit=STAGE] [--target=TARGET] [-o OUT] [options]",
           "Compiles to an object or a shader, or prints a stage; needs no GPU.",
           {"the source file"},
-          {"emit", "target", "define", "schedule", "precision", "deterministic",
-           "check-numerics", "kernel", "output", "name", "no-weights",
-           "with-source", "depfile", "binding", "extern", "print-ir-after"},
+          {"emit", "target", "platform", "define", "schedule", "precision",
+           "deterministic", "check-numerics", "kernel", "output", "name",
+           "no-weights", "with-source", "depfile", "binding", "extern",
+           "print-ir-after"},
           compile,
           /*takesMoreOperands=*/false,
           /*checksOutput=*/true};

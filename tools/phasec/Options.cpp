@@ -7,6 +7,7 @@
 
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Scene/Image.h"
+#include "phasec/Target/Platform.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -112,13 +113,24 @@ Status parseTarget(StringRef value, Options &options) {
   for (StringRef name : llvm::split(value, ',')) {
     std::optional<TargetInfo> machine = TargetInfo::find(name);
     if (!machine)
-      return error("cpu, or sm_75 or later, or a level such as x86-64-v3");
+      return error("cpu, or sm_75 or later, or a level such as x86-64-v3 (for "
+                   "ARM or Windows, give --platform)");
     options.targets.push_back(*machine);
   }
   if (options.targets.empty())
     return error("a target");
   options.target = options.targets.front();
   return {};
+}
+
+Status parsePlatform(StringRef value, Options &options) {
+  options.platform = value;
+  if (target::Platform::find(value))
+    return {};
+  std::vector<std::string> names;
+  for (const target::Platform &platform : target::Platform::all())
+    names.push_back(platform.name.str());
+  return error("one of ", listed(names));
 }
 
 Status parseDevice(StringRef value, Options &options) {
@@ -293,6 +305,9 @@ constexpr auto table = std::to_array<Option>({
     {"path", "FILE",
      "Cameras to draw (JSON or a capture), or the viewer's path",
      text<&Options::path>},
+    {"platform", "PLATFORM",
+     "Of an object: linux-x86-64, linux-aarch64 or windows-x86-64 (this one)",
+     parsePlatform},
     {"port", "N", "The viewer's port (7077, or any that is free)",
      integer<&Options::port, 0, 65535>},
     {"precision", "f16|bf16|f32",

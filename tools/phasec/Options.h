@@ -55,7 +55,7 @@ struct Options {
   std::vector<TargetInfo> targets;
   /// For `--emit=object`.
   bool object = false, noWeights = false, withSource = false;
-  std::string name, depfile, printAfter;
+  std::string name, platform, depfile, printAfter;
   /// For shaders. `binding` is a group, and a number in it.
   std::optional<shaders::Language> language;
   std::optional<std::pair<uint32_t, uint32_t>> binding;

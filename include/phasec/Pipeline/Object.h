@@ -5,7 +5,7 @@
 
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Safetensors.h"
-#include "phasec/TargetInfo/TargetInfo.h"
+#include "phasec/Target/Platform.h"
 
 #include "llvm/ADT/ArrayRef.h"
 
@@ -24,6 +24,7 @@ struct ObjectFiles {
 /// `withSource`, the object has no source text, and no paths but files' names.
 llvm::Expected<ObjectFiles> compileObject(const frontend::Request &request,
                                           llvm::ArrayRef<TargetInfo> machines,
+                                          const target::Platform &platform,
                                           llvm::StringRef name,
                                           runtime::Safetensors model,
                                           bool withSource);

@@ -12,6 +12,7 @@
 namespace phasec::target {
 
 class Progress;
+struct Platform;
 
 /// The device that runs GPU code on the host, and checks what it does.
 std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine);
@@ -25,7 +26,8 @@ compileKernels(llvm::ArrayRef<runtime::Binary> bitcode,
 /// The same with no device at hand: PTX for a GPU, and bitcode for a CPU.
 llvm::Expected<std::vector<runtime::Binary>>
 compileKernels(llvm::ArrayRef<runtime::Binary> bitcode,
-               const TargetInfo &machine, Progress *progress = nullptr);
+               const TargetInfo &machine, const Platform &platform,
+               Progress *progress = nullptr);
 
 /// Takes what `compileKernels` gave for a device like this one.
 llvm::Expected<std::unique_ptr<runtime::Code>>

@@ -4,14 +4,11 @@
 #define PHASEC_TARGET_OBJECT_H
 
 #include "phasec/Runtime/Object.h"
-#include "phasec/TargetInfo/TargetInfo.h"
+#include "phasec/Target/Platform.h"
 
 #include "llvm/Support/Error.h"
 
 namespace phasec::target {
-
-/// The CPUs that an object for "cpu" has code for.
-std::vector<TargetInfo> commonCpus();
 
 /// What an object that is named `name` exports.
 std::string objectSymbol(llvm::StringRef name);
@@ -20,7 +17,8 @@ std::string objectSymbol(llvm::StringRef name);
 /// `compileKernels` gave for its machine, and `weights` is a safetensors file.
 llvm::Expected<std::string> writeObject(llvm::StringRef name,
                                         runtime::Bundle bundle,
-                                        llvm::StringRef weights);
+                                        llvm::StringRef weights,
+                                        const Platform &platform);
 
 } // namespace phasec::target
 
