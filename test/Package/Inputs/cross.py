@@ -32,8 +32,9 @@ def build(source, folder, *options):
     shell("cmake", "--build", folder)
 
 
-# Optimising it would take three times as long.
-shell("cmake", "-GNinja", "-S", ROOT, "--preset", platform, "-B", "runtime", "-DCMAKE_BUILD_TYPE=")
+# As little optimisation as will do. With none, MinGW's tools take minutes over the many functions.
+quick = ["-DCMAKE_BUILD_TYPE=", f"-DCMAKE_CXX_FLAGS={'-O1' if suffix else '-O0'}"]
+shell("cmake", "-GNinja", "-S", ROOT, "--preset", platform, "-B", Path("runtime").resolve(), *quick)
 shell("cmake", "--build", "runtime")
 shell("cmake", "--install", "runtime", "--prefix", "prefix")
 
