@@ -49,7 +49,7 @@ print(log)
 
 os.mkdir("here")
 emit = ["--emit=object", "--target=x86-64-v3", "-o"]
-shell("phasec", "m", "--kernel=render", *emit, "here/scene.o")
+shell("phasec", "./m", "--kernel=render", *emit, "here/scene.o")
 shell("phasec", EXAMPLES / "embed/sketch.phase", *emit, "here/sketch.o")
 inputs = [EXAMPLES / "embed/main.c", "scene.o", "sketch.o", native_runtime, "-lstdc++", "-lm"]
 shell("clang", "-I.", f"-I{ROOT}/include", *inputs, "-o", "embed", cwd="here")
