@@ -16,6 +16,19 @@ def ExpandDerivatives : Pass<"phase-expand-derivatives", "::mlir::ModuleOp"> {
   }];
 }
 
+def MergeTangents : Pass<"phase-merge-tangents", "::mlir::ModuleOp"> {
+  let summary = "Adds up tangents before the linear ops that they share";
+  let description = [{
+    **Expects** simplified `phase` kernels, after `phase-expand-derivatives`.
+
+    **Guarantees** the same results, but for rounding. `f(a) + f(b)` becomes `f(a + b)`
+    where `f` is linear, holds a product of a derivative, and gives nothing else that is
+    used. So a Laplacian over k axes takes k + 2 products for each layer, and not 2k + 1.
+
+    **Rejects** nothing.
+  }];
+}
+
 def PullBackSweeps : Pass<"phase-pull-back-sweeps", "::mlir::ModuleOp"> {
   let summary = "Carries a loss's derivatives back through the sweeps before it";
   let description = [{

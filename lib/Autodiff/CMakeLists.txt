@@ -9,6 +9,7 @@ phasec_compiler_library(PhasecAutodiff
   GuardProducts.cpp
   KernelWriter.cpp
   MakeTangents.cpp
+  MergeTangents.cpp
   Poles.cpp
   PullBackSweeps.cpp
   Rules.cpp

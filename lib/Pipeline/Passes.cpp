@@ -58,6 +58,9 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   // A dead carried value would tie a loop's parts together.
   passes.addPass(phase::createSimplifyPass());
 
+  // Only now do equal values show that derivatives are of one function.
+  passes.addPass(autodiff::createMergeTangents());
+
   // Before any op is copied, so that all of its copies round alike.
   if (chooser.target.isGpu())
     passes.addPass(phase::createRoundCorrectlyPass());

@@ -65,7 +65,7 @@ def fault(options, program, source, device):
         found = disagreement(options, words, 0 if program.is_whole else SLACK)
         if not found and "\nupdate " in source:
             found = disagreement(options, [*words, "--updates"], SLACK)
-        # Whole numbers lie on the kinks of rectifiers, where differences say nothing.
+        # Whole numbers lie on the kinks of ReLUs, where differences say nothing.
         if not found and not program.is_whole and device == options.devices[0]:
             words = [options.phasec, "check", file.name, "--gradients", "--items=2"]
             status, _, errors = spawn(words, options.seconds)

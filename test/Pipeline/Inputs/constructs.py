@@ -71,7 +71,7 @@ def declare_generator(f):
 
 
 def layer(f, width, sample):
-    return f.bounded(f"{f.program.tensor(width, 4)} @ ({sample}.v + {sample}.t)")
+    return f.bounded(f"{f.matrix(width, 4)} @ ({sample}.v + {sample}.t)")
 
 
 def consumer(f, depth):

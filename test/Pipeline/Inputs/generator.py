@@ -101,7 +101,13 @@ class Function:
 
     def product(self, width, depth):
         inputs = self.rng.choice(list(self.arrays.values()) + WIDTHS[:12])
-        return f"{self.program.tensor(width, inputs)} @ {self.array(inputs, depth)}"
+        return f"{self.matrix(width, inputs)} @ {self.array(inputs, depth)}"
+
+    def matrix(self, outputs, inputs):
+        """One that all items share, or that each picks."""
+        if self.rng.random() < 0.8:
+            return self.program.tensor(outputs, inputs)
+        return f"{self.program.tensor(3, outputs, inputs)}[{self.index(3)}]"
 
     def wide_layer(self, width, activation):
         """Made in several groups, which share an input that ends in constants."""
@@ -338,7 +344,7 @@ class Program:
             # A matrix has a few weights of 1 or -1 in each row, and zeros.
             spread = 3 if scale else round(1 + 4 / max(shape), 3)
             drawn = f"clamp(floor(0.5 + {spread} * (random(f32) - 0.5)), -1, 1)"
-            value = f"|{', '.join('ij'[: len(shape)])}| {drawn}"
+            value = f"|{', '.join('ijk'[: len(shape)])}| {drawn}"
         self.declarations[name] = f"param {name}: f32{list(shape)} = {value}"
         return name
 

@@ -217,12 +217,7 @@ void ChunkEmitter::emitConvert(tile::ConvertOp op) {
     return;
   }
   // Another buffer may take this one's place, so it is read now.
-  auto array = std::make_shared<Array>(sizeOf(op.getType()),
-                                       [this](Array &self, int64_t at) {
-                                         items.toLanes(self, at / 8);
-                                         return self.known[at];
-                                       });
-  array->origin = Array::Origin::Product;
+  LazyValue array = items.inFragments(sizeOf(op.getType()));
   for (int64_t tile = 0; 8 * tile < array->size; ++tile)
     array->fragments[tile] = tileOf(op.getInput(), tile);
   items.bind(op, array);
