@@ -70,8 +70,29 @@ static bool isReadOnce(OpOperand &use) {
          elementsIn(use.get()) == elementsIn(user->getResult(0));
 }
 
+/// Whether inlining the op could leave arithmetic on literals alone. WGSL does
+/// that as it compiles, and refuses an overflow or a division by zero.
+static bool feedsLiterals(Operation *op) {
+  auto isLiteral = [](Value value) {
+    return matchPattern(value, m_Constant());
+  };
+  bool isPartlyLiteral = isa<phase::StackOp, phase::ConcatOp>(op) &&
+                         llvm::any_of(op->getOperands(), [&](Value part) {
+                           return isLiteral(part) ||
+                                  part.getDefiningOp<phase::StackOp>() ||
+                                  part.getDefiningOp<phase::ConcatOp>();
+                         });
+  if (!isPartlyLiteral && !isa<arith::ConstantOp>(op))
+    return false;
+  return llvm::any_of(op->getUsers(), [&](Operation *user) {
+    return (user->hasTrait<OpTrait::Elementwise>() ||
+            isa<phase::SumOp>(user)) &&
+           (isPartlyLiteral || llvm::all_of(user->getOperands(), isLiteral));
+  });
+}
+
 bool Statements::inlines(Operation *op) {
-  if (readsChangingArray(op))
+  if (readsChangingArray(op) || feedsLiterals(op))
     return false;
   if (Expressions::isView(op))
     return true;

@@ -51,8 +51,11 @@ kernel arrays(i: i32, j: i32, x: f32[6], m: f32[2, 2]) {
 }
 
 kernel floats(n: f32) {
+    var kept = 0.0
+    for _ in 0..i32(n) limit 3 { kept = kept }
     return (
         whole: [mod(n, n), floor(sqrt(n * n)), floor(3 * n / n), tanh(1000 * n), atan2(n - n, n - n)],
+        literals: [sum(min(1 / [n, 0], 9)), sum(f32([i32(n), 1] << 31 < 0)), max(log(kept), -5)],
         unused: grad(|y| select(y > 0, y, sqrt(-y)), n)
     )
 }

@@ -36,7 +36,7 @@ flat = source("kernel render(uv: vec2, time: f32) { return vec3(uv, time) }")
 phasec("export", flat, "--web", "-o", "flat")
 
 
-def picture(browser, name):
+def picture(browser: Browser, name: str) -> np.ndarray:
     browser.until("$('canvas')?.ariaBusy === 'false'")
     browser.value("$('#controls').hidden = true")
     drawn = browser.screenshot()
@@ -44,18 +44,18 @@ def picture(browser, name):
     return drawn.astype(int)
 
 
-def check(browser, name, wanted):
+def check(browser: Browser, name: str, wanted: np.ndarray) -> None:
     miss = abs(picture(browser, name) - wanted)
     print(name, "is off by", miss.mean(), "and at most", miss.max())
     assert miss.mean() < 0.2 and miss.max() <= 4, name
 
 
-def visit(browser, url):
+def visit(browser: Browser, url: str) -> None:
     browser.call("Page.navigate", url=url)
     browser.until(f"location.href === {json.dumps(url)} && document.readyState === 'complete'")
 
 
-def says(browser, words):
+def says(browser: Browser, words: str) -> None:
     browser.until(f"$('#message').textContent.includes({json.dumps(words)})")
 
 

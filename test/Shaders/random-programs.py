@@ -14,6 +14,9 @@ import shading
 from harness import run, source
 from Inputs.generator import Program
 
+# SwiftShader's own compiler can take many minutes on a longer shader.
+MOST_LINES = 500
+
 first, count, size = map(int, sys.argv[2:])
 languages, done = itertools.cycle(shading.LANGUAGES), 0
 for seed in itertools.count(first):
@@ -24,6 +27,10 @@ for seed in itertools.count(first):
     printed = subprocess.run(["phasec", path, "--emit=wgsl"], capture_output=True, check=False)
     if printed.returncode:
         assert b"needs a shared table" in printed.stderr, printed.stderr
+        continue
+    if printed.stdout.count(b"\n") > MOST_LINES:
+        print(f"seed {seed} is compiled, but not run", flush=True)
+        shading.to_spirv(shading.export(path, "glsl"))
         continue
 
     rng, precision, language = np.random.default_rng(seed), program.options[0], next(languages)

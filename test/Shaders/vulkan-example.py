@@ -3,6 +3,7 @@
 # RUN: %python %s %t
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 from harness import EXAMPLES, run, source
@@ -11,7 +12,7 @@ from PIL import Image
 SIZE, TEXELS = 48, 256
 
 
-def with_random_latents(path, declaration, name):
+def with_random_latents(path: Path, declaration: str, name: str) -> str:
     """Latents start as zeros, which would hide a wrong lookup. Sizes are a GPU's everywhere."""
     text = path.read_text()
     assert declaration in text
@@ -33,7 +34,7 @@ directions /= np.linalg.norm(directions, axis=2, keepdims=True)
 eye = 2.4 * back
 
 
-def check(where, colors, tolerance):
+def check(where: np.ndarray, colors: np.ndarray, tolerance: float) -> None:
     wanted = 255 * colors.clip(0, 1)
     miss = abs(drawn[where] - wanted)
     print(where.sum(), "pixels, spread", wanted.std(), "off by", miss.mean(), miss.max())

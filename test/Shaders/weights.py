@@ -40,7 +40,7 @@ expected = run(model, "f", gain=np.float32(2), **arrays)
 assert abs(expected["moved"][0] - 2 * tensors["moved"]) > 0.1, "the average is the param"
 
 
-def check(found, tolerance):
+def check(found: shading.Arrays, tolerance: float) -> None:
     """Each item is judged by its own size."""
     for name, allowed in (("deep", tolerance), ("row", 2**-11), ("fine", 1e-5), ("moved", 1e-6)):
         wanted = expected[name].reshape(40, -1)
@@ -55,7 +55,7 @@ assert len({Path(f"field.{each}.bin").read_bytes() for each in shading.LANGUAGES
 
 # The description is enough to read the file.
 about, raw = shading.description_of(shader), Path(f"{shader}.bin").read_bytes()
-assert struct.unpack("<24sII", raw[:32]) == (b"Exported by phasec".ljust(24, b"\0"), 1, about["layout"])  # fmt: skip
+assert raw[:32] == struct.pack("<24sII", b"Exported by phasec", 1, about["layout"])
 assert about["version"] == 1 and about["bytes"] == len(raw)
 placed = {each["name"]: each for each in about["tensors"]}
 assert {name for name in placed if placed[name]["type"] == "f16"} == {"huge", "tiny", "table"}
@@ -63,7 +63,8 @@ for name in ("huge", "tiny", "table"):
     (rows, columns), entry = placed[name]["shape"], placed[name]
     stride = entry.get("row_bytes", 2 * columns) // 2
     halves = np.frombuffer(raw, np.float16, rows * stride, entry["offset"]).reshape(rows, stride)
-    values = halves[:, :columns] * np.frombuffer(raw, np.float32, 1, entry["unit_offset"])[0].astype(float).reshape(1, 1)  # fmt: skip
+    (unit,) = struct.unpack_from("<f", raw, entry["unit_offset"])
+    values = halves[:, :columns].astype(float) * unit
     largest = abs(tensors[name]).max()
     np.testing.assert_allclose(values, tensors[name], rtol=2**-11, atol=2**-28 * largest)
 
@@ -84,7 +85,7 @@ assert b"SPV_NV_cooperative_vector" in shading.slang("entry.hlsl", "spirv", COOP
 assert b"SPV_NV_cooperative_vector" not in shading.slang("entry.hlsl", "spirv")
 
 
-def on_host(shader, rows):
+def on_host(shader: str, rows: np.ndarray) -> np.ndarray:
     Path("entry.cpp").write_bytes(shading.slang("entry.hlsl", "cpp", COOPERATIVE))
     subprocess.run(["clang++-22", "-w", "-shared", "-fPIC", "entry.cpp", "-oentry.so"], check=True)
     weights = np.fromfile(f"{shader}.bin", np.uint32)

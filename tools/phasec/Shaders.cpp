@@ -70,6 +70,11 @@ Outcome writeShader(const Options &options) {
                   "--schedule");
   const std::string &output = options.output;
   bool toFile = !output.empty() && output != "-";
+  std::error_code absent;
+  if (toFile && (std::filesystem::is_other(output, absent) ||
+                 std::filesystem::path(output).parent_path() == "/dev"))
+    return misuse("a shader's weights go beside it, so -o must name a file; "
+                  "without -o, the shader is printed");
   const std::string paths[] = {output, output + ".bin", output + ".json"};
   if (toFile)
     PHASEC_TRY(checkExports(options, paths));

@@ -28,7 +28,9 @@ function chooseWeights() {
 
 async function fetchWeights() {
   tell(`Loading ${(model.description.bytes / 1e6).toFixed(1)} MB…`);
-  const response = await fetch(model.weights, { cache: "no-cache" });
+  const response = await fetch(model.weights, { cache: "no-cache" }).catch(() => {
+    throw new Error(`Cannot load ${model.weights}: the server does not answer.`);
+  });
   if (!response.ok) throw new Error(`Cannot load ${model.weights}: the server answers ${response.status}.`);
   return response;
 }
@@ -66,11 +68,22 @@ async function drawForever(painter, camera) {
 
   const aim = (width, height) =>
     painter.aim({ width: [width], height: [height], time: [element("time").valueAsNumber], ...camera.externs(width, height) });
+
+  // Some browsers take longer than `millisecondsPerDraw` to answer at all, and smaller draws would gain nothing.
+  let latency;
+  aim(1, 1);
+  for (const _ of ["warm up", "measure"]) {
+    const start = performance.now();
+    await painter.draw(1, 0, 1);
+    latency = performance.now() - start;
+  }
+  const budget = Math.max(millisecondsPerDraw, 1.5 * latency);
+
   async function draw(width, top, rows) {
     const start = performance.now();
     const image = await painter.draw(width, top, rows);
     // Empty space is quick, so the next strip may not be much larger than this one.
-    const growth = clamp(millisecondsPerDraw / (performance.now() - start), 0.25, 2);
+    const growth = clamp(budget / (performance.now() - start), 0.25, 2);
     const wanted = growth < 1 ? width * rows * growth : Math.max(width * rows * growth, pixelsPerDraw);
     pixelsPerDraw = clamp(wanted, 4096, mostPixels / 2);
     return image;

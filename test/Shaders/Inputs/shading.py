@@ -6,11 +6,16 @@ import importlib.util
 import json
 import math
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import wgpu
 from harness import EXAMPLES
+
+Json = dict[str, Any]
+Arrays = dict[str, np.ndarray]
 
 LANGUAGES = ["glsl", "hlsl", "wgsl"]
 DTYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32, "bool": np.uint32}
@@ -56,7 +61,7 @@ TYPES = {
 }
 
 
-def export(program, language, *options, output=None):
+def export(program: str | Path, language: str, *options: str, output: str = "") -> str:
     """Returns the shader's path."""
     output = output or f"field.{language}"
     words = ["phasec", program, f"--emit={language}", "--target=cpu", *options, "-o", output]
@@ -65,15 +70,15 @@ def export(program, language, *options, output=None):
     return output
 
 
-def description_of(shader):
+def description_of(shader: str) -> Json:
     return json.loads(Path(f"{shader}.json").read_text())
 
 
-def size_of(port):
+def size_of(port: Json) -> int:
     return math.prod(port["shape"])
 
 
-def declaration(language, name, port):
+def declaration(language: str, name: str, port: Json) -> str:
     scalar, vector, _, _ = TYPES[language][port["type"]]
     size = size_of(port)
     small = scalar if size == 1 else vector.format(size)
@@ -82,7 +87,7 @@ def declaration(language, name, port):
     return f"{small} {name};" if size <= 4 else f"{scalar} {name}[{size}];"
 
 
-def with_entry(shader):
+def with_entry(shader: str) -> str:
     """A compute shader that calls the function, written from the description alone."""
     about = description_of(shader)
     language, ports = about["language"], about["arguments"] + about["results"]
@@ -109,13 +114,13 @@ def with_entry(shader):
     return ENTRIES[language].format(shader=Path(shader).read_text(), body=body)
 
 
-def glslang(*words):
+def glslang(*words: str) -> None:
     done = subprocess.run(["glslangValidator", *words], capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "WARNING" not in done.stdout, done.stdout
 
 
 @functools.cache
-def slang_session():
+def slang_session() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
     """The wheel has the compiler as a library, and no `slangc`."""
     folder = Path(importlib.util.find_spec("slangpy").origin).parent
     library = ctypes.CDLL(str(next(folder.glob("libslang-compiler.so.*"))))
@@ -125,7 +130,7 @@ def slang_session():
     return library, ctypes.c_void_p(library.spCreateSession(None))
 
 
-def slang(path, target, *options):
+def slang(path: str, target: str, *options: str) -> bytes:
     """The code of the compute shader `main`."""
     library, session = slang_session()
     request = ctypes.c_void_p(library.spCreateCompileRequest(session))
@@ -141,34 +146,38 @@ def slang(path, target, *options):
 
 
 @functools.cache
-def dispatcher():
+def dispatcher() -> str:
     code = Path(__file__).with_name("dispatch.c")
     subprocess.run(["cc", code, f"-I{EXAMPLES}/vulkan", "-lvulkan", "-odispatch"], check=True)
     return "./dispatch"
 
 
-def dispatch(shader, rows):
-    """GLSL goes through glslang, and HLSL through Slang, to Vulkan."""
+def to_spirv(shader: str) -> None:
+    """Writes entry.spv: from GLSL with glslang, and from HLSL with Slang."""
     language = description_of(shader)["language"]
-    if language == "wgsl":
-        return dispatch_wgsl(shader, rows)
     Path(f"entry.{language}").write_text(with_entry(shader))
     if language == "glsl":
         glslang("-V", "-S", "comp", "entry.glsl", "-o", "entry.spv")
     else:
         code = slang("entry.hlsl", "spirv", "-profile", "spirv_1_3", *REGISTERS)
         Path("entry.spv").write_bytes(code)
+
+
+def dispatch(shader: str, rows: np.ndarray) -> np.ndarray:
+    if description_of(shader)["language"] == "wgsl":
+        return dispatch_wgsl(shader, rows)
+    to_spirv(shader)
     rows.tofile("rows.bin")
     words = [dispatcher(), "entry.spv", str(len(rows)), f"{shader}.bin", "rows.bin"]
     return np.frombuffer(subprocess.check_output(words), np.uint32).reshape(rows.shape)
 
 
 @functools.cache
-def device():
+def device() -> wgpu.GPUDevice:
     return wgpu.gpu.request_adapter_sync().request_device_sync()
 
 
-def dispatch_wgsl(shader, rows):
+def dispatch_wgsl(shader: str, rows: np.ndarray) -> np.ndarray:
     gpu, usage = device(), wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC
     contents = [Path(f"{shader}.bin").read_bytes(), rows]
     buffers = [gpu.create_buffer_with_data(data=data, usage=usage) for data in contents]
@@ -193,7 +202,9 @@ def dispatch_wgsl(shader, rows):
     return np.frombuffer(gpu.queue.read_buffer(buffers[1]), np.uint32).reshape(rows.shape)
 
 
-def call(shader, arrays, execute=dispatch):
+def call(
+    shader: str, arrays: Arrays, execute: Callable[[str, np.ndarray], np.ndarray] = dispatch
+) -> Arrays:
     """Like `harness.run`, with a shader."""
     about, items = description_of(shader), len(next(iter(arrays.values())))
     arrays = {"item": np.arange(items)} | arrays
@@ -211,7 +222,7 @@ def call(shader, arrays, execute=dispatch):
     return results
 
 
-def compare(actual, expected, tolerance, what):
+def compare(actual: Arrays, expected: Arrays, tolerance: float, what: object) -> None:
     """As `phasec verify` does: in the L2 norm, and by the largest difference."""
     assert actual.keys() == expected.keys(), what
     for name, wanted in expected.items():
