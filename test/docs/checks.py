@@ -38,6 +38,7 @@ right = follow(
     + fenced(
         "cmake", "project(embed C)\n...\nadd_executable(embed", "from examples/embed/CMakeLists.txt"
     )
+    + fenced("sh", "test 1  # is true", "with -lt 2")
     + fenced("sh", "exit 3", "not run: it would fail")
 )
 assert right.returncode == 0 and "1 not run" in right.stdout, right
@@ -53,6 +54,13 @@ pages = {
     "excerpt": (2, fenced("cmake", "project(other C)", "from examples/embed/CMakeLists.txt")),
     "option": (2, "\nRun `phasec train --step 1`.\n"),
     "file": (2, fenced("sh", "tools/absent.sh", "not run: it is slow")),
+    "preset": (2, fenced("sh", "cmake --preset absent", "not run: it is slow")),
+    "ranks": (2, fenced("sh", "torchrun -m phasec train --step 1", "not run: it is slow")),
+    "script": (2, fenced("sh", "tools/bench/scaling.py --device cpu", "not run: it is slow")),
+    "syntax": (2, fenced("sh", "if true", "not run: it is slow")),
+    "skipped": (2, fenced("phase", "fn f() = 1", "not run: it is slow")),
+    "words": (2, fenced("sh", "test 3", "with -lt 2")),
+    "server": (2, fenced("sh", "phasec view absent.phase", "serves")),
 }
 wrong = follow(**{name: text for name, (_, text) in pages.items()})
 assert wrong.returncode == 1, wrong

@@ -4,8 +4,9 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-from harness import EXAMPLES, fails, phasec, source
+from harness import EXAMPLES, fails, initial_model, phasec, run, source
 
 QUICK = "--seconds=0.01"
 
@@ -73,3 +74,11 @@ for case in (EXAMPLES / "bench").glob("*.phase"):
 suite = [sys.executable, EXAMPLES.parent / "tools/bench/suite.py", "mlp64", "--device=cpu", QUICK]
 suite += ["--skip=eager", "--skip=compile", "--phasec", shutil.which("phasec")]
 assert "| `mlp64` | step, 2^18 |" in subprocess.check_output(suite, text=True)
+
+# The suite gives phasec and PyTorch the same weights by editing a model's file.
+sys.path.insert(0, str(EXAMPLES.parent / "tools/bench"))
+from suite import read_tensors  # noqa: E402
+
+initial_model("param gain: f32\nkernel read() { return gain }\n")
+read_tensors(Path("initial.safetensors"), to_edit=True)["gain"][...] = 7
+assert run("initial.safetensors", "read")["result"] == 7

@@ -67,7 +67,7 @@ def with_phasec(program: str, cloud: dict[str, np.ndarray], view: View, folder: 
     for split in "train", "test":
         (folder / f"transforms_{split}.json").write_text(json.dumps(view.poses))
     train("learn", "--steps=0")
-    tensors = read_tensors(folder / "model.safetensors")
+    tensors = read_tensors(folder / "model.safetensors", to_edit=True)
     for name, part in {**cloud, "count": len(cloud["opacity"])}.items():
         tensors[f"cloud.{name}"][...] = part
     train("learn", "--steps=1", "--resume")

@@ -41,13 +41,18 @@ class Row:
     peers: dict[str, float]
 
 
-def read_tensors(model: Path) -> dict[str, np.ndarray]:
-    """The 32-bit tensors of a model file. Writing to them changes the file."""
-    with model.open("rb") as file:
+def read_tensors(model: Path, to_edit: bool = False) -> dict[str, np.ndarray]:
+    """The 32-bit tensors of a model file. With `to_edit`, writing to them changes the file."""
+    with model.open("r+b" if to_edit else "rb") as file:
         length = int.from_bytes(file.read(8), "little")
-        header = json.loads(file.read(length))
+        text = file.read(length)
+        if to_edit:
+            # An edit would fail the checksum, so its key gets another name of the same length.
+            file.seek(8)
+            file.write(text.replace(b'"phasec.checksum"', b'"former.checksum"'))
+    header = json.loads(text)
     types = {"F32": "<f4", "I32": "<i4"}
-    data = np.memmap(model, np.uint8, "r+", 8 + length)
+    data = np.memmap(model, np.uint8, "r+" if to_edit else "c", 8 + length)
     return {
         name: data[slice(*entry["data_offsets"])]
         .view(types[entry["dtype"]])
@@ -57,9 +62,10 @@ def read_tensors(model: Path) -> dict[str, np.ndarray]:
     }
 
 
-def read_params(model: Path) -> dict[str, np.ndarray]:
+def read_params(model: Path, to_edit: bool = False) -> dict[str, np.ndarray]:
     endings = (".weights", ".bias", ".table", ".phase")
-    return {name: part for name, part in read_tensors(model).items() if name.endswith(endings)}
+    tensors = read_tensors(model, to_edit)
+    return {name: part for name, part in tensors.items() if name.endswith(endings)}
 
 
 @dataclass
@@ -103,7 +109,7 @@ class Suite:
         self.phasec(case, "train", source, "--kernel", "save", "--steps", 0, "-o", model)
         # What starts at or near zero would hide a mistake.
         random = np.random.default_rng(0)
-        for name, values in read_params(model).items():
+        for name, values in read_params(model, to_edit=True).items():
             if not name.endswith(".weights"):
                 values[...] = random.uniform(-0.1, 0.1, values.shape)
 

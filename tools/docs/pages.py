@@ -13,7 +13,7 @@ PART = re.compile(
     r"|^<!-- (?P<note>.*?)\s*-->$(?:\n!\[[^\]]*\]\((?P<image>[^)]+)\))?",
     re.MULTILINE | re.DOTALL,
 )
-FILE_NAME = re.compile(r"(?://|#) ([\w.-]+\.\w+)\n")
+FILE_NAME = re.compile(r"(?://|#|--) ([\w.-]+\.\w+)\n")
 
 
 @dataclass(frozen=True)

@@ -10,48 +10,36 @@ import functools
 import io
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
 import time
 import traceback
+import urllib.request
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from commands import Failure, check_names, check_script, shell
 from pages import DOCS, ROOT, Block, all_pages, blocks, inline_code
 from PIL import Image
 
 TUTORIAL = DOCS / "tutorial"
 STAND_INS = ["lego", "fox", "scan"]
+# Commands that are for the checkout reach these through links.
+CHECKOUT = ["build", "test", "tools"]
 NUMBER = r"-?\d+\.\d+(?:e[-+]?\d+)?"
 TOLERANCE = 0.05
 
 
-class Failure(Exception):
-    pass
-
-
-def shell(script: str, must_fail: bool = False) -> str:
-    """Returns standard output and standard error together."""
-    done = subprocess.run(
-        ["bash", "-e", "-o", "pipefail", "-c", script],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        check=False,
-    )
-    if done.returncode != int(must_fail):
-        raise Failure(f"the exit status is {done.returncode}:\n{done.stdout}")
-    return done.stdout
-
-
 def shorten(script: str) -> str:
-    """Cuts budgets of time, long flights and fine meshes. A count of steps stays as it is."""
+    """Cuts budgets of time, long flights and fine meshes. A count of steps stays as it is.
+    The home folder becomes a scratch one."""
     script = re.sub(r"(--seconds |\bseconds=)[\d.]+", r"\g<1>0.1", script)
+    script = script.replace("~/", "$PWD/home/")
     script = re.sub(r"--orbit \d\d+(?!\d|.*--dataset)", "--orbit 2", script)
     script = re.sub(r"(phasec train)(?!.*--(seconds|steps))", r"\1 --seconds 0.1", script)
     return re.sub(r"(phasec mesh)(?!.*--resolution)", r"\1 --resolution 24", script)
@@ -71,26 +59,30 @@ def shows(output: str, expected: str) -> bool:
     return False
 
 
-@functools.cache
-def help_of(command: str) -> str:
-    return shell(f"phasec {command} --help")
+def serve(command: str) -> None:
+    """Starts a viewer, asks for its page, and ends it as Ctrl-C does."""
+    words = ["bash", "-c", f"exec {command} --port 0"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
+        assert server.stdout
+        printed = ""
+        try:
+            while not (address := re.search(r"http://127\.0\.0\.1:\S+", printed)):
+                if not (line := server.stdout.readline()):
+                    raise Failure(f"'{command}' ended without an address:\n{printed}")
+                printed += line.decode()
+            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(address[0]).close()
+        finally:
+            server.send_signal(signal.SIGINT)
+            server.communicate()
 
 
-def check_names(command: str) -> None:
-    """For a command that is not run: its files in the project exist, and so do its options."""
-    for path in re.findall(r"(?<![\w/.])(?:examples|lib|test|tools)/[\w./-]+", command):
-        if not re.search("[A-Z]{4}", path) and not list(ROOT.glob(f"{path}*")):
-            raise Failure(f"there is no {path}")
-    if match := re.match(r"phasec (?:([a-z]+)(?: |$)|\S+ )", command):
-        known = help_of(match[1] or "file.phase")
-    elif match := re.match(r"(?:python3 )?((?:test|tools)/\S+\.(?:py|sh)) ", command):
-        scripts = (ROOT / match[1]).parent.glob(f"*{Path(match[1]).suffix}")
-        known = "".join(script.read_text() for script in scripts) + "--help"
-    else:
-        return
-    for option in re.findall(r"(?<= )--[a-z][a-z-]*", command.split("#")[0]):
-        if option != "--help" and not re.search(f"{option}(?![a-z-])", known):
-            raise Failure(f"'{command}' has the unknown option {option}")
+def run_cell(code: str, namespace: dict[str, Any]) -> None:
+    from IPython.core.interactiveshell import InteractiveShell
+    from traitlets.config import Config
+
+    settings = Config(HistoryManager={"enabled": False})
+    notebook = InteractiveShell.instance(user_ns=namespace, ipython_dir=".", config=settings)
+    notebook.run_cell(code).raise_error()
 
 
 def check_excerpt(code: str, path: Path) -> None:
@@ -126,9 +118,14 @@ class Reader:
         """Returns what was done with the block."""
         kind, _, rest = re.sub(r"^(not run:|\w+)\s", r"\1\0", block.note).partition("\0")
         if kind == "not run:":
-            for command in block.code.splitlines() if block.language == "sh" else []:
-                check_names(command)
+            if block.language != "sh":
+                raise Failure("only a shell command can be left without running")
+            check_script(block.code)
             return "not run"
+        if kind == "serves":
+            for command in shorten(block.code).splitlines():
+                serve(command)
+            return "run"
         if kind == "from":
             check_excerpt(block.code, ROOT / rest)
             return "compared with their source"
@@ -139,6 +136,8 @@ class Reader:
             return "pictures drawn"
         code = rest.replace("...", block.code) if kind == "within" else block.code
         name = block.file_name or "block.phase"
+        if kind == "with":
+            code = f"{code.split(' #')[0].rstrip()} {rest}"
         if kind == "append":
             name, code = rest, f"{Path(rest).read_text()}\n{code}"
         Path(name).write_text(code)
@@ -156,6 +155,8 @@ class Reader:
                     name = f"{self.page.name}:{block.line}"
                     exec(compile(shorten(code), name, "exec"), self.namespace)
                 self.output = printed.getvalue()
+            case "ipython":
+                run_cell(code, self.namespace)
             case "output":
                 for line in code.splitlines():
                     if line.strip() and not shows(self.output, line):
@@ -190,8 +191,12 @@ def read_in_order(pages: list[Path], scratch: Path, draws: bool) -> tuple[Counte
     """Follows pages in one new folder. Unless they are lessons, it has tiny data sets."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
     shutil.copytree(ROOT / "examples", folder / "examples")
-    for name in [] if pages[0].parent == TUTORIAL else STAND_INS:
-        (folder / name).symlink_to(scratch / "stand-in")
+    if pages[0].parent != TUTORIAL:
+        (folder / "DATA").symlink_to(folder)
+        for name in STAND_INS:
+            (folder / name).symlink_to(scratch / "stand-in")
+        for name in CHECKOUT:
+            (folder / name).symlink_to(ROOT / name)
     counts: Counter[str] = Counter()
     faults = []
     for page in pages:

@@ -61,9 +61,9 @@ static Status writeExports(std::span<const std::string> paths,
 
 Outcome writeShader(const Options &options) {
   if (!options.depfile.empty() || options.noWeights || options.withSource ||
-      options.targets.size() > 1)
-    return misuse("--depfile, --no-weights, --with-source and several targets "
-                  "need --emit=object");
+      !options.platform.empty() || options.targets.size() > 1)
+    return misuse("--platform, --depfile, --no-weights, --with-source and "
+                  "several targets need --emit=object");
   if (options.checkNumerics || options.deterministic ||
       !options.schedule.empty())
     return misuse("a shader takes no --check-numerics, --deterministic or "
