@@ -20,7 +20,8 @@ static Request withAllEntries(Request request) {
         llvm::none_of(request.entries, [&](const Entry &each) {
           return each.name == function->name.text;
         }))
-      request.entries.push_back({function->name.text.str()});
+      request.entries.push_back(
+          {.name = function->name.text.str(), .items = 1});
   }
   return request;
 }

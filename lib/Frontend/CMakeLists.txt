@@ -9,6 +9,8 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Assemble/Updates.cpp
   Elaborate/Build/Arithmetic.cpp
   Elaborate/Build/ArrayOps.cpp
+  Elaborate/Build/Axes.cpp
+  Elaborate/Build/BatchMeans.cpp
   Elaborate/Build/Branches.cpp
   Elaborate/Build/Converter.cpp
   Elaborate/Build/CustomRules.cpp
@@ -18,8 +20,12 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Build/IntegerChecks.cpp
   Elaborate/Build/KernelBuilder.cpp
   Elaborate/Build/Lapses.cpp
+  Elaborate/Build/LargeArrays.cpp
+  Elaborate/Build/Maps.cpp
   Elaborate/Build/Messages.cpp
   Elaborate/Build/Overruns.cpp
+  Elaborate/Build/Parameters.cpp
+  Elaborate/Build/Products.cpp
   Elaborate/Build/Reductions.cpp
   Elaborate/Build/ScanBuilder.cpp
   Elaborate/Build/Scans.cpp

@@ -23,13 +23,14 @@ static constexpr int64_t mostElementsInRegisters = 1024;
 static constexpr int64_t surelyFittingElements = 48 * 1024;
 
 llvm::Expected<OwningOpRef<ModuleOp>>
-pipeline::lowerAll(frontend::Request request, MLIRContext &context) {
+pipeline::lowerAll(frontend::Request request, MLIRContext &context,
+                   int64_t items) {
   auto signatures = frontend::listSignatures(request.sources);
   if (!signatures)
     return signatures.takeError();
   request.entries.clear();
   for (const frontend::Signature &signature : *signatures)
-    request.entries.push_back({signature.name});
+    request.entries.push_back({.name = signature.name, .items = items});
   return frontend::lower(request, context);
 }
 

@@ -210,7 +210,7 @@ llvm::Expected<GradientSummary>
 pipeline::checkGradients(const frontend::Request &request, int64_t items,
                          uint32_t seed) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
-  auto module = lowerAll(request, context);
+  auto module = lowerAll(request, context, items);
   if (!module)
     return module.takeError();
   Checker checker(request.sources, items, seed);

@@ -7,9 +7,11 @@
 
 namespace phasec::pipeline {
 
-/// Each becomes an entry that is called, whatever the request's entries are.
+/// Each becomes an entry that is called with that many items, whatever the
+/// request's entries are.
 llvm::Expected<mlir::OwningOpRef<mlir::ModuleOp>>
-lowerAll(frontend::Request request, mlir::MLIRContext &context);
+lowerAll(frontend::Request request, mlir::MLIRContext &context,
+         int64_t items = 1);
 
 } // namespace phasec::pipeline
 

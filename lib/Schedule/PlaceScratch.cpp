@@ -59,6 +59,17 @@ static SmallVector<StringAttr, 0> tensorsOf(Operation &step,
   return {};
 }
 
+/// What the repeated steps get from before them, such as a shared table, they
+/// need again each time.
+static void extendThrough(plan::RepeatOp repeat, Lifetime &life) {
+  Operation *first = repeat;
+  for (uint64_t i = 0; i < repeat.getSteps(); ++i)
+    first = first->getPrevNode();
+  if (life.overlaps({first, repeat}) && life.first->isBeforeInBlock(first) &&
+      life.last->isBeforeInBlock(repeat))
+    life.last = repeat;
+}
+
 static SmallVector<Allocation> findLifetimes(ModuleOp module) {
   SymbolTable symbols(module);
   llvm::MapVector<StringAttr, Allocation> found;
@@ -73,6 +84,11 @@ static SmallVector<Allocation> findLifetimes(ModuleOp module) {
           lives.push_back({&step, &step});
         lives.back().last = &step;
       }
+  for (auto program : module.getOps<plan::ProgramOp>())
+    for (auto repeat : program.getOps<plan::RepeatOp>())
+      for (auto &[name, allocation] : found)
+        for (Lifetime &life : allocation.lifetimes)
+          extendThrough(repeat, life);
   return llvm::to_vector(llvm::make_second_range(found));
 }
 

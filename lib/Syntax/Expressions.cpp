@@ -152,8 +152,9 @@ ExprPtr Parser::parseSubscript() {
   size_t first = position;
   SourceLoc loc = peek().loc;
   if (accept(".."))
-    return make(first, loc,
-                ast::Range{nullptr, at("]") ? nullptr : parseExpr()});
+    return make(
+        first, loc,
+        ast::Range{nullptr, at("]") || at(",") ? nullptr : parseExpr()});
   return parseExpr();
 }
 

@@ -47,22 +47,27 @@ static constexpr Habit foreignNames[] = {
     {"eye", "write [f32(iota(n) == i) for i in 0..n]"},
     {"cat concatenate hstack append", "write concat(a, b)"},
     {"stack vstack", "write the rows in brackets: [a, b]"},
-    {"view unsqueeze squeeze expand_dims", "write reshape(x, [rows, columns])"},
+    {"view squeeze", "write reshape(x, [rows, columns])"},
+    {"unsqueeze expand_dims newaxis",
+     "an index of none adds an axis: x[.., none]"},
+    {"expand expand_as broadcast_to",
+     "leave it out: operators broadcast as in NumPy"},
     {"ravel", "write flatten(x)"},
     {"permute", "write transpose(m), or a comprehension"},
     {"shape", "write shape_of(x)"},
     {"numel", "write size_of(x)"},
     {"zip", "index both: for i in 0..len(a)"},
     {"where", "write select(c, a, b)"},
-    {"matmul mm mv", "write a @ b"},
+    {"matmul mm mv bmm", "write a @ b"},
     {"einsum tensordot", "write a @ b, or sum(a[k] * b[k] for k in 0..n)"},
     {"norm", "write length(v)"},
     {"prod", "write product(x)"},
     {"average", "write mean(x)"},
-    {"cumsum cumprod", "keep a running 'var' in a loop"},
-    {"argmax argmin", "keep the best index in a loop's 'var'"},
-    {"sort sorted argsort",
-     "an item has no sort; module 'bins' sorts items into lists"},
+    {"cumprod", "keep a running 'var' in a loop"},
+    {"sorted", "write sort(x)"},
+    {"topk", "write argsort(-x)[..k] for their indices"},
+    {"inv", "write inverse(m)"},
+    {"det", "write determinant(m)"},
 
     {"maximum fmax amax", "write max(a, b)"},
     {"minimum fmin amin", "write min(a, b)"},
@@ -90,8 +95,6 @@ static constexpr Habit foreignNames[] = {
     {"hypot", "write length([a, b])"},
     {"isnan isinf", "write not is_finite(x)"},
 
-    {"gelu", "write 0.5 * x * (1 + tanh(0.79788456 * (x + 0.044715 * x * x * "
-             "x))), its usual approximation"},
     {"elu celu selu", "an ELU is select(x > 0, x, exp(x) - 1)"},
     {"prelu", "write leaky_relu(x, slope), with a param as the slope"},
     {"relu6", "write clamp(x, 0, 6)"},
@@ -99,8 +102,18 @@ static constexpr Habit foreignNames[] = {
     {"mish", "write x * tanh(softplus(x))"},
     {"expit", "write sigmoid(x)"},
     {"logit", "write log(p / (1 - p))"},
-    {"softmax", "write e / sum(e), where e is exp(x - max(x))"},
-    {"softmin", "write e / sum(e), where e is exp(min(x) - x)"},
+    {"softmin", "write softmax(-x)"},
+    {"log_softmax", "write x - logsumexp(x)"},
+    {"layer_norm", "use LayerNorm(width), from module 'nn'"},
+    {"BatchNorm1d batch_norm", "use BatchNorm(width), from module 'nn'"},
+    {"weight_norm", "use WeightNorm(inputs, outputs), from module 'nn'"},
+    {"MultiheadAttention",
+     "write SelfAttention(width, heads), from module 'attention'"},
+    {"scaled_dot_product_attention",
+     "write attend(queries, keys, values), from module 'attention'"},
+    {"clip_grad_norm_ clip_by_global_norm",
+     "write Adam(clip: Clip(norm)), from module 'optim'"},
+    {"functional_call", "write with_parameters(field, values)(x)"},
     {"mse_loss MSELoss mse", "write mean(square(a - b))"},
     {"l1_loss L1Loss", "write mean(abs(a - b))"},
 
@@ -131,11 +144,14 @@ static constexpr Habit foreignMembers[] = {
 
 /// Functions in Phase that are methods elsewhere.
 static constexpr llvm::StringLiteral functionsOfArrays =
-    "abs all any clamp cos detach dot exp flatten floor length log max mean "
-    "min normalize pow relu reshape sigmoid sin sqrt square sum tanh transpose";
+    "abs all any argmax argmin argsort clamp cos cumsum detach dot erf exp "
+    "flatten floor inverse length log logsumexp max mean min normalize pow "
+    "relu reshape sigmoid sin softmax sort sqrt square sum tanh transpose";
 
 /// The advice is the parameter's name in Phase.
-static constexpr Habit foreignArguments[] = {{"lr learning_rate", "rate"},
+static constexpr Habit foreignArguments[] = {{"dim", "axis"},
+                                             {"keepdim keep_dims", "keepdims"},
+                                             {"lr learning_rate", "rate"},
                                              {"eps", "epsilon"},
                                              {"betas b1", "beta1"},
                                              {"b2", "beta2"},
@@ -181,9 +197,6 @@ std::string syntax::hintForArrayMember(StringRef name) {
 
 std::string syntax::hintForArgument(StringRef name,
                                     ArrayRef<StringRef> parameters) {
-  if (isAmong(name, "axis dim keepdim keepdims"))
-    return "; code describes one item and has no batch axis, so a reduction "
-           "takes all elements; along one axis, write [sum(row) for row in x]";
   StringRef own = adviceOn(name, foreignArguments);
   if (!own.empty() && llvm::is_contained(parameters, own))
     return ("; it is called '" + own + "'").str();
@@ -253,7 +266,9 @@ StringRef syntax::hintForSyntax(ArrayRef<Token> tokens, size_t error) {
     return "; a closure is written '|x| x + 1'";
   if (found == ":" && openBracketAt(tokens, error) == "[")
     return "; a slice is written 'a[1..3]', 'a[1..]' or 'a[..3]', and a column "
-           "'[row[0] for row in a]'";
+           "'a[.., 0]'";
+  if (found == "." && before == "..")
+    return "; write '..' for each axis that is taken whole, as in 'a[.., 0]'";
   if (found == ":" &&
       (before == "else" || isAmong(tokens[0].text, "if for while fn")))
     return "; a block stands between '{' and '}'";

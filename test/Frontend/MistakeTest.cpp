@@ -140,7 +140,7 @@ TEST(Mistakes, WholeNumbersThatWouldWrapUnseen) {
 }
 
 TEST(Mistakes, AnArrayThatNoItemCanHold) {
-  for (const char *body : {"sum(w * x)", "max(w)", "w + 1", "(w + 1)[k, k]",
+  for (const char *body : {"sum(w * x)", "w + 1", "w - mean(w, axis: 0)",
                            "if x > 0 { return w * 2 }; w * 3"})
     EXPECT_PRED_FORMAT2(
         testing::IsSubstring, "is too large",

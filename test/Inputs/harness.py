@@ -7,6 +7,7 @@ import struct
 import subprocess
 import sys
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -104,3 +105,9 @@ def initial_model(text):
 
 def close(actual, expected, tolerance=1e-5):
     np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def slopes(function: Callable[[np.ndarray], float], x: np.ndarray) -> np.ndarray:
+    """The gradient of a NumPy function, by central differences in 64 bits."""
+    steps = 1e-6 * np.eye(x.size).reshape(-1, *x.shape)
+    return np.reshape([function(x + h) - function(x - h) for h in steps], x.shape) / 2e-6

@@ -53,3 +53,21 @@ plan.program "p" inputs [] outputs [] {
 plan.program "q" inputs [] outputs [] {
   plan.clear @bytes
 }
+
+// What repeated steps get from before them lasts through all of them.
+
+phase.tensor scratch @shared : tensor<8xf32>
+phase.tensor scratch @own : tensor<8xf32>
+
+// CHECK-LABEL: plan.program "r"
+// CHECK:         plan.reserve @shared at 256
+// CHECK:         plan.reserve @own at 0
+// CHECK:         plan.release @own
+// CHECK-NEXT:    plan.repeat
+// CHECK-NEXT:    plan.release @shared
+plan.program "r" inputs [] outputs [] {
+  plan.clear @shared
+  plan.clear @shared
+  plan.clear @own
+  plan.repeat 2 steps {times = 2}
+}

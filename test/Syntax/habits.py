@@ -21,15 +21,21 @@ def in_kernel(code):
 for code, hint in {
     "np.exp(x)": "no prefix",
     "lerp(x, x, 0.5)": "mix(a, b, t)",
-    "gelu(x)": "tanh",
+    "mish(x)": "tanh",
     "where(x > 0, x, 0)": "select(",
     "x.sum()": "sum(x)",
     "x.shape": "shape_of(x)",
     "m.T": "transpose(x)",
-    "sum(m, dim: 0)": "no batch axis",
+    "sum(m, dim: 0)": "it is called 'axis'",
+    "mean(m, keepdim: true)": "it is called 'keepdims'",
+    "sum(x, axis: 1)": "no batch axis",
+    "m[:, 0]": "a[.., 0]",
+    "m[..., 0]": "a[.., 0]",
+    "x.softmax()": "softmax(x)",
+    "solve(m, x)": "import linalg",
     "x[-1]": "len(x) - 1",
     "x[1:3]": "a[1..3]",
-    "m * x": "m @ v",
+    "m * x.xy": "v[.., none]",
     "True": "write true",
     "for i in range(3) { }": "0..n",
     "for (int i = 0; i < 3; i++) { }": "for i in 0..n",
@@ -60,5 +66,5 @@ for source, hint in {
     assert hint in message(source), (source, message(source))
 
 # These look like known names, and mean something else.
-for name in "gelu sort port melu erf exp10 log3 asinh tanhshrink max_depth layer2 y mex".split():
+for name in "celu port melu erfc exp10 log3 asinh tanhshrink max_depth layer2 y mex".split():
     assert "did you mean" not in in_kernel(name), in_kernel(name)

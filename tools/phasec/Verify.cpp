@@ -92,6 +92,8 @@ static Outcome verify(const Options &options) {
   request->gpuDefaults = info.kind == runtime::Device::Kind::Cuda;
 
   int items = options.items.value_or(defaultItems);
+  for (frontend::Entry &entry : request->entries)
+    entry.items = items;
   auto comparisons =
       toResult(pipeline::verify(*request, **device, items, options.seed));
   PHASEC_TRY(comparisons.status());

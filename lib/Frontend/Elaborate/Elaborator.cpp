@@ -10,6 +10,8 @@
 #include "Elaborate/Assemble/Updates.h"
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Axes.h"
+#include "Elaborate/Build/BatchMeans.h"
 #include "Elaborate/Build/Branches.h"
 #include "Elaborate/Build/Caller.h"
 #include "Elaborate/Build/Converter.h"
@@ -18,7 +20,10 @@
 #include "Elaborate/Build/IntegerChecks.h"
 #include "Elaborate/Build/KernelBuilder.h"
 #include "Elaborate/Build/Lapses.h"
+#include "Elaborate/Build/Maps.h"
 #include "Elaborate/Build/Messages.h"
+#include "Elaborate/Build/Parameters.h"
+#include "Elaborate/Build/Products.h"
 #include "Elaborate/Build/Reductions.h"
 #include "Elaborate/Build/Scans.h"
 #include "Elaborate/Build/SharedMatrices.h"
@@ -67,8 +72,14 @@ struct Elaborator final : Caller {
                       {arithmetic, arrayOps, integerChecks, tensorOps}};
   IntegerChecks integerChecks{context, {}};
   Arithmetic arithmetic{
-      context, {branches, *this, converter, integerChecks, lapses, tensorOps}};
+      context,
+      {axes, branches, *this, converter, integerChecks, lapses, products}};
   ArrayOps arrayOps{context, {converter, integerChecks, lapses, tensorOps}};
+  Maps maps{context, {arrayOps, converter, integerChecks, tensorOps}};
+  Axes axes{context, {arrayOps, converter, maps}};
+  Products products{
+      context,
+      {arithmetic, axes, *this, maps, reductions, sharedMatrices, tensorOps}};
   TypeOps typeOps{context, {arrayOps, converter}};
   TensorOps tensorOps{
       context,
@@ -78,10 +89,12 @@ struct Elaborator final : Caller {
   Scans scans{context,
               {arrayOps, branches, converter, integerChecks, tensorOps}};
   Reductions reductions{context,
-                        {arithmetic, arrayOps, branches, converter,
-                         integerChecks, scans, sharedMatrices, tensorOps}};
-  Derivatives derivatives{context,
-                          {arrayOps, *this, converter, tensorOps, typeOps}};
+                        {arithmetic, arrayOps, axes, branches, converter,
+                         integerChecks, maps, scans, sharedMatrices,
+                         tensorOps}};
+  Derivatives derivatives{
+      context, {arrayOps, *this, converter, parameters, tensorOps, typeOps}};
+  Parameters parameters{context, {arrayOps, converter, typeOps}};
   CustomRules customRules{context, {*this, converter, tensorOps, typeOps}};
   Messages messages{
       context, {arithmetic, arrayOps, branches, converter, tensorOps, typeOps}};
@@ -89,12 +102,14 @@ struct Elaborator final : Caller {
   SharedMatrices sharedMatrices{context, {arrayOps, *this, converter}};
   Sweeps sweeps{context,
                 {arithmetic, arrayOps, *this, converter, integerChecks,
-                 kernelBuilder, lapses, sharedMatrices, tensorOps, typeOps}};
+                 kernelBuilder, lapses, tensorOps, typeOps}};
+  BatchMeans batchMeans{context,
+                        {arrayOps, *this, converter, sweeps, tensorOps}};
   KernelBuilder kernelBuilder{context, {converter, lapses}};
 
   Modules modules{context, {builtins, expressions, fields}};
   Expressions expressions{context,
-                          {arithmetic, arrayOps, branches, comprehensions,
+                          {arithmetic, arrayOps, axes, branches, comprehensions,
                            converter, inliner, integerChecks, modules, executor,
                            tensorOps, typeOps}};
   Inliner inliner{context,
@@ -104,15 +119,15 @@ struct Elaborator final : Caller {
                             {arrayOps, converter, expressions, inliner,
                              integerChecks, modules, typeOps}};
   Builtins builtins{context,
-                    {arithmetic, arrayOps, converter, cursors, customRules,
-                     derivatives, integerChecks, messages, reductions, sweeps,
-                     typeOps}};
+                    {arithmetic, arrayOps, axes, batchMeans, converter, cursors,
+                     customRules, derivatives, integerChecks, messages,
+                     parameters, reductions, sweeps, typeOps}};
   Statements executor{context,
                       {arithmetic, arrayOps, assignments, branches, converter,
                        expressions, inliner, loops, scans, tensorOps, typeOps}};
   Assignments assignments{
       context,
-      {arithmetic, arrayOps, converter, expressions, tensorOps, typeOps}};
+      {arithmetic, arrayOps, axes, converter, expressions, tensorOps, typeOps}};
   Cursors cursors{context,
                   {arithmetic, arrayOps, converter, expressions, generators,
                    integerChecks, lapses, scans}};
@@ -124,8 +139,8 @@ struct Elaborator final : Caller {
       {arithmetic, converter, cursors, inliner, loops, scans, executor}};
   Comprehensions comprehensions{context,
                                 {arithmetic, arrayOps, converter, cursors,
-                                 expressions, inliner, integerChecks, loops,
-                                 reductions, scans, tensorOps}};
+                                 expressions, inliner, loops, maps, reductions,
+                                 scans}};
   Fields fields{context,
                 {constructors, converter, expressions, inliner, modules,
                  executor, tensorOps}};
@@ -139,12 +154,12 @@ struct Elaborator final : Caller {
   Optimizers optimization{context,
                           {arrayOps, expressions, fields, modules, tensorOps}};
   Training trainer{context,
-                   {converter, expressions, fields, inliner, interfaces,
-                    kernelBuilder, modules, optimization, tensorOps, typeOps,
-                    updater}};
+                   {batchMeans, converter, expressions, fields, inliner,
+                    interfaces, kernelBuilder, modules, optimization, tensorOps,
+                    typeOps, updater}};
   Entries entries{context,
-                  {converter, expressions, interfaces, kernelBuilder, modules,
-                   sweeps, trainer}};
+                  {batchMeans, converter, expressions, interfaces,
+                   kernelBuilder, modules, sweeps, trainer}};
 };
 
 } // namespace

@@ -87,6 +87,8 @@ struct Instance : Namespace {
   Tensor *parameter = nullptr;
   /// The state that an optimizer offers in its place.
   Tensor *served = nullptr;
+  /// Of a copy that has an item's values in place of its params.
+  Instance *original = nullptr;
 };
 
 struct StructType {

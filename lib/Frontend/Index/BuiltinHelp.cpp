@@ -28,20 +28,24 @@ llvm::ArrayRef<BuiltinHelp> frontend::helpOnBuiltins() {
       {"floor(x)", "Each element, rounded down."},
       {"atan2(y, x)", "The angle of the point (x, y), from -pi to pi."},
       {"min(a, b, ...)",
-       "The least, element by element. Of one array, its least element."},
+       "The least, element by element. Of one array, its least element, or the "
+       "least along an `axis:`."},
       {"max(a, b, ...)",
-       "The greatest, element by element. Of one array, its greatest element."},
-      {"sum(x)", "The sum of an array's elements, or of the terms in `sum(f(i) "
-                 "for i in 0..n)`."},
-      {"product(x)",
-       "The product of an array's elements, or of a comprehension's terms."},
+       "The greatest, element by element. Of one array, its greatest element, "
+       "or the greatest along an `axis:`."},
+      {"sum(x, axis = none, keepdims = false)",
+       "The sum of an array's elements, of those along one axis, or of the "
+       "terms in `sum(f(i) for i in 0..n)`."},
+      {"product(x, axis = none, keepdims = false)",
+       "The product of an array's elements, of those along one axis, or of a "
+       "comprehension's terms."},
       {"select(condition, a, b)",
        "`a` where the condition holds, and `b` elsewhere. Both are computed."},
       {"int(x)",
        "A 64-bit integer if `x` is known at compile time, and else an i32."},
       {"len(x)", "The length of a list, or of an array's first axis."},
-      {"concat(a, b, ...)",
-       "Joins arrays, scalars or lists along the first axis."},
+      {"concat(a, b, ...)", "Joins arrays, scalars or lists along the first "
+                            "axis, or along an `axis:`."},
       {"reshape(x, shape)",
        "The same elements in another shape, such as `[2, 3]`."},
       {"unroll(xs)",
@@ -54,6 +58,12 @@ llvm::ArrayRef<BuiltinHelp> frontend::helpOnBuiltins() {
        "`(value, tangent)`: `f(x)` and its derivative along `direction`."},
       {"value_and_grad(f, x)", "`(value, gradient)` of a function that returns "
                                "an f32, from one evaluation."},
+      {"parameters(field)", "All of a field's params, as one array."},
+      {"with_parameters(field, values)",
+       "A copy of the field that reads `values` in place of its params."},
+      {"batch_mean(x, record = none)",
+       "The mean of `x` over the step's items. The state `record` gets it too, "
+       "for update blocks to read."},
       {"shape_of(x)", "The extents of an array or of its type."},
       {"size_of(x)", "The number of elements of an array or of its type."},
       {"type_of(x)", "The type of a number, an array, a struct or a tuple."},

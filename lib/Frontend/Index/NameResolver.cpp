@@ -203,9 +203,11 @@ const Symbol *NameResolver::lookup(StringRef name, bool prefersModule) const {
   if (module && prefersModule)
     return module;
   if (isExported(name)) {
-    for (auto [each, exporter] : imports)
-      if (const Symbol *found = exporter->findMember(name))
-        return found;
+    for (bool inLibrary : {false, true})
+      for (auto [each, exporter] : imports)
+        if (const Symbol *found = exporter->findMember(name);
+            found && isLibraryFile(*exporter->file) == inLibrary)
+          return found;
     if (const Symbol *found = prelude->findMember(name))
       return found;
   }

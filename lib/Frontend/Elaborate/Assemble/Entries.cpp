@@ -4,6 +4,7 @@
 
 #include "Elaborate/Assemble/Interfaces.h"
 #include "Elaborate/Assemble/Training.h"
+#include "Elaborate/Build/BatchMeans.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/KernelBuilder.h"
 #include "Elaborate/Build/Sweeps.h"
@@ -53,6 +54,9 @@ void Entries::emitCall(const Entry &entry, Closure function,
   phase::KernelOp kernel =
       kernelBuilder.emitKernel(entry.name, [&](const Numeric &item) {
         interface.item = item;
+        SaveAndRestore inBatch(batchMeans.batch);
+        if (trains && entry.items > 0)
+          batchMeans.batch = {item, entry.items, /*isFixed=*/true};
         Value type;
         Value result = interfaces.callEntry(function, feed, interface, &type);
         if (!trains)

@@ -8,6 +8,7 @@
 namespace phasec::frontend {
 
 struct EntriesPeers {
+  class BatchMeans &batchMeans;
   class Converter &converter;
   class Expressions &expressions;
   class Interfaces &interfaces;

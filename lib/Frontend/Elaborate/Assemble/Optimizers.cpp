@@ -4,6 +4,7 @@
 #include "Elaborate/Assemble/Optimizers.h"
 
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Parameters.h"
 #include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Evaluate/Expressions.h"
 #include "Elaborate/Evaluate/Fields.h"
@@ -49,23 +50,6 @@ struct Clause {
 };
 
 } // namespace
-
-static void findParameters(const Value &value,
-                           llvm::DenseSet<const void *> &reached,
-                           llvm::SetVector<Tensor *> &parameters) {
-  if (const auto *view = value.get<TensorView>()) {
-    reached.insert(view->tensor);
-    if (view->tensor->role == Role::Param)
-      parameters.insert(view->tensor);
-  } else if (const Aggregate *aggregate = value.aggregate()) {
-    for (const Value &item : aggregate->items)
-      findParameters(item, reached, parameters);
-  } else if (const auto *instance = value.get<Instance *>()) {
-    if (reached.insert(*instance).second)
-      for (const auto &[name, member] : (*instance)->members)
-        findParameters(member.value, reached, parameters);
-  }
-}
 
 /// False if the target names only a part of a tensor.
 static bool addTarget(Clause &clause, const Value &target) {

@@ -5,6 +5,7 @@
 #include "Elaborate/Assemble/Interfaces.h"
 #include "Elaborate/Assemble/Optimizers.h"
 #include "Elaborate/Assemble/Updates.h"
+#include "Elaborate/Build/BatchMeans.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/KernelBuilder.h"
 #include "Elaborate/Build/TensorOps.h"
@@ -134,6 +135,12 @@ std::vector<phase::KernelOp> Training::emitUpdates(const TrainBlock *training,
     for (phase::KernelOp check : kernels)
       check->setAttr(phase::checksGradient,
                      mlir::UnitAttr::get(check.getContext()));
+    // Ranks add up the states that are written before the checks.
+    size_t checks = kernels.size();
+    for (auto &[means, state] : std::exchange(batchMeans.records, {}))
+      emitField("_Record", {means, state},
+                state.tensor->op.getSymName() + ".record");
+    std::ranges::rotate(kernels, kernels.begin() + ptrdiff_t(checks));
     emit(training->updates, /*needsCleanStep=*/true);
     // Kernels read one state for a parameter, whichever block has moved it.
     for (const Instance *optimizer : training->optimizers)
@@ -175,6 +182,7 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
                    "'" + entry.name +
                        "' needs an optimizer to train: add 'with Adam()'");
   bool isFixed = entry.items > 0;
+  int64_t most = isFixed ? entry.items : training.batch;
   auto library = [&](StringRef name) {
     return modules.libraryMember("training", name);
   };
@@ -186,6 +194,8 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
   phase::KernelOp kernel =
       kernelBuilder.emitKernel(entry.name, [&](const Numeric &item) {
         interface.item = item;
+        SaveAndRestore inBatch(batchMeans.batch,
+                               std::optional(Batch{item, most, isFixed}));
         if (isFixed) {
           Value slot = inliner.callWith(library("_stored_at"),
                                         {item, Numeric::integer(entry.sets),
@@ -218,7 +228,6 @@ void Training::emitStep(const Entry &entry, Closure closure, const Value &feed,
         builder.emit<phase::BackwardOp>(builder.toIr(*value),
                                         builder.toIr(*scale));
       });
-  int64_t most = isFixed ? entry.items : training.batch;
   kernelBuilder.emitCount(kernel, most, [&] {
     Value items = Numeric::integer(most);
     return isFixed ? items : inliner.callWith(library("_asked"), items);

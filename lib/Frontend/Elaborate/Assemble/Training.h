@@ -9,6 +9,7 @@
 namespace phasec::frontend {
 
 struct TrainingPeers {
+  class BatchMeans &batchMeans;
   class Converter &converter;
   class Expressions &expressions;
   class Fields &fields;

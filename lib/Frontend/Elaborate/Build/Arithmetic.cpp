@@ -2,13 +2,14 @@
 
 #include "Elaborate/Build/Arithmetic.h"
 
+#include "Elaborate/Build/Axes.h"
 #include "Elaborate/Build/Branches.h"
 #include "Elaborate/Build/Caller.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/Fold.h"
 #include "Elaborate/Build/IntegerChecks.h"
 #include "Elaborate/Build/Lapses.h"
-#include "Elaborate/Build/TensorOps.h"
+#include "Elaborate/Build/Products.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -139,7 +140,7 @@ Value Arithmetic::binary(BinaryOp op, const Value &left, const Value &right) {
           callOverload(overloadName(op), {left, right}))
     return *result;
   if (op == BinaryOp::MatrixProduct)
-    return tensorOps.matrixProduct(left, right);
+    return products.multiply(left, right);
   if ((op == BinaryOp::Equal || op == BinaryOp::NotEqual) &&
       !(left.isData() && right.isData()) &&
       (!left.aggregate() || !right.aggregate() ||
@@ -171,8 +172,14 @@ Value Arithmetic::binary(BinaryOp op, const Value &left, const Value &right) {
     return {};
 
   Numeric operands[] = {*a, *b};
-  if (!converter.unify(operands, "the operands of '" + spelling(op) + "'"))
+  bool areAlike = !haveUnequalArrays(operands);
+  if (!converter.unify(operands, "the operands of '" + spelling(op) + "'",
+                       /*broadcasts=*/areAlike))
     return {};
+  if (!areAlike)
+    return axes.broadcast(
+        operands, "the operands of '" + spelling(op) + "'",
+        [&](ArrayRef<Numeric> rows) { return binary(op, rows[0], rows[1]); });
   auto &[x, y] = operands;
   if (x.known && y.known) {
     MaybeNumeric folded = foldElements(op, x, y);
@@ -324,16 +331,22 @@ Value Arithmetic::select(const Value &condition, const Value &a,
   MaybeNumeric first = converter.numeric(a), second = converter.numeric(b);
   if (!first || !second)
     return {};
-  Numeric choices[] = {converter.broadcast(*first, mask->shape),
-                       converter.broadcast(*second, mask->shape)};
+  if (haveUnequalArrays({*mask, *first, *second})) {
+    Numeric typed[] = {*first, *second};
+    if (!converter.unify(typed, "the choices", /*broadcasts=*/false))
+      return {};
+    return axes.broadcast({*mask, typed[0], typed[1]},
+                          "the condition and the choices",
+                          [&](ArrayRef<Numeric> rows) {
+                            return select(rows[0], rows[1], rows[2]);
+                          });
+  }
+  Numeric choices[] = {*first, *second};
   if (!converter.unify(choices, "the choices"))
     return {};
+  for (Numeric &choice : choices)
+    choice = converter.broadcast(choice, mask->shape);
   auto &[x, y] = choices;
-  if (!mask->isScalar() && mask->shape != x.shape)
-    return reporter.error(
-        Diag::ShapeMismatch,
-        "the condition and the choices have different shapes: " +
-            describe(*mask) + " and " + describe(x));
 
   if (mask->known && mask->isScalar())
     return mask->asInteger() ? x : y;

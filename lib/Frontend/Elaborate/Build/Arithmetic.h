@@ -8,12 +8,13 @@
 namespace phasec::frontend {
 
 struct ArithmeticPeers {
+  class Axes &axes;
   class Branches &branches;
   class Caller &caller;
   class Converter &converter;
   class IntegerChecks &integerChecks;
   class Lapses &lapses;
-  class TensorOps &tensorOps;
+  class Products &products;
 };
 
 class Arithmetic : Part<ArithmeticPeers> {

@@ -27,6 +27,12 @@ bool ArrayOps::checkArraySize(ArrayRef<int64_t> shape) {
   return false;
 }
 
+bool ArrayOps::checkLargeArraySize(ArrayRef<int64_t> shape) {
+  return (mode.sweepsFor && sizeOf(shape) <= maxTensorSize &&
+          shape.size() <= maxRank) ||
+         checkArraySize(shape);
+}
+
 Value ArrayOps::heldByItem(const Value &value) {
   return mapNumbers(value, [&](const Numeric &number) {
     return checkArraySize(number.shape) ? number : Value();

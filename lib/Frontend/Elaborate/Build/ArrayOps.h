@@ -23,6 +23,9 @@ public:
 
   Value checked(Aggregate aggregate);
   bool checkArraySize(ArrayRef<int64_t> shape);
+  /// For an array that may yet be taken apart, so that no item holds it.
+  /// `checkKernel` sees whether it has been.
+  bool checkLargeArraySize(ArrayRef<int64_t> shape);
   /// `value`, if none of its arrays is too large.
   Value heldByItem(const Value &value);
   /// An array if the items can form one, and a list if not.

@@ -138,22 +138,12 @@ bool Converter::unify(llvm::MutableArrayRef<Numeric> numbers, const Twine &what,
                       bool broadcasts) {
   DataType common{numbers[0].element, numbers[0].shape};
   for (const Numeric &number : numbers.drop_front()) {
-    auto both = [&] { return spelling(common) + " and " + describe(number); };
     std::optional<Element> element =
         commonElement(common.element, number.element);
     if (!element) {
-      reporter.error(Diag::TypeMismatch, what + " have different types: " +
-                                             both() + "; convert one of them");
-      return false;
-    }
-    if (broadcasts && !number.isScalar() && !common.shape.empty() &&
-        number.shape != common.shape) {
-      reporter.error(Diag::ShapeMismatch,
-                     what + " have different shapes: " + both() +
-                         (number.shape.size() == common.shape.size()
-                              ? ""
-                              : "; only a scalar is broadcast, and a matrix "
-                                "times a vector is m @ v"));
+      reporter.error(Diag::TypeMismatch,
+                     what + " have different types: " + spelling(common) +
+                         " and " + describe(number) + "; convert one of them");
       return false;
     }
     common.element = *element;

@@ -27,7 +27,8 @@ public:
   Numeric convertAsAsked(const Numeric &number, Element element);
   MaybeNumeric withType(const Numeric &number);
   Numeric broadcast(const Numeric &number, ArrayRef<int64_t> shape);
-  /// Gives all the numbers one element type, and one shape if `broadcasts`.
+  /// Gives all the numbers one element type. With `broadcasts`, the arrays
+  /// among them have one shape, which the scalars get too.
   bool unify(llvm::MutableArrayRef<Numeric> numbers, const Twine &what,
              bool broadcasts = true);
 };

@@ -5,6 +5,7 @@
 #include "Elaborate/Build/ArrayOps.h"
 #include "Elaborate/Build/Caller.h"
 #include "Elaborate/Build/Converter.h"
+#include "Elaborate/Build/Parameters.h"
 #include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Build/TypeOps.h"
 #include "phasec/Dialect/Phase/Transforms.h"
@@ -42,6 +43,8 @@ Value Derivatives::differentiablePoint(const Value &value) {
                           Twine(maxNestedDerivatives) +
                           " deep here, and each multiplies the code"))
     return {};
+  if (value.is<Instance *>())
+    return parameters.valuesOf(value);
   Value point =
       tensorOps.materialize(mapNumbers(value, [&](const Numeric &number) {
         return isUntyped(number.element)
@@ -54,12 +57,14 @@ Value Derivatives::differentiablePoint(const Value &value) {
 }
 
 Value Derivatives::trace(OpenBlock &block, const Value &function,
-                         const Value &point) {
+                         const Value &point, const Value &given) {
   SaveAndRestore readOnly(mode.mayWrite, false);
   SaveAndRestore deeper(depth, depth + 1);
   Value argument = mapNumbers(point, [&](const Numeric &number) {
     return block.addArgument(number.element, number.shape);
   });
+  if (given.is<Instance *>())
+    argument = parameters.withValues(given, argument);
   // A literal, such as the 0 of a constant function, counts as a float.
   Value result = caller.callWith(function, argument);
   if (const auto *number = result.get<Numeric>())
@@ -88,7 +93,7 @@ Value Derivatives::jvp(const Value &function, const Value &point,
       operands.push_back(builder.toIr(number));
 
   OpenBlock block(builder);
-  Value y = trace(block, function, x);
+  Value y = trace(block, function, x, point);
   if (!holdsFloats(y))
     return reporter.mismatch("floats from a function that is differentiated",
                              y);
@@ -110,7 +115,7 @@ Value Derivatives::valueAndGrad(const Value &function, const Value &point) {
       numbersIn(x), [&](auto &each) { return builder.toIr(each); });
 
   OpenBlock block(builder);
-  Value y = trace(block, function, x);
+  Value y = trace(block, function, x, point);
   const Aggregate *tuple = y.aggregate(Aggregate::Kind::Tuple);
   const Value &first = tuple ? tuple->items.front() : y;
   const auto *number = first.get<Numeric>();

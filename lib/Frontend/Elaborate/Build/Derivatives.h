@@ -11,6 +11,7 @@ struct DerivativesPeers {
   class ArrayOps &arrayOps;
   class Caller &caller;
   class Converter &converter;
+  class Parameters &parameters;
   class TensorOps &tensorOps;
   class TypeOps &typeOps;
 };
@@ -25,7 +26,9 @@ public:
 private:
   Value differentiablePoint(const Value &value);
   /// Calls `function` on arguments of `block` that have the form of `point`.
-  Value trace(OpenBlock &block, const Value &function, const Value &point);
+  /// If the point was `given` as a field, the function gets a field too.
+  Value trace(OpenBlock &block, const Value &function, const Value &point,
+              const Value &given);
 
   /// How many are around the code that is being traced.
   unsigned depth = 0;

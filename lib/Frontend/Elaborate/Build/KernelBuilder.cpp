@@ -5,6 +5,7 @@
 #include "Elaborate/Build/ArrayOps.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/Lapses.h"
+#include "Elaborate/Build/LargeArrays.h"
 #include "Elaborate/Build/Overruns.h"
 #include "Elaborate/Build/Unnest.h"
 #include "Locations.h"
@@ -45,6 +46,10 @@ KernelBuilder::emitKernel(const Twine &name,
   builder.emit<phase::YieldOp>();
   kernel.getBodyRegion().push_back(block.take().release());
   scopes.changes.clear();
+  // A sweep is not whole before it computes what it captures.
+  if (mode.sweepsFor == kernel &&
+      reporter.diagnostics.size() == numKernelErrors)
+    takeArraysApart(kernel, /*isSweep=*/false, builder, budget);
   return kernel;
 }
 
@@ -68,13 +73,9 @@ void KernelBuilder::discard(phase::KernelOp kernel) {
 
 /// An array beyond the limit that an item would have to hold.
 static mlir::Value largeOperandOf(mlir::Operation *op) {
-  auto isLarge = [](mlir::Value value) {
-    auto type = llvm::dyn_cast<mlir::RankedTensorType>(value.getType());
-    return type && type.getNumElements() > maxArraySize;
-  };
-  auto operand = llvm::find_if(op->getOperands(), isLarge);
+  auto operand = llvm::find_if(op->getOperands(), isLargeArray);
   if (operand == op->operand_end() || mlir::isOpTriviallyDead(op) ||
-      (!op->getNumRegions() && llvm::any_of(op->getResults(), isLarge)))
+      (!op->getNumRegions() && llvm::any_of(op->getResults(), isLargeArray)))
     return {};
   auto reshape = (*operand).getDefiningOp<phase::ReshapeOp>();
   return reshape ? reshape->getOperand(0) : *operand;

@@ -4,10 +4,12 @@
 
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Axes.h"
 #include "Elaborate/Build/Branches.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/Dependence.h"
 #include "Elaborate/Build/IntegerChecks.h"
+#include "Elaborate/Build/Maps.h"
 #include "Elaborate/Build/ScanBuilder.h"
 #include "Elaborate/Build/Scans.h"
 #include "Elaborate/Build/SharedMatrices.h"
@@ -154,9 +156,10 @@ Value Reductions::reduceElements(BinaryOp op, const Value &value) {
   const Aggregate *list = value.aggregate(Aggregate::Kind::List);
   if (list && list->items.empty() && op <= BinaryOp::Multiply)
     return Numeric::integer(op == BinaryOp::Multiply);
-  if (op == BinaryOp::Add)
-    if (std::optional<Value> total = sharedMatrices.sumOnce(value))
-      return *total;
+  if (std::optional<Value> total = op == BinaryOp::Add
+                                       ? sharedMatrices.sumOnce(value)
+                                       : reduceOnce(op, value, std::nullopt))
+    return *total;
   MaybeNumeric array = converter.numeric(value);
   if (array && array->element == Element::Bool)
     return reporter.mismatch("numbers", value);
@@ -189,4 +192,54 @@ Value Reductions::reduceElements(BinaryOp op, const Value &value) {
   for (int64_t i = 1; i < size && budget.spend(1); ++i)
     total = arithmetic.binary(op, total, at(Numeric::integer(i)));
   return total;
+}
+
+std::optional<Value> Reductions::reduceOnce(BinaryOp op, const Value &array,
+                                            std::optional<size_t> axis) {
+  if (!array.isNumeric())
+    return std::nullopt;
+  const auto *view = array.get<TensorView>();
+  Element element =
+      view ? view->tensor->element : array.get<Numeric>()->element;
+  return sharedMatrices.reduceOnce(op, identityOf(op, element), array, axis);
+}
+
+Value Reductions::reduceAxis(BinaryOp op, const Value &array, size_t axis) {
+  if (axis)
+    return maps.mapRows(
+        array, [&](const Value &row) { return reduceAxis(op, row, axis - 1); });
+  Shape shape = shapeOf(array);
+  if (shape.size() == 1)
+    return reduceElements(op, array);
+  auto row = [&](const Numeric &i) { return maps.rowAt(array, i); };
+  if (array.isKnown() || shape[0] == 1 || !mode.inKernel) {
+    Value total = tensorOps.readAll(row(Numeric::integer(0)));
+    for (int64_t i = 1; i < shape[0] && budget.spend(1); ++i)
+      total = accumulate(op, total, row(Numeric::integer(i)));
+    return total;
+  }
+  if (op == BinaryOp::Add && array.isNumeric())
+    return maps.sumRows(shape[0], row);
+  return emitReduction({Numeric::integer(shape[0], Element::I32), shape[0]}, op,
+                       row);
+}
+
+Value Reductions::reduceAlong(BinaryOp op, const Value &value,
+                              const Value &given, bool keepsAxes) {
+  if (given.is<None>()) {
+    Value total = reduceElements(op, value);
+    for (size_t i = 0; keepsAxes && i < shapeOf(value).size(); ++i)
+      total = axes.withNewAxis(total, 0);
+    return total;
+  }
+  Value array = value.isNumeric() || value.aggregate(Aggregate::Kind::Struct)
+                    ? value
+                    : Value(converter.numeric(value));
+  std::optional<size_t> axis =
+      array ? axes.checkAxis(given, shapeOf(array).size()) : std::nullopt;
+  if (!axis)
+    return {};
+  std::optional<Value> shared = reduceOnce(op, array, axis);
+  Value reduced = shared ? *shared : reduceAxis(op, array, *axis);
+  return keepsAxes ? axes.withNewAxis(reduced, *axis) : reduced;
 }

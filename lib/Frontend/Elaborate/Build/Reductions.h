@@ -10,9 +10,11 @@ namespace phasec::frontend {
 struct ReductionsPeers {
   class Arithmetic &arithmetic;
   class ArrayOps &arrayOps;
+  class Axes &axes;
   class Branches &branches;
   class Converter &converter;
   class IntegerChecks &integerChecks;
+  class Maps &maps;
   class Scans &scans;
   class SharedMatrices &sharedMatrices;
   class TensorOps &tensorOps;
@@ -27,8 +29,14 @@ public:
   Value accumulate(BinaryOp op, const Value &total, const Value &term);
   Value emitReduction(const Cursor &cursor, BinaryOp op, Term term);
   Value reduceElements(BinaryOp op, const Value &array);
+  /// Along an axis, or along all if that is `none`.
+  Value reduceAlong(BinaryOp op, const Value &array, const Value &axis,
+                    bool keepsAxes);
 
 private:
+  Value reduceAxis(BinaryOp op, const Value &array, size_t axis);
+  std::optional<Value> reduceOnce(BinaryOp op, const Value &array,
+                                  std::optional<size_t> axis);
   Value sumStructs(const Value &array, bool isOutermost = true);
 };
 

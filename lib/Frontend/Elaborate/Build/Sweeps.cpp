@@ -10,7 +10,7 @@
 #include "Elaborate/Build/IntegerChecks.h"
 #include "Elaborate/Build/KernelBuilder.h"
 #include "Elaborate/Build/Lapses.h"
-#include "Elaborate/Build/SharedMatrices.h"
+#include "Elaborate/Build/LargeArrays.h"
 #include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Build/TypeOps.h"
 
@@ -52,16 +52,19 @@ static SmallVector<mlir::OpOperand *> capturesOf(mlir::Block &root) {
 }
 
 /// Makes `block` compute for itself what it uses of another kernel's values.
-/// Fails if one of them follows from that kernel's item, or from a loop's.
-static bool computeCaptures(mlir::Block &block) {
+/// Fails if one of them follows from a loop's iteration, or from that kernel's
+/// item, unless that is given as `item`.
+static bool computeCaptures(mlir::Block &block, mlir::Value item = {}) {
   // Each round copies the ops that the last round's copies use.
   mlir::IRMapping copies;
+  if (item)
+    copies.map(item, block.getArgument(0));
   for (auto uses = capturesOf(block); !uses.empty(); uses = capturesOf(block))
     for (mlir::OpOperand *use : uses) {
-      mlir::Operation *source = use->get().getDefiningOp();
-      if (!source || !mlir::isMemoryEffectFree(source))
-        return false;
       if (!copies.contains(use->get())) {
+        mlir::Operation *source = use->get().getDefiningOp();
+        if (!source || !mlir::isMemoryEffectFree(source))
+          return false;
         block.push_front(source->clone());
         copies.map(source->getResults(), block.front().getResults());
       }
@@ -76,6 +79,8 @@ static bool holdsRunTimeValue(const Value &value) {
   if (const auto *view = value.get<TensorView>())
     return llvm::any_of(view->indices,
                         [](const Numeric &index) { return !index.known; });
+  if (const auto *instance = value.get<Instance *>())
+    return (*instance)->original;
   // A closure or a generator may have captured one.
   return value.is<Closure>() || value.is<Generator>() ||
          (value.is<Numeric>() && !value.isKnown());
@@ -131,13 +136,16 @@ Value Sweeps::sweep(const Value &count, const Value &limit, const Value &body) {
         BinaryOp::Min, Numeric::integer(*most),
         arithmetic.binary(BinaryOp::Max, items, Numeric::integer(0)));
   });
-  if (result && !(computeCaptures(*kernel.getBody()) &&
+  if (result && !(computeCaptures(*kernel.getBody(), repeatedItem) &&
                   computeCaptures(kernel.getCount().front())))
     result = reporter.error(
         Diag::Capture,
-        "a table is computed once for all items, but this one uses "
-        "a value that differs between items or iterations, such as "
-        "an argument or a random number");
+        repeatedItem
+            ? "this value is computed again for the mean, so it cannot come "
+              "from a loop or a branch that prints or asserts"
+            : "a table is computed once for all items, but this one uses "
+              "a value that differs between items or iterations, such as "
+              "an argument or a random number");
   if (result && holdsRunTimeValue(result))
     result = reporter.error(
         Diag::Capture,
@@ -151,7 +159,7 @@ Value Sweeps::sweep(const Value &count, const Value &limit, const Value &body) {
     kernelBuilder.discard(kernel);
     return result;
   }
-  sharedMatrices.computeOnlyOwnRows(kernel, *most);
+  takeArraysApart(kernel, /*isSweep=*/true, builder, budget);
   kernelBuilder.sweepsOf[mode.sweepsFor].push_back(kernel);
   return result;
 }

@@ -15,7 +15,6 @@ struct SweepsPeers {
   class IntegerChecks &integerChecks;
   class KernelBuilder &kernelBuilder;
   class Lapses &lapses;
-  class SharedMatrices &sharedMatrices;
   class TensorOps &tensorOps;
   class TypeOps &typeOps;
 };
@@ -39,6 +38,10 @@ public:
   /// Schedule files name an entry's sweeps by their numbers, so those must not
   /// depend on what else is compiled with it.
   void restartNumbering() { numSweeps = numTables = 0; }
+
+  /// If set, it is the item of the kernel that is being emitted. A sweep may
+  /// then use what follows from that, and computes it for its own item.
+  mlir::Value repeatedItem;
 
 private:
   std::deque<Tensor> scratch;

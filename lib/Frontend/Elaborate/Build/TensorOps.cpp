@@ -66,10 +66,8 @@ MaybeNumeric TensorOps::read(const TensorView &view) {
             "closure: || ...");
     return std::nullopt;
   }
-  // A sweep may yet take a large array apart; `checkKernel` sees whether it
-  // has.
-  if (!(mode.sweepsFor && isFloat(view.tensor->element)) &&
-      !arrayOps.checkArraySize(view.shape()))
+  if (sizeOf(view.shape()) > maxArraySize &&
+      !arrayOps.checkLargeArraySize(view.shape()))
     return std::nullopt;
   mlir::Value table = tableOf(view);
   mlir::Value ir = builder.emit<phase::GatherOp>(
@@ -180,7 +178,8 @@ static bool suitsGrouping(ArrayRef<int64_t> table) {
          (size >= smallest && sizeOf(table.drop_back(2)) <= mostSmall);
 }
 
-Value TensorOps::groupedProduct(const Value &left, const Value &right) {
+Value TensorOps::groupedProduct(const Value &left, const Value &right,
+                                bool transposed) {
   mlir::Value table;
   SmallVector<mlir::Value> indices;
   if (const auto *view = left.get<TensorView>()) {
@@ -206,20 +205,29 @@ Value TensorOps::groupedProduct(const Value &left, const Value &right) {
   if (indices.empty() || !phase::contentsOf(table).hasStaticShape() ||
       !suitsGrouping(phase::contentsOf(table).getShape()))
     return None();
-  return multiply(table, indices, right);
+  return multiply(table, indices, right, transposed);
 }
 
 Value TensorOps::multiply(mlir::Value table, mlir::ValueRange indices,
-                          const Value &vector) {
+                          const Value &vector, bool transposed) {
   MaybeNumeric input = converter.numeric(vector);
   if (!input || !(input = converter.adapt(*input, Element::F32)) ||
       !arrayOps.checkArraySize(
-          phase::contentsOf(table).getDimSize(indices.size())))
+          phase::contentsOf(table).getDimSize(indices.size() + transposed)))
     return {};
   return Numeric::runTime(
-      Element::F32,
-      builder.emit<phase::LinearOp>(table, builder.toIr(*input), indices,
-                                    /*transposed=*/false));
+      Element::F32, builder.emit<phase::LinearOp>(table, builder.toIr(*input),
+                                                  indices, transposed));
+}
+
+Value TensorOps::linear(const Value &matrix, const Value &vector,
+                        bool transposed) {
+  const auto *view = matrix.get<TensorView>();
+  if (!mode.inKernel)
+    return None();
+  if (view && view->indices.empty() && view->tensor->element == Element::F32)
+    return multiply(tableOf(*view), {}, vector, transposed);
+  return groupedProduct(matrix, vector, transposed);
 }
 
 Value TensorOps::matrixProduct(const Value &left, const Value &right) {
@@ -228,28 +236,21 @@ Value TensorOps::matrixProduct(const Value &left, const Value &right) {
                                                   describe(left) + " and " +
                                                   describe(right));
   Shape matrix = shapeOf(left), other = shapeOf(right);
-  if (matrix.size() != 2 || other.empty() || other.size() > 2 ||
-      matrix[1] != other[0])
-    return reporter.error(
-        Diag::ShapeMismatch,
-        "cannot multiply " + describe(left) + " by " + describe(right) +
-            (matrix.size() == 2
-                 ? ": the matrix takes " + Twine(matrix[1]) + " inputs"
-                 : Twine(": the left side must be a matrix")));
+  if (other.empty() || matrix[1] != other[0])
+    return reporter.error(Diag::ShapeMismatch,
+                          "cannot multiply " + describe(left) + " by " +
+                              describe(right) + ": the matrix takes " +
+                              Twine(matrix[1]) + " inputs");
 
   const auto *view = left.get<TensorView>();
-  if ((!view || !view->indices.empty()) && other.size() == 1 &&
+  if ((!view || !view->indices.empty()) &&
       sharedMatrices.isSharedMatrix(left, /*mayUnroll=*/true)) {
-    Value stored =
-        caller.callWith(caller.libraryMember("sweeps", "_stored"), left);
+    Value stored = sharedMatrices.store(left);
     return stored ? matrixProduct(stored, right) : stored;
   }
-  if (other.size() == 1 && mode.inKernel) {
-    if (view && view->indices.empty() && view->tensor->element == Element::F32)
-      return multiply(tableOf(*view), {}, right);
-    if (Value product = groupedProduct(left, right); !product.is<None>())
-      return product;
-  }
+  if (Value product = linear(left, right, /*transposed=*/false);
+      !product.is<None>())
+    return product;
   return caller.callWith(caller.libraryMember("prelude", "_multiply"),
                          {left, right});
 }

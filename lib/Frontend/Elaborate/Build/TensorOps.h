@@ -30,16 +30,20 @@ public:
   Value materialize(const Value &value);
   void write(const TensorView &view, std::optional<BinaryOp> op,
              const Value &value);
+  /// A matrix times a vector.
   Value matrixProduct(const Value &left, const Value &right);
+  /// The same on the matrix units, or `none` if the matrix is in no table that
+  /// suits them.
+  Value linear(const Value &matrix, const Value &vector, bool transposed);
 
   std::deque<Tensor> tensors, gradients;
 
 private:
   mlir::Value tableOf(const TensorView &view);
   Value multiply(mlir::Value table, mlir::ValueRange indices,
-                 const Value &vector);
+                 const Value &vector, bool transposed);
   /// `none` unless the matrix is one of a table's, and suits the matrix units.
-  Value groupedProduct(const Value &left, const Value &right);
+  Value groupedProduct(const Value &left, const Value &right, bool transposed);
 };
 
 } // namespace phasec::frontend

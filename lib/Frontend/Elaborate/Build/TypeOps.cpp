@@ -112,7 +112,7 @@ Value TypeOps::coerce(const Value &value, const Value &type,
                   element == Element::Bool
                       ? ""
                       : "; " + spelling(DataType{element}) + "(x) converts");
-  if (!arrayOps.checkArraySize(data.shape) ||
+  if (!arrayOps.checkLargeArraySize(data.shape) ||
       !(number = converter.adapt(*number, element)))
     return {};
   return converter.broadcast(*number, data.shape);

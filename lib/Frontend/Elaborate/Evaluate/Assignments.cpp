@@ -4,6 +4,7 @@
 
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Axes.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Build/TypeOps.h"
@@ -12,19 +13,18 @@
 using namespace phasec;
 using namespace phasec::frontend;
 
-/// Each step of `path` is a member's name or an index.
-Value Assignments::replacePart(const Value &whole, ArrayRef<Argument> path,
+Value Assignments::replacePart(const Value &whole, ArrayRef<Step> path,
                                function_ref<Value(const Value &)> replace) {
   if (path.empty() || !whole)
     return replace(whole);
-  const Argument &step = path.front();
-  Value old = step.name.empty() ? arrayOps.subscript(whole, step.value)
+  const Step &step = path.front();
+  Value old = step.name.empty() ? axes.index(whole, step.indices)
                                 : expressions.member(whole, step.name);
   Value part = replacePart(old, path.drop_front(), replace);
   if (!old || !part)
     return {};
   if (step.name.empty())
-    return arrayOps.withElement(whole, step.value, part);
+    return axes.withPart(whole, step.indices, part);
 
   if (const Aggregate *record = whole.record()) {
     Aggregate result = *record;
@@ -65,7 +65,8 @@ void Assignments::executeAssignment(const ast::Assignment &assignment) {
   SmallVector<const ast::Expr *> chain{assignment.target.get()};
   while (const ast::Expr *base = baseOf(*chain.back()))
     chain.push_back(base);
-  StringRef name = std::get<ast::Name>(chain.pop_back_val()->node).text;
+  const ast::Expr *root = chain.pop_back_val();
+  StringRef name = std::get<ast::Name>(root->node).text;
   Variable *variable = scopes.findVariable(name);
 
   if (!variable || !variable->owner) {
@@ -73,6 +74,10 @@ void Assignments::executeAssignment(const ast::Assignment &assignment) {
     Value value = expressions.evaluate(*assignment.value);
     if (const auto *view = place.get<TensorView>())
       tensorOps.write(*view, assignment.op, value);
+    else if (place && expressions.evaluateBase(*root).is<TensorView>())
+      reporter.error(Diag::NotAssignable,
+                     "a tensor is written a row or an element at a time, and "
+                     "not in slices");
     else if (place)
       reporter.error(Diag::NotAssignable,
                      "cannot assign '" + name +
@@ -91,13 +96,21 @@ void Assignments::executeAssignment(const ast::Assignment &assignment) {
     return;
   }
 
-  SmallVector<Argument> path;
+  SmallVector<Step> path;
   for (const ast::Expr *step : llvm::reverse(chain)) {
-    if (const auto *member = std::get_if<ast::Member>(&step->node))
-      path.push_back({{}, member->name});
-    else
-      for (const ast::ExprPtr &index : std::get<ast::Index>(step->node).indices)
-        path.push_back({expressions.evaluate(*index)});
+    if (const auto *member = std::get_if<ast::Member>(&step->node)) {
+      path.push_back({member->name});
+      continue;
+    }
+    // The indices after a range apply to each of its rows.
+    bool followsRange = false;
+    for (const ast::ExprPtr &index : std::get<ast::Index>(step->node).indices) {
+      Value value = expressions.evaluate(*index);
+      if (!followsRange)
+        path.emplace_back();
+      followsRange |= value.aggregate(Aggregate::Kind::Range) != nullptr;
+      path.back().indices.push_back(value);
+    }
   }
   Value value = expressions.evaluate(*assignment.value);
   if (value.is<TensorView>())

@@ -10,6 +10,7 @@ namespace phasec::frontend {
 struct AssignmentsPeers {
   class Arithmetic &arithmetic;
   class ArrayOps &arrayOps;
+  class Axes &axes;
   class Converter &converter;
   class Expressions &expressions;
   class TensorOps &tensorOps;
@@ -23,7 +24,13 @@ public:
   void executeAssignment(const ast::Assignment &assignment);
 
 private:
-  Value replacePart(const Value &whole, ArrayRef<Argument> path,
+  /// On the way to a part: a member's name, or else indices.
+  struct Step {
+    StringRef name;
+    SmallVector<Value, 1> indices;
+  };
+
+  Value replacePart(const Value &whole, ArrayRef<Step> path,
                     function_ref<Value(const Value &)> replace);
 };
 

@@ -4,11 +4,14 @@
 
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Axes.h"
+#include "Elaborate/Build/BatchMeans.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/CustomRules.h"
 #include "Elaborate/Build/Derivatives.h"
 #include "Elaborate/Build/IntegerChecks.h"
 #include "Elaborate/Build/Messages.h"
+#include "Elaborate/Build/Parameters.h"
 #include "Elaborate/Build/Reductions.h"
 #include "Elaborate/Build/Sweeps.h"
 #include "Elaborate/Build/TypeOps.h"
@@ -182,6 +185,14 @@ ArrayRef<Builtin> Builtin::all() {
        [](E &e, Values x) { return e.derivatives.jvp(x[0], x[1], x[2]); }},
       {"value_and_grad", 2, 2,
        [](E &e, Values x) { return e.derivatives.valueAndGrad(x[0], x[1]); }},
+      {"parameters", 1, 1,
+       [](E &e, Values x) { return e.parameters.valuesOf(x[0]); }},
+      {"with_parameters", 2, 2,
+       [](E &e, Values x) { return e.parameters.withValues(x[0], x[1]); }},
+      {"batch_mean", 1, 2,
+       [](E &e, Values x) {
+         return e.batchMeans.mean(x[0], x.size() > 1 ? x[1] : None());
+       }},
       {"shape_of", 1, 1, shapeOf},
       {"size_of", 1, 1, sizeOf},
       {"type_of", 1, 1, [](E &e, Values x) { return e.typeOps.typeOf(x[0]); }},
@@ -248,16 +259,44 @@ std::optional<BinaryOp> Builtins::reductionOf(const Value &callee) {
   return builtin ? (*builtin)->reduction : std::nullopt;
 }
 
+Value Builtins::callAlongAxis(const Builtin &builtin, ArrayRef<Value> values,
+                              const Value &axis, const Value &keepdims) {
+  if (!builtin.reduction) {
+    std::optional<size_t> position =
+        axes.checkAxis(axis, std::max<size_t>(shapeOf(values[0]).size(), 1));
+    return position ? axes.concat(values, *position) : Value();
+  }
+  if (values.size() > 1)
+    return reporter.error(Diag::ArgumentCount,
+                          "along an axis, '" + builtin.name +
+                              "' takes one array, not " + Twine(values.size()));
+  if (!keepdims.isAlways(true) && !keepdims.isAlways(false))
+    return reporter.mismatch("true or false for 'keepdims'", keepdims);
+  return reductions.reduceAlong(*builtin.reduction, values[0], axis,
+                                keepdims.isAlways(true));
+}
+
 Value Builtins::callBuiltin(const Builtin &builtin,
                             ArrayRef<Argument> arguments) {
+  static constexpr StringRef optionNames[] = {"axis", "keepdims"};
+  ArrayRef<StringRef> names =
+      ArrayRef(optionNames)
+          .take_front(builtin.reduction ? 2 : builtin.name == "concat");
+  std::optional<Value> options[2];
   SmallVector<Value, 3> values;
   for (const Argument &argument : arguments) {
-    if (!argument.name.empty())
+    size_t position = llvm::find(names, argument.name) - names.begin();
+    if (argument.name.empty())
+      values.push_back(argument.value);
+    else if (position == names.size())
       return reporter.errorAt(argument.loc, Diag::UnknownArgument,
-                              "'" + builtin.name +
-                                  "' takes no named arguments" +
-                                  hintForArgument(argument.name, {}));
-    values.push_back(argument.value);
+                              "'" + builtin.name + "' has no argument '" +
+                                  argument.name + "'" +
+                                  hintForArgument(argument.name, names));
+    else if (std::exchange(options[position], argument.value))
+      return reporter.errorAt(argument.loc, Diag::Duplicate,
+                              "argument '" + argument.name +
+                                  "' is given twice");
   }
   if (values.size() < builtin.minArguments ||
       values.size() > builtin.maxArguments)
@@ -268,5 +307,8 @@ Value Builtins::callBuiltin(const Builtin &builtin,
             Twine(builtin.minArguments) + " argument" +
             (builtin.minArguments == 1 ? "" : "s") + ", not " +
             Twine(values.size()));
+  if (options[0] || options[1])
+    return callAlongAxis(builtin, values, options[0].value_or(None()),
+                         options[1].value_or(Numeric::boolean(false)));
   return builtin.run(*this, values);
 }

@@ -10,12 +10,15 @@ namespace phasec::frontend {
 struct BuiltinsPeers {
   class Arithmetic &arithmetic;
   class ArrayOps &arrayOps;
+  class Axes &axes;
+  class BatchMeans &batchMeans;
   class Converter &converter;
   class Cursors &cursors;
   class CustomRules &customRules;
   class Derivatives &derivatives;
   class IntegerChecks &integerChecks;
   class Messages &messages;
+  class Parameters &parameters;
   class Reductions &reductions;
   class Sweeps &sweeps;
   class TypeOps &typeOps;
@@ -32,6 +35,9 @@ public:
 
 private:
   friend struct Builtin;
+
+  Value callAlongAxis(const Builtin &builtin, ArrayRef<Value> values,
+                      const Value &axis, const Value &keepdims);
 };
 
 } // namespace phasec::frontend

@@ -5,11 +5,10 @@
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
 #include "Elaborate/Build/Converter.h"
-#include "Elaborate/Build/IntegerChecks.h"
+#include "Elaborate/Build/Maps.h"
 #include "Elaborate/Build/Reductions.h"
 #include "Elaborate/Build/ScanBuilder.h"
 #include "Elaborate/Build/Scans.h"
-#include "Elaborate/Build/TensorOps.h"
 #include "Elaborate/Evaluate/Cursors.h"
 #include "Elaborate/Evaluate/Expressions.h"
 #include "Elaborate/Evaluate/Inliner.h"
@@ -134,60 +133,24 @@ Value Comprehensions::unrollComprehension(const ast::Comprehension &node,
 Value Comprehensions::emitMap(const Cursor &cursor, Term term, bool sums) {
   if (sums && !cursor.state.empty())
     return reductions.emitReduction(cursor, BinaryOp::Add, term);
-  auto rowAt = [&](const Numeric &index) -> Value {
-    Value element = term(index);
-    // Whole tensors form a list, through which they stay tensors.
-    const auto *view = element.get<TensorView>();
-    if (element && (!element.isData() || (view && view->indices.empty())))
-      return reporter.error(Diag::NotCompileTime,
-                            "a run-time loop cannot collect " +
-                                describe(element));
-    element =
-        mapNumbers(tensorOps.readAll(element), [&](const Numeric &number) {
-          MaybeNumeric typed = converter.withType(number);
-          return typed ? integerChecks.asOneOf(*typed, number) : Value();
-        });
-    for (const Numeric &number : numbersIn(element)) {
-      Shape stacked{cursor.bound};
-      stacked.append(number.shape);
-      if (sums && number.element == Element::Bool)
-        return reporter.mismatch("numbers to add", number);
-      if (!sums && !arrayOps.checkArraySize(stacked))
-        return {};
-    }
-    return element;
-  };
   if (!cursor.state.empty()) {
     ScanBuilder scan(scans);
     for (Variable *variable : cursor.state)
       scan.carry(*variable);
-    Value row = rowAt(scan.index());
-    return scan.finish(cursor.count, cursor.bound, row);
+    Value rows =
+        mapNumbers(maps.asRow(term(scan.index())), [&](const Numeric &row) {
+          Shape stacked{cursor.bound};
+          stacked.append(row.shape);
+          return arrayOps.checkArraySize(stacked) ? row : Value();
+        });
+    return scan.finish(cursor.count, cursor.bound, rows);
   }
 
   OpenBlock body(builder);
-  Value element = rowAt(body.addArgument(Element::I32));
-  if (!element)
-    return {};
-  if (sums && !reductions.addsByMember(element)) {
+  Value row = maps.asRow(term(body.addArgument(Element::I32)));
+  if (sums && !reductions.addsByMember(row)) {
     body.close();
     return reductions.emitReduction(cursor, BinaryOp::Add, term);
   }
-  SmallVector<mlir::Value> yielded;
-  for (const Numeric &number : numbersIn(element))
-    yielded.push_back(builder.toIr(number));
-  builder.emit<phase::YieldOp>(yielded);
-  body.close();
-  mlir::Value count = builder.toIr(cursor.count);
-  phase::MapOp map =
-      phase::createMap(builder, builder.locationForNewOp(), count, cursor.bound,
-                       sums ? 0 : yielded.size(), body.take());
-  size_t next = 0;
-  return mapNumbers(element, [&](const Numeric &number) {
-    std::optional<double> reach = number.reach;
-    if (reach && sums)
-      *reach *= double(cursor.bound);
-    return integerChecks.withReach(
-        Numeric::runTime(number.element, map.getResult(next++)), reach);
-  });
+  return maps.finishMap(body, row, cursor.count, cursor.bound, sums);
 }

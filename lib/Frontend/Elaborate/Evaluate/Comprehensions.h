@@ -14,11 +14,10 @@ struct ComprehensionsPeers {
   class Cursors &cursors;
   class Expressions &expressions;
   class Inliner &inliner;
-  class IntegerChecks &integerChecks;
   class Loops &loops;
+  class Maps &maps;
   class Reductions &reductions;
   class Scans &scans;
-  class TensorOps &tensorOps;
 };
 
 class Comprehensions : Part<ComprehensionsPeers> {

@@ -4,6 +4,7 @@
 
 #include "Elaborate/Build/Arithmetic.h"
 #include "Elaborate/Build/ArrayOps.h"
+#include "Elaborate/Build/Axes.h"
 #include "Elaborate/Build/Branches.h"
 #include "Elaborate/Build/Converter.h"
 #include "Elaborate/Build/IntegerChecks.h"
@@ -87,13 +88,7 @@ Value Expressions::evaluate(const ast::Index &node) {
     indices.push_back(evaluate(*index));
   if (const auto *type = base.get<DataType>())
     return typeOps.arrayType(*type, indices);
-  for (const Value &index : indices) {
-    if (index.aggregate(Aggregate::Kind::Range) && &index != &indices.back())
-      return reporter.error(Diag::TypeMismatch,
-                            "only the last index can be a range");
-    base = arrayOps.subscript(base, index);
-  }
-  return base;
+  return axes.index(base, indices);
 }
 
 Value Expressions::evaluateBase(const ast::Expr &base) {

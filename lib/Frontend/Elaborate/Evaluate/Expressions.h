@@ -10,6 +10,7 @@ namespace phasec::frontend {
 struct ExpressionsPeers {
   class Arithmetic &arithmetic;
   class ArrayOps &arrayOps;
+  class Axes &axes;
   class Branches &branches;
   class Comprehensions &comprehensions;
   class Converter &converter;

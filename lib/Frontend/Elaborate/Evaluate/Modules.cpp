@@ -129,16 +129,22 @@ std::optional<Value> Modules::findMember(Module &owner, StringRef name) {
 std::optional<Value> Modules::findImported(Module &importer, StringRef name) {
   if (!isExported(name))
     return std::nullopt;
+  // The program's own modules come first, so that the library can gain names.
   Module *source = nullptr;
-  for (auto [moduleName, imported] : importer.imports) {
-    if (!imported->members.contains(name))
-      continue;
+  for (bool inLibrary : {false, true}) {
     if (source)
-      return reporter.error(Diag::AmbiguousName, "'" + name + "' could be '" +
-                                                     source->name + "." + name +
-                                                     "' or '" + moduleName +
-                                                     "." + name + "'");
-    source = imported;
+      break;
+    for (auto [moduleName, imported] : importer.imports) {
+      if (isLibraryFile(*imported->file) != inLibrary ||
+          !imported->members.contains(name))
+        continue;
+      if (source)
+        return reporter.error(Diag::AmbiguousName,
+                              "'" + name + "' could be '" + source->name + "." +
+                                  name + "' or '" + moduleName + "." + name +
+                                  "'");
+      source = imported;
+    }
   }
   return findMember(source ? *source : *scopes.prelude, name);
 }
