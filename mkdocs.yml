@@ -59,6 +59,7 @@ nav:
       - splatting.md
       - embedding.md
       - shaders.md
+      - vulkan.md
   - Reference:
       - Language: language.md
       - Library: library.md

@@ -43,6 +43,8 @@ phasec_tablegen_pair(Simt/Ops.td Simt/Ops op)
 phasec_tablegen(Simt/Ops.td Simt/Reference.md -gen-dialect-doc -dialect=simt)
 phasec_tablegen(Simt/SimtPasses.td Simt/SimtPasses.h.inc -gen-pass-decls -name Simt)
 phasec_tablegen(Simt/SimtPasses.td Simt/SimtPasses.md -gen-pass-doc)
+phasec_tablegen(Simt/SpirvPasses.td Simt/SpirvPasses.h.inc -gen-pass-decls -name Spirv)
+phasec_tablegen(Simt/SpirvPasses.td Simt/SpirvPasses.md -gen-pass-doc)
 
 # Passes, by the library that holds them.
 foreach(passes Phase/Simplify Phase/Autodiff Plan/Schedule Tile/Conversion Tile/Transforms)

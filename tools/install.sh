@@ -10,7 +10,7 @@ packages=(
   llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
   nlohmann-json3-dev libpng-dev libjpeg62-turbo-dev libwebp-dev libopenexr-dev
   libtiff-dev libminizip-dev libutf8proc-dev libboost-dev libboost-context-dev
-  libgtest-dev zlib1g-dev libzstd-dev python3 python3-dev
+  libgtest-dev libvulkan-dev zlib1g-dev libzstd-dev python3 python3-dev
 )
 case "$*" in
 "") ;;

@@ -4,6 +4,11 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools/install.sh --tests
+# Debian 12's lavapipe lacks extensions that shaders need. Without this one, their tests are skipped.
+if [[ ! -d build/vulkan ]] && command -v micromamba >/dev/null; then
+  micromamba create --quiet --yes --prefix "$PWD/build/vulkan" --channel conda-forge \
+    'mesa-lavapipe>=26.2' libvulkan-loader spirv-tools vulkan-validation-layers
+fi
 /usr/bin/python3 -m venv build/python-venv
 install=(build/python-venv/bin/pip install --quiet --no-compile)
 "${install[@]}" 'nanobind==3.1.*' 'scikit-build-core==1.2.*' 'numpy==2.4.*' 'pytest==9.*'

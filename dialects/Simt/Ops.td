@@ -323,6 +323,27 @@ def Simt_GroupMmaOp : Simt_Op<"group_mma", [AttrSizedOperandSegments]> {
   let hasVerifier = 1;
 }
 
+def Simt_ProductOp : Simt_Op<"product"> {
+  let summary = "A matrix times each lane's vector, on matrix units whose layout is unknown";
+  let description = [{
+    For a machine with an `opaqueMatrix`. `matrix` is the address of `outputs` rows of `f32`, or
+    with `transposed` of that many columns, and is the same in all lanes. Each lane's results go
+    to an array on its stack. `scratch` is shared memory of the subgroup's own, with
+    `simt::productBytes` for each lane.
+
+    Each operand is split into two `f16`, so an input is good to 2^-22 of itself, or at worst to
+    2^-28 of the largest in its vector or matrix. An infinity gives NaN.
+
+    ```mlir
+    simt.product %results, %weights * (%x0, %x1, %x2) in %scratch {outputs = 64 : i32}
+    ```
+  }];
+  let arguments = (ins LLVM_PointerInAddressSpace<0>:$array, Simt_Global:$matrix,
+                       Simt_Shared:$scratch, Variadic<F32>:$inputs,
+                       ConfinedAttr<I32Attr, [IntPositive]>:$outputs, UnitAttr:$transposed);
+  let assemblyFormat = "$array `,` $matrix `*` ` ` `(` $inputs `)` `in` $scratch attr-dict";
+}
+
 // Numbers
 
 def Simt_RoundOp : Simt_Op<"round", [Pure]> {

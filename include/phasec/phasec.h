@@ -55,9 +55,27 @@ phasec_status phasec_device_open_cpu(unsigned threads, phasec_device **device);
 phasec_status phasec_device_open_cuda(void *context, void *stream,
                                       phasec_device **device);
 
-/// The GPU, as `phasec_device_open_cuda(NULL, NULL, ...)` opens it, if there is
-/// one that the object has code for, and else the CPU. If a driver is
-/// installed, it then says why on standard error. `object` may be null.
+/// A Vulkan device of the caller's, for Vulkan 1.3 or later. Its handles must
+/// outlive the `phasec_device` and its models.
+typedef struct phasec_vulkan {
+  /// A `VkInstance`, a `VkPhysicalDevice` and a `VkDevice`.
+  void *instance, *physical_device, *device;
+  /// The `VkDeviceCreateInfo` that it was made with, which says what features
+  /// are enabled. It is not needed once the device is open.
+  const void *create_info;
+  /// A `VkQueue` that can compute. No other thread may use it during a call.
+  void *queue;
+  uint32_t queue_family;
+} phasec_vulkan;
+
+/// With null for `vulkan`, it makes a `VkDevice` of its own. A pointer to the
+/// device's memory is a `VkDeviceAddress`.
+phasec_status phasec_device_open_vulkan(const phasec_vulkan *vulkan,
+                                        phasec_device **device);
+
+/// A GPU that the object has code for, through CUDA or else Vulkan, as those
+/// functions open it when given nulls. Failing that it is the CPU, and if a GPU
+/// was passed over it says why on standard error. `object` may be null.
 phasec_status phasec_device_open_best(const phasec_object *object,
                                       phasec_device **device);
 
@@ -71,10 +89,16 @@ int phasec_device_is_gpu(const phasec_device *device);
 /// Later work goes to this stream. The caller orders it after the earlier work.
 phasec_status phasec_device_set_stream(phasec_device *device, void *stream);
 
+/// On Vulkan, later work is recorded into this `VkCommandBuffer`, outside any
+/// render pass, and the caller submits it. Calls that would wait fail. Give
+/// null before ending the command buffer: that records the last barrier.
+phasec_status phasec_device_set_command_buffer(phasec_device *device,
+                                               void *commands);
+
 /// Waits for the queued work, and reports its faults.
 phasec_status phasec_device_wait(phasec_device *device);
 
-// Memory, for a program that has no CUDA code of its own.
+// Memory, for a program that has no GPU code of its own.
 
 /// Zeroed. It lasts until it is freed, or the device and its models are closed.
 phasec_status phasec_alloc(phasec_device *device, size_t bytes, void **memory);
@@ -86,6 +110,14 @@ phasec_status phasec_upload(phasec_device *device, void *memory,
 /// Waits.
 phasec_status phasec_download(phasec_device *device, void *host,
                               const void *memory, size_t bytes);
+
+/// Gives the address at which kernels on Vulkan use the caller's `VkBuffer`,
+/// whose size is `bytes`. Its usage must have `SHADER_DEVICE_ADDRESS`,
+/// `TRANSFER_SRC` and `TRANSFER_DST`.
+phasec_status phasec_lend_buffer(phasec_device *device, void *buffer,
+                                 size_t bytes, void **memory);
+/// Waits. The buffer may be destroyed afterwards.
+phasec_status phasec_take_back_buffer(phasec_device *device, void *memory);
 
 // Models.
 

@@ -32,6 +32,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Products.cpp
   Gpu/Quotients.cpp
   Gpu/Shares.cpp
+  Gpu/SubgroupProducts.cpp
   Gpu/Warp.cpp
   Gpu/Weights.cpp
   IrBuilder.cpp

@@ -34,7 +34,7 @@ static Value nearestWhole(IrBuilder &code, Value x) {
 static Value subtractMultiple(IrBuilder &code, Value x, Value count,
                               double period) {
   double high = static_cast<float>(period);
-  x = code.fma(count, code.f32(-high), x);
+  x = code.residual(count, code.f32(-high), x);
   return code.fma(count, code.f32(high - period), x);
 }
 

@@ -2,6 +2,8 @@
 
 #include "IrBuilder.h"
 
+#include "phasec/Dialect/Simt/Kinds.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
@@ -120,6 +122,14 @@ Value IrBuilder::fma(Value a, Value b, Value c) {
   Value operands[] = {a, b, c};
   unify(operands);
   return create<math::FmaOp>(operands[0], operands[1], operands[2]);
+}
+
+Value IrBuilder::residual(Value a, Value b, Value c) {
+  Value sum = fma(a, b, c);
+  if (!simd)
+    sum.getDefiningOp()->setAttr(phasec::simt::cancelsAttribute,
+                                 builder.getUnitAttr());
+  return sum;
 }
 
 static Value integerLike(IrBuilder &code, Value value, int64_t number) {

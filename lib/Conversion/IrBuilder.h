@@ -80,6 +80,8 @@ public:
   Value sub(Value a, Value b);
   Value mul(Value a, Value b);
   Value fma(Value a, Value b, Value c);
+  /// An `fma` whose two terms nearly cancel.
+  Value residual(Value a, Value b, Value c);
   Value add(Value a, int64_t b);
   Value mul(Value a, int64_t b);
   /// Unsigned.

@@ -36,6 +36,7 @@ phasec_compiler_library(PhasecPipeline
   PhasecInterpreter
   PhasecRuntime
   PhasecSchedule
+  PhasecSpirv
   PhasecTarget)
 
 set_source_files_properties(StoredProgram.cpp PROPERTIES

@@ -108,7 +108,11 @@ std::string Cache::key(const frontend::Request &request,
   writer.add(machine.name(), machine.hasWatchdog, machine.sharedPerBlock,
              machine.sharedPerMultiprocessor, machine.mostWarps,
              machine.l2Bytes, machine.multiprocessors);
-  if (device.kind != runtime::Device::Kind::Cuda)
+  if (device.kind == runtime::Device::Kind::Vulkan)
+    writer.add(device.description, machine.hasFloatAtomics,
+               machine.opaqueMatrix.m, machine.opaqueMatrix.n,
+               machine.opaqueMatrix.k);
+  else if (device.kind != runtime::Device::Kind::Cuda)
     writer.add(llvm::sys::getHostCPUName(), target::hostFeatures());
 
   // These bindings stop compiling if a request gains a member.

@@ -6,6 +6,7 @@
 #include "Messages.h"
 #include "SourceLines.h"
 #include "phasec/Conversion/Passes.h"
+#include "phasec/Conversion/Spirv.h"
 #include "phasec/Dialect/Simt/Kinds.h"
 #include "phasec/Dialect/Tile/Ops.h"
 #include "phasec/Frontend/Lower.h"
@@ -36,7 +37,17 @@ translate(ModuleOp module, llvm::LLVMContext &context) {
   return llvm::createStringError("error: translation to LLVM IR failed\n");
 }
 
-/// Gives the bitcode of an isolated launch, and sets the kernel's sizes.
+static void copySizes(Operation *function, runtime::Kernel &kernel) {
+  kernel.localBytes =
+      function->getAttrOfType<IntegerAttr>(conversion::localBytesAttribute)
+          .getInt();
+  if (auto threads =
+          function->getAttrOfType<IntegerAttr>(simt::threadsAttribute))
+    kernel.threads = threads.getInt();
+}
+
+/// Gives the bitcode or the SPIR-V of an isolated launch, and sets the kernel's
+/// sizes.
 static llvm::Expected<std::string>
 lowerLaunch(const runtime::Binary &launch, MLIRContext &context,
             const frontend::Sources &sources, const TargetInfo &machine,
@@ -52,16 +63,15 @@ lowerLaunch(const runtime::Binary &launch, MLIRContext &context,
           }))
     return error;
 
+  if (machine.isVulkan() && !options.isSimulated) {
+    copySizes(conversion::nameShader(module, launch.entry), kernel);
+    return conversion::serializeShaders(module);
+  }
   for (auto function : module.getOps<LLVM::LLVMFuncOp>()) {
-    auto bytes =
-        function->getAttrOfType<IntegerAttr>(conversion::localBytesAttribute);
-    if (!bytes)
+    if (!function->hasAttr(conversion::localBytesAttribute))
       continue;
     function.setName(launch.entry);
-    kernel.localBytes = bytes.getInt();
-    if (auto threads =
-            function->getAttrOfType<IntegerAttr>(simt::threadsAttribute))
-      kernel.threads = threads.getInt();
+    copySizes(function, kernel);
   }
   if (machine.isGpu() && options.hasLines && !options.isSimulated)
     attachLines(module, sources);
@@ -151,6 +161,8 @@ static llvm::Expected<std::string> emitLowered(ModuleOp module,
     return error;
   if (stage == Stage::Simt)
     return printModule(module);
+  if (stage == Stage::Spirv)
+    return conversion::serializeShaders(module);
 
   if (machine.isGpu())
     attachLines(module, sources);

@@ -7,6 +7,7 @@
 #include "phasec/Pipeline/Tuned.h"
 #include "phasec/Runtime/CpuDevice.h"
 #include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Runtime/VulkanDevice.h"
 #include "phasec/Target/Kernels.h"
 #include "phasec/Target/Progress.h"
 
@@ -65,12 +66,28 @@ openDevice(std::string_view name) {
                                      gpu.message());
     runtime::CudaDevice::explainCpu(gpu.message());
   }
+  if (name == "vulkan") {
+    auto gpu = runtime::VulkanDevice::open();
+    if (gpu.ok())
+      return std::move(*gpu);
+    return llvm::createStringError("cannot use the device vulkan: " +
+                                   gpu.message());
+  }
+  // CUDA's driver may have been told to hide a GPU, which Vulkan would show.
+  if (name.empty() && !runtime::CudaDevice::isInstalled()) {
+    auto gpu = runtime::VulkanDevice::openGpu();
+    if (!gpu.ok())
+      runtime::VulkanDevice::explainCpu(gpu.message());
+    else if (*gpu)
+      return std::move(*gpu);
+  }
   if (name == "cpu" || name.empty())
     return std::make_unique<runtime::CpuDevice>();
   if (name == "cuda-sim")
     return openAs(name, "sm_90");
-  return llvm::createStringError("there is no device '" + llvm::Twine(name) +
-                                 "'; the devices are cuda, cpu and cuda-sim");
+  return llvm::createStringError(
+      "there is no device '" + llvm::Twine(name) +
+      "'; the devices are cuda, vulkan, cpu and cuda-sim");
 }
 
 bool isKeptByHost(const runtime::Buffer &buffer) {

@@ -6,6 +6,7 @@
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Conversion/SimtPasses.h"
+#include "phasec/Conversion/Spirv.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
@@ -28,6 +29,7 @@ void pipeline::registerDialects(DialectRegistry &registry) {
                   arith::ArithDialect, math::MathDialect, scf::SCFDialect,
                   vector::VectorDialect, LLVM::LLVMDialect>();
   conversion::registerSimtDialects(registry);
+  conversion::registerSpirvDialects(registry);
 }
 
 std::unique_ptr<MLIRContext> pipeline::createContext() {
@@ -151,6 +153,10 @@ void pipeline::addLoweringPasses(OpPassManager &passes,
   if (machine.isGpu()) {
     // The simulator runs the expansions too, and so checks them.
     passes.addPass(conversion::createExpandSimtPass({machine}));
+    if (machine.isVulkan() && !isSimulated) {
+      passes.addPass(conversion::createStructureBranchesPass());
+      return passes.addPass(conversion::createLowerSimtToSpirvPass({machine}));
+    }
     passes.addPass(isSimulated
                        ? conversion::createLowerSimtToSimulatorPass({machine})
                        : conversion::createLowerSimtToNvvmPass({machine}));

@@ -24,6 +24,16 @@ add_library(PhasecRuntime STATIC
   Safetensors.cpp
   ThreadPool.cpp
   MicroBatches.cpp
+  Vulkan/Adapter.cpp
+  Vulkan/Buffers.cpp
+  Vulkan/Features.cpp
+  Vulkan/Loader.cpp
+  Vulkan/Opening.cpp
+  Vulkan/Queue.cpp
+  Vulkan/Session.cpp
+  Vulkan/Timestamps.cpp
+  Vulkan/VulkanCode.cpp
+  Vulkan/VulkanDevice.cpp
   Widen.cpp)
 add_subdirectory(Platform)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
@@ -44,6 +54,8 @@ function(phasec_runtime_headers header)
 endfunction()
 
 phasec_runtime_headers(nlohmann/json.hpp)
+phasec_runtime_headers(vulkan/vulkan_core.h)
+phasec_runtime_headers(vk_video/vulkan_video_codecs_common.h)
 
 # phasec_shared_library(NAME FILE sources...): exports the C interface, all of
 # the runtime's included, and nothing else.

@@ -158,6 +158,10 @@ CudaDevice::attachPrimary(int ordinal, const std::string &library) {
 
 const char *CudaDevice::systemDriver() { return platform::cudaLibrary; }
 
+bool CudaDevice::isInstalled() {
+  return platform::SharedLibrary::isInstalled(systemDriver());
+}
+
 void CudaDevice::explainCpu(const std::string &reason,
                             const std::string &library) {
   if (platform::SharedLibrary::isInstalled(library))

@@ -57,6 +57,34 @@ Status checkFits(Device &device, const Plan &plan,
                largest);
 }
 
+/// Gives each scratch buffer its region. An arena that is too large for one
+/// allocation becomes several. Buffers then share less, which is always right.
+Status placeScratch(Device &device, const Plan &plan, std::span<Region> regions,
+                    std::vector<Memory> &pieces) {
+  std::vector<const Buffer *> left;
+  for (const Buffer &buffer : plan.buffers)
+    if (buffer.role == Role::Scratch)
+      left.push_back(&buffer);
+  while (!left.empty()) {
+    const Buffer *first = *std::ranges::min_element(left, {}, &Buffer::offset);
+    uint64_t start = first->offset, bytes = 0;
+    auto taken = std::ranges::partition(left, [&](const Buffer *buffer) {
+      return buffer != first && buffer->offset - start + buffer->bytes >
+                                    device.info().largestAllocation;
+    });
+    for (const Buffer *buffer : taken)
+      bytes = std::max(bytes, buffer->offset - start + buffer->bytes);
+    Result<Memory> piece = device.allocate(bytes);
+    PHASEC_TRY(piece.status());
+    for (const Buffer *buffer : taken)
+      regions[buffer - plan.buffers.data()] = {
+          piece->region().address + (buffer->offset - start), buffer->bytes};
+    pieces.push_back(std::move(*piece));
+    left.erase(taken.begin(), taken.end());
+  }
+  return {};
+}
+
 } // namespace
 
 Result<Instance> Instance::create(Device &device, Plan plan,
@@ -69,13 +97,14 @@ Result<Instance> Instance::create(Device &device, Plan plan,
   instance.code = std::move(code);
   instance.callers.resize(plan.programs.size());
 
-  Result<Memory> arena = device.allocate(plan.arenaBytes);
-  PHASEC_TRY(arena.status());
+  instance.regions.resize(plan.buffers.size());
+  std::vector<Memory> arena;
+  PHASEC_TRY(placeScratch(device, plan, instance.regions, arena));
   for (const Buffer &buffer : plan.buffers) {
-    Region &region = instance.regions.emplace_back();
-    if (buffer.role == Role::Scratch) {
-      region = {arena->region().address + buffer.offset, buffer.bytes};
-    } else if (isLent && isLent(buffer)) {
+    Region &region = instance.regions[&buffer - plan.buffers.data()];
+    if (buffer.role == Role::Scratch)
+      continue;
+    if (isLent && isLent(buffer)) {
       region.bytes = buffer.bytes;
     } else if (persists(buffer)) {
       Result<Memory> memory = device.allocate(buffer.bytes);
@@ -85,7 +114,7 @@ Result<Instance> Instance::create(Device &device, Plan plan,
       instance.memory.push_back(std::move(*memory));
     }
   }
-  instance.memory.push_back(std::move(*arena));
+  std::ranges::move(arena, std::back_inserter(instance.memory));
   instance.layout = std::move(plan);
   return instance;
 }

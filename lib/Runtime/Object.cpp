@@ -4,6 +4,7 @@
 
 #include "phasec/Runtime/Array.h"
 #include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Runtime/VulkanDevice.h"
 
 #include <algorithm>
 
@@ -30,11 +31,22 @@ load(const Variant &variant, const CpuFunction *functions, Device &device) {
   if (variant.sm)
     return static_cast<CudaDevice &>(device).load(variant.plan,
                                                   variant.binaries);
+  if (variant.isGpu())
+    return static_cast<VulkanDevice &>(device).load(
+        variant.plan, variant.binaries, *TargetInfo::find(variant.target));
   return static_cast<CpuDevice &>(device).load(
       variant.plan, {functions, functions + variant.plan.kernels.size()});
 }
 
 } // namespace
+
+Device::Kind Variant::kind() const {
+  if (sm)
+    return Device::Kind::Cuda;
+  return TargetInfo::find(target).value_or(TargetInfo()).isVulkan()
+             ? Device::Kind::Vulkan
+             : Device::Kind::Cpu;
+}
 
 Result<Bundle> readBundle(const phasec_object &object) {
   if (object.version != objectVersion)
@@ -51,7 +63,7 @@ Result<Bundle> readBundle(const phasec_object &object) {
     return damaged(bundle.message());
   uint64_t functions = 0;
   for (const Variant &variant : bundle->variants)
-    functions += variant.sm ? 0 : variant.plan.kernels.size();
+    functions += variant.isGpu() ? 0 : variant.plan.kernels.size();
   if (functions != object.functionCount)
     return damaged("its functions are not those of its plans");
   return bundle;
@@ -59,8 +71,17 @@ Result<Bundle> readBundle(const phasec_object &object) {
 
 Status checkSuits(const Variant &variant, const Device &device) {
   const Device::Info &info = device.info();
-  if (info.kind != (variant.sm ? Device::Kind::Cuda : Device::Kind::Cpu))
-    return error("it is for a ", variant.sm ? "GPU" : "CPU");
+  if (info.kind != variant.kind() && info.target.isGpu() && variant.isGpu())
+    return error("it is for ", variant.sm ? "CUDA" : "Vulkan");
+  if (info.kind != variant.kind())
+    return error("it is for a ", variant.isGpu() ? "GPU" : "CPU");
+  if (info.kind == Device::Kind::Vulkan) {
+    TargetInfo machine = *TargetInfo::find(variant.target);
+    for (size_t i = 0; i < variant.binaries.size(); ++i)
+      PHASEC_TRY(static_cast<const VulkanDevice &>(device).checkSuits(
+          variant.plan.kernels[i], variant.binaries[i], machine));
+    return {};
+  }
   if (!variant.sm)
     return variant.level <= hostLevel()
                ? Status()
@@ -83,10 +104,12 @@ Result<LoadedVariant> loadBest(const phasec_object &object, Device &device) {
   const CpuFunction *functions = object.functions;
   for (Variant &variant : bundle->variants) {
     candidates.emplace_back(&variant, functions);
-    functions += variant.sm ? 0 : variant.plan.kernels.size();
+    functions += variant.isGpu() ? 0 : variant.plan.kernels.size();
   }
-  std::ranges::sort(candidates, std::greater(), [](const auto &candidate) {
-    return std::pair(candidate.first->sm, candidate.first->level);
+  std::ranges::sort(candidates, std::greater(), [&](const auto &candidate) {
+    const Variant &variant = *candidate.first;
+    return std::tuple(variant.sm, variant.level,
+                      variant.target == device.info().target.name());
   });
 
   // A driver that is too old for one variant's PTX may take another's.

@@ -245,7 +245,7 @@ Result<Bundle> deserializeBundle(std::string_view bytes) {
   for (const Variant &variant : bundle.variants) {
     PHASEC_TRY(validate(variant.plan));
     if (variant.binaries.size() !=
-        (variant.sm ? variant.plan.kernels.size() : 0))
+        (variant.isGpu() ? variant.plan.kernels.size() : 0))
       return error("its code for ", variant.target, " does not suit its plan");
   }
   return bundle;

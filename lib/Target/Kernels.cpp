@@ -10,6 +10,7 @@
 #include "Sim/SimDevice.h"
 #include "phasec/Runtime/CpuDevice.h"
 #include "phasec/Runtime/CudaDevice.h"
+#include "phasec/Runtime/VulkanDevice.h"
 #include "phasec/Target/Errors.h"
 #include "phasec/Target/Parallel.h"
 
@@ -82,6 +83,14 @@ std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine) {
 Expected<std::vector<Binary>> compileKernels(ArrayRef<Binary> bitcode,
                                              const runtime::Device &device,
                                              Progress *progress) {
+  if (device.info().kind == Kind::Vulkan)
+    return convertInParallel(
+        bitcode, "making machine code", progress,
+        [&](const Binary &spirv, size_t) {
+          return toExpected(
+              static_cast<const runtime::VulkanDevice &>(device).assemble(
+                  spirv));
+        });
   auto finish = [&](Backend &backend, Function &kernel) {
     Kind kind = device.info().kind;
     if (kind == Kind::CudaSim)
@@ -100,6 +109,8 @@ Expected<std::vector<Binary>> compileKernels(ArrayRef<Binary> bitcode,
                                              const TargetInfo &machine,
                                              const Platform &platform,
                                              Progress *progress) {
+  if (machine.isVulkan())
+    return bitcode.vec();
   auto finish = [&](Backend &backend,
                     Function &kernel) -> Expected<std::string> {
     if (machine.isGpu())
@@ -116,6 +127,9 @@ Expected<std::unique_ptr<runtime::Code>> loadKernels(ArrayRef<Binary> binaries,
   if (kind == Kind::Cuda)
     return toExpected(
         static_cast<runtime::CudaDevice &>(device).load(plan, binaries));
+  if (kind == Kind::Vulkan)
+    return toExpected(static_cast<runtime::VulkanDevice &>(device).load(
+        plan, binaries, device.info().target));
   std::vector<sim::Export> exports;
   if (kind == Kind::CudaSim) {
     exports = sim::threadFunctions();

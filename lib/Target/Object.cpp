@@ -26,7 +26,7 @@ Expected<std::vector<Constant *>> linkKernels(Module &module,
   Linker linker(module);
   std::vector<Constant *> functions;
   for (runtime::Variant &variant : bundle.variants) {
-    if (variant.sm)
+    if (variant.isGpu())
       continue;
     for (const runtime::Binary &binary : std::exchange(variant.binaries, {})) {
       if (linker.linkInModule(cantFail(parseBitcodeFile(

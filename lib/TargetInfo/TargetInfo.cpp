@@ -126,6 +126,18 @@ TargetInfo TargetInfo::nvidia(int computeCapability) {
   return target;
 }
 
+// An open device has its own shared memory and matrices. Vulkan reports none of
+// the other sizes, which only guide the choice of schedules.
+TargetInfo TargetInfo::vulkan(int subgroupWidth) {
+  TargetInfo target = narrowestGpu();
+  target.kind = Kind::Vulkan;
+  target.subgroupWidth = subgroupWidth;
+  target.mostWarps = 32;
+  target.registers = 2048 * target.subgroupWidth;
+  target.threadsPerBlock = target.mostWarps * subgroupWidth;
+  return target;
+}
+
 int TargetInfo::oldestComputeCapability() {
   return nvidiaRows[0].computeCapability;
 }
@@ -135,6 +147,8 @@ std::vector<TargetInfo> TargetInfo::gpus() {
   for (const NvidiaRow &row : nvidiaRows)
     all.push_back(expandRow(row));
   all.push_back(narrowestGpu());
+  for (int width : vulkanWidths)
+    all.push_back(vulkan(width));
   return all;
 }
 
@@ -159,6 +173,10 @@ std::string TargetInfo::name() const {
     return "sm_" + std::to_string(computeCapability);
   if (kind == Kind::Portable)
     return "subgroup_" + std::to_string(subgroupWidth);
+  if (kind == Kind::Vulkan)
+    return subgroupWidth == vulkanWidths[0]
+               ? "vulkan"
+               : "vulkan_" + std::to_string(subgroupWidth);
   if (cpuLevel == 0 || !cpusHaveLevels)
     return "cpu";
   return cpuLevel == 1 ? "x86-64" : "x86-64-v" + std::to_string(cpuLevel);

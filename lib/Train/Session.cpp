@@ -16,7 +16,7 @@ namespace phasec::train {
 void fitToDevice(Model &model, const Device &device) {
   // The simulator has a CPU's speed, so it has a CPU's sizes.
   if (!model.tensors)
-    model.program.gpuDefaults = device.info().kind == Device::Kind::Cuda;
+    model.program.gpuDefaults = device.info().isCard;
 }
 
 Status Session::compile(const Model &model, const frontend::Request &request,

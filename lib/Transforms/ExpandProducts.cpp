@@ -9,6 +9,8 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "phasec/Analysis/BlockSums.h"
+#include "phasec/Dialect/Phase/Marks.h"
+#include "phasec/Transforms/SplitProducts.h"
 
 namespace phasec::transforms {
 #define GEN_PASS_DEF_EXPANDPRODUCTSPASS
@@ -41,6 +43,9 @@ public:
       return arith::AddFOp::create(*this, arguments[1],
                                    arith::MulFOp::create(*this, row, factor));
     });
+    if (op->getParentOfType<ModuleOp>()->hasAttr(transforms::splitsProducts) &&
+        op.getIndices().empty() && !tensorOf(matrix)->hasAttr(exact))
+      scan->setAttr(transforms::isSplitProduct, getUnitAttr());
     op.replaceAllUsesWith(scan.getResult(0));
     op.erase();
   }

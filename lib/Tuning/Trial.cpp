@@ -53,7 +53,7 @@ Result<Trial> Trial::create(runtime::Instance &instance,
   runtime::Device &device = instance.device();
   PHASEC_TRY(trial.start.take(device, lasting));
 
-  if (device.info().kind == runtime::Device::Kind::Cuda) {
+  if (device.info().isCard) {
     Result<runtime::Memory> ballast = device.allocate(256 << 20);
     PHASEC_TRY(ballast.status());
     trial.ballast = std::move(*ballast);

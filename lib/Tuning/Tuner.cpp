@@ -103,8 +103,7 @@ private:
 
   /// How long the device may be held. Many processes explore on one GPU.
   double timingSeconds() const {
-    bool shared =
-        search.seed && device.info().kind == runtime::Device::Kind::Cuda;
+    bool shared = search.seed && device.info().isCard;
     return shared ? 1 : 0.4 * search.seconds;
   }
 

@@ -231,8 +231,7 @@ bool LiveViewer::poll() {
     setPaused(false);
 
   Clock::time_point now = Clock::now();
-  stage.thrift = Thrift::of(running->subject().instance.device().info().kind ==
-                                runtime::Device::Kind::Cuda,
+  stage.thrift = Thrift::of(running->subject().instance.device().info().isCard,
                             !paused && now < changedAt + learningLapse);
   wakesAt = now + std::chrono::milliseconds(100);
   for (auto &[client, page] : pages) {

@@ -62,7 +62,8 @@ TEST(Jit, OpensDevicesByName) {
   EXPECT_EQ(llvm::cantFail(openDevice("cuda-sim"))->info().target.name(),
             "sm_90");
   EXPECT_EQ(toString(openDevice("tpu").takeError()),
-            "there is no device 'tpu'; the devices are cuda, cpu and cuda-sim");
+            "there is no device 'tpu'; the devices are cuda, vulkan, cpu and "
+            "cuda-sim");
 }
 
 TEST(Jit, FindsTheCacheDirectory) {

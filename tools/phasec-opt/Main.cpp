@@ -4,6 +4,7 @@
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Conversion/Passes.h"
 #include "phasec/Conversion/SimtPasses.h"
+#include "phasec/Conversion/Spirv.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
@@ -70,6 +71,7 @@ int main(int argc, char **argv) {
   transforms::registerTransformsPasses();
   conversion::registerConversionPasses();
   conversion::registerSimtPasses();
+  conversion::registerSpirvPasses();
   autodiff::registerAutodiffPasses();
   std::deque<costmodel::Chooser> choosers;
   registerPipelines(choosers);

@@ -207,7 +207,7 @@ Outcome bench(const Options &options) {
   PHASEC_TRY(device.status());
   const Device::Info &info = (*device)->info();
   say("device: ", info.name, ", ", info.description);
-  request->gpuDefaults = info.kind == Device::Kind::Cuda;
+  request->gpuDefaults = info.isCard;
   // The costs must be those of the launches that run.
   *request = pipeline::withTuning(*request, pipeline::defaultCacheDirectory());
 

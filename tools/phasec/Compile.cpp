@@ -23,6 +23,14 @@ static bool isOnlySimulated(const TargetInfo &machine) {
   return machine.kind == TargetInfo::Kind::Portable;
 }
 
+static Stage lastStage(const TargetInfo &machine) {
+  if (isOnlySimulated(machine))
+    return Stage::Simt;
+  if (machine.isVulkan())
+    return Stage::Spirv;
+  return machine.isGpu() ? Stage::Ptx : Stage::Llvm;
+}
+
 static Outcome printStage(const Options &options) {
   if (!options.name.empty() || !options.depfile.empty() || options.noWeights ||
       options.withSource || !options.platform.empty())
@@ -31,15 +39,20 @@ static Outcome printStage(const Options &options) {
   if (options.targets.size() > 1)
     return misuse("only --emit=object takes several targets");
   bool gpu = options.target.isGpu();
-  Stage stage =
-      options.stage.value_or(isOnlySimulated(options.target) ? Stage::Simt
-                             : gpu                           ? Stage::Ptx
-                                                             : Stage::Llvm);
+  Stage stage = options.stage.value_or(lastStage(options.target));
+  if (stage == Stage::Spirv && !options.target.isVulkan())
+    return misuse("--emit=spirv needs --target=vulkan");
+  if ((stage == Stage::Llvm || stage == Stage::Ptx) &&
+      options.target.isVulkan())
+    return misuse("for Vulkan, the stage after simt is --emit=spirv");
   if (stage == Stage::Ptx && !gpu)
     return misuse("--emit=ptx needs a GPU as its --target");
   if (stage == Stage::Simt && !gpu)
     return misuse("--emit=simt needs a GPU as its --target");
   bool toFile = !options.output.empty() && options.output != "-";
+  if (stage == Stage::Spirv && options.printAfter.empty() &&
+      options.output.empty())
+    return misuse("SPIR-V is not text, so it needs -o, as in -o model.spv");
   if (toFile)
     PHASEC_TRY(checkOutput(options, options.output, Product::Listing));
 
@@ -58,7 +71,20 @@ static Outcome printStage(const Options &options) {
   return {};
 }
 
-/// In an object, "cpu" stands for common CPUs and not for this one.
+/// In an object, "cpu" stands for common CPUs and not for this one, and
+/// "vulkan" for subgroups of any width.
+static std::vector<TargetInfo> machinesFor(const TargetInfo &target,
+                                           const target::Platform &platform) {
+  if (target == TargetInfo())
+    return platform.commonCpus();
+  if (target.name() != "vulkan")
+    return {target};
+  std::vector<TargetInfo> machines;
+  for (int width : TargetInfo::vulkanWidths)
+    machines.push_back(TargetInfo::vulkan(width));
+  return machines;
+}
+
 static std::vector<TargetInfo>
 objectMachines(std::vector<TargetInfo> targets,
                const target::Platform &platform) {
@@ -69,8 +95,7 @@ objectMachines(std::vector<TargetInfo> targets,
                TargetInfo::nvidia(90), TargetInfo::cpu()};
   std::vector<TargetInfo> machines;
   for (const TargetInfo &given : targets)
-    for (const TargetInfo &machine :
-         given == TargetInfo() ? platform.commonCpus() : std::vector{given})
+    for (const TargetInfo &machine : machinesFor(given, platform))
       if (!llvm::is_contained(machines, machine))
         machines.push_back(machine);
   return machines;

@@ -90,13 +90,14 @@ Status parseStage(StringRef value, Options &options) {
                              {"tile", Tile},
                              {"simt", Simt},
                              {"llvm", Llvm},
-                             {"ptx", Ptx}}) {
+                             {"ptx", Ptx},
+                             {"spirv", Spirv}}) {
     if (value == name) {
       options.stage = stage;
       return {};
     }
   }
-  return error("phase, tile, simt, llvm, ptx, object, glsl, hlsl or wgsl");
+  return error("phase, tile, simt, llvm, ptx, spirv, object, glsl, hlsl or wgsl");
 }
 
 Status parseBinding(StringRef value, Options &options) {
@@ -113,8 +114,9 @@ Status parseTarget(StringRef value, Options &options) {
   for (StringRef name : llvm::split(value, ',')) {
     std::optional<TargetInfo> machine = TargetInfo::find(name);
     if (!machine)
-      return error("cpu, or sm_75 or later, or a level such as x86-64-v3 (for "
-                   "ARM or Windows, give --platform)");
+      return error(
+          "cpu, vulkan, or sm_75 or later, or a level such as x86-64-v3 (for "
+          "ARM or Windows, give --platform)");
     options.targets.push_back(*machine);
   }
   if (options.targets.empty())
@@ -135,8 +137,9 @@ Status parsePlatform(StringRef value, Options &options) {
 
 Status parseDevice(StringRef value, Options &options) {
   auto [name, row] = value.split(':');
-  if (value != "cpu" && name != "cuda" && name != "cuda-sim")
-    return error("cuda, cpu or cuda-sim");
+  if (value != "cpu" && value != "vulkan" && name != "cuda" &&
+      name != "cuda-sim")
+    return error("cuda, vulkan, cpu or cuda-sim");
   if (name != value && !TargetInfo::find(row).value_or(TargetInfo()).isGpu())
     return error(name.str(), ", or that with a GPU, as in ", name.str(),
                  ":sm_75");
@@ -249,12 +252,12 @@ constexpr auto table = std::to_array<Option>({
     {"deterministic", nullptr, "Give the same bits on every run",
      flag<&Options::deterministic>},
     {"device", "DEVICE",
-     "cuda, cpu or cuda-sim, also as in cuda:sm_75 (cuda if there is a GPU)",
+     "cuda, vulkan, cpu or cuda-sim, also as in cuda:sm_75 (a GPU if any)",
      parseDevice},
     {"downscale", "K", "Divide the images' width and height by K",
      integer<&Options::downscale, 1, 65536>},
     {"emit", "STAGE",
-     "phase, tile, simt, llvm, ptx, object, glsl, hlsl or wgsl (ptx, or llvm)",
+     "phase, tile, simt, llvm, ptx, spirv, object, glsl, hlsl or wgsl",
      parseStage},
     {"eval-every", "S", "Score a few held-out views every S seconds (30)",
      parseSeconds<&Options::evalEvery>},
@@ -335,7 +338,8 @@ constexpr auto table = std::to_array<Option>({
     {"steps", "N", "Train for N steps",
      integer<&Options::steps, 0, 1'000'000'000>},
     {"target", "TARGET",
-     "cpu, or a GPU such as sm_90 (sm_80); a list for an object", parseTarget},
+     "cpu, vulkan, or a GPU such as sm_90 (sm_80); a list for an object",
+     parseTarget},
     {"updates", nullptr, "Verify the optimisers and update blocks instead",
      flag<&Options::updates>},
     {"upright", nullptr, "Centre the scene, and stand it up for viewers",

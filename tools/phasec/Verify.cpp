@@ -89,7 +89,7 @@ static Outcome verify(const Options &options) {
   PHASEC_TRY(device.status());
   const runtime::Device::Info &info = (*device)->info();
   say("device: ", info.name, ", ", info.description);
-  request->gpuDefaults = info.kind == runtime::Device::Kind::Cuda;
+  request->gpuDefaults = info.isCard;
 
   int items = options.items.value_or(defaultItems);
   for (frontend::Entry &entry : request->entries)

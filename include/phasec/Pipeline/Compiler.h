@@ -14,9 +14,9 @@ namespace phasec::pipeline {
 
 // An error's message is the full text of the diagnostics, ready to print.
 
-enum class Stage : uint8_t { Phase, Tile, Simt, Llvm, Ptx };
+enum class Stage : uint8_t { Phase, Tile, Simt, Llvm, Ptx, Spirv };
 
-/// The program as text, at one stage of its way.
+/// The program at one stage of its way: as text, but for SPIR-V.
 llvm::Expected<std::string> emit(const frontend::Request &request,
                                  const TargetInfo &machine, Stage stage);
 
@@ -39,8 +39,8 @@ inline CompileOptions optionsFor(const runtime::Device &device) {
 
 struct Compiled {
   runtime::Plan plan;
-  /// LLVM bitcode for each of the plan's kernels, not yet optimised. Equal
-  /// launches have the same entry.
+  /// LLVM bitcode for each of the plan's kernels, not yet optimised, or SPIR-V.
+  /// Equal launches have the same entry.
   std::vector<runtime::Binary> bitcode;
 };
 

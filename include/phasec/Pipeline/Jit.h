@@ -11,9 +11,9 @@
 
 namespace phasec::pipeline {
 
-/// Opens "cuda", "cpu" or "cuda-sim". The empty name is "cuda" where there is
-/// a GPU that can be used, and otherwise "cpu". A GPU's name may end in the
-/// machine to compile for, as in "cuda:sm_75".
+/// Opens "cuda", "vulkan", "cpu" or "cuda-sim". The empty name is a GPU that
+/// can be used, through Vulkan if CUDA is not installed, and otherwise "cpu".
+/// CUDA's names may end in the machine to compile for, as in "cuda:sm_75".
 llvm::Expected<std::unique_ptr<runtime::Device>>
 openDevice(std::string_view name);
 

@@ -28,7 +28,7 @@ void addSchedulePasses(mlir::OpPassManager &passes,
 /// Carries out the kernels' schedules, within the tile dialect.
 void addLayoutPasses(mlir::OpPassManager &passes, const TargetInfo &machine);
 
-/// From there to the LLVM dialect.
+/// From there to the LLVM dialect, or for Vulkan to the SPIR-V dialect.
 void addLoweringPasses(mlir::OpPassManager &passes, const TargetInfo &machine,
                        bool isSimulated);
 

@@ -31,6 +31,8 @@ public:
   static Result<std::unique_ptr<CudaDevice>>
   attachPrimary(int ordinal, const std::string &library = systemDriver());
 
+  /// Whether there is a driver, even one that cannot be used.
+  static bool isInstalled();
   /// Says on standard error why the CPU is chosen, if a driver is installed.
   static void explainCpu(const std::string &reason,
                          const std::string &library = systemDriver());

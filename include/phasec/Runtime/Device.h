@@ -58,7 +58,7 @@ struct KernelUsage {
   int residentBlocks = 0;
 };
 
-/// One kernel's machine code: a cubin, PTX, or an object file.
+/// One kernel's machine code: a cubin, PTX, SPIR-V, or an object file.
 struct Binary {
   /// The kernel's name in the image.
   std::string entry;
@@ -85,7 +85,7 @@ public:
 /// one thread: the one that opened it, or any between `enter` and `leave`.
 class Device {
 public:
-  enum class Kind : uint8_t { Cpu, Cuda, CudaSim };
+  enum class Kind : uint8_t { Cpu, Cuda, CudaSim, Vulkan };
   struct Info {
     Kind kind = Kind::Cpu;
     /// As `--device` spells it.
@@ -96,6 +96,10 @@ public:
     TargetInfo target;
     /// Such as 12040 for CUDA 12.4; zero where there is no driver.
     int driverVersion = 0;
+    /// Whether it is a real GPU, and not a CPU that stands in for one.
+    bool isCard = kind == Kind::Cuda;
+    /// The most that `allocate` gives in one piece.
+    uint64_t largestAllocation = INT64_MAX;
   };
 
   explicit Device(Info info) : facts(std::move(info)) {}

@@ -32,13 +32,17 @@ inline constexpr uint32_t objectVersion = 3;
 struct Variant {
   /// As `--target` spells it.
   std::string target;
-  /// The compute capability, or zero for a CPU.
+  /// The compute capability of an NVIDIA GPU, and else zero.
   uint32_t sm = 0;
   /// What a CPU must have: 2 to 4 for x86-64-v2 to v4, and 1 for no extensions.
   uint32_t level = 0;
   Plan plan;
-  /// For a GPU, each kernel's PTX.
+  /// For a GPU, each kernel's PTX or SPIR-V.
   std::vector<Binary> binaries;
+
+  /// The kind of device that it is for.
+  Device::Kind kind() const;
+  bool isGpu() const { return kind() != Device::Kind::Cpu; }
 };
 
 struct Bundle {

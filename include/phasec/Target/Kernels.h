@@ -18,7 +18,7 @@ struct Platform;
 std::unique_ptr<runtime::Device> openSimulator(const TargetInfo &machine);
 
 /// Optimises and compiles each kernel's LLVM bitcode, on all cores. Kernels
-/// with the same entry are compiled once.
+/// with the same entry are compiled once. For Vulkan, they are SPIR-V already.
 llvm::Expected<std::vector<runtime::Binary>>
 compileKernels(llvm::ArrayRef<runtime::Binary> bitcode,
                const runtime::Device &device, Progress *progress = nullptr);

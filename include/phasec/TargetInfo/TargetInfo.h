@@ -27,6 +27,9 @@ struct TargetInfo {
   static TargetInfo cpu(int level = 0);
   /// An architecture without a row takes the nearest older one's instructions.
   static TargetInfo nvidia(int computeCapability);
+  /// Any vendor's GPU, with subgroups of one of `vulkanWidths`.
+  static TargetInfo vulkan(int subgroupWidth);
+  static constexpr int vulkanWidths[] = {32, 16, 8};
   /// Takes what `name` gives.
   static std::optional<TargetInfo> find(std::string_view name);
   /// The GPUs that have a row.
@@ -40,6 +43,7 @@ struct TargetInfo {
   std::string family() const { return isGpu() ? name() : "cpu"; }
 
   bool isGpu() const { return kind != Kind::Cpu; }
+  bool isVulkan() const { return kind == Kind::Vulkan; }
   bool hasMatrices() const { return matrix.m != 0; }
   /// Whether `card` has all the instructions of code for this row.
   bool runsOn(const TargetInfo &card) const;
@@ -62,7 +66,7 @@ struct TargetInfo {
   // What it is. Only back ends and loaders look at these.
 
   /// `Portable` is a GPU that has nothing but subgroups and shared memory.
-  enum class Kind : uint8_t { Cpu, Nvidia, Portable };
+  enum class Kind : uint8_t { Cpu, Nvidia, Portable, Vulkan };
   Kind kind = Kind::Cpu;
   /// As `cpu` takes it.
   int cpuLevel = 0;
@@ -78,6 +82,9 @@ struct TargetInfo {
   int64_t subgroupWidth = hostVectorLanes();
   /// Of a subgroup's product of `f16` into `f32`; zeros if it has none.
   MatrixShape matrix;
+  /// The same for a product that has its operands' elements in unknown lanes,
+  /// so that they must pass through shared memory.
+  MatrixShape opaqueMatrix;
   /// Products of `bf16` too, and conversions to it.
   bool hasBf16 = false;
   /// Copies from global to shared memory that the thread does not wait for.
@@ -88,7 +95,8 @@ struct TargetInfo {
   bool hasIntegerPairs = false;
   /// Storing a matrix's fragments to shared memory in one instruction.
   bool hasMatrixStores = false;
-  /// Atomic adds of two or four floats.
+  /// Atomic adds of a float, and of two or four.
+  bool hasFloatAtomics = true;
   bool hasVectorAtomics = false;
   /// Products by four subgroups together, from shared memory (`wgmma`).
   bool hasWarpgroups = false;

@@ -165,7 +165,7 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
              isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
                  inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
-             (!spread && sharesIterations(inner)))
+             (!spread && sharesIterations(inner)) || isSubgroupProduct(inner))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;

@@ -88,6 +88,16 @@ private:
                   int64_t first, Value slot);
   LazyValue readStaged(const ListTraversal &traversal, phase::GatherOp read);
   void addAcrossWarp(const ListTraversal &traversal, phase::ScatterOp add);
+  /// All lanes have the same place. Those that are not `active` add nothing.
+  void addSumsOfLanes(const Address &place, ArrayRef<Value> values,
+                      Value active);
+
+  // SubgroupProducts.cpp
+
+  /// Whether a subgroup does `op` together, if all of its lanes reach it.
+  bool isSubgroupProduct(Operation *op) const;
+  /// False if `op` is left for each lane to do alone.
+  bool emitSubgroupProduct(Operation *op);
 
   // Memory.cpp
 

@@ -112,7 +112,7 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 void GpuEmitter::emitOp(Operation *op) {
   if (chunks && chunks->emit(op))
     return;
-  if (emitInTraversal(op))
+  if (emitInTraversal(op) || emitSubgroupProduct(op))
     return;
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))
     return emitNarrow(narrow);

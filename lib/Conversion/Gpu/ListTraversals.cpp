@@ -247,32 +247,34 @@ static Term sumIntoLanes(IrBuilder &code, Warp &warp, int64_t lanes,
   return terms[0];
 }
 
+void GpuEmitter::addSumsOfLanes(const Address &place, ArrayRef<Value> values,
+                                Value active) {
+  SmallVector<Term> terms;
+  for (auto [column, value] : llvm::enumerate(values))
+    if (!matchPattern(value, m_AnyZeroFloat()))
+      terms.push_back({code.orZero(active, value), code.i32(column)});
+  for (size_t first = 0; first < terms.size(); first += machine.subgroupWidth) {
+    Term sum =
+        sumIntoLanes(code, warp, machine.subgroupWidth,
+                     to_vector(ArrayRef(terms).drop_front(first).take_front(
+                         machine.subgroupWidth)));
+    writeIf({place, sum.column}, sum.value, phase::Combine::Add,
+            code.both(place.valid, code.less(sum.column, values.size())));
+  }
+}
+
 void GpuEmitter::addAcrossWarp(const ListTraversal &traversal,
                                phase::ScatterOp add) {
   Address place = placeOf(add.getSink(), add.getIndices());
   SmallVector<Value> values = held(add.getValue())->elements();
-  SmallVector<Term> terms;
   Value allZero = code.boolean(true);
-  for (auto [column, value] : llvm::enumerate(values))
-    if (!matchPattern(value, m_AnyZeroFloat())) {
-      terms.push_back({value, code.i32(column)});
+  for (Value value : values)
+    if (!matchPattern(value, m_AnyZeroFloat()))
       allZero = code.both(
           allZero, code.compare(arith::CmpFPredicate::OEQ, value, code.f32(0)));
-    }
   code.ifThen(warp.any(code.both(mask, code.negate(allZero))), [&] {
-    code.ifThen(traversal.together, [&] {
-      for (Term &term : terms)
-        term.value = code.orZero(mask, term.value);
-      for (size_t first = 0; first < terms.size();
-           first += machine.subgroupWidth) {
-        Term sum =
-            sumIntoLanes(code, warp, machine.subgroupWidth,
-                         to_vector(ArrayRef(terms).drop_front(first).take_front(
-                             machine.subgroupWidth)));
-        writeIf({place, sum.column}, sum.value, phase::Combine::Add,
-                code.both(place.valid, code.less(sum.column, values.size())));
-      }
-    });
+    code.ifThen(traversal.together,
+                [&] { addSumsOfLanes(place, values, mask); });
     code.ifThen(code.negate(traversal.together),
                 [&] { Emitter::scatter(add, place, Array::of(values)); });
   });

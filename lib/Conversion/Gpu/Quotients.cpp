@@ -12,7 +12,7 @@ using namespace phasec::conversion;
 
 /// `x - a * b`, rounded once.
 static Value residual(IrBuilder &code, Value x, Value a, Value b) {
-  return code.fma(code.fold<arith::NegFOp>(a), b, x);
+  return code.residual(code.fold<arith::NegFOp>(a), b, x);
 }
 
 /// Zeros and infinities make a residual NaN, and need no correction.

@@ -136,6 +136,8 @@ struct ExpandSimt : conversion::impl::ExpandSimtPassBase<ExpandSimt> {
   bool isImpossible(Operation *op) const {
     if (isa<simt::StoreMatrixOp>(op))
       return !target.hasMatrixStores;
+    if (isa<simt::ProductOp>(op))
+      return !target.opaqueMatrix.m;
     if (isa<simt::GroupMmaOp>(op))
       return !target.hasWarpgroups;
     return isa<simt::MmaOp, simt::LoadMatrixOp>(op) && !target.hasMatrices();

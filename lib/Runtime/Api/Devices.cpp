@@ -3,6 +3,7 @@
 #include "Handles.h"
 #include "phasec/Runtime/CudaDevice.h"
 #include "phasec/Runtime/Object.h"
+#include "phasec/Runtime/VulkanDevice.h"
 
 #include <algorithm>
 #include <cstdio>
@@ -29,28 +30,74 @@ phasec::api::makeDevice(std::unique_ptr<Device> device) {
       phasec_device{{new Shared{std::move(device)}, close}});
 }
 
-/// The GPU, if it can run one of the object's variants. Without CPU code it is
-/// chosen all the same, since its error is then the one to tell.
-static Result<std::unique_ptr<CudaDevice>>
-openGpuFor(const std::vector<Variant> &variants) {
-  bool onlyGpu = std::ranges::all_of(variants, &Variant::sm);
-  // Starting the driver takes long, so it is left alone if it is of no use.
-  if (!onlyGpu && std::ranges::none_of(variants, &Variant::sm))
-    return error("the object has no code for a GPU");
-  auto gpu = CudaDevice::attach(nullptr, nullptr);
-  if (!gpu.ok() || onlyGpu)
-    return gpu;
+static bool lacksCpu(const std::vector<Variant> &variants) {
+  return std::ranges::all_of(variants, &Variant::isGpu);
+}
+
+static bool hasCodeFor(const std::vector<Variant> &variants,
+                       Device::Kind kind) {
+  return variants.empty() || std::ranges::count(variants, kind, &Variant::kind);
+}
+
+/// Whether a GPU can run one of the object's variants. If the object has
+/// nothing else, loading it is left to tell what is wrong.
+static Status checkRunsOne(const std::vector<Variant> &variants,
+                           const Device &gpu) {
+  const Device::Info &info = gpu.info();
   std::string reasons;
   for (const Variant &variant : variants) {
-    Status suits = checkSuits(variant, **gpu);
+    Status suits = checkSuits(variant, gpu);
     if (suits.ok())
-      return gpu;
-    if (variant.sm)
+      return {};
+    if (variant.kind() == info.kind)
       reasons += "\n  " + variant.target + ": " + suits.message();
   }
-  const Device::Info &info = (*gpu)->info();
+  if (std::ranges::count(variants, info.kind, &Variant::kind) ==
+      std::ssize(variants))
+    return {};
   return error("the object has no code that runs on ", info.description,
                ", whose --target is ", info.target.name(), reasons);
+}
+
+/// Starting a driver takes long, so it is left alone if it is of no use.
+static Result<std::unique_ptr<Device>>
+openBestFor(const std::vector<Variant> &variants) {
+  bool hasCuda = hasCodeFor(variants, Device::Kind::Cuda);
+  bool needsGpu = !variants.empty() && lacksCpu(variants);
+  // CUDA's driver may have been told to hide a GPU, which Vulkan would show.
+  if (hasCodeFor(variants, Device::Kind::Vulkan) &&
+      !(hasCuda && CudaDevice::isInstalled())) {
+    auto gpu = needsGpu ? VulkanDevice::open() : VulkanDevice::openGpu();
+    Status status =
+        gpu.ok() && *gpu ? checkRunsOne(variants, **gpu) : gpu.status();
+    if (status.ok() && *gpu)
+      return std::move(*gpu);
+    if (needsGpu)
+      return status;
+    if (!status.ok())
+      VulkanDevice::explainCpu(status.message());
+    return std::make_unique<CpuDevice>();
+  }
+
+  auto gpu = hasCuda ? CudaDevice::attach(nullptr, nullptr)
+                     : error("the object has no code for a GPU");
+  Status status = gpu.ok() ? checkRunsOne(variants, **gpu) : gpu.status();
+  if (status.ok())
+    return std::move(*gpu);
+  if (needsGpu)
+    return status;
+  CudaDevice::explainCpu(status.message());
+  return std::make_unique<CpuDevice>();
+}
+
+/// Calls `use` during a turn, if the device is Vulkan's.
+template <typename Use>
+static Outcome onVulkan(phasec_device &device, Use use) {
+  Turn turn(*device.shared);
+  PHASEC_TRY(turn.canQueue());
+  if (turn.device.info().kind != Device::Kind::Vulkan)
+    return misuse(error("the device is not Vulkan's"));
+  return use(static_cast<VulkanDevice &>(turn.device), turn);
 }
 
 using Opened = Result<std::unique_ptr<phasec_device>>;
@@ -94,18 +141,33 @@ phasec_status phasec_device_open_cuda(void *context, void *stream,
   });
 }
 
+phasec_status phasec_device_open_vulkan(const phasec_vulkan *vulkan,
+                                        phasec_device **device) {
+  auto open = [&]() -> Opened {
+    auto gpu = vulkan ? VulkanDevice::attach(*vulkan) : VulkanDevice::open();
+    PHASEC_TRY(gpu.status());
+    return makeDevice(std::move(*gpu));
+  };
+  if (!vulkan)
+    return guardOpening(__func__, {{"device", device}}, device, open);
+  return guardOpening(__func__,
+                      {{"device", device},
+                       {"vulkan->instance", vulkan->instance},
+                       {"vulkan->physical_device", vulkan->physical_device},
+                       {"vulkan->device", vulkan->device},
+                       {"vulkan->create_info", vulkan->create_info},
+                       {"vulkan->queue", vulkan->queue}},
+                      device, open);
+}
+
 phasec_status phasec_device_open_best(const phasec_object *object,
                                       phasec_device **device) {
   return guardOpening(__func__, {{"device", device}}, device, [&]() -> Opened {
     Result<Bundle> bundle = object ? readBundle(*object) : Bundle();
     PHASEC_TRY(bundle.status());
-    auto gpu = openGpuFor(bundle->variants);
-    if (gpu.ok())
-      return makeDevice(std::move(*gpu));
-    if (object && std::ranges::all_of(bundle->variants, &Variant::sm))
-      return gpu.status();
-    CudaDevice::explainCpu(gpu.message());
-    return makeDevice(std::make_unique<CpuDevice>());
+    Result<std::unique_ptr<Device>> best = openBestFor(bundle->variants);
+    PHASEC_TRY(best.status());
+    return makeDevice(std::move(*best));
   });
 }
 
@@ -116,17 +178,28 @@ const char *phasec_device_name(const phasec_device *device) {
 }
 
 int phasec_device_is_gpu(const phasec_device *device) {
-  return device && device->shared->device->info().kind == Device::Kind::Cuda;
+  return device && device->shared->device->info().target.isGpu();
 }
 
 phasec_status phasec_device_set_stream(phasec_device *device, void *stream) {
   return guard(__func__, {{"device", device}}, [&]() -> Outcome {
     if (!phasec_device_is_gpu(device))
       return misuse(error("a CPU has no streams"));
+    if (device->shared->device->info().kind == Device::Kind::Vulkan)
+      return misuse(error("Vulkan has command buffers, and no streams"));
     PHASEC_TRY(device->shared->checkProcess());
     std::lock_guard lock(device->shared->mutex);
     static_cast<CudaDevice &>(*device->shared->device).setStream(stream);
     return {};
+  });
+}
+
+phasec_status phasec_device_set_command_buffer(phasec_device *device,
+                                               void *commands) {
+  return guard(__func__, {{"device", device}}, [&] {
+    return onVulkan(*device, [&](VulkanDevice &gpu, Turn &) -> Outcome {
+      return gpu.setCommandBuffer(commands);
+    });
   });
 }
 
@@ -192,6 +265,31 @@ phasec_status phasec_download(phasec_device *device, void *host,
           return misuse(fits);
         return turn.device.download(host, from);
       });
+}
+
+phasec_status phasec_lend_buffer(phasec_device *device, void *buffer,
+                                 size_t bytes, void **memory) {
+  if (memory)
+    *memory = nullptr;
+  auto lend = [&](VulkanDevice &gpu, Turn &) -> Outcome {
+    Result<std::byte *> address = gpu.borrow(buffer, bytes);
+    if (!address.ok())
+      return misuse(address.status());
+    *memory = *address;
+    return {};
+  };
+  return guard(__func__,
+               {{"device", device}, {"buffer", buffer}, {"memory", memory}},
+               [&] { return onVulkan(*device, lend); });
+}
+
+phasec_status phasec_take_back_buffer(phasec_device *device, void *memory) {
+  return guard(__func__, {{"device", device}, {"memory", memory}}, [&] {
+    return onVulkan(*device, [&](VulkanDevice &gpu, Turn &turn) -> Outcome {
+      PHASEC_TRY(turn.outsideCapture());
+      return misuse(gpu.giveBack(memory));
+    });
+  });
 }
 
 // NOLINTEND(readability-identifier-naming)

@@ -138,6 +138,9 @@ public:
   /// would end the caller's capture.
   Status outsideCapture() const {
     PHASEC_TRY(canQueue());
+    if (device.isCapturing() &&
+        device.info().kind == runtime::Device::Kind::Vulkan)
+      return error("this cannot be done while a command buffer is set");
     if (device.isCapturing())
       return error("this cannot be done while the stream is being captured");
     return {};

@@ -258,3 +258,11 @@ llvm.func @f(%w: i32) {
   %r = "simt.to_integer"(%w) : (i32) -> i32
   llvm.return
 }
+
+// -----
+
+llvm.func @f(%y: !llvm.ptr, %w: !llvm.ptr<1>, %scratch: !llvm.ptr<3>, %x: f32) {
+  // expected-error @below {{whose value is positive}}
+  simt.product %y, %w * (%x) in %scratch {outputs = 0 : i32}
+  llvm.return
+}

@@ -71,3 +71,10 @@ llvm.func @numbers(%x: f32, %w: i32) {
   %n = simt.to_integer %x {is_unsigned}
   llvm.return
 }
+
+// CHECK-LABEL: @product
+// CHECK: simt.product %arg0, %arg1 * (%arg3, %arg3) in %arg2 {outputs = 8 : i32, transposed}
+llvm.func @product(%y: !llvm.ptr, %w: !llvm.ptr<1>, %scratch: !llvm.ptr<3>, %x: f32) {
+  simt.product %y, %w * (%x, %x) in %scratch {outputs = 8 : i32, transposed}
+  llvm.return
+}

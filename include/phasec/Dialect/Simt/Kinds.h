@@ -15,6 +15,16 @@ inline constexpr unsigned globalSpace = 1, sharedSpace = 3;
 inline constexpr llvm::StringLiteral threadsAttribute = "simt.threads",
                                      blocksAttribute = "simt.blocks";
 
+/// The shared memory that `simt.product` needs for a lane, with tiles of `n`
+/// outputs and `k` inputs.
+constexpr int64_t productBytes(int64_t n, int64_t k) {
+  return 4 * std::max(n, k);
+}
+
+/// On a `math.fma` whose two terms nearly cancel. It must round only once,
+/// where a machine may round the product of any other.
+inline constexpr llvm::StringLiteral cancelsAttribute = "simt.cancels";
+
 } // namespace phasec::simt
 
 #endif // PHASEC_DIALECT_SIMT_KINDS_H

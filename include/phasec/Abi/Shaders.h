@@ -1,0 +1,34 @@
+// How the runtime calls a Vulkan compute shader.
+
+#ifndef PHASEC_ABI_SHADERS_H
+#define PHASEC_ABI_SHADERS_H
+
+#include <cstdint>
+
+namespace phasec::abi {
+
+/// A shader's push constants are 64-bit words: the 128 bytes that every device
+/// has. `PushWord` gives their places.
+inline constexpr uint32_t pushWords = 16;
+
+enum PushWord : uint8_t {
+  /// The address of a 32-bit word. A shader that finds its loops cut short by
+  /// the driver raises that to its `ShaderNumber`.
+  FaultAddress,
+  ShaderNumber,
+  /// The address of the parameters for which there is no room here.
+  FurtherParameters,
+  /// Each parameter is the address of a tensor.
+  FirstParameter
+};
+
+inline constexpr uint32_t pushedParameters = pushWords - FirstParameter;
+
+/// The number of a specialisation constant, which is false unless it is set.
+/// It says that a subgroup's threads always run in step, so that its barriers
+/// need only order memory.
+inline constexpr uint32_t runsInStepConstant = 0;
+
+} // namespace phasec::abi
+
+#endif // PHASEC_ABI_SHADERS_H

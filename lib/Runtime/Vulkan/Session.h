@@ -1,0 +1,43 @@
+// All that a `VulkanDevice` and its code share.
+
+#ifndef PHASEC_LIB_RUNTIME_VULKAN_SESSION_H
+#define PHASEC_LIB_RUNTIME_VULKAN_SESSION_H
+
+#include "Buffers.h"
+#include "Timestamps.h"
+
+namespace phasec::runtime::vulkan {
+
+class Session {
+public:
+  /// Takes a connection whose device is open.
+  static Result<std::unique_ptr<Session>> start(Connection connection);
+  Session(Connection connection, Owned<VkCommandPool> pool);
+  ~Session() { (void)queue.finish(); }
+
+  /// Waits for all work, and reports a shader that did not finish its loops.
+  Status finish();
+
+  const Connection gpu;
+  Buffers buffers;
+  Owned<VkPipelineLayout> layout;
+  Queue queue;
+  /// For `stamp`, and for `time`, which may be called between two of those.
+  Timestamps stamps, stopwatch;
+
+  /// Data passes through this on its way to or from the host. The host may
+  /// write to it once `stagedUntil` submissions are done.
+  static constexpr uint64_t stagingBytes = 16 << 20;
+  Buffers::Block staging;
+  uint64_t stagedUntil = 0;
+  /// See `abi::FaultAddress`. Shaders are numbered from 1.
+  Buffers::Block fault;
+  std::vector<std::string> shaderNames;
+  /// For `Buffers::clear`, and for `abi::FurtherParameters`.
+  std::byte *zeros = nullptr;
+  Region parameters;
+};
+
+} // namespace phasec::runtime::vulkan
+
+#endif // PHASEC_LIB_RUNTIME_VULKAN_SESSION_H
