@@ -25,9 +25,9 @@ static constexpr Habit foreignNames[] = {
     {"None null nil", "write none"},
     {"inf", "write infinity"},
     {"M_PI", "write pi"},
-    {"float float32 double float64", "write f32"},
+    {"float float32 double float64 f64", "write f32"},
     {"half float16", "write f16, which is for storage"},
-    {"int32 int64 long", "write i32"},
+    {"int32 int64 i64 long short", "write i32"},
     {"uint uint32", "write u32"},
     {"float2", "write vec2"},
     {"float3", "write vec3"},
@@ -44,7 +44,6 @@ static constexpr Habit foreignNames[] = {
     {"zeros empty", "call the array's type: f32[n](0)"},
     {"ones full", "call the array's type: f32[n](1)"},
     {"zeros_like ones_like full_like", "write type_of(x)(0), or another value"},
-    {"eye", "write [f32(iota(n) == i) for i in 0..n]"},
     {"cat concatenate hstack append", "write concat(a, b)"},
     {"stack vstack", "write the rows in brackets: [a, b]"},
     {"view squeeze", "write reshape(x, [rows, columns])"},
@@ -63,11 +62,20 @@ static constexpr Habit foreignNames[] = {
     {"norm", "write length(v)"},
     {"prod", "write product(x)"},
     {"average", "write mean(x)"},
+    {"std", "write sqrt(mean(square(x - mean(x))))"},
+    {"median", "write sort(x)[len(x) / 2]"},
+    {"diag diagonal", "write [m[i, i] for i in 0..len(m)]"},
+    {"trace", "write sum(m[i, i] for i in 0..len(m))"},
+    {"flip", "write [x[len(x) - 1 - i] for i in 0..len(x)]"},
+    {"roll", "write concat(x[k..], x[..k])"},
+    {"tile repeat", "write flatten([x for i in 0..n])"},
     {"cumprod", "keep a running 'var' in a loop"},
     {"sorted", "write sort(x)"},
     {"topk", "write argsort(-x)[..k] for their indices"},
-    {"inv", "write inverse(m)"},
-    {"det", "write determinant(m)"},
+    {"inv", "write inverse(m), from module 'linalg'"},
+    {"pinv pinverse lstsq",
+     "write solve(transpose(m) @ m, b @ m), from module 'linalg'"},
+    {"det", "write determinant(m), from module 'linalg'"},
 
     {"maximum fmax amax", "write max(a, b)"},
     {"minimum fmin amin", "write min(a, b)"},
@@ -78,6 +86,16 @@ static constexpr Habit foreignNames[] = {
     {"trunc", "write f32(i32(x))"},
     {"fabs absolute", "write abs(x)"},
     {"power powf", "write pow(x, y)"},
+    {"sqr", "write square(x) for a square, or sqrt(x) for a root"},
+    {"cbrt", "write sign(x) * pow(abs(x), 1.0 / 3)"},
+    {"exp10", "write pow(10.0, x)"},
+    {"rcp reciprocal", "write 1 / x"},
+    {"smootherstep",
+     "for t in [0, 1], write t * t * t * (t * (6 * t - 15) + 10)"},
+    {"lessThan lessThanEqual greaterThan greaterThanEqual equal notEqual",
+     "comparisons work element by element: write a < b"},
+    {"texture texture2D textureLod texelFetch grid_sample",
+     "index a tensor, as in table[y, x], or use a grid from the library"},
     {"ln", "write log(x)"},
     {"log1p", "write log(1 + x)"},
     {"expm1", "write exp(x) - 1"},
@@ -92,10 +110,15 @@ static constexpr Habit foreignNames[] = {
     {"sinh", "write (exp(x) - exp(-x)) / 2"},
     {"cosh", "write (exp(x) + exp(-x)) / 2"},
     {"sinc", "write select(x == 0, 1, sin(x) / x)"},
+    {"asinh arcsinh", "write log(x + sqrt(x * x + 1))"},
+    {"atanh arctanh", "write log((1 + x) / (1 - x)) / 2"},
     {"hypot", "write length([a, b])"},
     {"isnan isinf", "write not is_finite(x)"},
 
-    {"elu celu selu", "an ELU is select(x > 0, x, exp(x) - 1)"},
+    {"elu celu", "an ELU is select(x > 0, x, exp(x) - 1)"},
+    {"selu", "write 1.0507 * select(x > 0, x, 1.6733 * (exp(x) - 1))"},
+    {"glu", "write x[..n] * sigmoid(x[n..])"},
+    {"rrelu", "write leaky_relu(x, uniform(low, high))"},
     {"prelu", "write leaky_relu(x, slope), with a param as the slope"},
     {"relu6", "write clamp(x, 0, 6)"},
     {"swish", "write silu(x)"},
@@ -132,6 +155,12 @@ static constexpr Habit foreignNames[] = {
     {"Embedding", "declare param table: f32[n, d], and read table[i]"},
     {"AdamW", "write Adam(weight_decay: w), from module 'optim'"},
     {"printf", "write print(\"x is\", x)"}};
+
+/// Names that Phase has too, with another meaning.
+static constexpr Habit foreignCalls[] = {
+    {"step",
+     "'step' counts training steps; for a threshold, write f32(x >= edge)"},
+    {"atan", "write atan2(y, x)"}};
 
 static constexpr Habit foreignMembers[] = {
     {"T mT", "write transpose(x)"},
@@ -186,6 +215,21 @@ std::string syntax::hintForName(StringRef name, ArrayRef<StringRef> visible) {
                                          : ("; " + advice).str();
 }
 
+std::string syntax::hintForCall(StringRef name) {
+  StringRef advice = adviceOn(name, foreignCalls);
+  return advice.empty() ? "" : ("; " + advice).str();
+}
+
+StringRef syntax::hintForOperator(StringRef symbol, bool followsBool) {
+  if (symbol == "^")
+    return "; a power is pow(x, y)";
+  if (followsBool && isAmong(symbol, "< <= > >="))
+    return "; comparisons do not chain: write 'a < x and x < b'";
+  if (followsBool)
+    return "; to count it as 0 or 1, write f32(c)";
+  return symbol == "%" ? "; for floats, write mod(x, period)" : "";
+}
+
 std::string syntax::hintForArrayMember(StringRef name) {
   if (isAmong(name, functionsOfArrays))
     return ("; it is a function in Phase: " + name + "(x)").str();
@@ -219,6 +263,8 @@ static StringRef hintForStatement(ArrayRef<Token> tokens) {
     return "; a 'field' holds tensors and their code, and a 'struct' data";
   if (text(0) == "let" && text(1) == "mut")
     return "; write 'var' for what is assigned later";
+  if (isAmong(text(0), "let var") && text(2) == ",")
+    return "; a tuple is taken apart in brackets: 'let (a, b) = f(x)'";
   if ((text(0) == "from" && isName(text(1))) ||
       (text(0) == "import" && isAmong(text(2), "as .")))
     return "; a module is imported whole and under its own name: 'import nn'";
@@ -253,6 +299,8 @@ StringRef syntax::hintForSyntax(ArrayRef<Token> tokens, size_t error) {
     return "; write 'not'";
   if (found == "**")
     return "; write 'pow(x, y)'";
+  if (found == "var" && next.text == "(" && error && !tokens[error].startsLine)
+    return "; a variance is mean(square(x - mean(x)))";
   if (found == "elif")
     return "; write 'else if'";
   if (found == "+" && before == "+")

@@ -153,6 +153,12 @@ std::vector<Token> syntax::tokenize(const SourceFile &file,
       token.kind = Token::Kind::Comment;
       token.text = rest.substr(0, rest.find('\n')).rtrim(" \t\r");
       rest = rest.substr(rest.find('\n'));
+      // Editors show what follows as a line of its own.
+      if (token.text.contains('\r'))
+        diagnostics.push_back({Diag::InvalidToken,
+                               {token.loc},
+                               "this line ends in a bare carriage return; save "
+                               "the file with LF or CRLF line endings"});
       if (comments)
         comments->push_back(token);
       continue;

@@ -29,8 +29,8 @@ static std::optional<unsigned> slipsInWord(StringRef typed, StringRef meant) {
   auto digits = [](StringRef word) {
     return llvm::filter_to_vector(word, llvm::isDigit);
   };
-  // `x` is not `y`, and `log2` is not `log10`.
-  if (length < 3 || typed.empty() || meant.empty() ||
+  // `psi` is not `pi`, and `log2` is not `log10`.
+  if (std::min(typed.size(), meant.size()) < 3 ||
       digits(typed) != digits(meant))
     return std::nullopt;
 

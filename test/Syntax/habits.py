@@ -47,6 +47,15 @@ for code, hint in {
     "grad(lambda y: y, 1)": "|x| x + 1",
     "x * 1.0f": "no suffix",
     "x * .5": "0.5",
+    "step(0.5, x)": "f32(x >= edge)",
+    "atan(x.y, x.x)": "atan2(y, x)",
+    "x.x % 2.0": "mod(x, period)",
+    "0 < x.x < 1": "do not chain",
+    "(x.x > 0) * x": "f32(c)",
+    "y = x": "declare it with 'let'",
+    "let a, b = (1, 2)": "'let (a, b) = f(x)'",
+    "return var(x)": "a variance",
+    "// A comment\rreturn x": "bare carriage return",
     "MLP([3, 3])": "did you mean 'Mlp'",
     "Hashgrid()": "'HashGrid', of module 'grid'",
     "lenght(x)": "did you mean 'length'",
@@ -66,5 +75,7 @@ for source, hint in {
     assert hint in message(source), (source, message(source))
 
 # These look like known names, and mean something else.
-for name in "celu port melu erfc exp10 log3 asinh tanhshrink max_depth layer2 y mex".split():
+for (
+    name
+) in "celu port melu erfc exp10 log3 asinh tanhshrink max_depth layer2 y mex sqr psi glu".split():
     assert "did you mean" not in in_kernel(name), in_kernel(name)

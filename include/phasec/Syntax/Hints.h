@@ -16,6 +16,12 @@ std::string suggest(StringRef name, ArrayRef<StringRef> candidates);
 /// The hint for a name that nothing declares.
 std::string hintForName(StringRef name, ArrayRef<StringRef> visible);
 
+/// For a call of this name that has failed.
+std::string hintForCall(StringRef name);
+
+/// For an operator that does not take its operands.
+StringRef hintForOperator(StringRef symbol, bool followsBool);
+
 /// For a member that a number or an array lacks.
 std::string hintForArrayMember(StringRef name);
 

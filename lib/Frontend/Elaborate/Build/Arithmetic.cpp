@@ -152,7 +152,7 @@ Value Arithmetic::binary(BinaryOp op, const Value &left, const Value &right) {
         Diag::TypeMismatch,
         "cannot apply '" + spelling(op) + "' to " + describe(left) + " and " +
             describe(right) +
-            (op == BinaryOp::BitXor ? "; a power is pow(x, y)" : ""));
+            hintForOperator(spelling(op), describe(left) == "bool"));
   };
   auto mayBeNumeric = [](const Value &value) {
     return value.isNumeric() || value.aggregate(Aggregate::Kind::List);

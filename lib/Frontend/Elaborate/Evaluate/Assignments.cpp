@@ -71,6 +71,11 @@ void Assignments::executeAssignment(const ast::Assignment &assignment) {
 
   if (!variable || !variable->owner) {
     Value place = expressions.evaluatePlace(*assignment.target);
+    if (Diagnostics &errors = reporter.diagnostics;
+        !place && chain.empty() && !errors.empty() &&
+        errors.back().message == "unknown name '" + name.str() + "'")
+      errors.back().message +=
+          "; declare it with 'let', or with 'var' to assign it again";
     Value value = expressions.evaluate(*assignment.value);
     if (const auto *view = place.get<TensorView>())
       tensorOps.write(*view, assignment.op, value);

@@ -50,7 +50,13 @@ Value Inliner::evaluateCall(const ast::Call &node) {
   }
   for (const auto &[name, value] : node.arguments)
     arguments.push_back({expressions.evaluate(*value), name.text, name.loc});
+  size_t errors = reporter.diagnostics.size();
   Value result = call(callee, arguments);
+  if (reporter.diagnostics.size() > errors &&
+      (callee.isNumeric() ||
+       reporter.diagnostics.back().kind == Diag::ArgumentCount))
+    reporter.diagnostics.back().message +=
+        hintForCall(ast::lastNameOf(*node.callee));
   if (observer)
     observer->sawCall(ast::lastNameOf(*node.callee), arguments, result);
   return result;
