@@ -117,9 +117,8 @@ static double evaluateVolume(Subject subject, const Data &data,
 }
 
 static void checkGeometry(const Subject &subject, const std::string &path,
-                          bool overwrites) {
-  check(checkReplaces(path, Product::Geometry, {}, overwrites,
-                      subject.context.client));
+                          Product product, bool overwrites) {
+  check(checkReplaces(path, product, {}, overwrites, subject.context.client));
   check(runtime::checkWritable(path));
 }
 
@@ -133,7 +132,7 @@ meshSubject(Subject subject, const std::string &path, bool overwrites,
     if (!namesMesh(path))
       throw nb::value_error(
           "a mesh's path must end in .ply, .obj, .glb or .gltf");
-    checkGeometry(subject, path, overwrites);
+    checkGeometry(subject, path, Product::Mesh, overwrites);
   }
   scene::Mesh mesh = take(subject.runner->visit([&](Instance &owner) {
     return makeMesh(subject.context, subject.model,
@@ -155,7 +154,7 @@ static size_t exportSubject(Subject subject, const std::string &path,
                             bool upright) {
   if (!namesSplats(path))
     throw nb::value_error("the path of splats must end in .ply or .spz");
-  checkGeometry(subject, path, overwrites);
+  checkGeometry(subject, path, Product::Splats, overwrites);
   subject.model.tensors =
       take(subject.runner->visit([](Instance &owner) { return owner.save(); }));
   return take(exportSplats(path, take(splatsOf(std::move(subject.model))),

@@ -8,6 +8,7 @@
 #include <ImfOutputFile.h>
 #include <ImfPartType.h>
 #include <ImfRgbaFile.h>
+#include <ImfStandardAttributes.h>
 #include <ImfStdIO.h>
 
 #include <algorithm>
@@ -125,6 +126,7 @@ static Result<std::string> write(std::span<const Rgba> pixels, int width) try {
   bool isOpaque =
       std::ranges::all_of(pixels, [](Rgba pixel) { return pixel[3] == 1; });
   Imf::Header header(width, height);
+  Imf::addComments(header, "Drawn by phasec");
   Imf::FrameBuffer slices;
   for (int c = 0; c < 4 - isOpaque; ++c) {
     std::string name = {"RGBA"[c]};

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include <png.h>
+#include <zlib.h>
 
 using namespace phasec::runtime;
 
@@ -82,6 +83,20 @@ Result<Image> decodePng(std::string_view bytes) {
   return PngDecoder(bytes).decode();
 }
 
+/// libpng's simplified writer cannot add text.
+static std::string signatureChunk() {
+  using namespace std::literals;
+  std::string body = "tEXtComment\0Drawn by phasec"s;
+  auto word = [](png_uint_32 value) {
+    std::string bytes(4, '\0');
+    png_save_uint_32(reinterpret_cast<png_bytep>(bytes.data()), value);
+    return bytes;
+  };
+  return word(body.size() - 4) + body +
+         word(crc32(0, reinterpret_cast<const Bytef *>(body.data()),
+                    body.size()));
+}
+
 Result<std::string> encodePng(const Image &image) {
   bool opaque = std::ranges::all_of(
       image.pixels, [](Pixel pixel) { return pixel[3] == 255; });
@@ -101,7 +116,8 @@ Result<std::string> encodePng(const Image &image) {
                                  samples.data(), 0, nullptr))
     return error(header.message);
   bytes.resize(size);
-  return bytes;
+  constexpr size_t afterHeader = 33;
+  return bytes.insert(afterHeader, signatureChunk());
 }
 
 } // namespace phasec::scene

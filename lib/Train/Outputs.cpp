@@ -19,7 +19,7 @@ bool holdsData(const std::string &path) {
 }
 
 static std::string startOf(const std::string &path) {
-  std::string start(256, 0);
+  std::string start(1024, 0);
   std::ifstream file(path, std::ios::binary);
   start.resize(file.read(start.data(), start.size()).gcount());
   return start;
@@ -64,8 +64,17 @@ static const char *missedKind(const std::string &path, llvm::StringRef start,
                ? nullptr
                : "a list of inputs";
   }
-  case Product::Geometry:
-    return start.contains("Written by phasec") ? nullptr : "one";
+  case Product::Mesh:
+  case Product::Splats: {
+    bool hasSplats =
+        start.starts_with("\x1f\x8b") || start.contains("float f_dc_0\n");
+    if (start.contains("Written by phasec") &&
+        hasSplats == (product == Product::Splats))
+      return nullptr;
+    return product == Product::Mesh ? "a mesh" : "a file of splats";
+  }
+  case Product::Frame:
+    return start.contains("Drawn by phasec") ? nullptr : "a picture";
   case Product::Export:
     return start.contains("Exported by phasec") ? nullptr : "an export";
   default:

@@ -93,6 +93,8 @@ def test_training_saving_and_loading(model, tmp_path):
     assert error_of(model.apply(X), 2 * target) < 1e-2
 
     model.save(tmp_path / "m.safetensors")
+    with pytest.raises(ValueError, match="names a source file"):
+        model.save(tmp_path / "m.phase")
     loaded = phasec.load(tmp_path / "m.safetensors", device="cpu", externs=EXTERNS)
     np.testing.assert_array_equal(loaded.apply(X), model.apply(X))
     np.save(tmp_path / "x.npy", X)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import EXAMPLES, read_model, source
+from PIL import Image
 
 tiny = shutil.copy(sys.argv[2], "tiny.phase")
 
@@ -69,6 +70,13 @@ for name in ["ball.ply", "ball.obj", "ball.glb"] * 2:
 refused("holds a model", *mesh, shutil.copy("m", "model.ply"))
 Path("scan.obj").write_text("v 0 0 0\n")
 refused("scan.obj already exists", *mesh, "scan.obj")
+Path("one.splat").write_bytes(b">" * 32)
+for name in ["cloud.ply", "cloud.spz"] * 2:
+    succeeds("export", "one.splat", "-o", name)
+refused("cloud.ply already exists, and is not a mesh", *mesh, "cloud.ply")
+refused(
+    "ball.ply already exists, and is not a file of splats", "export", "one.splat", "-o", "ball.ply"
+)
 refused("holds a model", "tune", tiny, "--record=m")
 
 # Not even --overwrite lets a result replace its input.
@@ -87,6 +95,12 @@ for _ in range(2):
 for folder in "d/train", "d/val":
     shutil.copytree("d/test", folder, dirs_exist_ok=True)
     refused("among the images of the data set", *spheres, "--data=d", "-o", folder)
+# The frames of a video have the names of an orbit's.
+orbit = [*spheres, "--orbit=2", "--size=8x8", "-o", "frames"]
+for options in [[], ["--exr"]] * 2:
+    succeeds(*orbit, *options)
+Image.new("RGB", (8, 8)).save("frames/frame_0001.png")
+refused("frame_0001.png already exists, and is not a picture that phasec wrote", *orbit)
 
 flat = source("""
 import optim

@@ -37,15 +37,12 @@ static Status checkNamedOutputs(const Command &command,
     PHASEC_TRY(checkReplaces(options, path, Product::Other));
   if (command.checksOutput)
     return {};
-  bool isGeometry = std::ranges::any_of(
-      std::array{".ply", ".obj", ".glb", ".gltf", ".spz"},
-      [&](const char *extension) {
-        return phasec::scene::hasExtension(options.output, extension);
-      });
+  Product product = command.name == "mesh"     ? Product::Mesh
+                    : command.name == "export" ? Product::Splats
+                                               : Product::Other;
   if (!options.output.empty())
     phasec::runtime::removeAbandonedFiles(options.output);
-  return checkReplaces(options, options.output,
-                       isGeometry ? Product::Geometry : Product::Other);
+  return checkReplaces(options, options.output, product);
 }
 
 static Outcome execute(Command command, std::span<char *> words, Team *team) {

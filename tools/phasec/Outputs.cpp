@@ -30,10 +30,10 @@ Status checkOutput(const Options &options, const std::string &path,
   return runtime::checkWritable(path);
 }
 
-Status checkOutputs(const Options &options,
-                    std::span<const std::string> paths) {
+Status checkOutputs(const Options &options, std::span<const std::string> paths,
+                    Product product) {
   for (const std::string &path : paths)
-    PHASEC_TRY(checkReplaces(options, path, Product::Other));
+    PHASEC_TRY(checkReplaces(options, path, product));
   std::set<fs::path> folders;
   for (const std::string &path : paths) {
     if (folders.insert(fs::path(path).parent_path()).second)

@@ -20,7 +20,8 @@ Status checkOutput(const Options &options, const std::string &path,
                    Product product);
 
 /// The same for many files, whose folders it makes.
-Status checkOutputs(const Options &options, std::span<const std::string> paths);
+Status checkOutputs(const Options &options, std::span<const std::string> paths,
+                    Product product);
 
 /// Without `--overwrite`, refuses to replace files where a data set keeps its
 /// images or masks: that of `--data`, or one in or around the output's folder.

@@ -233,7 +233,7 @@ static Status checkFrames(const Options &options, const Model &model,
   if (!options.overwrite && !model.scene.image.empty() && holdsData(paths[0]) &&
       hashOfFile(paths[0]) == model.scene.image)
     return kept(paths[0], " is the image that the model was trained on");
-  return checkOutputs(options, paths);
+  return checkOutputs(options, paths, Product::Frame);
 }
 
 static Outcome checkUsage(const Options &options) {

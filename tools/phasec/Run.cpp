@@ -112,7 +112,7 @@ static Outcome run(const Options &options) {
   paths.reserve(program.results.size());
   for (uint32_t index : program.results)
     paths.push_back(pathOf(instance.plan().buffers[index].name));
-  PHASEC_TRY(checkOutputs(options, paths));
+  PHASEC_TRY(checkOutputs(options, paths, Product::Other));
   Result<Arrays> results = instance.call(program.name, *items, *arguments);
   PHASEC_TRY(results.status());
   for (const auto &[label, array] : *results) {

@@ -18,7 +18,9 @@ enum class Product : uint8_t {
   Object,
   Header,
   Depfile,
-  Geometry,
+  Mesh,
+  Splats,
+  Frame,
   /// A shader, its weights or their layout, or a web page.
   Export,
   /// It replaces anything but a model or source.

@@ -100,6 +100,8 @@ class Model(Scene):
 
     def save(self, path: Source) -> None:
         """Writes a model file, atomically. `load` and the command line read it."""
+        if os.fspath(path).endswith(".phase"):
+            raise ValueError(f"{path} names a source file, and a model would replace it")
         self._shared.runner.native.save(os.fspath(path), dict(self._current().metadata))
         self._shared.steps.check()
 
