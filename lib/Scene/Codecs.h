@@ -25,6 +25,8 @@ float toLinear(float srgb);
 
 /// What a file is by its first bytes, such as "an STL mesh"; empty if unknown.
 std::string_view identify(std::string_view bytes);
+/// The same for formats whose first bytes tell nothing, or less than the name.
+std::string_view identifyByName(const std::string &path);
 
 } // namespace phasec::scene
 

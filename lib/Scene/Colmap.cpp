@@ -40,6 +40,9 @@ static StatedLens makeLens(const CameraModel &model, double width,
     lens.center = {values[model.focal], values[model.focal + 1]};
   }
   setDistortion(lens, model, values.subspan(model.focal + 2));
+  // A skew is the one term that is stated in pixels.
+  if (model.name == "SKEWED_PINHOLE")
+    lens.terms[0] /= values[0];
   return lens;
 }
 

@@ -28,8 +28,8 @@ std::string folded(const std::string &name) {
 std::string extensionOf(const Path &path) { return folded(path.extension()); }
 
 bool isImage(const Path &path) {
-  constexpr std::array known = {".png", ".jpg", ".jpeg", ".webp",
-                                ".exr", ".tif", ".tiff"};
+  constexpr std::array known = {".png",  ".jpg", ".jpeg", ".jfif",
+                                ".webp", ".exr", ".tif",  ".tiff"};
   return std::ranges::count(known, extensionOf(path));
 }
 

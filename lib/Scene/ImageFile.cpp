@@ -3,6 +3,7 @@
 #include "Codecs.h"
 #include "Formats.h"
 #include "phasec/Runtime/File.h"
+#include "phasec/Runtime/Safetensors.h"
 
 #include <algorithm>
 #include <cmath>
@@ -61,7 +62,7 @@ std::string_view identify(std::string_view bytes) {
       {0, "\x1f\x8b", "a gzip archive"},
       {0, "%PDF", "a PDF document"},
       {0, "<?xml", "an XML document"},
-      {0, "version https://git-lfs", "a Git LFS pointer; run 'git lfs pull'"},
+      {0, "version https://git-lfs", "a Git LFS pointer (run 'git lfs pull')"},
   });
   for (auto [offset, start, name] : magics)
     if (bytes.substr(std::min(offset, bytes.size())).starts_with(start))
@@ -73,8 +74,7 @@ std::string_view identify(std::string_view bytes) {
                                                              : "";
 }
 
-/// The same for formats whose first bytes tell nothing, or less than the name.
-static std::string_view identifyByName(const Path &path) {
+std::string_view identifyByName(const std::string &path) {
   constexpr auto kinds =
       std::to_array<std::pair<std::string_view, std::string_view>>({
           {".tga .icb", "a Targa image"},
@@ -94,9 +94,7 @@ static std::string_view identifyByName(const Path &path) {
           {".splat .ksplat .spz .sog", "a file of Gaussian splats"},
           {".pt .pth .ckpt", "a PyTorch file"},
           {".ingp .msgpack", "a snapshot of instant-ngp"},
-          {".safetensors .npz", "a file of arrays"},
-          {".bin .txt .nvm .out",
-           "no image (for poses, name the folder that holds them)"},
+          {".npz", "a file of arrays"},
       });
   std::string extension = extensionOf(path);
   for (auto [extensions, kind] : kinds)
@@ -106,9 +104,27 @@ static std::string_view identifyByName(const Path &path) {
   return "";
 }
 
+/// As much of a file as tells what it is, or nothing if it cannot be opened.
+static std::optional<std::string> readStart(const std::string &path) {
+  std::string start(132, '\0');
+  std::ifstream file(path, std::ios::binary);
+  if (!file)
+    return std::nullopt;
+  start.resize(file.read(start.data(), std::ssize(start)).gcount());
+  return start;
+}
+
+std::string_view identifyFile(const std::string &path) {
+  std::optional<std::string> start = readStart(path);
+  if (!start || startsLikeSafetensors(*start))
+    return "";
+  std::string_view kind = identify(*start);
+  return kind.empty() ? identifyByName(path) : kind;
+}
+
 using ImageDecoder = Result<Image> (*)(std::string_view);
 
-/// The first 132 bytes are enough.
+/// The start of the file is enough.
 static Result<ImageDecoder> findDecoder(std::string_view bytes,
                                         const std::string &path) {
   if (bytes.starts_with("\x89PNG"))
@@ -126,7 +142,11 @@ static Result<ImageDecoder> findDecoder(std::string_view bytes,
     return error("the file is empty");
   std::string_view kind = identifyByName(path);
   if (kind.empty())
-    kind = identify(bytes);
+    kind = startsLikeSafetensors(bytes) ? "a file of arrays" : identify(bytes);
+  if (kind.empty() &&
+      std::ranges::count(std::array{".bin", ".txt", ".nvm", ".out"},
+                         extensionOf(path)))
+    kind = "no image (for poses, name the folder that holds them)";
   if (!kind.empty())
     return error("it is ", kind,
                  "; images must be PNG, JPEG, WebP, TIFF or EXR");
@@ -134,14 +154,16 @@ static Result<ImageDecoder> findDecoder(std::string_view bytes,
 }
 
 Status checkIsImage(const std::string &path) {
-  std::string start(132, '\0');
-  std::ifstream file(path, std::ios::binary);
+  std::optional<std::string> start = readStart(path);
   // Reading it will say why it cannot be opened.
-  if (!file)
+  if (!start)
     return {};
-  start.resize(file.read(start.data(), std::ssize(start)).gcount());
-  Status status = findDecoder(start, path).status();
-  return status.ok() ? status : error(path, ": ", status.message());
+  Status status = findDecoder(*start, path).status();
+  return status.ok() ? status
+                     : error(path, ": ", status.message(),
+                             status.message().ends_with("EXR")
+                                 ? ", and meshes OBJ, STL or PLY"
+                                 : "");
 }
 
 Result<Image> readStoredImage(const std::string &path) {

@@ -40,6 +40,7 @@ public:
     jpeg_start_decompress(&jpeg);
     image = Image(jpeg.output_width, jpeg.output_height);
     image.channels = jpeg.num_components == 1 ? 1 : 3;
+    image.isLossy = true;
     for (int y = 0; y < image.height; ++y) {
       JSAMPROW row = image.at(0, y).data();
       jpeg_read_scanlines(&jpeg, &row, 1);

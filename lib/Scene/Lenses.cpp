@@ -126,6 +126,10 @@ static Spot radialThenPrism(const LensTerms &k, Spot p) {
   return {seen[0] + u * (k[8] + u * k[9]), seen[1] + u * (k[10] + u * k[11])};
 }
 
+static Spot sheared(const LensTerms &k, Spot p) {
+  return {p[0] + k[0] * p[1], p[1]};
+}
+
 // These three are functions of the direction, so they start from a fisheye's
 // point.
 
@@ -210,7 +214,8 @@ std::span<const CameraModel> cameraModels() {
       {"SIMPLE_FISHEYE", 1, {}, Fisheye},
       {"FISHEYE", 2, {}, Fisheye},
       {"EUCM", 2, {"alpha", "beta"}, Fisheye, unified},
-      {"EQUIRECTANGULAR", 0, {}, Equirectangular}};
+      {"EQUIRECTANGULAR", 0, {}, Equirectangular},
+      {"SKEWED_PINHOLE", 2, {"shear"}, Perspective, sheared}};
   return models;
 }
 

@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <set>
+#include <utility>
 
 using namespace phasec::runtime;
 
@@ -14,6 +15,27 @@ static std::string bareName(Path name) {
   while (isImage(name))
     name = name.stem();
   return folded(name);
+}
+
+static bool isDigits(const std::string &name) {
+  return !name.empty() && name.find_first_not_of("0123456789") == name.npos;
+}
+
+/// The runs of letters in a name, in lower case.
+static std::set<std::string> wordsOf(const Path &name) {
+  std::set<std::string> words;
+  std::string word;
+  for (char c : folded(name) + ".")
+    if (c >= 'a' && c <= 'z')
+      word += c;
+    else if (!word.empty())
+      words.insert(std::exchange(word, {}));
+  return words;
+}
+
+static bool mentionsMask(const Path &name) {
+  std::set<std::string> words = wordsOf(name);
+  return words.contains("mask") || words.contains("masks");
 }
 
 /// The bare name of the image that a mask is named after, which is empty for a
@@ -29,6 +51,12 @@ static std::optional<std::string> maskedName(const Path &file) {
       if (name.starts_with(word + joint))
         return name.substr(word.size() + 1);
     }
+    // A number needs no joint.
+    if (name.starts_with(word) && isDigits(name.substr(word.size())))
+      return name.substr(word.size());
+    if (name.ends_with(word) &&
+        isDigits(name.substr(0, name.size() - word.size())))
+      return name.substr(0, name.size() - word.size());
   }
   return std::nullopt;
 }
@@ -37,7 +65,7 @@ bool isNamedAsMask(const Path &file) { return maskedName(file).has_value(); }
 
 /// Numbers are equal however many zeros they start with.
 static std::string unpadded(std::string name) {
-  if (!name.empty() && name.find_first_not_of("0123456789") == name.npos)
+  if (isDigits(name))
     name.erase(0, std::min(name.find_first_not_of('0'), name.size() - 1));
   return name;
 }
@@ -61,33 +89,48 @@ public:
   void searchBesideImages() {
     for (const Path &folder : folders) {
       std::vector<Path> images = listImages(folder);
-      for (const Path &file : listFiles(folder))
-        if (isImage(file) && !std::ranges::binary_search(images, file))
+      for (const Path &file : listFiles(folder)) {
+        if (!mentionsMask(file.filename()))
+          continue;
+        if (!isImage(file))
+          noteUnreadable(file);
+        else if (!std::ranges::binary_search(images, file) ||
+                 isNamedAfterFrame(file))
           offer(file, folder);
+        else
+          noteStray(file);
+      }
     }
     for (const Path &file : listFiles(capture.folder))
-      if (isImage(file) && maskedName(file) == "")
+      if (isImage(file) && (maskedName(file) == "" || isNamedAfterFrame(file)))
         offer(file, capture.folder);
   }
 
-  /// A folder called `masks` or `mask`, in the data's or in any on the way to
-  /// an image.
+  /// A folder such as `masks` or `image_masks`: in the data's, or in any on the
+  /// way to an image or to the poses.
   void searchUsualFolders() {
-    std::set<Path> parents = {capture.folder}, seen;
-    for (const Path &folder : folders) {
+    std::set<Path> parents = {capture.folder}, seen, starts = folders;
+    starts.insert(Path(capture.source).parent_path());
+    for (const Path &folder : starts) {
       parents.insert(folder);
       for (Path above = folder; above.has_relative_path() &&
                                 isWithin(above.parent_path(), capture.folder);)
         parents.insert(above = above.parent_path());
     }
-    for (const Path &parent : parents)
-      for (const char *name : {"masks", "mask"}) {
+    for (const Path &parent : parents) {
+      for (const char *name : {"masks", "mask", "images_masks", "images_mask",
+                               "image_masks", "image_mask", "mask_images"}) {
         std::optional<ImageFolder> masks = findImageFolder(parent / name);
         std::error_code absent;
         if (masks && !folders.contains(masks->path) &&
             seen.insert(std::filesystem::canonical(masks->path, absent)).second)
           searchFolder(masks->path, parent, {});
       }
+      for (const Path &child : listFiles(parent))
+        if (mentionsMask(child.filename()) && !parents.contains(child) &&
+            !listImages(child).empty())
+          doubtful.push_back(child);
+    }
   }
 
   /// `within` is the way from the folder of masks, whose parent is `home`, to
@@ -115,6 +158,15 @@ public:
             file.string(),
             " looks like a mask, but masks must be PNG, JPEG, WebP, TIFF or "
             "EXR; convert it, or go without masks by --masks none");
+    if (!doubtful.empty() &&
+        std::ranges::all_of(capture.frames, &std::string::empty,
+                            &Frame::maskPath))
+      capture.warnings.push_back(
+          doubtful[0].string() +
+          " is not used as masks, since its name does not say what they hide; "
+          "--masks " +
+          doubtful[0].string() +
+          " ignores their black pixels, and --masks none goes without");
     if (strays.empty())
       return {};
     return error(
@@ -150,6 +202,22 @@ private:
   static void assign(const Path &file, Frame &frame) {
     frame.maskPath = file;
     frame.blackIgnores = !bareName(file.filename()).starts_with("dynamic_mask");
+  }
+
+  bool isNamedAfterFrame(const Path &file) const {
+    std::optional<std::string> name = maskedName(file);
+    return name && frames.contains(unpadded(*name));
+  }
+
+  /// Such as `a_mask_0.png` beside `a.png`.
+  void noteStray(const Path &file) {
+    std::string name = folded(file.filename());
+    name.erase(name.rfind("mask"));
+    name.erase(name.find_last_not_of("._- ") + 1);
+    if (!taken.contains(file.lexically_normal()) &&
+        frames.contains(unpadded(bareName(name))))
+      strays.push_back(file.string() +
+                       " looks like a mask, but matches no image");
   }
 
   /// Other files may lie among the masks, but not in place of one.
@@ -244,6 +312,8 @@ private:
   std::map<std::pair<Path, Path>, Path> shared;
   std::vector<std::pair<const Frame *, Path>> unreadable;
   std::vector<std::string> strays;
+  /// Folders of images that are masks of something, such as `sky_masks`.
+  std::vector<Path> doubtful;
 };
 
 } // namespace
@@ -291,10 +361,7 @@ Result<Mask> readMask(const Frame &frame) {
   }
   // Lossy compression leaves black only nearly so. A mask without white may
   // hold small labels.
-  std::string extension = extensionOf(frame.maskPath);
-  bool lossy =
-      extension == ".jpg" || extension == ".jpeg" || extension == ".webp";
-  float black = lossy              ? std::max(brightest / 2, 0.06f)
+  float black = image->isLossy     ? std::max(brightest / 2, 0.06f)
                 : brightest > 0.9f ? 0.125f
                                    : 0;
   // The colours of a cut-out, or of a mask that is all in its alpha, mean

@@ -26,28 +26,39 @@ bool needsDoubles(const Box &box) {
          16 * box.longestSide();
 }
 
-void dropIslands(Mesh &mesh, double part) {
-  std::vector<uint32_t> parents(mesh.vertices.size());
+/// For each vertex, a number that it shares with all that triangles join it to.
+static std::vector<uint32_t>
+findPieces(size_t vertices,
+           std::span<const std::array<uint32_t, 3>> triangles) {
+  std::vector<uint32_t> parents(vertices);
   std::iota(parents.begin(), parents.end(), 0);
   auto root = [&](uint32_t vertex) {
     while (parents[vertex] != vertex)
       vertex = parents[vertex] = parents[parents[vertex]];
     return vertex;
   };
-  for (auto [a, b, c] : mesh.triangles)
+  for (auto [a, b, c] : triangles)
     for (uint32_t other : {b, c}) {
       uint32_t to = root(a);
       parents[root(other)] = to;
     }
-  std::vector<size_t> sizes(parents.size());
+  for (uint32_t vertex = 0; vertex < vertices; ++vertex)
+    parents[vertex] = root(vertex);
+  return parents;
+}
+
+void dropIslands(Mesh &mesh, double part) {
+  std::vector<uint32_t> pieces =
+      findPieces(mesh.vertices.size(), mesh.triangles);
+  std::vector<size_t> sizes(pieces.size());
   size_t largest = 0;
   for (const auto &triangle : mesh.triangles)
-    largest = std::max(largest, ++sizes[root(triangle[0])]);
+    largest = std::max(largest, ++sizes[pieces[triangle[0]]]);
 
   Mesh kept;
-  std::vector<uint32_t> numbers(parents.size(), UINT32_MAX);
+  std::vector<uint32_t> numbers(pieces.size(), UINT32_MAX);
   for (auto triangle : mesh.triangles) {
-    if (sizes[root(triangle[0])] < part * largest)
+    if (sizes[pieces[triangle[0]]] < part * largest)
       continue;
     for (uint32_t &corner : triangle) {
       if (numbers[corner] == UINT32_MAX) {
@@ -77,6 +88,37 @@ static std::vector<uint32_t> weld(const Mesh &mesh) {
   return first;
 }
 
+/// A piece that is made to be drawn from both sides has each triangle twice,
+/// and the two would cancel in a winding number. Solids that share a wall have
+/// only that twice, and there it must cancel.
+static void dropBackFaces(Mesh &mesh, std::span<const uint32_t> welded) {
+  std::vector<std::array<uint32_t, 3>> keys = mesh.triangles;
+  for (auto &key : keys) {
+    std::ranges::transform(key, key.begin(),
+                           [&](uint32_t corner) { return welded[corner]; });
+    std::ranges::sort(key);
+  }
+  std::vector<uint32_t> order(keys.size()),
+      pieces = findPieces(welded.size(), keys);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {},
+                    [&](uint32_t i) { return std::pair(keys[i], i); });
+  auto repeats = [&](size_t i) {
+    return i && i < order.size() && keys[order[i]] == keys[order[i - 1]];
+  };
+  std::vector<bool> hasSingle(pieces.size()), isCopy(keys.size());
+  for (size_t i = 0; i < order.size(); ++i) {
+    isCopy[order[i]] = repeats(i);
+    if (!repeats(i) && !repeats(i + 1))
+      hasSingle[pieces[keys[order[i]][0]]] = true;
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < keys.size(); ++i)
+    if (!isCopy[i] || hasSingle[pieces[keys[i][0]]])
+      mesh.triangles[kept++] = mesh.triangles[i];
+  mesh.triangles.resize(kept);
+}
+
 namespace {
 
 struct Neighbour {
@@ -88,14 +130,14 @@ struct Neighbour {
 } // namespace
 
 /// Over each edge that just two triangles have.
-static std::vector<std::array<Neighbour, 3>> findNeighbours(const Mesh &mesh) {
+static std::vector<std::array<Neighbour, 3>>
+findNeighbours(const Mesh &mesh, std::span<const uint32_t> welded) {
   struct Side {
     std::pair<uint32_t, uint32_t> ends;
     uint32_t triangle;
     uint8_t number;
     bool rises;
   };
-  std::vector<uint32_t> welded = weld(mesh);
   std::vector<Side> sides;
   for (uint32_t i = 0; i < mesh.triangles.size(); ++i) {
     auto [a, b, c] = mesh.triangles[i];
@@ -120,7 +162,9 @@ static std::vector<std::array<Neighbour, 3>> findNeighbours(const Mesh &mesh) {
 }
 
 std::vector<uint32_t> orientShells(Mesh &mesh) {
-  auto neighbours = findNeighbours(mesh);
+  std::vector<uint32_t> welded = weld(mesh);
+  dropBackFaces(mesh, welded);
+  auto neighbours = findNeighbours(mesh, welded);
   std::vector<uint32_t> shells(neighbours.size(), UINT32_MAX);
   std::vector<bool> opposed(shells.size());
   for (uint32_t start = 0, count = 0; start < shells.size(); ++start) {

@@ -30,6 +30,7 @@ constexpr std::array plyTypes = {
     plyType<int8_t>("char", "int8"),    plyType<uint8_t>("uchar", "uint8"),
     plyType<int16_t>("short", "int16"), plyType<uint16_t>("ushort", "uint16"),
     plyType<int32_t>("int", "int32"),   plyType<uint32_t>("uint", "uint32"),
+    plyType<int64_t>("long", "int64"),  plyType<uint64_t>("ulong", "uint64"),
     plyType<float>("float", "float32"), plyType<double>("double", "float64")};
 
 } // namespace

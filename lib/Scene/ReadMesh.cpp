@@ -2,39 +2,43 @@
 
 #include "phasec/Scene/Mesh.h"
 
+#include "Codecs.h"
 #include "Formats.h"
 #include "Ply.h"
 #include "phasec/Runtime/File.h"
 
-#include <charconv>
 #include <cstring>
 
 using namespace phasec::runtime;
 
 namespace phasec::scene {
 
-static Status addVertex(Point vertex, Mesh &mesh) {
-  mesh.vertices.push_back(vertex);
-  return length(vertex) < 1e30 ? Status()
-                               : error("a vertex needs three finite numbers");
-}
-
 static Status takeVertex(std::string_view line, Mesh &mesh) {
-  Point vertex;
-  for (double &coordinate : vertex) {
+  for (double &coordinate : mesh.vertices.emplace_back()) {
     Result<double> number = takeNumber(line);
-    coordinate = number.ok() ? *number : NAN;
+    if (!number.ok())
+      return error("a vertex needs three numbers, but ", number.message());
+    coordinate = *number;
   }
-  return addVertex(vertex, mesh);
+  return {};
 }
 
 /// Cuts off ears, since a fan would cover the hollows of a concave polygon.
 /// That takes cubic time at worst, so a polygon of very many corners is a fan
-/// all the same.
+/// all the same. Some programs write a loose edge as a face, which adds
+/// nothing.
 static Status addPolygon(std::vector<uint32_t> corners, Mesh &mesh) {
   constexpr size_t mostCorners = 512;
-  if (corners.size() < 3)
-    return error("a face needs three corners");
+  // Scanners leave NaN in the vertices that no face uses.
+  for (uint32_t corner : corners)
+    if (!(length(mesh.vertices[corner]) < 1e30))
+      return error("vertex ", corner + 1, " is not finite");
+  // A face and its back are then cut alike.
+  if (corners.size() > 3)
+    std::ranges::rotate(corners,
+                        std::ranges::min_element(corners, {}, [&](uint32_t i) {
+                          return mesh.vertices[i];
+                        }));
   auto at = [&](size_t i) {
     return mesh.vertices[corners[i % corners.size()]];
   };
@@ -66,48 +70,68 @@ static Status addPolygon(std::vector<uint32_t> corners, Mesh &mesh) {
   return {};
 }
 
-/// A negative index counts back from the last vertex.
-static Status takeFace(std::string_view line, Mesh &mesh) {
+/// A negative index counts back from the last of the `before` vertices that
+/// precede the face.
+static Status takeFace(std::string_view line, size_t before, bool mayBeCut,
+                       Mesh &mesh) {
   std::vector<uint32_t> corners;
-  int64_t known = std::ssize(mesh.vertices);
   while (!line.empty()) {
-    std::string_view word = takeWord(line);
-    word = word.substr(0, word.find('/'));
-    int64_t index = 0;
-    if (std::from_chars(word.begin(), word.end(), index).ptr != word.end() ||
-        index == 0 || index > known || index < -known)
-      return error("corner ", corners.size() + 1, " is none of the ", known,
-                   " vertices before it");
-    corners.push_back(index > 0 ? index - 1 : known + index);
+    std::string_view word = takeWord(line),
+                     first = word.substr(0, word.find('/'));
+    Result<double> number = takeNumber(first);
+    double index = !number.ok()  ? -1
+                   : *number < 0 ? before + *number
+                                 : *number - 1;
+    if (!(index >= 0 && index < mesh.vertices.size()) ||
+        index != std::floor(index))
+      return error("the corner '", word.substr(0, 40), "' is none of the ",
+                   mesh.vertices.size(), " vertices, which count from 1");
+    corners.push_back(index);
   }
+  if (corners.size() < 3 && mayBeCut)
+    return error("the file is truncated within a face");
   return addPolygon(std::move(corners), mesh);
 }
 
-static Status readObj(const std::string &path, Mesh &mesh) {
-  Result<std::string> text = readText(path);
-  PHASEC_TRY(text.status());
+/// Calls `visit` with each statement's keyword and the rest of it, and with
+/// whether the file ends there, in the middle of a line.
+template <typename Visit>
+static Status forEachStatement(const std::string &path, std::string_view text,
+                               const Visit &visit) {
+  bool endsLine = text.ends_with('\n') || text.ends_with('\r');
   std::string joined;
-  size_t number = 0;
-  for (std::string_view rest = *text; !rest.empty();) {
-    ++number;
+  for (size_t number = 1; !text.empty(); ++number) {
     // Files that were joined end to end have marks in the middle.
-    std::string_view line = withoutByteOrderMark(takeLine(rest));
+    std::string_view line = withoutByteOrderMark(takeLine(text));
     joined += line.substr(0, line.find('#'));
-    if (joined.ends_with('\\') && !rest.empty() &&
+    // After other keywords, a backslash may end a path.
+    if (joined.ends_with('\\') && !text.empty() &&
         (joined[0] == 'v' || joined[0] == 'f')) {
       joined.back() = ' ';
       continue;
     }
     std::string_view whole = joined, words = takeLine(whole),
                      kind = takeWord(words);
-    Status status = kind == "v"   ? takeVertex(words, mesh)
-                    : kind == "f" ? takeFace(words, mesh)
-                                  : Status();
-    if (!status.ok())
+    if (Status status = visit(kind, words, text.empty() && !endsLine);
+        !status.ok())
       return error(path, ":", number, ": ", status.message());
     joined.clear();
   }
   return {};
+}
+
+/// A face may come before its vertices, so those are read first.
+static Status readObj(const std::string &path, Mesh &mesh) {
+  Result<std::string> text = readText(path);
+  PHASEC_TRY(text.status());
+  PHASEC_TRY(forEachStatement(path, *text, [&](auto kind, auto words, bool) {
+    return kind == "v" ? takeVertex(words, mesh) : Status();
+  }));
+  size_t before = 0;
+  return forEachStatement(path, *text, [&](auto kind, auto words, bool isCut) {
+    before += kind == "v";
+    return kind == "f" ? takeFace(words, before, isCut, mesh) : Status();
+  });
 }
 
 static Status parseTextStl(std::string_view text, Mesh &mesh) {
@@ -116,13 +140,16 @@ static Status parseTextStl(std::string_view text, Mesh &mesh) {
   for (size_t number = 1; !text.empty(); ++number) {
     std::string_view line = takeLine(text);
     std::string kind = folded(std::string(takeWord(line)));
+    if (kind == "end")
+      kind += folded(std::string(takeWord(line)));
     isOpen = kind == "solid" || (isOpen && kind != "endsolid");
     Status status;
     if (kind == "vertex") {
       corners.push_back(mesh.vertices.size());
       status = takeVertex(line, mesh);
     } else if (kind == "endloop") {
-      status = addPolygon(std::move(corners), mesh);
+      status = corners.size() < 3 ? error("a facet needs three vertices")
+                                  : addPolygon(corners, mesh);
       corners.clear();
     }
     if (!status.ok())
@@ -144,7 +171,13 @@ static Status parseStl(std::string_view bytes, Mesh &mesh) {
   if (bytes.size() < heading)
     return error("the file is truncated, or not an STL file");
   std::memcpy(&count, &bytes[heading - 4], 4);
-  if (size_t room = (bytes.size() - heading) / record; count != room)
+  // Some programs leave the count at 0, and some pad the file with zeros.
+  size_t room = (bytes.size() - heading) / record;
+  if (!count && bytes.size() == heading + record * room)
+    count = room;
+  if (count > room ||
+      (count < room &&
+       bytes.find_first_not_of('\0', heading + record * count) != bytes.npos))
     return error("it counts ", count, " triangles, but has room for ", room,
                  ": it is truncated, or not an STL file");
   for (uint32_t i = 0; i < count; ++i) {
@@ -153,9 +186,10 @@ static Status parseStl(std::string_view bytes, Mesh &mesh) {
     std::memcpy(corners.data(), &bytes[heading + record * i + sizeof(Vector)],
                 sizeof corners);
     for (auto [x, y, z] : corners)
-      if (Status status = addVertex({x, y, z}, mesh); !status.ok())
-        return error("triangle ", i + 1, ": ", status.message());
-    mesh.triangles.push_back({3 * i, 3 * i + 1, 3 * i + 2});
+      mesh.vertices.push_back({x, y, z});
+    if (Status status = addPolygon({3 * i, 3 * i + 1, 3 * i + 2}, mesh);
+        !status.ok())
+      return error("triangle ", i + 1, ": ", status.message());
   }
   return {};
 }
@@ -178,9 +212,9 @@ static Status parsePlyMesh(std::string_view bytes, Mesh &mesh) {
   if (!list || !faces->properties[*list].lengthType)
     return error("its faces lack the list 'vertex_indices'");
   PHASEC_TRY(file->read(vertices, [&](const PlyRow &row) {
-    return addVertex({row.values[(*axes)[0]], row.values[(*axes)[1]],
-                      row.values[(*axes)[2]]},
-                     mesh);
+    mesh.vertices.push_back({row.values[(*axes)[0]], row.values[(*axes)[1]],
+                             row.values[(*axes)[2]]});
+    return Status();
   }));
   return file->read(*faces, [&](const PlyRow &row) {
     std::span<const double> corners = row.list(*list);
@@ -197,7 +231,7 @@ bool isMeshFile(const std::string &path) {
          hasExtension(path, ".ply");
 }
 
-Result<Mesh> readMesh(const std::string &path) {
+static Result<Mesh> readByName(const std::string &path) {
   Mesh mesh;
   if (hasExtension(path, ".obj")) {
     PHASEC_TRY(readObj(path, mesh));
@@ -216,6 +250,16 @@ Result<Mesh> readMesh(const std::string &path) {
       }))
     return error(path, " has no face with an area");
   return mesh;
+}
+
+Result<Mesh> readMesh(const std::string &path) {
+  Result<Mesh> mesh = readByName(path);
+  if (mesh.ok() || hasExtension(path, ".ply"))
+    return mesh;
+  std::string_view kind = identifyFile(path);
+  if (kind.empty() || kind == identifyByName(path))
+    return mesh;
+  return error(path, ": it is ", kind, ", and not what its name says");
 }
 
 } // namespace phasec::scene

@@ -14,7 +14,7 @@ using namespace phasec::runtime;
 namespace phasec::scene {
 namespace {
 
-/// Reads the first image of a file in memory.
+/// Reads the first image, but for thumbnails, of a file in memory.
 class TiffDecoder {
 public:
   explicit TiffDecoder(std::string_view bytes) : file(bytes) {}
@@ -23,15 +23,47 @@ public:
     open();
     if (!tiff)
       return damaged();
+    if (isRaw())
+      return error(
+          "it is a camera's raw file; develop it to TIFF or JPEG first");
+    while (isThumbnail() && !TIFFLastDirectory(tiff.get()))
+      if (!TIFFReadDirectory(tiff.get()))
+        return damaged();
+    if (isThumbnail() && !TIFFSetDirectory(tiff.get(), 0))
+      return damaged();
+    Result<Image> image = readDirectory();
+    auto compression = field<uint16_t>(TIFFTAG_COMPRESSION);
+    if (image.ok())
+      image->isLossy =
+          compression == COMPRESSION_JPEG || compression == COMPRESSION_WEBP;
+    return image;
+  }
+
+private:
+  bool isThumbnail() {
+    return field<uint32_t>(TIFFTAG_SUBFILETYPE) & FILETYPE_REDUCEDIMAGE;
+  }
+
+  /// Nikon's and Sony's have a thumbnail, and the sensor's values below it.
+  bool isRaw() {
+    uint8_t *version = nullptr;
+    uint16_t children = 0;
+    uint64_t *places = nullptr;
+    return TIFFGetField(tiff.get(), TIFFTAG_DNGVERSION, &version) ||
+           field<uint16_t>(TIFFTAG_PHOTOMETRIC) == PHOTOMETRIC_CFA ||
+           file.substr(8, 2) == "CR" ||
+           (isThumbnail() &&
+            TIFFGetField(tiff.get(), TIFFTAG_SUBIFD, &children, &places));
+  }
+
+  Result<Image> readDirectory() {
     auto width = field<uint32_t>(TIFFTAG_IMAGEWIDTH),
          height = field<uint32_t>(TIFFTAG_IMAGELENGTH);
     PHASEC_TRY(checkSize(width, height));
     auto colors = field<uint16_t>(TIFFTAG_PHOTOMETRIC);
-    if (uint8_t *version = nullptr;
-        TIFFGetField(tiff.get(), TIFFTAG_DNGVERSION, &version) ||
-        colors == PHOTOMETRIC_CFA || file.substr(8, 2) == "CR")
-      return error(
-          "it is a camera's raw file; develop it to TIFF or JPEG first");
+    // libtiff would convert it, but not to sRGB.
+    if (colors == PHOTOMETRIC_CIELAB)
+      return error("its colours are Lab; convert it to RGB first");
     // Poses are for the pixels as they are stored.
     TIFFSetField(tiff.get(), TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);
     bits = field<uint16_t>(TIFFTAG_BITSPERSAMPLE);
@@ -63,7 +95,6 @@ public:
     return image;
   }
 
-private:
   static TiffDecoder &of(void *handle) {
     return *static_cast<TiffDecoder *>(handle);
   }

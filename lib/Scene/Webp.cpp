@@ -17,6 +17,7 @@ Result<Image> decodeWebp(std::string_view bytes) {
   PHASEC_TRY(checkSize(width, height));
   Image image(width, height);
   image.channels = features.has_alpha ? 4 : 3;
+  image.isLossy = true;
   if (!WebPDecodeRGBAInto(data, bytes.size(), image.pixels[0].data(),
                           image.pixels.size() * sizeof(Pixel),
                           width * sizeof(Pixel)))

@@ -18,6 +18,9 @@ std::string hashOfFile(const std::string &path) {
 
 Result<Model> readModel(const std::string &path) {
   Result<runtime::Safetensors> file = model::readModelFile(path);
+  if (std::string_view kind = file.ok() ? "" : scene::identifyFile(path);
+      !kind.empty())
+    return error(path, ": it is ", kind, ", and not a model");
   PHASEC_TRY(file.status());
   if (file->metadata.contains("phasec.digest.source"))
     return error(path,

@@ -100,6 +100,30 @@ TEST(Solid, OnlyAShellThatFacesInwardIsACavity) {
   }
 }
 
+TEST(Solid, SolidsThatShareAWallAreOneBody) {
+  Mesh mesh;
+  addBox(mesh, {0.1, 0.2, 0.2}, {0.5, 0.8, 0.8});
+  addBox(mesh, {0.5, 0.2, 0.2}, {0.9, 0.8, 0.8});
+  Solid solid(mesh, unmoved);
+  EXPECT_NEAR(solid.distance({0.48, 0.5, 0.5}), -0.3, 1e-4);
+  EXPECT_NEAR(solid.distance({0.52, 0.5, 0.5}), -0.3, 1e-4);
+  EXPECT_NEAR(solid.distance({0.05, 0.5, 0.5}), 0.05, 1e-4);
+}
+
+TEST_F(GeometryFilesTest, AMeshWithBackFacesHasAnInside) {
+  auto mesh = readMesh(write(
+      "a.obj", "v .1 .1 .1\nv .9 .1 .1\nv .9 .9 .1\nv .1 .9 .1\nv .5 .5 .9\n"
+               "v nan nan nan\n"
+               "f 4 3 2 1\nf 1 2 5\nf 2 3 5\nf 3 4 5\nf 4 1 5\n"
+               "f 1 2 3 4\nf 5 2 1\nf 5 3 2\nf 5 4 3\nf 5 1 4\n"));
+  ASSERT_EQ(mesh.message(), "");
+  Solid solid(*mesh, unmoved);
+  for (float x : {0.4f, 0.6f}) {
+    EXPECT_NEAR(solid.distance({x, 0.45, 0.15}), -0.05, 1e-4);
+    EXPECT_NEAR(solid.distance({x, 0.45, 0.05}), 0.05, 1e-4);
+  }
+}
+
 TEST_F(GeometryFilesTest, FarMeshesKeepTheirDigits) {
   Mesh mesh;
   addBox(mesh, {500000.125, 4100000.01, 30}, {500001.425, 4100001.31, 31.3});
@@ -121,6 +145,7 @@ TEST_F(GeometryFilesTest, AnObjIsReadHoweverItIsSaved) {
        {std::string("\ufeffv 1 0 0\nv 0 2 0\nv 0 0 3\nf 1 2 3"), wide,
         std::string(
             "v 1 0 \\\r\n 0\r\nv 0 2 0\r\n\tv 0 0 +3 1 1 1\r\nf 1 \\ \r\n2 3"),
+        std::string("f 1 +2 3\nv 1 0 0\nv 0 2 0\nf -1 -2\nv 0 0 3\n"),
         std::string("mtllib C:\\\rv 1 0 0\rv 0 2 0\rv 0 0 3\rf 1 2 3\r")}) {
     auto mesh = readMesh(write("a.OBJ", text));
     ASSERT_EQ(mesh.message(), "");
@@ -165,8 +190,14 @@ TEST_F(GeometryFilesTest, DamagedMeshesNameThemselves) {
       std::string(reinterpret_cast<const char *>(record.data()), 48) +
       std::string(2, '\0');
   fuzz("binary.stl", binary, readMesh);
-  EXPECT_EQ(readMesh(write("binary.stl", binary))->vertices[2],
-            (Point{0, 1, 0}));
+  std::string uncounted = binary;
+  uncounted[80] = 0;
+  for (const std::string &bytes :
+       {binary, uncounted, binary + std::string(200, '\0')}) {
+    auto mesh = readMesh(write("binary.stl", bytes));
+    ASSERT_EQ(mesh.message(), "");
+    EXPECT_EQ(mesh->vertices, (std::vector<Point>{{}, {1, 0, 0}, {0, 1, 0}}));
+  }
 }
 
 TEST_F(GeometryFilesTest, DamagedSplatsAndPathsNameThemselves) {

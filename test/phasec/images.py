@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from harness import close, errors_of, fails, phasec, read_model, source
 from PIL import Image
+from PIL.TiffImagePlugin import AppendingTiffWriter
 from scans import fresh, save, transforms
 
 V, U = np.mgrid[:6, :8] + 0.5
@@ -111,6 +112,13 @@ for name, mode, options, least in [
 whole = Path("b.tif").read_bytes()
 Path("b.tif").write_bytes(whole[:-40])
 fails("b.tif: damaged or unsupported TIFF", "eval", painter, "--data=b.tif")
+with AppendingTiffWriter("pages.tif", new=True) as pages:
+    for size, kind in ((4, 3), 1), ((8, 6), 0):
+        Image.open("a.png").resize(size).save(pages, "TIFF", tiffinfo={254: kind})
+        pages.newFrame()
+assert score("pages.tif") > 55 and "8x6" in errors_of(0, "eval", painter, "--data=pages.tif")
+Image.new("LAB", (8, 6)).save("lab.tif")
+fails("lab.tif: its colours are Lab", "eval", painter, "--data=lab.tif")
 Image.open("a.png").save("a.gif")
 fails("a.gif: it is a GIF image", "eval", painter, "--data=a.gif")
 

@@ -32,6 +32,10 @@ for name, mask, describe in [
     ("images/{:02}.png.mask.png", kept, colmap),
     ("images/mask-{:02}.tif", kept, transforms),
     ("images/dynamic_mask_{:02}.png", ~kept, transforms),
+    ("images/mask{:02}.png", kept, colmap),
+    ("image_masks/{:02}.jfif", kept, transforms),
+    ("sparse/masks/{:02}.png", kept, colmap),
+    ("{:02}_mask.png", kept, colmap),
     ("mask.png", kept, transforms),
     ("masks/mask.png", kept, colmap),
 ]:
@@ -50,6 +54,17 @@ assert score("--masks=elsewhere") > 55
 fresh(np.dstack([spoiled, kept]))
 colmap()
 assert score("--masks=alpha") > 55
+
+# Noise is told by a file's contents, and what may be a mask is not passed over in silence.
+fresh(spoiled)
+colmap()
+save("scan/sky_masks/00.png", kept, format="JPEG", quality=20)
+assert "--masks scan/sky_masks ignores" in errors_of(0, "eval", RAYS, "--data=scan")
+assert score("--masks=scan/sky_masks") > 55
+for name in "00_mask_0.png", "00.mask.bmp":
+    save(f"scan/images/{name}", kept)
+    fails(f"{name} looks like a mask", "eval", RAYS, "--data=scan")
+    Path(f"scan/images/{name}").unlink()
 
 # Each camera of a rig has a mask of its own for all of its images.
 for name in "images/{}/mask.png", "masks/{}/mask.png":

@@ -88,6 +88,10 @@ for name, focals, lens, terms in [
     colmap(" ".join(map(str, [name, 32, 24, *[FOCAL] * focals, 16, 12, *terms])))
     assert score() > 55, name
 
+photograph(lambda x, y: (x + 1.5 / FOCAL * y, y), [])
+colmap(f"SKEWED_PINHOLE 32 24 {FOCAL} {FOCAL} 16 12 1.5")
+assert score() > 55
+
 lon, lat = (X / 32 - 0.5) * 2 * np.pi, (Y / 24 - 0.5) * np.pi
 fresh(colors(np.dstack([np.sin(lon) * np.cos(lat), np.sin(lat), np.cos(lon) * np.cos(lat)])))
 colmap("EQUIRECTANGULAR 32 24 32 24")

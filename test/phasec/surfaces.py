@@ -56,12 +56,18 @@ fails("nowhere negative", "mesh", box, "--kernel=empty", "--resolution=2", "-o",
 fails("has no result 'distance'", "mesh", box, "--kernel=unnamed", "-o", "none.ply")
 assert not Path("none.ply").exists()
 for text, message in [
-    ("v 0 0 0\nv 1 nan 0", "bad.obj:2: a vertex needs three finite numbers"),
-    ("v 0 0 0\nf 1 1 2", "bad.obj:2: corner 3 is none of the 1 vertices"),
-    ("v 0 0 0\nf 1 1", "bad.obj:2: a face needs three corners"),
+    ("v 0 0 0\nv 1 0,5 0", "bad.obj:2: a vertex needs three numbers, but '0,5' is not a number"),
+    ("v 0 0 0\nv 1 nan 0\nf 1 1 2", "bad.obj:3: vertex 2 is not finite"),
+    ("v 0 0 0\nf 1 1 2", "bad.obj:2: the corner '2' is none of the 1 vertices"),
+    ("v 0 0 0\nf 1 1", "bad.obj:2: the file is truncated within a face"),
+    ("solid a\nendsolid", "bad.obj: it is an STL mesh"),
     ("v 0 0 0\nf 1 1 1", "bad.obj has no face with an area"),
 ]:
     fails(message, "eval", box, "--data", source(text, "bad.obj"))
+fails("a.glb: it is a glTF scene; ", "eval", box, "--data", source("glTF", "a.glb"))
+fails(
+    "cube.obj: it is an OBJ mesh, and not a model", "render", "cube.obj", "--orbit=1", "-o", "none"
+)
 
 phasec(
     "train",

@@ -37,6 +37,7 @@ static Outcome eval(const Options &options) {
   PHASEC_TRY(model.status());
   if (isMeshFile(options.data))
     return evalOnMesh(options, *model);
+  PHASEC_TRY(dataKind(options.data).status());
   auto kernel = findViewKernel(*model, options.kernel);
   PHASEC_TRY(kernel.status());
   Result<Dataset> data =

@@ -42,7 +42,11 @@ Status writeVideo(const std::string &path, const std::string &folder,
       "pad=ceil(iw/2)*2:ceil(ih/2)*2,"
       "scale=out_color_matrix=bt709:out_range=tv:flags=accurate_rnd,"
       "format=yuv420p";
-  if (!scene::hasExtension(path, ".gif"))
+  // A GIF's default palette is coarse, and ignores the picture.
+  if (scene::hasExtension(path, ".gif"))
+    words.insert(words.end(),
+                 {"-vf", "split[a][b];[a]palettegen[p];[b][p]paletteuse"});
+  else
     words.insert(words.end(),
                  {"-vf", filters, "-colorspace", "bt709", "-color_primaries",
                   "bt709", "-color_trc", "iec61966-2-1", "-color_range", "tv"});

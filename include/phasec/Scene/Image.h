@@ -53,6 +53,8 @@ public:
 
   /// How many its file had, from 1 for grey to 4 for colour and alpha.
   int channels = 4;
+  /// Whether its file was compressed in a way that changes values.
+  bool isLossy = false;
 
 private:
   Sample kind = Sample::Byte;
@@ -66,6 +68,10 @@ using Mask = Raster<uint8_t>;
 
 /// Refuses a size that is empty, or too large to be meant.
 runtime::Status checkSize(int64_t width, int64_t height);
+
+/// What a file is by its first bytes or else its name, such as "an STL mesh".
+/// It is empty if that is unknown, and for a safetensors file.
+std::string_view identifyFile(const std::string &path);
 
 /// A PNG, JPEG, WebP, TIFF or EXR, with the numbers that it stores. Gamma,
 /// colour profiles and EXIF orientation are ignored.

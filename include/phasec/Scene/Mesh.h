@@ -47,6 +47,7 @@ void dropIslands(Mesh &mesh, double part);
 
 /// For each triangle, a number that it shares with all that it reaches over
 /// edges between two faces. Afterwards those face one way: as most of them did.
+/// A piece that has each triangle twice keeps one of each.
 std::vector<uint32_t> orientShells(Mesh &mesh);
 
 /// What a mesh encloses, in the unit cube: the union of its parts. Its faces
