@@ -54,6 +54,21 @@ def CheckpointLoops : Pass<"phase-checkpoint-loops", "::mlir::ModuleOp"> {
     that depends on a trained tensor becomes a scan over stretches of them, unless it
     stacks an array or reads a row of one on each iteration. Autodiff then keeps the
     carried values at the start of each stretch, and replays one stretch at a time.
+    A scan that `phase-run-back` can serve is marked `runs_back` instead.
+
+    **Rejects** nothing.
+  }];
+}
+
+def RunBack : Pass<"phase-run-back", "::mlir::ModuleOp"> {
+  let summary = "Recovers a scan's running products by division, where they were stacked";
+  let description = [{
+    **Expects** `phase` kernels after autodiff, without dead code.
+
+    **Guarantees** the same results, but for rounding. A scan that is marked `runs_back`
+    no longer stacks a carried `f32` that each iteration multiplies by a factor on which
+    no carried value has any effect. The reverse scan that read it divides by that factor
+    instead. Once a product has left the normal numbers, the final one stands for it.
 
     **Rejects** nothing.
   }];

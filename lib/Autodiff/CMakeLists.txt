@@ -13,6 +13,7 @@ phasec_compiler_library(PhasecAutodiff
   Poles.cpp
   PullBackSweeps.cpp
   Rules.cpp
+  RunBack.cpp
   SeparateLinear.cpp
   TangentRules.cpp
   Transpose.cpp

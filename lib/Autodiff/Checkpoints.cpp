@@ -6,6 +6,7 @@
 #include "Checkpoints.h"
 
 #include "Dependence.h"
+#include "RunBack.h"
 #include "phasec/Autodiff/Passes.h"
 
 namespace phasec::autodiff {
@@ -30,14 +31,18 @@ static int64_t rowsKept(ScanOp scan) {
   return std::clamp(mostScalars / scalars, fewestRows, longestKept);
 }
 
+static bool keepsAllRows(ScanOp scan) {
+  return std::cmp_less_equal(scan.getBound(), rowsKept(scan));
+}
+
 static bool needsCheckpoints(ScanOp scan, const Dependence &varying) {
   // The scheduler knows a generator's search by its shape.
   bool isSearch = llvm::any_of(scan->getUsers(), llvm::IsaPred<GuardOp>);
   bool recurs = llvm::any_of(scan.getCarried(), [&](Value carried) {
     return varying.contains(carried) && !carried.use_empty();
   });
-  if (scan.getBound() <= rowsKept(scan) || isSearch || !recurs ||
-      !scan.getStacked().empty() || scan.getAlwaysFinds())
+  if (keepsAllRows(scan) || isSearch || !recurs || !scan.getStacked().empty() ||
+      scan.getAlwaysFinds())
     return false;
   // A row's cotangent is stacked only where a loop reads it at its own index.
   return llvm::none_of(scan.getIndex().getUsers(), [&](Operation *user) {
@@ -94,18 +99,24 @@ static ScanOp nestInStretches(ScanOp scan) {
   return outer;
 }
 
-void autodiff::checkpointLoops(Block &block, ValueRange sources) {
+/// The derivative of a scan that runs back has no derivative of its own where a
+/// factor is zero, so only the last backward pass `mayRunBack`.
+static void checkpoint(Block &block, ValueRange sources, bool mayRunBack) {
   Dependence varying(sources, [](Value value) {
     return isFloat(value.getType()) && !value.getDefiningOp<DetachOp>();
   });
   SmallVector<ScanOp> scans;
   block.walk([&](ScanOp scan) {
-    if (needsCheckpoints(scan, varying))
+    if (needsCheckpoints(scan, varying) && !(mayRunBack && markToRunBack(scan)))
       scans.push_back(scan);
   });
   for (ScanOp scan : scans)
-    while (scan.getBound() > rowsKept(scan))
+    while (!keepsAllRows(scan))
       scan = nestInStretches(scan);
+}
+
+void autodiff::checkpointLoops(Block &block, ValueRange sources) {
+  checkpoint(block, sources, /*mayRunBack=*/false);
 }
 
 /// Whether an op's results reach nothing but the next iteration of `scan`.
@@ -155,7 +166,7 @@ struct CheckpointLoopsPass
         if (tensorOf(table).getGradient())
           trained.push_back(table);
       });
-      checkpointLoops(*kernel.getBody(), trained);
+      checkpoint(*kernel.getBody(), trained, /*mayRunBack=*/true);
     }
   }
 };

@@ -83,6 +83,7 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(autodiff::createCheckpointLoops());
   autodiff::addPasses(passes);
   passes.addPass(phase::createSimplifyPass());
+  passes.addPass(autodiff::createRunBack());
   passes.addPass(autodiff::createTrimReplays());
 
   // Only a finished backward pass can be divided by what its writes need.
