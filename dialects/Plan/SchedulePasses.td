@@ -181,14 +181,15 @@ def FlattenKernels : Pass<"flatten-kernels", "::mlir::ModuleOp"> {
 }
 
 def SortGroups : Pass<"sort-groups", "::mlir::ModuleOp"> {
-  let summary = "Runs a launch's items in the order of the matrices that they pick";
+  let summary = "Runs a launch's items in the order of the weights that they choose";
   let description = [{
     **Expects** the output of `flatten-kernels`.
 
     **Guarantees** that a launch with grouped products takes its items from a list, which
     earlier launches sort by the indices that pick the most weights. Those must follow from
     the item without a loop's index or another grouped product, and `max_items` must be at
-    least twice the number of matrices. Nothing changes in a `phase.deterministic` module.
+    least twice the number of matrices. A launch whose branches choose among enough weights
+    is sorted by their conditions instead. Nothing changes in a `phase.deterministic` module.
 
     **Rejects** nothing.
   }];

@@ -13,6 +13,7 @@ phasec_compiler_library(PhasecSchedule
   Flatten/Stages.cpp
   Footprint.cpp
   FuseKernels.cpp
+  GroupKeys.cpp
   HoldCounts.cpp
   LaunchKind.cpp
   Loops/BlendRows.cpp

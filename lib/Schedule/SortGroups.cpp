@@ -1,17 +1,16 @@
-// sort-groups: runs a launch's items in the order of the matrices that they
-// pick. A grouped product is right in any order, but a warp or a SIMD vector
-// runs it once for each matrix among its items.
+// sort-groups: runs a launch's items in the order of the weights that they
+// choose. Any order is right, but a warp or a SIMD vector runs every product
+// that one of its items needs.
 
 #include "phasec/Schedule/Passes.h"
 
-#include "Flatten/SlotBuilder.h"
+#include "GroupKeys.h"
 #include "RayLoops.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Steps.h"
 #include "phasec/Schedule/LaunchKind.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "llvm/ADT/MapVector.h"
 
 #include <cmath>
 
@@ -25,66 +24,23 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Items are sorted within windows that hold about this many for each matrix.
+/// Items are sorted within windows that hold about this many for each group.
 /// In a longer one they would only queue for the same counters.
 static constexpr int64_t itemsPerGroup = 256, shortestWindow = 4096;
 
 /// One item adds up this many counters in no time.
 static constexpr int64_t leastFanOut = 64;
 
-/// The sizes of the axes that a product's indices pick along.
-static ArrayRef<int64_t> groupShapeOf(Operation *product) {
-  return contentsOf(product->getOperand(0)).getShape().drop_back(2);
-}
-
-/// Whether an earlier launch could work out the product's indices, without
-/// grouped products of its own, and they differ between items.
-static bool canSortBy(Operation *product, tile::KernelOp kernel) {
-  SetVector<Value> sources(llvm::from_range, groupOf(product));
-  for (size_t next = 0; next < sources.size(); ++next) {
-    Operation *op = sources[next].getDefiningOp();
-    if (sources[next] == kernel.getIndex())
-      continue;
-    if (!op || !isMemoryEffectFree(op) || holdsGroupedProducts(op))
-      return false;
-    sources.insert_range(inputsOf(op));
-  }
-  return sources.contains(kernel.getIndex()) &&
-         !llvm::is_contained(groupOf(product), kernel.getIndex());
-}
-
-/// A product whose indices pick the most weights; null if sorting cannot help.
-static Operation *chooseKey(tile::KernelOp kernel) {
-  llvm::MapVector<Operation *, int64_t> weights;
-  kernel.getBody()->walk([&](Operation *op) {
-    if (!isGrouped(op))
-      return;
-    auto *same = llvm::find_if(weights, [&](const auto &known) {
-      return llvm::equal(groupOf(known.first), groupOf(op));
-    });
-    weights[same == weights.end() ? op : same->first] +=
-        sizeOf(rowType(contentsOf(op->getOperand(0)), groupOf(op).size()));
-  });
-  weights.remove_if([&](const auto &known) {
-    return std::cmp_greater(2 * llvm::product_of(groupShapeOf(known.first)),
-                            kernel.getMaxItems().value_or(0)) ||
-           !canSortBy(known.first, kernel);
-  });
-  return weights.empty()
-             ? nullptr
-             : llvm::max_element(weights, llvm::less_second())->first;
-}
-
 namespace {
 
-/// A counting sort. Each window has a counter for each matrix, and the counters
+/// A counting sort. Each window has a counter for each group, and the counters
 /// lie in rows, so that two short sums give the items before any one.
 class GroupSorter {
 public:
-  GroupSorter(tile::KernelOp kernel, Operation *product, SymbolTable &symbols)
-      : kernel(kernel), product(product), symbols(symbols),
-        builder(product->getLoc(), kernel), items(*kernel.getMaxItems()) {
-    int64_t groups = llvm::product_of(groupShapeOf(product));
+  GroupSorter(const GroupKey &key, SymbolTable &symbols)
+      : kernel(key.kernel), groupKey(key), symbols(symbols),
+        builder(key.parts[0].getLoc(), kernel), items(*kernel.getMaxItems()) {
+    int64_t groups = key.countGroups();
     window = std::clamp(itemsPerGroup * groups, std::min(shortestWindow, items),
                         items);
     fanOut = std::clamp<int64_t>(std::sqrt(groups),
@@ -164,16 +120,7 @@ private:
   }
 
   Value createKey(Value index) {
-    IRMapping copies;
-    copies.map(kernel.getIndex(), index);
-    Value group = builder.index(0);
-    for (auto [given, size] :
-         llvm::zip_equal(groupOf(product), groupShapeOf(product))) {
-      Value inside = arith::MinUIOp::create(
-          builder, recompute(builder, given, kernel.getBody(), copies),
-          builder.index(size - 1));
-      group = builder.add(builder.multiply(group, size), inside);
-    }
+    Value group = groupKey.create(builder, index);
     return builder.add(group, builder.multiply(builder.divide(index, window),
                                                rowsPerWindow * fanOut));
   }
@@ -222,7 +169,7 @@ private:
   }
 
   tile::KernelOp kernel;
-  Operation *product;
+  const GroupKey &groupKey;
   SymbolTable &symbols;
   SlotBuilder builder;
   int64_t items, window = 0, fanOut = 0, rowsPerWindow = 0, rows = 0;
@@ -236,8 +183,8 @@ struct SortGroupsPass : schedule::impl::SortGroupsBase<SortGroupsPass> {
       return;
     SymbolTable symbols(getOperation());
     for (auto kernel : llvm::to_vector(getOperation().getOps<tile::KernelOp>()))
-      if (Operation *product = chooseKey(kernel))
-        GroupSorter(kernel, product, symbols).run();
+      if (std::optional<GroupKey> key = GroupKey::choose(kernel))
+        GroupSorter(*key, symbols).run();
   }
 };
 

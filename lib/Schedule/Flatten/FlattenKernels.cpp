@@ -2,6 +2,7 @@
 
 #include "phasec/Schedule/Passes.h"
 
+#include "../GroupKeys.h"
 #include "LaunchBuilder.h"
 #include "Prepare.h"
 #include "phasec/Dialect/Phase/Simplify.h"
@@ -267,7 +268,7 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                     llvm::any_of(*kernel.getBody(), [](Operation &op) {
                       return isSampleMap(&op);
                     }));
-  bool isChunked = call && (isDivided || holdsGroupedProducts(kernel));
+  bool isChunked = call && (isDivided || choosesWeights(kernel));
   MicroBatches microBatches;
   if (isDivided)
     microBatches = flattenInStages(replacement, itemsAreGiven);
