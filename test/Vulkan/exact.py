@@ -54,11 +54,17 @@ same(run(program, "decided", VULKAN, x=a, y=b)["all"], wanted)
 got = run(program, "ends", VULKAN, x=special, n=np.int32([-7, -3, -1, 0, 4, 8]))
 functions = [np.log, np.sqrt, np.exp, lambda x: np.fmin(x, 1), lambda x: np.fmax(x, 1), np.sin]
 close(got["floats"], np.stack([function(special) for function in functions], 1), 1e-6)
-same(got["whole"].T, [[0, 1, -2, 2**31 - 1, -(2**31), 0], [-1, 0, -1, 0, 1, 2], [-2, -1, 0, 0, 1, 2]])
+same(
+    got["whole"].T, [[0, 1, -2, 2**31 - 1, -(2**31), 0], [-1, 0, -1, 0, 1, 2], [-2, -1, 0, 0, 1, 2]]
+)
 same(got["unsigned"], [0, 1, 0, 2**32 - 1, 0, 0])
 
 x = random.uniform(-1e4, 1e4, 1000).astype(np.float32)
-close(run(program, "waves", VULKAN, x=x)["result"].T, [np.sin(np.float64(x)), np.cos(np.float64(x))], 5e-7)
+close(
+    run(program, "waves", VULKAN, x=x)["result"].T,
+    [np.sin(np.float64(x)), np.cos(np.float64(x))],
+    5e-7,
+)
 
 # Each item has a scale of its own, far outside the range of f16, and a NaN stays in its item.
 weights = np.fromfunction(lambda r, c: (7 * r + 3 * c) % 11 - 5, (9, 11)) / 7e20

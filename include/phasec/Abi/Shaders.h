@@ -12,10 +12,6 @@ namespace phasec::abi {
 inline constexpr uint32_t pushWords = 16;
 
 enum PushWord : uint8_t {
-  /// The address of a 32-bit word. A shader that finds its loops cut short by
-  /// the driver raises that to its `ShaderNumber`.
-  FaultAddress,
-  ShaderNumber,
   /// The address of the parameters for which there is no room here.
   FurtherParameters,
   /// Each parameter is the address of a tensor.

@@ -49,7 +49,6 @@ public:
     for (BlockArgument parameter : kernel.getArguments())
       code.values[parameter] = {memory.parameter(parameter.getArgNumber())};
     translate(kernel.getBody(), {});
-    checkLoopsFinished();
     code.create<spirv::ReturnOp>();
     declareEntry();
     return failure(hasFailed);
@@ -142,21 +141,6 @@ private:
           bind(op.getAfterArguments(), results);
           translate(op.getAfter(), carried);
         });
-  }
-
-  /// Mesa's lavapipe gives a thread 65,535 iterations for all of its loops.
-  /// After those it ends each loop at once, and says nothing. So a last loop,
-  /// whose two trips no compiler can foresee, finds out whether that happened.
-  void checkLoopsFinished() {
-    Value trips = code.apply<spirv::IAddOp>(
-        code.builtIn(spirv::BuiltIn::NumWorkgroups, 1), 1);
-    Value last = code.variable(code.i32);
-    code.repeat(trips, [&](Value trip) { code.write(last, trip); });
-    code.branch(code.test<spirv::IEqualOp>(code.read(last), 0), [&] {
-      Value number = code.resize(code.i32, memory.pushed(abi::ShaderNumber));
-      memory.combine<spirv::AtomicUMaxOp>(memory.pushed(abi::FaultAddress),
-                                          number);
-    });
   }
 
   void declareEntry() {

@@ -109,6 +109,11 @@ Status Adapter::checkSuits() const {
   if (uint32_t version = properties.apiVersion; version < VK_API_VERSION_1_3)
     return error(name(), " has Vulkan ", VK_API_VERSION_MAJOR(version), ".",
                  VK_API_VERSION_MINOR(version), ", and 1.3 is needed");
+  // Older ones may end a thread's loops after 65,535 iterations, and not say
+  // so.
+  if (v12.driverID == VK_DRIVER_ID_MESA_LLVMPIPE &&
+      properties.driverVersion < VK_MAKE_API_VERSION(0, 26, 1, 0))
+    return error(name(), " is too old: lavapipe must be of Mesa 26.1 or later");
   std::string missing = features.listMissing();
   auto need = [&](bool has, const char *what) {
     if (!has)

@@ -39,28 +39,14 @@ Result<std::unique_ptr<Session>> Session::start(Connection connection) {
   auto staging = session->buffers.allocate(stagingBytes, /*isMapped=*/true);
   PHASEC_TRY(staging.status());
   session->staging = *staging;
-  auto words = session->buffers.allocate(2 * word, /*isMapped=*/true);
-  PHASEC_TRY(words.status());
-  std::memset(words->mapped, 0, 2 * word);
-  session->fault = *words;
-  session->zeros = words->address + word;
+  auto zeros = session->buffers.allocate(word, /*isMapped=*/true);
+  PHASEC_TRY(zeros.status());
+  std::memset(zeros->mapped, 0, word);
+  session->zeros = zeros->address;
   auto table = session->buffers.allocate(parameterBytes, /*isMapped=*/false);
   PHASEC_TRY(table.status());
   session->parameters = {table->address, parameterBytes};
   return session;
-}
-
-Status Session::finish() {
-  PHASEC_TRY(queue.finish());
-  uint32_t number = 0;
-  std::memcpy(&number, fault.mapped, sizeof(number));
-  if (number == 0)
-    return {};
-  std::memset(fault.mapped, 0, sizeof(number));
-  return error(gpu.adapter.name(), " cut short the loops of kernel '",
-               shaderNames[number - 1],
-               "', so its results are wrong; lavapipe allows a thread 65,535 "
-               "iterations in all");
 }
 
 } // namespace phasec::runtime::vulkan

@@ -15,9 +15,6 @@ public:
   Session(Connection connection, Owned<VkCommandPool> pool);
   ~Session() { (void)queue.finish(); }
 
-  /// Waits for all work, and reports a shader that did not finish its loops.
-  Status finish();
-
   const Connection gpu;
   Buffers buffers;
   Owned<VkPipelineLayout> layout;
@@ -30,9 +27,6 @@ public:
   static constexpr uint64_t stagingBytes = 16 << 20;
   Buffers::Block staging;
   uint64_t stagedUntil = 0;
-  /// See `abi::FaultAddress`. Shaders are numbered from 1.
-  Buffers::Block fault;
-  std::vector<std::string> shaderNames;
   /// For `Buffers::clear`, and for `abi::FurtherParameters`.
   std::byte *zeros = nullptr;
   Region parameters;

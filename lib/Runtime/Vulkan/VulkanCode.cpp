@@ -111,8 +111,7 @@ public:
       shared = made->pipeline;
     }
     kernels.push_back(kernel);
-    session.shaderNames.push_back(kernel.symbol);
-    shaders.push_back({shared.get(), session.shaderNames.size()});
+    shaders.push_back(shared.get());
     return {};
   }
 
@@ -172,11 +171,8 @@ private:
   }
 
   Status dispatch(VkCommandBuffer target, const Command &command) {
-    auto [pipeline, number] = shaders[command.step.index];
+    VkPipeline pipeline = shaders[command.step.index];
     words.assign(abi::FirstParameter, 0);
-    words[abi::FaultAddress] =
-        reinterpret_cast<uint64_t>(session.fault.address);
-    words[abi::ShaderNumber] = number;
     words[abi::FurtherParameters] =
         reinterpret_cast<uint64_t>(session.parameters.address);
     for (Region region : command.regions)
@@ -217,7 +213,7 @@ private:
   std::map<std::string, Owned<VkPipeline>> byEntry;
   // By kernel.
   std::vector<Kernel> kernels;
-  std::vector<std::pair<VkPipeline, uint64_t>> shaders;
+  std::vector<VkPipeline> shaders;
   /// Of the latest dispatch.
   std::vector<uint64_t> words;
 };

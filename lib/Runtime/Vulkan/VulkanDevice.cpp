@@ -130,7 +130,7 @@ Status VulkanDevice::store(std::byte *address, uint32_t word) {
   return upload({address, sizeof(word)}, &word);
 }
 
-Status VulkanDevice::synchronize() { return session->finish(); }
+Status VulkanDevice::synchronize() { return session->queue.finish(); }
 
 Status VulkanDevice::throttle(unsigned depth) {
   PHASEC_TRY(session->queue.submit());

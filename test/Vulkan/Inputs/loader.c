@@ -25,6 +25,8 @@ static void getProperties(VkPhysicalDevice physical,
     properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
   if (pretends("old"))
     properties->apiVersion = VK_API_VERSION_1_2;
+  if (pretends("mesa-25"))
+    properties->driverVersion = VK_MAKE_API_VERSION(0, 25, 0, 7);
   if (pretends("small")) {
     properties->limits.maxComputeSharedMemorySize = 1024;
     properties->limits.maxComputeWorkGroupInvocations = 64;
