@@ -31,6 +31,8 @@ class Case:
     reads_per_item: int = 0
     # torch.compile has no double backward.
     compiles: bool = True
+    # Set for a model that nothing was tuned for. Its compile time and memory are shown too.
+    is_untuned: bool = False
 
 
 STATED_CARD = "NVIDIA H100 80GB HBM3"
@@ -64,6 +66,12 @@ def grid(library: bool, dims: int, features: int, log2_size: int) -> Case:
     )
 
 
+def untuned(name: str, kernel: str, gpu_items: int, cpu_items: int, verified_items: int) -> Case:
+    source = EXAMPLES / "bench" / f"{name}.phase"
+    runs = [Run("step", gpu_items)], [Run("step", cpu_items)]
+    return Case(name, source, kernel, *runs, verified_items, is_untuned=True)
+
+
 CASES = [
     network("mlp64", [16.5, 106, 108, 709], 1 << 18),
     network("mlp128", [70.1, 496, 743, 5556], 1 << 16),
@@ -94,6 +102,15 @@ CASES = [
         [Run("step", 1 << 14)],
         compiles=False,
     ),
+    untuned("naf", "project", 4096, 256, 5),
+    untuned("deepsdf", "query", 1 << 16, 1 << 12, 5),
+    untuned("functa", "decode", 1 << 18, 1 << 14, 35),
+    untuned("pinn", "infer", 1 << 16, 1 << 12, 5),
+    untuned("kilo", "query", 1 << 18, 1 << 14, 35),
+    untuned("ibr", "query", 1 << 15, 1 << 12, 5),
+    untuned("hyper", "decode", 1 << 18, 1 << 14, 35),
+    untuned("wire", "infer", 1 << 18, 1 << 14, 35),
+    untuned("vecset", "infer", 1 << 16, 1 << 14, 5),
     grid(True, 3, 2, 19),
     grid(False, 3, 2, 19),
     grid(True, 4, 3, 18),

@@ -39,6 +39,10 @@ class Row:
     description: str
     microseconds: float
     peers: dict[str, float]
+    compile_seconds: float
+    peak_bytes: int
+    # The least that a peer needs, if that is known.
+    peer_bytes: int | None
 
 
 def read_tensors(model: Path, to_edit: bool = False) -> dict[str, np.ndarray]:
@@ -63,9 +67,10 @@ def read_tensors(model: Path, to_edit: bool = False) -> dict[str, np.ndarray]:
 
 
 def read_params(model: Path, to_edit: bool = False) -> dict[str, np.ndarray]:
-    endings = (".weights", ".bias", ".table", ".phase")
+    """The program's own tensors. An optimiser's are named after their parameter."""
     tensors = read_tensors(model, to_edit)
-    return {name: part for name, part in tensors.items() if name.endswith(endings)}
+    owners = ("training.", *(f"{name}." for name in tensors))
+    return {name: part for name, part in tensors.items() if not name.startswith(owners)}
 
 
 @dataclass
@@ -77,10 +82,13 @@ class Suite:
     folder: Path
 
     def phasec(self, case: Case, *words: object, defines: bool = True) -> Any:
+        """Each command compiles from cold, the driver included."""
         command = [self.program, *map(str, words), "--device", self.device, "--json"]
         if defines:
             command += [f"-D{name}={json.dumps(value)}" for name, value in case.constants.items()]
-        done = subprocess.run(command, capture_output=True, text=True)
+        with tempfile.TemporaryDirectory(dir=self.folder) as cache:
+            cold = os.environ | {"XDG_CACHE_HOME": cache, "CUDA_CACHE_DISABLE": "1"}
+            done = subprocess.run(command, capture_output=True, text=True, env=cold)
         # A `verify` that finds a difference still prints its report.
         if not done.stdout:
             raise Failure(f"{' '.join(command)}\n{done.stderr.rstrip()}")
@@ -110,7 +118,7 @@ class Suite:
         # What starts at or near zero would hide a mistake.
         random = np.random.default_rng(0)
         for name, values in read_params(model, to_edit=True).items():
-            if not name.endswith(".weights"):
+            if abs(values).max() < 1e-3 or name.endswith(".phase"):
                 values[...] = random.uniform(-0.1, 0.1, values.shape)
 
     def compare(self, case: Case, arguments: dict[str, np.ndarray], theirs: np.ndarray) -> None:
@@ -138,8 +146,14 @@ class Suite:
             entry = "fit" if run.work == "step" else case.kernel
             words = ["--kernel", entry, "--batch", run.items, "--seconds", self.seconds]
             ours = self.phasec(case, "bench", case.source, *words)
-            theirs = {kind: model.time(run, self.seconds) for kind, model in models.items()}
-            rows.append(Row(case, run, ours["description"], ours[f"{run.work}_us"], theirs))
+            theirs, peaks = {}, []
+            for kind, model in models.items():
+                theirs[kind] = model.time(run, self.seconds)
+                peaks.append(model.peak_bytes())
+            mine = ours[f"{run.work}_us"]
+            costs = ours[f"{run.work}_compile_seconds"], ours["peak_memory_bytes"]
+            least = min(filter(None, peaks), default=None)
+            rows.append(Row(case, run, ours["description"], mine, theirs, *costs, least))
             times = {"phasec": rows[-1].microseconds} | theirs
             cells = "; ".join(f"{name} {figure(each)}" for name, each in times.items())
             print(f"{case.name}, {describe(run)}: {cells} µs", file=sys.stderr, flush=True)
@@ -179,6 +193,23 @@ def print_models(rows: list[Row], peers: list[str]) -> None:
     )
     if stated:
         print(f"\n{STATED}")
+
+
+def print_untuned(rows: list[Row], peers: list[str]) -> None:
+    def mebibytes(count: int | None) -> str:
+        return f"{count / 2**20:,.0f}" if count else ""
+
+    print_table(
+        ["Model", "Items", "Compiles in, s", "phasec, µs", *(PEERS[peer] for peer in peers)]
+        + ["phasec, MiB", "PyTorch, MiB"],
+        (
+            [f"`{row.case.name}`", f"{row.run.items:,}", f"{row.compile_seconds:.1f}"]
+            + [figure(row.microseconds)]
+            + [against(row.peers.get(peer), row.microseconds) for peer in peers]
+            + [mebibytes(row.peak_bytes), mebibytes(row.peer_bytes)]
+            for row in rows
+        ),
+    )
 
 
 def print_grids(rows: list[Row]) -> None:
@@ -247,8 +278,10 @@ def main() -> int:
 
     if rows:
         print(f"{rows[0].description}{torch}. In brackets is each time over phasec's.")
-    if models := [row for row in rows if not row.case.reads_per_item]:
+    if models := [row for row in rows if not (row.case.reads_per_item or row.case.is_untuned)]:
         print_models(models, peers)
+    if untuned := [row for row in rows if row.case.is_untuned]:
+        print_untuned(untuned, peers)
     if grids := [row for row in rows if row.case.reads_per_item]:
         print_grids(grids)
     return 1 if failures else 0

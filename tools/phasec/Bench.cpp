@@ -234,6 +234,7 @@ Outcome bench(const Options &options) {
         .number(what + "_compile_seconds", result->compileSeconds)
         .list(what + "_launches", reportLaunches(result->launches, info));
   }
+  report.number("peak_memory_bytes", (*device)->peakBytes());
   if (options.json)
     report.print();
   return {};
