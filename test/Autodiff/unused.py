@@ -125,7 +125,8 @@ np.savez("gaps.npz", x=x, y=y, counts=counts)
 
 
 def parameters(name, *options):
-    phasec("train", program, "--data=gaps.npz", "--items=40", "-o", name, *options)
+    data = ["--data=gaps.npz", "--non-finite=keep", "--items=40"]
+    phasec("train", program, *data, "-o", name, *options)
     return {key: array for key, array in read_model(name)[0].items() if "training" not in key}
 
 

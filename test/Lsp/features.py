@@ -212,7 +212,7 @@ assert later(
     "import optim\nparam a: f32\nparam b: f32\ntrain fit(x: f32) with Adam() = a * x\n"
 ) == [(2, 2, "no loss depends on 'b', so it will not be trained")]
 (remark,) = later(
-    "param w: f32[4, 32, 32]\nkernel k(x: f32[32], e: i32) {\n    return w[e] @ x\n}\n"
+    "param w: f32[4, 32, 32]\nkernel k(x: f32[32], e: i32) {\n    return tanh(w[e]) @ x\n}\n"
 )
 assert remark[:2] == (3, 2), remark
 client.close()

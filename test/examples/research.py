@@ -40,5 +40,5 @@ small = {
 }
 train("zipnerf", 300, small, *spheres)
 assert psnr("zipnerf", *spheres) > 17
-train("kilo", 150, {"side": 2, "width": 8, "octaves": 1, "samples": 4096, "rate": 0.03}, *spheres)
+train("kilo", 150, {"side": 2, "width": 16, "octaves": 2, "samples": 4096, "rate": 0.03}, *spheres)
 assert psnr("kilo", *spheres) > 17

@@ -81,7 +81,10 @@ def run_cell(code: str, namespace: dict[str, Any]) -> None:
     from traitlets.config import Config
 
     settings = Config(HistoryManager={"enabled": False})
+    # A shell puts its own module in place of this script's.
+    script = sys.modules["__main__"]
     notebook = InteractiveShell.instance(user_ns=namespace, ipython_dir=".", config=settings)
+    sys.modules["__main__"] = script
     notebook.run_cell(code).raise_error()
 
 

@@ -97,7 +97,8 @@ Status parseStage(StringRef value, Options &options) {
       return {};
     }
   }
-  return error("phase, tile, simt, llvm, ptx, spirv, object, glsl, hlsl or wgsl");
+  return error(
+      "phase, tile, simt, llvm, ptx, spirv, object, glsl, hlsl or wgsl");
 }
 
 Status parseBinding(StringRef value, Options &options) {
