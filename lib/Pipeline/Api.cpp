@@ -20,8 +20,11 @@ readTexts(const char *member, const phasec_text *texts, size_t count) {
   return read;
 }
 
+/// A diagnostic ends in a newline, and a message of the C API does not.
 static Status toStatus(llvm::Error problem) {
-  return Status(llvm::StringRef(toString(std::move(problem))).rtrim().str());
+  Status status = pipeline::toStatus(std::move(problem));
+  return Status(llvm::StringRef(status.message()).rtrim().str(),
+                status.isOutOfMemory());
 }
 
 static Result<frontend::Request>

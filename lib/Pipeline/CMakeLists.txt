@@ -3,9 +3,7 @@ phasec_compiler_library(PhasecPipeline
   Compiler.cpp
   Costs.cpp
   Diagnose.cpp
-  Distances.cpp
   Explain.cpp
-  Gradients.cpp
   Header.cpp
   HostTraining.cpp
   Influence.cpp
@@ -18,12 +16,10 @@ phasec_compiler_library(PhasecPipeline
   Ranks.cpp
   Remarks.cpp
   Reproducer.cpp
-  RuleProbes.cpp
   Scheduled.cpp
   SourceLines.cpp
   StoredProgram.cpp
   Tuned.cpp
-  Verify.cpp
   LINK
   MLIRBuiltinToLLVMIRTranslation
   MLIRBytecodeReader
@@ -43,8 +39,7 @@ set_source_files_properties(StoredProgram.cpp PROPERTIES
   COMPILE_DEFINITIONS PHASEC_VERSION="${PROJECT_VERSION}")
 
 # These use the runtime's names unqualified, and the others the compiler's.
-set_source_files_properties(Header.cpp Object.cpp Verify.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(Header.cpp Object.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # An object, so that it is linked wherever LLVM is.
 add_library(PhasecGlibc OBJECT Glibc.c)

@@ -3,14 +3,13 @@
 
 #include "phasec/Pipeline/Diagnose.h"
 
-#include "WholeProgram.h"
 #include "phasec/Dialect/Phase/CheckSweeps.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Analysis.h"
-#include "phasec/Pipeline/Gradients.h"
 #include "phasec/Pipeline/Passes.h"
 #include "phasec/Pipeline/Remarks.h"
 #include "phasec/Pipeline/Scheduled.h"
+#include "phasec/Pipeline/WholeProgram.h"
 #include "phasec/Syntax/Parse.h"
 
 #include "mlir/IR/Matchers.h"

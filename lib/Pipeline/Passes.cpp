@@ -170,19 +170,14 @@ llvm::Error pipeline::runPasses(ModuleOp module,
                                 function_ref<void(OpPassManager &)> add,
                                 AfterPass afterPass) {
   frontend::Findings errors;
-  bool blamesProgram = false;
   ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &found) {
     if (found.getSeverity() != DiagnosticSeverity::Error)
       return;
     errors.push_back(frontend::findingAt(sources, found.getLocation(),
                                          frontend::Severity::Error, "",
                                          found.str()));
-    // A verifier speaks of an op, and a pass that rejects a program never does.
-    blamesProgram = !StringRef(found.str()).contains("' op ") &&
-                    !StringRef(found.str()).contains("dominate");
   });
   PassManager passes(module.getContext());
-  passes.enableVerifier();
   add(passes);
   Reproducer reproducer(passes, afterPass);
   LogicalResult result = failure();
@@ -193,7 +188,7 @@ llvm::Error pipeline::runPasses(ModuleOp module,
                              /*gen_crash_diag=*/false);
   if (succeeded(result))
     return llvm::Error::success();
-  if (!blamesProgram)
+  if (errors.empty() || reproducer.foundBrokenIr())
     errors.push_back({.message = reproducer.write()});
   return frontend::toError(std::move(errors));
 }

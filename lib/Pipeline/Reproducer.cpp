@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/AsmState.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "llvm/Support/FileSystem.h"
@@ -31,7 +32,10 @@ public:
   }
 
   void runAfterPass(Pass *pass, Operation *module) override {
-    if (owner.afterPass)
+    owner.isBroken = failed(mlir::verify(module));
+    if (owner.isBroken)
+      signalPassFailure(pass);
+    else if (owner.afterPass)
       owner.afterPass(pass->getArgument(), module);
   }
 
@@ -41,6 +45,7 @@ private:
 
 Reproducer::Reproducer(PassManager &passes, AfterPass afterPass)
     : afterPass(afterPass) {
+  passes.enableVerifier(false);
   passes.addInstrumentation(std::make_unique<Observer>(*this));
 }
 

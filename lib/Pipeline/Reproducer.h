@@ -9,8 +9,12 @@ namespace phasec::pipeline {
 
 class Reproducer {
 public:
-  /// Must outlive the run of `passes`.
+  /// Must outlive the run of `passes`. It verifies the IR in their place.
   Reproducer(mlir::PassManager &passes, AfterPass afterPass);
+
+  /// Whether the last pass left invalid IR. One that rejects a program fails
+  /// by itself.
+  bool foundBrokenIr() const { return isBroken; }
 
   /// Saves the last pass that began, with its input, in a temporary file. Gives
   /// a sentence that tells a user so.
@@ -20,6 +24,7 @@ private:
   class Observer;
 
   AfterPass afterPass;
+  bool isBroken = false;
   /// The passes that have begun since `input`, and the name of the last.
   std::string pipeline, last;
   mlir::OwningOpRef<mlir::Operation *> input;

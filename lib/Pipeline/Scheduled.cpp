@@ -3,10 +3,10 @@
 #include "phasec/Pipeline/Scheduled.h"
 
 #include "HostTraining.h"
-#include "Precision.h"
 #include "phasec/Abi/Names.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/Precision.h"
 #include "phasec/Pipeline/Ranks.h"
 
 using namespace mlir;

@@ -3,7 +3,7 @@
 
 #include "Window.h"
 #include "phasec/Abi/Names.h"
-#include "phasec/Pipeline/Gradients.h"
+#include "phasec/Pipeline/Diagnose.h"
 #include "phasec/Runtime/File.h"
 #include "phasec/Train/Entries.h"
 #include "phasec/Train/Outputs.h"

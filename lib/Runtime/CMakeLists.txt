@@ -38,6 +38,8 @@ add_library(PhasecRuntime STATIC
 add_subdirectory(Platform)
 target_compile_definitions(PhasecRuntime PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_link_libraries(PhasecRuntime PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Nearly all of it is reachable, and a section for each function would swell the archive.
+target_compile_options(PhasecRuntime PRIVATE -fno-function-sections -fno-data-sections)
 set_target_properties(PhasecRuntime PROPERTIES OUTPUT_NAME phasec_runtime)
 
 # phasec_runtime_headers(FOLDER/FILE): the runtime includes a library that is only headers.

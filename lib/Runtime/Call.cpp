@@ -93,7 +93,7 @@ Result<Call> Instance::prepare(std::string_view name, int64_t items) {
         bytes = UINT64_MAX;
       Result<Memory> rows = owner->allocate(bytes);
       if (!rows.ok())
-        return error(rows.message(), ", for ", items, " rows of '", buffer.name,
+        return error(rows.status(), ", for ", items, " rows of '", buffer.name,
                      "'");
       call.rows.push_back({index, buffer, std::move(*rows)});
     }

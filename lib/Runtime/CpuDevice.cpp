@@ -85,8 +85,9 @@ CpuDevice::load(const Plan &plan, std::vector<CpuFunction> functions,
         std::min<uint64_t>(pool->size(), availableBytes() / kernel.localBytes),
         kernel.localBytes);
     if (larger->size() == 0)
-      return error("not enough memory on cpu: kernel '", kernel.symbol,
-                   "' needs a stack of ", formatBytes(kernel.localBytes));
+      return outOfMemoryOn("cpu: kernel '", kernel.symbol,
+                           "' needs a stack of ",
+                           formatBytes(kernel.localBytes));
     pool = std::move(larger);
   }
   return std::make_unique<CpuCode>(*this, plan.kernels, std::move(functions),

@@ -139,7 +139,7 @@ private:
     if (outcome == UnsupportedPtxVersion)
       return error("the NVIDIA driver is too old for its PTX");
     if (outcome != Success)
-      return error(check(outcome).message(), *jit.log ? "\n" : "", jit.log);
+      return error(check(outcome), *jit.log ? "\n" : "", jit.log);
     modules.push_back(module);
 
     Function function = nullptr;
@@ -290,8 +290,7 @@ Result<std::string> CudaDevice::assemble(std::string ptx) const {
   if (outcome == Success)
     outcome = gpu.cuLinkComplete(linker, &cubin, &bytes);
   if (outcome != Success)
-    return error(gpu.check(outcome, action).message(), *jit.log ? "\n" : "",
-                 jit.log);
+    return error(gpu.check(outcome, action), *jit.log ? "\n" : "", jit.log);
   return std::string(static_cast<const char *>(cubin), bytes);
 }
 

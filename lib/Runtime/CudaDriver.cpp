@@ -30,7 +30,7 @@ Status Driver::check(Outcome outcome, std::string_view action) const {
   if (outcome == Success)
     return {};
   if (outcome == OutOfMemory)
-    return error("not enough memory on cuda to ", action);
+    return outOfMemoryOn("cuda to ", action);
   const char *reason = nullptr;
   cuGetErrorString(outcome, &reason);
   return error("CUDA failed to ", action, ": ", reason ? reason : "unknown",

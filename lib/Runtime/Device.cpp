@@ -14,8 +14,9 @@ void Memory::Return::operator()(std::byte *address) const {
 
 Result<Memory> Device::allocate(uint64_t bytes) {
   auto tooLarge = [&] {
-    return error("not enough memory on ", facts.name, ": ", formatBytes(bytes),
-                 " is needed and ", formatBytes(availableBytes()), " is free");
+    return outOfMemoryOn(facts.name, ": ", formatBytes(bytes),
+                         " is needed and ", formatBytes(availableBytes()),
+                         " is free");
   };
   if (bytes > INT64_MAX)
     return tooLarge();

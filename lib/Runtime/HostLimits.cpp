@@ -20,9 +20,9 @@ Status checkHostMemory(uint64_t bytes, std::string_view tensor) {
   // Asking the system takes longer than copying a small tensor.
   if (bytes < (16 << 20) || bytes <= usableMemory())
     return {};
-  return error("not enough memory on the host to copy '", tensor,
-               "': ", formatBytes(bytes), " is needed and ",
-               formatBytes(usableMemory()), " is free");
+  return outOfMemoryOn("the host to copy '", tensor, "': ", formatBytes(bytes),
+                       " is needed and ", formatBytes(usableMemory()),
+                       " is free");
 }
 
 } // namespace phasec::runtime

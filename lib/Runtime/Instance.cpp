@@ -51,10 +51,9 @@ Status checkFits(Device &device, const Plan &plan,
   for (const Buffer *buffer : buffers)
     largest += "\n  " + buffer->name + ": " + describe(*buffer) + ", " +
                formatBytes(buffer->bytes);
-  return error("not enough memory on ", device.info().name,
-               ": the program needs ", formatBytes(needed), " and ",
-               formatBytes(available), " is free; its largest tensors are",
-               largest);
+  return outOfMemoryOn(device.info().name, ": the program needs ",
+                       formatBytes(needed), " and ", formatBytes(available),
+                       " is free; its largest tensors are", largest);
 }
 
 /// Gives each scratch buffer its region. An arena that is too large for one
@@ -109,7 +108,7 @@ Result<Instance> Instance::create(Device &device, Plan plan,
     } else if (persists(buffer)) {
       Result<Memory> memory = device.allocate(buffer.bytes);
       if (!memory.ok())
-        return error(memory.message(), ", for tensor '", buffer.name, "'");
+        return error(memory.status(), ", for tensor '", buffer.name, "'");
       region = memory->region();
       instance.memory.push_back(std::move(*memory));
     }

@@ -119,7 +119,7 @@ Result<LoadedVariant> loadBest(const phasec_object &object, Device &device) {
     if (code.ok())
       return LoadedVariant{variant->target, std::move(variant->plan),
                            std::move(*code)};
-    if (isOutOfMemory(code.status()))
+    if (code.status().isOutOfMemory())
       return code.status();
     reasons += "\n  " + variant->target + ": " + code.message();
   }

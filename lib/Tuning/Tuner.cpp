@@ -41,10 +41,6 @@ DeviceLock::DeviceLock(const std::string &path)
 
 DeviceLock::~DeviceLock() { close(descriptor); }
 
-static Status failure(llvm::Error error) {
-  return Status(llvm::toString(std::move(error)));
-}
-
 /// Gives `to` the params, states and externs of `from`.
 static Status copyTensors(runtime::Instance &to, runtime::Instance &from) {
   for (const runtime::Buffer &buffer : to.plan().buffers)
@@ -111,7 +107,7 @@ private:
     auto scheduled =
         pipeline::Scheduled::create(subject.request, device.info().target);
     if (!scheduled)
-      return failure(scheduled.takeError());
+      return pipeline::toStatus(scheduled.takeError());
     chooser = std::move(scheduled->chooser);
     return {};
   }
@@ -228,8 +224,9 @@ private:
         break;
       frontend::Request request = requestWith(decision.name, rival);
       auto instance = pipeline::jit(request, device, search.cacheDirectory);
-      Result<double> ratio =
-          instance ? timeRival(*instance) : failure(instance.takeError());
+      Result<double> ratio = instance
+                                 ? timeRival(*instance)
+                                 : pipeline::toStatus(instance.takeError());
       if (!ratio.ok()) {
         drop(decision.name, rival, ratio.message());
         PHASEC_TRY(device.synchronize());

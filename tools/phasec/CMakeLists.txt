@@ -30,7 +30,7 @@ add_library(PhasecCommands STATIC
   Workload.cpp)
 target_compile_definitions(PhasecCommands PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")
 target_include_directories(PhasecCommands INTERFACE .)
-target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecShaders PhasecTrain PhasecTuning PhasecViewer)
+target_link_libraries(PhasecCommands PUBLIC PhasecLsp PhasecShaders PhasecTrain PhasecTuning PhasecVerify PhasecViewer)
 
 add_executable(phasec Entry.cpp)
 target_link_libraries(phasec PRIVATE PhasecCommands)

@@ -5,7 +5,7 @@
 #include "Source.h"
 
 #include "phasec/Pipeline/Diagnose.h"
-#include "phasec/Pipeline/Gradients.h"
+#include "phasec/Verify/Gradients.h"
 
 #include "llvm/Support/ScopedPrinter.h"
 
@@ -35,7 +35,7 @@ static frontend::Findings diagnose(const Options &options,
 
 static frontend::Findings checkGradients(const Options &options,
                                          const frontend::Request &request) {
-  auto checked = pipeline::checkGradients(
+  auto checked = verify::checkGradients(
       request, options.items.value_or(defaultCheckedItems), options.seed);
   if (!checked)
     return frontend::toFindings(checked.takeError());

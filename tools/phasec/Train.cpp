@@ -8,7 +8,7 @@
 #include "Source.h"
 #include "View.h"
 
-#include "phasec/Pipeline/Gradients.h"
+#include "phasec/Pipeline/Diagnose.h"
 #include "phasec/Train/Recorder.h"
 #include "phasec/Train/Resume.h"
 

@@ -5,13 +5,13 @@
 #include "Source.h"
 
 #include "phasec/Pipeline/Jit.h"
-#include "phasec/Pipeline/Verify.h"
+#include "phasec/Verify/Compare.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
 #include <algorithm>
 
-using phasec::pipeline::Comparison;
+using phasec::verify::Comparison;
 
 namespace phasec::tool {
 
@@ -60,7 +60,7 @@ static void sayComparison(const Comparison &comparison, bool updates) {
                                             : "result",
                     comparison.name, comparison.error, comparison.tolerance,
                     comparison.largestError,
-                    pipeline::largestErrorFactor * comparison.tolerance,
+                    verify::largestErrorFactor * comparison.tolerance,
                     unrounded,
                     comparison.isZero ? " (the reference is zero)" : "")
           .str());
@@ -76,7 +76,7 @@ static Report toReport(const Comparison &comparison) {
       .flag("agrees", comparison.agrees())
       .number("largest_error", comparison.largestError)
       .number("largest_tolerance",
-              pipeline::largestErrorFactor * comparison.tolerance)
+              verify::largestErrorFactor * comparison.tolerance)
       .number("unrounded_error",
               comparison.unroundedError.value_or(comparison.error));
 }
@@ -95,7 +95,7 @@ static Outcome verify(const Options &options) {
   for (frontend::Entry &entry : request->entries)
     entry.items = items;
   auto comparisons =
-      toResult(pipeline::verify(*request, **device, items, options.seed));
+      toResult(verify::compare(*request, **device, items, options.seed));
   PHASEC_TRY(comparisons.status());
   std::vector<Report> reports;
   int wrong = 0;

@@ -13,6 +13,10 @@ namespace phasec::pipeline {
 frontend::Findings diagnose(const frontend::Request &request,
                             const TargetInfo &machine, bool withRemarks);
 
+/// The text of a warning for each param that no train block's loss depends on.
+/// It is empty for a program with no train block, or with an error.
+std::string warnOfUntrained(const frontend::Request &request);
+
 } // namespace phasec::pipeline
 
 #endif // PHASEC_PIPELINE_DIAGNOSE_H

@@ -42,6 +42,7 @@ instantiate(const CacheEntry &entry, runtime::Device &device,
 
 using target::toError;
 using target::toExpected;
+using target::toStatus;
 
 } // namespace phasec::pipeline
 

@@ -166,11 +166,6 @@ private:
 /// The blocks or workers that a kernel has work for: from 1 to `limit`.
 uint32_t countBlocks(const Kernel &kernel, int64_t items, uint32_t limit);
 
-/// Every such message begins with the same words.
-inline bool isOutOfMemory(const Status &status) {
-  return status.message().starts_with("not enough memory");
-}
-
 /// Such as "1.5 GiB".
 std::string formatBytes(uint64_t bytes);
 

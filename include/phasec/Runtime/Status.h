@@ -15,22 +15,42 @@ namespace phasec::runtime {
 class [[nodiscard]] Status {
 public:
   Status() = default;
-  explicit Status(std::string message) : text(std::move(message)) {}
+  explicit Status(std::string message, bool isOutOfMemory = false)
+      : text(std::move(message)), lacksMemory(isOutOfMemory) {}
 
   bool ok() const { return !text; }
+  bool isOutOfMemory() const { return lacksMemory; }
   /// Empty on success.
   std::string message() const { return text.value_or(""); }
 
 private:
   std::optional<std::string> text;
+  bool lacksMemory = false;
 };
 
-/// A failure whose message is the parts, one after another.
+/// A failure whose message is the parts, one after another. A part that is a
+/// Status is the cause, and passes on its kind.
 template <typename... Parts>
 Status error(const Parts &...parts) {
   std::ostringstream message;
-  (message << ... << parts);
-  return Status(message.str());
+  bool isOutOfMemory = false;
+  auto append = [&]<typename Part>(const Part &part) {
+    if constexpr (std::is_same_v<Part, Status>) {
+      message << part.message();
+      isOutOfMemory |= part.isOutOfMemory();
+    } else {
+      message << part;
+    }
+  };
+  (append(parts), ...);
+  return Status(message.str(), isOutOfMemory);
+}
+
+/// The parts say where, and go on from there.
+template <typename... Parts>
+Status outOfMemoryOn(const Parts &...parts) {
+  return error(Status("not enough memory on ", /*isOutOfMemory=*/true),
+               parts...);
 }
 
 /// A value, or the reason that there is none.

@@ -4,9 +4,7 @@
 #ifndef PHASEC_TRAIN_CLIENT_H
 #define PHASEC_TRAIN_CLIENT_H
 
-#include "phasec/Runtime/Status.h"
-
-#include "llvm/Support/Error.h"
+#include "phasec/Target/Errors.h"
 
 #include <functional>
 #include <span>
@@ -16,6 +14,8 @@ namespace phasec::train {
 using runtime::error;
 using runtime::Result;
 using runtime::Status;
+using target::toResult;
+using target::toStatus;
 
 struct Client {
   /// Each is given a line, without its end.
@@ -49,18 +49,6 @@ std::string fixed(double value, int decimals);
 std::string counted(int64_t count, std::string_view noun);
 /// Such as "'a', 'b'", or "none".
 std::string listed(std::span<const std::string> names);
-
-/// LLVM's errors as the runtime's.
-inline Status toStatus(llvm::Error problem) {
-  return problem ? Status(llvm::toString(std::move(problem))) : Status();
-}
-
-template <typename T>
-Result<T> toResult(llvm::Expected<T> expected) {
-  if (!expected)
-    return toStatus(expected.takeError());
-  return std::move(*expected);
-}
 
 } // namespace phasec::train
 

@@ -96,9 +96,9 @@ phasec_status guard(const char *function, Required pointers,
     Outcome outcome = body();
     if (outcome.status.ok())
       return PHASEC_OK;
-    return fail(outcome.wrongUsage ? PHASEC_INVALID_ARGUMENT
-                : runtime::isOutOfMemory(outcome.status) ? PHASEC_OUT_OF_MEMORY
-                                                         : PHASEC_FAILED,
+    return fail(outcome.wrongUsage               ? PHASEC_INVALID_ARGUMENT
+                : outcome.status.isOutOfMemory() ? PHASEC_OUT_OF_MEMORY
+                                                 : PHASEC_FAILED,
                 function, outcome.status.message().c_str());
   } catch (const std::bad_alloc &) {
     return fail(PHASEC_OUT_OF_MEMORY, function,

@@ -172,7 +172,7 @@ static Status loadWeights(phasec_model &model, std::string_view bytes,
   if (status.ok())
     status = restore(model.instance, file->tensors, MayLack::States);
   if (!status.ok())
-    return error("cannot load ", name, ": ", status.message());
+    return error("cannot load ", name, ": ", status);
   model.metadata = mergeMetadata(model.metadata, file->metadata);
   model.awaitsInit = false;
   PHASEC_TRY(setDefaults(model, /*trained=*/true));

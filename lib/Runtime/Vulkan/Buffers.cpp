@@ -36,9 +36,10 @@ Result<Buffers::Block> Buffers::allocate(uint64_t bytes, bool isMapped) {
   constexpr uint64_t alignment = 64;
   uint64_t most = gpu.adapter.largestBuffer();
   if (bytes + alignment > most)
-    return error("not enough memory on vulkan: ", formatBytes(bytes),
-                 " is needed in one piece, and the device's largest is ",
-                 formatBytes(most));
+    return outOfMemoryOn(
+        "vulkan: ", formatBytes(bytes),
+        " is needed in one piece, and the device's largest is ",
+        formatBytes(most));
 
   Entry entry{.bytes = bytes + alignment};
   auto buffer = gpu.make(gpu.vkCreateBuffer, gpu.vkDestroyBuffer,

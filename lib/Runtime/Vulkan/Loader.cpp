@@ -57,9 +57,9 @@ Status check(VkResult result, std::string_view action) {
   case VK_SUCCESS:
     return {};
   case VK_ERROR_OUT_OF_DEVICE_MEMORY:
-    return error("not enough memory on vulkan to ", action);
+    return outOfMemoryOn("vulkan to ", action);
   case VK_ERROR_OUT_OF_HOST_MEMORY:
-    return error("not enough memory on the host for Vulkan to ", action);
+    return outOfMemoryOn("the host for Vulkan to ", action);
   case VK_ERROR_DEVICE_LOST:
     return error("Vulkan failed to ", action,
                  ": the device was lost (VK_ERROR_DEVICE_LOST), as happens "

@@ -69,8 +69,7 @@ Status SimDevice::reserveStacks(uint32_t threads) {
         mmap(nullptr, guardBytes + stackBytes, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
     if (mapping == MAP_FAILED)
-      return error("not enough memory on cuda-sim for the stacks of ", threads,
-                   " threads");
+      return outOfMemoryOn("cuda-sim for the stacks of ", threads, " threads");
     madvise(mapping, guardBytes + stackBytes, MADV_NOHUGEPAGE);
     mprotect(mapping, guardBytes, PROT_NONE);
     // Staggered tops keep a warp's frames out of each other's cache sets.

@@ -1,12 +1,12 @@
 // Runs compiled code beside the f64 interpreter, and measures the difference.
 
-#ifndef PHASEC_PIPELINE_VERIFY_H
-#define PHASEC_PIPELINE_VERIFY_H
+#ifndef PHASEC_VERIFY_COMPARE_H
+#define PHASEC_VERIFY_COMPARE_H
 
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Device.h"
 
-namespace phasec::pipeline {
+namespace phasec::verify {
 
 /// For code that computes in f32 throughout.
 inline constexpr double singleTolerance = 1e-4;
@@ -47,10 +47,10 @@ struct Comparison {
 /// the tensors that "@init" makes on the device. Arguments and extern tensors
 /// are drawn from `seed`: floats in [0, 1), and integers from 0 to 15. An entry
 /// of updates runs twice on drawn gradients, and what it changes is compared.
-llvm::Expected<std::vector<Comparison>> verify(const frontend::Request &request,
-                                               runtime::Device &device,
-                                               int64_t items, uint32_t seed);
+llvm::Expected<std::vector<Comparison>>
+compare(const frontend::Request &request, runtime::Device &device,
+        int64_t items, uint32_t seed);
 
-} // namespace phasec::pipeline
+} // namespace phasec::verify
 
-#endif // PHASEC_PIPELINE_VERIFY_H
+#endif // PHASEC_VERIFY_COMPARE_H

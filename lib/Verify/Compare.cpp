@@ -1,14 +1,14 @@
 // Runs compiled code beside the f64 interpreter, and measures the difference.
 
-#include "phasec/Pipeline/Verify.h"
+#include "phasec/Verify/Compare.h"
 
 #include "Distances.h"
-#include "Precision.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/Precision.h"
 
 #include <cmath>
 #include <random>
@@ -16,6 +16,7 @@
 
 using namespace phasec;
 using namespace phasec::pipeline;
+using namespace phasec::verify;
 using namespace phasec::runtime;
 using interpreter::Interpreter;
 using interpreter::Tensor;
@@ -68,10 +69,6 @@ static bool hasHalfCopy(const Plan &plan, const Buffer &master) {
     return copy.role == Role::Derived && copy.type == ElementType::F16 &&
            llvm::StringRef(copy.name).rsplit('.').first == master.name;
   });
-}
-
-static Status toStatus(llvm::Error problem) {
-  return problem ? Status(toString(std::move(problem))) : Status();
 }
 
 static Result<Tensor *> find(Interpreter &interpreter, llvm::StringRef name) {
@@ -387,8 +384,8 @@ private:
 } // namespace
 
 llvm::Expected<std::vector<Comparison>>
-pipeline::verify(const frontend::Request &request, Device &device,
-                 int64_t items, uint32_t seed) {
+verify::compare(const frontend::Request &request, Device &device, int64_t items,
+                uint32_t seed) {
   mlir::DialectRegistry registry;
   registerDialects(registry);
   mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);

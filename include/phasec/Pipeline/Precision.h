@@ -1,7 +1,7 @@
 // The precision that a program gets on a machine.
 
-#ifndef PHASEC_LIB_PIPELINE_PRECISION_H
-#define PHASEC_LIB_PIPELINE_PRECISION_H
+#ifndef PHASEC_PIPELINE_PRECISION_H
+#define PHASEC_PIPELINE_PRECISION_H
 
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/TargetInfo/TargetInfo.h"
@@ -22,4 +22,4 @@ inline void fitPrecision(mlir::ModuleOp module, const TargetInfo &machine) {
 
 } // namespace phasec::pipeline
 
-#endif // PHASEC_LIB_PIPELINE_PRECISION_H
+#endif // PHASEC_PIPELINE_PRECISION_H

@@ -9,8 +9,8 @@
 using namespace phasec;
 using llvm::ArrayRef;
 
-double pipeline::relativeError(ArrayRef<double> actual,
-                               ArrayRef<double> expected) {
+double verify::relativeError(ArrayRef<double> actual,
+                             ArrayRef<double> expected) {
   double difference = 0, size = 0;
   for (auto [x, y] : llvm::zip_equal(actual, expected)) {
     difference += x == y ? 0 : (x - y) * (x - y);
@@ -19,8 +19,8 @@ double pipeline::relativeError(ArrayRef<double> actual,
   return difference == 0 ? 0 : std::sqrt(difference / size);
 }
 
-double pipeline::largestError(ArrayRef<double> actual,
-                              ArrayRef<double> expected) {
+double verify::largestError(ArrayRef<double> actual,
+                            ArrayRef<double> expected) {
   double difference = 0, size = 0;
   for (auto [x, y] : llvm::zip_equal(actual, expected)) {
     if (std::isnan(x) || std::isnan(y))
@@ -31,8 +31,8 @@ double pipeline::largestError(ArrayRef<double> actual,
   return difference == 0 ? 0 : difference / size;
 }
 
-double pipeline::fractionThatDiffer(ArrayRef<double> actual,
-                                    ArrayRef<double> expected) {
+double verify::fractionThatDiffer(ArrayRef<double> actual,
+                                  ArrayRef<double> expected) {
   double differ = 0;
   for (auto [x, y] : llvm::zip_equal(actual, expected))
     differ += x != y;

@@ -1,14 +1,14 @@
 // Checks a program's derivatives, in the f64 interpreter.
 
-#include "phasec/Pipeline/Gradients.h"
+#include "phasec/Verify/Gradients.h"
 
 #include "RuleProbes.h"
-#include "WholeProgram.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Findings.h"
 #include "phasec/Interpreter/Interpreter.h"
 #include "phasec/Pipeline/Passes.h"
+#include "phasec/Pipeline/WholeProgram.h"
 
 #include "llvm/Support/FormatVariadic.h"
 
@@ -20,6 +20,7 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::pipeline;
+using namespace phasec::verify;
 using interpreter::Interpreter;
 using interpreter::Tensor;
 using llvm::Error;
@@ -207,8 +208,8 @@ Error Checker::checkLosses(ModuleOp module) {
 }
 
 llvm::Expected<GradientSummary>
-pipeline::checkGradients(const frontend::Request &request, int64_t items,
-                         uint32_t seed) {
+verify::checkGradients(const frontend::Request &request, int64_t items,
+                       uint32_t seed) {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   auto module = lowerAll(request, context, items);
   if (!module)

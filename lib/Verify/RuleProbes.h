@@ -1,11 +1,11 @@
 // Ops that compare a program's custom rules with finite differences as it runs.
 
-#ifndef PHASEC_LIB_PIPELINE_RULEPROBES_H
-#define PHASEC_LIB_PIPELINE_RULEPROBES_H
+#ifndef PHASEC_LIB_VERIFY_RULEPROBES_H
+#define PHASEC_LIB_VERIFY_RULEPROBES_H
 
 #include "phasec/Dialect/Phase/Ops.h"
 
-namespace phasec::pipeline {
+namespace phasec::verify {
 
 /// The relative difference that a slope may have from a finite difference.
 inline constexpr double slopeTolerance = 1e-3;
@@ -27,6 +27,6 @@ struct Probe {
 /// run in f64.
 std::vector<Probe> addProbes(mlir::ModuleOp module);
 
-} // namespace phasec::pipeline
+} // namespace phasec::verify
 
-#endif // PHASEC_LIB_PIPELINE_RULEPROBES_H
+#endif // PHASEC_LIB_VERIFY_RULEPROBES_H

@@ -1,12 +1,12 @@
 // How far computed numbers are from expected ones. Infinities of one sign agree
 // and count for nothing, and a NaN on either side gives NaN.
 
-#ifndef PHASEC_LIB_PIPELINE_DISTANCES_H
-#define PHASEC_LIB_PIPELINE_DISTANCES_H
+#ifndef PHASEC_LIB_VERIFY_DISTANCES_H
+#define PHASEC_LIB_VERIFY_DISTANCES_H
 
 #include "llvm/ADT/ArrayRef.h"
 
-namespace phasec::pipeline {
+namespace phasec::verify {
 
 /// The L2 norm of the difference over that of `expected`.
 double relativeError(llvm::ArrayRef<double> actual,
@@ -20,6 +20,6 @@ double largestError(llvm::ArrayRef<double> actual,
 double fractionThatDiffer(llvm::ArrayRef<double> actual,
                           llvm::ArrayRef<double> expected);
 
-} // namespace phasec::pipeline
+} // namespace phasec::verify
 
-#endif // PHASEC_LIB_PIPELINE_DISTANCES_H
+#endif // PHASEC_LIB_VERIFY_DISTANCES_H

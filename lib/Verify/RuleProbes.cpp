@@ -11,7 +11,7 @@
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
-using namespace phasec::pipeline;
+using namespace phasec::verify;
 
 /// Near the root of f64's precision, as suits a difference on one side.
 static constexpr double ruleStep = 0x1p-24;
@@ -202,7 +202,7 @@ static void findUses(Block::iterator first, Block::iterator end, int order,
   }
 }
 
-std::vector<Probe> pipeline::addProbes(ModuleOp module) {
+std::vector<Probe> verify::addProbes(ModuleOp module) {
   SmallVector<std::pair<CustomOp, int>> uses;
   findUses(module.begin(), module.end(), 0, uses);
   SymbolTable symbols(module);
