@@ -115,6 +115,11 @@ readCameraPath(const std::string &path, const Lens &lens,
   return cameras;
 }
 
+bool isNerfstudiosPath(const std::string &path) {
+  Result<json> root = readJson(path);
+  return root.ok() && root->contains("camera_path");
+}
+
 void fromNerfstudio(const Capture &capture, std::span<Camera> cameras) {
   // It centres the cameras, turns their mean up to z, and scales them into ±1.
   Point center = {}, up = {};

@@ -239,11 +239,11 @@ static std::vector<Path> listNumbered(const Path &folder, const Path &file) {
 static std::optional<Path> locate(const Path &folder, const char *file) {
   for (const Path &place :
        {folder / "sparse", folder / "colmap/sparse", folder}) {
-    std::vector<Path> numbered = listNumbered(place, file);
-    if (!numbered.empty())
-      return std::ranges::max(numbered, {}, countImages);
-    if (auto found = existing(place / file))
-      return found;
+    std::vector<Path> found = listNumbered(place, file);
+    if (existing(place / file))
+      found.push_back(place / file);
+    if (!found.empty())
+      return std::ranges::max(found, {}, countImages);
   }
   return std::nullopt;
 }

@@ -319,11 +319,11 @@ private:
 } // namespace
 
 Status findMasks(Capture &capture, const std::string &choice) {
-  bool stated = false;
+  bool stated = true;
   for (Frame &frame : capture.frames) {
     if (!choice.empty())
       frame.maskPath = choice == "alpha" ? frame.imagePath : "";
-    stated |= !frame.maskPath.empty();
+    stated &= !frame.maskPath.empty();
   }
   if (stated || choice == "none")
     return {};

@@ -36,13 +36,17 @@ static bool flattenInto(const json &value, size_t axis, Attachment &found) {
              });
 }
 
+static bool isPath(const json &value) {
+  return value.is_string() && !value.get_ref<const std::string &>().empty();
+}
+
 static void readAttachments(const json &object, ImageFinder &finder,
                             Frame &frame) {
   for (const auto &[key, value] : object.items()) {
     if (Attachment found; flattenInto(value, 0, found))
       frame.attachments[key] = std::move(found);
     for (std::string_view suffix : {"_file_path", "_path"})
-      if (value.is_string() && key.ends_with(suffix) && key != "file_path") {
+      if (isPath(value) && key.ends_with(suffix) && key != "file_path") {
         frame.attachments[key.substr(0, key.size() - suffix.size())].path =
             finder.find(value).value_or(finder.expected(value));
         break;
@@ -67,6 +71,9 @@ static Status readFrame(const json &object, const json &root,
   readAttachments(object, others, frame);
   if (frame.attachments.contains("mask"))
     frame.maskPath = frame.attachments["mask"].path;
+  else if (auto shared = root.find("mask_path");
+           shared != root.end() && isPath(*shared))
+    frame.maskPath = others.find(*shared).value_or(others.expected(*shared));
   Path image = frame.imagePath;
   for (const Path &stem : {image, image.parent_path() / image.stem()})
     if (auto alpha =

@@ -55,6 +55,16 @@ fresh(np.dstack([spoiled, kept]))
 colmap()
 assert score("--masks=alpha") > 55
 
+# A file may name masks for all frames, or for some.
+shutil.move("elsewhere", "scan/own")
+for i in range(3):
+    save(f"scan/images/{i:02}.png", spoiled)
+transforms(mask_path="own/mask.png")
+assert score() > 55
+save("scan/masks/00.png", kept)
+transforms(each=lambda i: {"mask_path": "own/mask.png" if i else ""})
+assert score() > 55
+
 # Noise is told by a file's contents, and what may be a mask is not passed over in silence.
 fresh(spoiled)
 colmap()
@@ -98,6 +108,9 @@ colmap(count=9, place="sparse/1")
 assert len(phasec("cameras", "--data=scan")["frames"]) == 9
 assert len(phasec("cameras", "--data=scan/sparse/0/")["frames"]) == 2
 assert score(data="scan/sparse/0") > 55
+colmap(count=10, place="sparse")
+save("scan/images/09.png", colors())
+assert len(phasec("cameras", "--data=scan")["frames"]) == 10
 shutil.move("scan/images", "photos")
 # A folder of images beside the capture is not the capture's.
 shutil.copytree("photos", "images")
@@ -218,4 +231,7 @@ close(
 transforms()
 placed = source("kernel render(ray: Ray) = 0.5 + 0.5 * ray.direction * (ray.origin.x - 0.5) * 1.5")
 phasec("render", placed, "--path=viewer.json", "--data=scan", "-o", "flight")
+close(np.asarray(Image.open("flight/frame_0000.png")) / 255, colors(), 3e-3)
+# A list of frames is in the capture's coordinates already.
+phasec("render", RAYS, "--path=scan/path.json", "--data=scan", "-o", "flight")
 close(np.asarray(Image.open("flight/frame_0000.png")) / 255, colors(), 3e-3)

@@ -83,15 +83,19 @@ static std::string frameFile(const Options &options, size_t index,
          extensionFor(options);
 }
 
-/// With `--data`, the cameras are in the coordinates in which nerfstudio shows
-/// that.
+/// With `--data`, the cameras of nerfstudio's form are in the coordinates in
+/// which it shows that.
 static Result<Shots> pathShots(const Options &options, const Model &model,
                                const frontend::Signature &kernel) {
   PHASEC_TRY(checkData(kernel, DataKind::Posed, options.path));
   Result<std::vector<Camera>> cameras =
       readCameraPath(options.path, model.scene.lens, options.size);
   PHASEC_TRY(cameras.status());
-  if (!options.data.empty()) {
+  bool isNerfstudios = isNerfstudiosPath(options.path);
+  if (isNerfstudios && options.data.empty() && !model.scene.path.empty())
+    say("taking the path to be in the capture's own coordinates; if "
+        "nerfstudio's viewer made it, give the capture as --data");
+  if (isNerfstudios && !options.data.empty()) {
     Result<Capture> capture = readCapture(options.data, options.capture);
     PHASEC_TRY(capture.status());
     fromNerfstudio(*capture, *cameras);

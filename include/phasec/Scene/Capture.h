@@ -131,6 +131,9 @@ runtime::Result<std::vector<Camera>>
 readCameraPath(const std::string &path, const Lens &lens,
                std::optional<std::array<int, 2>> size = {});
 
+/// Whether it is a JSON file with a `camera_path`.
+bool isNerfstudiosPath(const std::string &path);
+
 /// Moves cameras from the coordinates in which nerfstudio shows a capture to
 /// the capture's own.
 void fromNerfstudio(const Capture &capture, std::span<Camera> cameras);
