@@ -224,6 +224,20 @@ def Tile_RowSumOp : Tile_ChunkOp<"row_sum", [Pure]> {
   let assemblyFormat = "$value `at` $column `,` $sum attr-dict `:` type($value)";
 }
 
+def Tile_RowMaxOp : Tile_ChunkOp<"row_max", [Pure]> {
+  let summary = "Raises an item's maximum to a chunk's greatest column";
+  let description = [{
+    Columns from `size` on do not count, nor do NaNs.
+
+    ```mlir
+    %next = tile.row_max %x at %c, %most {size = 500} : tensor<64xf32, #tile.fragments>
+    ```
+  }];
+  let arguments = (ins Tile_Floats:$value, I32:$column, F32:$most, I64Attr:$size);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$value `at` $column `,` $most attr-dict `:` type($value)";
+}
+
 def Tile_RequestOp : Tile_ChunkOp<"request", [MemoryEffects<[MemWrite]>]> {
   let summary = "Starts to copy the next product's weights to shared memory";
   let description = [{

@@ -59,6 +59,21 @@ def Tile_MmaOp : Op<Tile_Dialect, "mma", [Pure]> {
   let hasVerifier = 1;
 }
 
+def Tile_GreatestOp : Op<Tile_Dialect, "greatest", [Pure]> {
+  let summary = "The greatest element of an array";
+  let description = [{
+    NaNs do not count, and without a number the result is minus infinity. `widen-maps`
+    makes it of a loop, for `tile-layers` to divide into chunks.
+
+    ```mlir
+    %most = tile.greatest %x : tensor<512xf32>
+    ```
+  }];
+  let arguments = (ins RankedTensorOf<[F32]>:$input);
+  let results = (outs F32:$result);
+  let assemblyFormat = "$input attr-dict `:` type($input)";
+}
+
 def Tile_NarrowOp : Op<Tile_Dialect, "narrow", [Pure,
     AllTypesMatch<["input", "result"]>]> {
   let summary = "Rounds an array to the digits of f16, whatever its size";

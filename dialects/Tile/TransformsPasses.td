@@ -121,6 +121,8 @@ def WidenMapsPass : Pass<"widen-maps", "::mlir::ModuleOp"> {
     Expects scheduled kernels, and changes those with `columns`. A long map of known
     length becomes whole-array ops, if its body is arithmetic on the elements at its
     index. So a comprehension is tiled as the same arithmetic on arrays would be.
+    A scan that only finds the greatest or the least of such elements becomes a
+    `tile.greatest`.
   }];
 }
 
@@ -129,7 +131,7 @@ def TileLayersPass : Pass<"tile-layers", "::mlir::ModuleOp"> {
   let description = [{
     Expects scheduled kernels, and changes those with `columns`. Afterwards they have no
     `tile.mma`. A loop ends in the ops that need a whole array: the next product's input,
-    a sum, or a write. It computes what leads to them, back to products and reads. Ops
+    a sum, a maximum or a write. It computes what leads to them, back to products and reads. Ops
     that share work share a loop, and what a later loop needs too goes into a buffer.
 
     Ops that have no form for chunks get their operands through `tile.convert`.

@@ -17,6 +17,9 @@ static constexpr int64_t mostWaiting = 384;
 /// With more products, narrower chunks spare ptxas seconds.
 static constexpr int64_t mostWithWideChunks = 24;
 
+/// The addresses of more rows of `f32` need a larger share of the registers.
+static constexpr int64_t mostRowsRead = 16;
+
 /// Without products, a thread holds all of an array.
 static constexpr int64_t widestInLanes = 192;
 
@@ -89,7 +92,7 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
     return all;
   }
   if (!facts.weights) {
-    add(4, 4, 64, 3);
+    add(4, facts.streamed > 4 * mostRowsRead * facts.widestRow ? 2 : 4, 64, 3);
     add(4, 2, 128, 3);
     return all;
   }

@@ -13,10 +13,12 @@
 
 using namespace phasec::runtime;
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is declared.
 #define PHASEC_CARRY(name, path)                                               \
   asm(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n" #name          \
       "End:\n.popsection");                                                    \
   extern "C" [[gnu::visibility("hidden")]] const char name[], name##End[]
+// NOLINTEND(bugprone-macro-parentheses)
 
 PHASEC_CARRY(carriedIex, PHASEC_IEX);
 PHASEC_CARRY(carriedIlmThread, PHASEC_ILMTHREAD);

@@ -126,6 +126,9 @@ public:
     if (isa<SumOp>(root))
       return tile::RowSumOp::create(builder, builder.getF32Type(), chunk,
                                     column, carried, size);
+    if (isa<tile::GreatestOp>(root))
+      return tile::RowMaxOp::create(builder, builder.getF32Type(), chunk,
+                                    column, carried, size);
     if (auto write = dyn_cast<ScatterOp>(root))
       tile::WriteOp::create(builder, write.getCombine(), write.getSink(),
                             write.getIndices(), column, chunk);
@@ -252,15 +255,18 @@ scf::ForOp ChunkLoops::add(ArrayRef<Operation *> roots, Operation *place) {
   for (Operation *root : roots) {
     Operation *whole = layers.partOf(root).whole;
     Value input = Layers::inputOf(whole);
-    if (!isa<SumOp, ScatterOp>(root) && !buffers.contains(whole->getResult(0)))
+    if (!isa<SumOp, tile::GreatestOp, ScatterOp>(root) &&
+        !buffers.contains(whole->getResult(0)))
       buffers[whole->getResult(0)] =
           allocate(builder, input,
                    isa<tile::NarrowOp>(root) ? builder.getF16Type()
                                              : getElementTypeOrSelf(input));
-    if (isa<tile::NarrowOp, SumOp>(root))
-      carried[whole] = scalars.contains(whole)
-                           ? scalars.at(whole)
-                           : createZero(builder, loc, builder.getF32Type());
+    if (scalars.contains(whole))
+      carried[whole] = scalars.at(whole);
+    else if (isa<tile::NarrowOp, SumOp, tile::GreatestOp>(root))
+      carried[whole] = arith::ConstantOp::create(
+          builder, loc,
+          builder.getF32FloatAttr(isa<tile::GreatestOp>(root) ? -INFINITY : 0));
   }
   int64_t size = sizeOf(Layers::inputOf(roots[0]).getType());
   Value begin = createIndex(builder, loc, 0);

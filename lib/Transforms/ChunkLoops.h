@@ -42,7 +42,7 @@ private:
   /// The chunk of each value that a finished loop computes in full.
   llvm::DenseMap<mlir::Value, mlir::Value> computed;
   llvm::DenseMap<mlir::Value, int64_t> costs;
-  /// What the loops so far have left of each root's sum or unit.
+  /// What the loops so far have left of each root's sum, maximum or unit.
   llvm::DenseMap<mlir::Operation *, mlir::Value> scalars;
 };
 

@@ -143,7 +143,7 @@ bool Layers::canChunk(Operation *op) const {
 }
 
 bool Layers::canEnd(Operation *op) const {
-  if (!isa<tile::NarrowOp, SumOp, ScatterOp>(op))
+  if (!isa<tile::NarrowOp, SumOp, tile::GreatestOp, ScatterOp>(op))
     return false;
   auto write = dyn_cast<ScatterOp>(op);
   // A sum over the items would otherwise keep a register for each element.

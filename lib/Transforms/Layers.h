@@ -19,9 +19,10 @@ struct View {
 /// Whether the blocks of this op get loops over chunks of their own.
 bool holdsTiledBlocks(mlir::Operation *op);
 
-/// A *root* takes a whole array, and gives a buffer, a sum or a write. It is a
-/// `tile.narrow`, a `phase.sum`, a `phase.scatter`, or a *keep*: a cast to the
-/// same type, which stands for a buffer until the loops are made.
+/// A *root* takes a whole array, and gives a buffer, a number or a write. It is
+/// a `tile.narrow`, a `phase.sum`, a `tile.greatest`, a `phase.scatter`, or a
+/// *keep*: a cast to the same type, which stands for a buffer until the loops
+/// are made.
 ///
 /// The constructor adds roots, so that each product's input is in a buffer, and
 /// so that only chunked ops and roots use what follows from a product.

@@ -28,7 +28,8 @@ static bool isMadeOnDemand(Operation *op) {
 }
 
 /// Arithmetic is emitted when a product or a write asks for it. From then on
-/// its result waits for its last user.
+/// its result waits for its last user. Products that it combines each make a
+/// group of columns at a time, and all groups but the last wait too.
 static int64_t countWaiting(Block &block) {
   // What nothing uses is never emitted, and so counts as done.
   DenseSet<Operation *> done;
@@ -38,9 +39,12 @@ static int64_t countWaiting(Block &block) {
                      [&](Operation *user) { return done.contains(user); }))
       done.insert(&op);
   DenseSet<Value> waiting;
+  int64_t groups = 0;
   auto emit = [&](auto &emit, Operation *op) -> void {
     if (!op || op->getBlock() != &block || !done.insert(op).second)
       return;
+    if (isa<tile::MmaOp>(op))
+      groups += std::min(wideSizeOf(op->getResult(0)), widestChunk);
     for (Value operand : op->getOperands())
       emit(emit, operand.getDefiningOp());
     for (Value operand : op->getOperands())
@@ -63,6 +67,7 @@ static int64_t countWaiting(Block &block) {
     if (done.contains(&op) ||
         (!product && isMemoryEffectFree(&op) && !op.getNumRegions()))
       continue;
+    groups = 0;
     emit(emit, product ? product.getInput().getDefiningOp() : &op);
     int64_t total = 0;
     for (Value value : waiting)
@@ -71,7 +76,7 @@ static int64_t countWaiting(Block &block) {
                    !done.contains(user);
           }))
         total += wideSizeOf(value);
-    most = std::max(most, total);
+    most = std::max({most, total, groups - widestChunk});
   }
   return most;
 }

@@ -123,15 +123,17 @@ public:
     kernel->getBlock()->getOperations().insertAfter(kernel->getIterator(),
                                                     rest);
 
+    DenseSet<Operation *> early(goals.begin(), goals.begin() + cut + 1);
     for (Value value : crossings(cut)) {
-      ScatterOp store = storedCopyOf(value, cut);
-      TensorOp tensor =
-          store ? tensorOf(store.getSink()) : addStore(value, symbols);
+      ScatterOp rounded = storedCopyOf(value, cut);
+      ScatterOp store = rounded ? rounded : storeOf(value, symbols);
+      early.insert(store);
+      TensorOp tensor = tensorOf(store.getSink());
       ImplicitLocOpBuilder builder(value.getLoc(), value.getContext());
       builder.setInsertionPointAfterValue(copies.lookup(value));
       Value row = GatherOp::create(builder, TableOp::create(builder, tensor),
                                    rest.getIndex());
-      if (store)
+      if (rounded)
         row = arith::ExtFOp::create(
             builder, valueType(shapeOf(row.getType()), builder.getF32Type()),
             row);
@@ -139,9 +141,9 @@ public:
         row = SliceOp::create(builder, row, 0, sizeOf(value.getType()));
       copies.lookup(value).replaceAllUsesWith(row);
     }
-    for (auto [number, goal] : llvm::enumerate(goals))
+    for (Operation *goal : goals)
       if (!goal->getNumResults())
-        (number <= cut ? copies.lookup(goal) : goal)->erase();
+        (early.contains(goal) ? copies.lookup(goal) : goal)->erase();
     for (tile::KernelOp half : {kernel, rest})
       for (Operation &op :
            llvm::make_early_inc_range(llvm::reverse(*half.getBody())))
@@ -210,6 +212,14 @@ private:
     return all;
   }
 
+  bool setsOwnRow(Operation *op) const {
+    auto store = dyn_cast<ScatterOp>(op);
+    return store && op->getParentOp() == kernel &&
+           store.getCombine() == Combine::Set &&
+           llvm::equal(store.getIndices(), op->getBlock()->getArguments()) &&
+           tensorOf(store.getSink()).getRole() == Role::Scratch;
+  }
+
   /// An earlier write of its `f16`, if later ops would only round it anyway.
   ScatterOp storedCopyOf(Value value, size_t cut) const {
     ScatterOp found;
@@ -217,13 +227,8 @@ private:
       if (!isa<arith::TruncFOp>(rounding))
         return;
       for (Operation *user : rounding->getUsers())
-        if (auto store = dyn_cast<ScatterOp>(user);
-            store && store->getBlock() == value.getParentBlock() &&
-            firstNeeds.lookup(store) <= cut &&
-            llvm::equal(store.getIndices(),
-                        value.getParentBlock()->getArguments()) &&
-            tensorOf(store.getSink()).getRole() == Role::Scratch)
-          found = store;
+        if (setsOwnRow(user) && firstNeeds.lookup(user) <= cut)
+          found = cast<ScatterOp>(user);
     };
     for (Operation *user : value.getUsers()) {
       Operation *outer = value.getParentBlock()->findAncestorOpInBlock(*user);
@@ -262,7 +267,11 @@ private:
     return best;
   }
 
-  TensorOp addStore(Value value, SymbolTable &symbols) {
+  /// A value that also crosses another cut has one already.
+  ScatterOp storeOf(Value value, SymbolTable &symbols) {
+    for (Operation *user : value.getUsers())
+      if (setsOwnRow(user) && tensorOf(user->getOperand(0)).getColumnar())
+        return cast<ScatterOp>(user);
     OpBuilder outer(value.getContext());
     auto tensor =
         TensorOp::create(outer, value.getLoc(), Role::Scratch,
@@ -272,9 +281,9 @@ private:
     symbols.insert(tensor, kernel->getIterator());
     ImplicitLocOpBuilder builder(value.getLoc(), value.getContext());
     builder.setInsertionPointAfterValue(value);
-    ScatterOp::create(builder, Combine::Set, SinkOp::create(builder, tensor),
-                      kernel.getIndex(), value);
-    return tensor;
+    return ScatterOp::create(builder, Combine::Set,
+                             SinkOp::create(builder, tensor), kernel.getIndex(),
+                             value);
   }
 
   tile::KernelOp kernel;

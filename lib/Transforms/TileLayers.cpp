@@ -159,7 +159,7 @@ private:
 /// Others are emitted eight columns at a time, on their way to such an op.
 static bool takesWholeChunks(Operation &op) {
   return isa<tile::MatmulOp, tile::StoreOp, tile::PackOp, tile::WriteOp,
-             tile::RowSumOp>(op);
+             tile::RowSumOp, tile::RowMaxOp>(op);
 }
 
 /// The most chunks that are in registers at once.

@@ -151,16 +151,65 @@ private:
   DenseSet<Operation *> written;
 };
 
+/// Replaces a scan that only finds the greatest or the least of its terms by a
+/// map of those terms, which it gives.
+MapOp takeOutExtreme(ScanOp scan) {
+  Operation *step = scan.getYield()->getNumOperands() == 1
+                        ? scan.getYield()->getOperand(0).getDefiningOp()
+                        : nullptr;
+  int64_t count = scan.getBound();
+  if (!isa_and_present<arith::MaxNumFOp, arith::MinNumFOp>(step) ||
+      scan.getInits().size() != 1 || !scan.getInits()[0].getType().isF32() ||
+      getConstantIntValue(scan.getCount()) != count ||
+      !scan.getOps<GuardOp>().empty() || !isMemoryEffectFree(scan) ||
+      !step->hasOneUse())
+    return nullptr;
+  BlockArgument best = scan.getCarried()[0];
+  if (!best.hasOneUse() || *best.user_begin() != step)
+    return nullptr;
+
+  ImplicitLocOpBuilder builder(step->getLoc(), step);
+  bool isLeast = isa<arith::MinNumFOp>(step);
+  auto turned = [&](Value value) -> Value {
+    return isLeast ? arith::NegFOp::create(builder, value) : value;
+  };
+  scan.getYield()->setOperand(
+      0, turned(step->getOperand(step->getOperand(0) == best)));
+  step->erase();
+  std::unique_ptr<Block> body(
+      scan.getRegion().getBlocks().remove(scan.getBody()));
+  body->eraseArgument(1);
+  builder.setInsertionPoint(scan);
+  MapOp terms = createMap(builder, scan.getLoc(), scan.getCount(), count, 1,
+                          std::move(body));
+  Value first = turned(scan.getInits()[0]);
+  Value most = tile::GreatestOp::create(builder, builder.getF32Type(),
+                                        terms.getResult(0));
+  scan->replaceAllUsesWith(ValueRange{
+      turned(arith::MaxNumFOp::create(builder, first, most)), scan.getCount()});
+  scan.erase();
+  return terms;
+}
+
 struct WidenMaps : transforms::impl::WidenMapsPassBase<WidenMaps> {
   void runOnOperation() override {
     for (tile::KernelOp kernel : transforms::tiledKernels(getOperation()))
-      kernel.walk([](MapOp map) {
-        for (Operation *outer = map->getParentOp(); !isa<tile::KernelOp>(outer);
-             outer = outer->getParentOp())
+      kernel.getBody()->walk([](Operation *loop) {
+        if (!isa<MapOp, ScanOp>(loop))
+          return;
+        for (Operation *outer = loop->getParentOp();
+             !isa<tile::KernelOp>(outer); outer = outer->getParentOp())
           if (!transforms::holdsTiledBlocks(outer))
             return;
-        int64_t bound = map.getBound();
-        if (bound >= transforms::narrowestTiled && map.runsInFull())
+        auto isLong = [](auto each) {
+          return std::cmp_greater_equal(each.getBound(),
+                                        transforms::narrowestTiled);
+        };
+        auto map = dyn_cast<MapOp>(loop);
+        if (auto scan = dyn_cast<ScanOp>(loop);
+            scan && isLong(scan) && !transforms::holdsTiledBlocks(scan))
+          map = takeOutExtreme(scan);
+        if (map && isLong(map) && map.runsInFull())
           MapWidener(map).run();
       });
   }

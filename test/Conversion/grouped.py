@@ -52,6 +52,21 @@ train fit(which: f32, x: f32[20], n: i32) with Sgd() {
 for device in "cpu", "cuda-sim":
     phasec("verify", made, "--items=40", f"--device={device}")
 
+# Experts behind branches, of which an item takes one, two or none.
+branches = source("""
+import nn, optim
+let experts = [Linear(48, 48) for _ in 0..4]
+fn net(e: i32, x: f32[48]) {
+    var y = x
+    for k in unroll(0..4) { if e % 5 == k or e == 12 + k { y += tanh(experts[k](x)) } }
+    return y
+}
+kernel f(e: i32, x: f32[48]) { return net(e, x) }
+train fit(e: i32, x: f32[48]) with Sgd() { return mean(square(net(e, x))) }
+""")
+for device in "cpu", "cuda-sim":
+    phasec("verify", branches, "--items=100", f"--device={device}")
+
 # Against NumPy. Matrices of any size keep their digits, and a NaN stays in its own item.
 given = source("""
 const experts = 100

@@ -26,7 +26,7 @@ def tile_all(program, target, *options, **parameters):
     return [f"--device=cuda-sim:{target}", "--schedule=tiled.schedule", *options]
 
 
-# Sizes that fill no chunk, parts that begin at odd columns, sums along rows and over items,
+# Sizes that fill no chunk, parts that begin at odd columns, sums along rows and over items, maxima,
 # random numbers, comprehensions, and a table's rows.
 ragged = source("""
 import nn, optim
@@ -41,9 +41,10 @@ fn net(which: f32, x: vec3) {
     let h = first(input)
     let d = h[3..] - mean(h[3..])
     let normed = d * rsqrt(mean(d * d) + 1e-5) * [1 + f32(i) / 200 for i in 0..200]
+    let ends = detach(max(-1 - abs(h)) + min(1 + square(d[i]) for i in 0..200))
     let g = [gain[i] for i in 0..131] * relu(second(concat(normed, input)))
     let dropped = select(random(f32[131]) < 0.3, 0, g)
-    return last(dropped[1..]) * h[0] + dropped[0] + h[..3]
+    return last(dropped[1..]) * h[0] + dropped[0] + h[..3] + ends + 100 * softmax(h)[5..8]
 }
 kernel f(which: f32, x: vec3) -> vec3 { return net(which, x) }
 train fit(which: f32, x: vec3, y: vec3) with Sgd() { return mean(square(net(which, x) - y)) }

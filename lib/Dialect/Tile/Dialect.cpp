@@ -26,7 +26,7 @@ using namespace phasec::tile;
 void TileDialect::initialize() {
   addAttributes<FragmentsAttr, PartitionAttr, ScheduleAttr>();
   addTypes<BufferType>();
-  addOperations<KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
+  addOperations<GreatestOp, KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
   addChunkOperations();
 }
 

@@ -31,7 +31,7 @@ struct Adapter {
   VkPhysicalDevice physical;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceVulkan11Properties v11{};
-  VkPhysicalDeviceVulkan12Properties v12{};
+  VkPhysicalDeviceVulkan12Properties v12{.driverID = VK_DRIVER_ID_MAX_ENUM};
   VkPhysicalDeviceVulkan13Properties v13{};
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t heap = 0;

@@ -46,10 +46,14 @@ tile.kernel @chunks attributes {schedule = #tile.schedule<width = 16, warps = 4,
   %k = tile.lookup dense<[1, 2, 3]> : tensor<3xi32> at %c -> tensor<16xi32, #tile.fragments>
   // CHECK: tile.before 3 at
   %first = tile.before 3 at %c : tensor<16xi1, #tile.fragments>
+  // CHECK: tile.row_max {{.*}} {size = 9 : i64}
+  %most = tile.row_max %y at %c, %zero {size = 9} : !floats
   // CHECK: tile.row_sum {{.*}} {size = 9 : i64}
   %sum = tile.row_sum %y at %c, %zero {size = 9} : !floats
   // CHECK: tile.convert {{.*}} -> tensor<3xf32>
   %plain = tile.convert %y : !floats -> tensor<3xf32>
+  // CHECK: tile.greatest {{.*}} : tensor<3xf32>
+  %greatest = tile.greatest %plain : tensor<3xf32>
   // CHECK: tile.write add
   tile.write add %b[] at %c, %y : !phase.sink<32xf32>, !floats
   %g = phase.sink @g : !phase.sink<32x16xf32>

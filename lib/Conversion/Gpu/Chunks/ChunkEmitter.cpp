@@ -54,6 +54,7 @@ bool ChunkEmitter::emit(Operation *op) {
       .Case([&](tile::StoreOp store) { emitStore(store); })
       .Case([&](tile::PackOp pack) { emitPack(pack); })
       .Case([&](tile::RowSumOp sum) { emitRowSum(sum); })
+      .Case([&](tile::RowMaxOp most) { emitRowMax(most); })
       .Case([&](tile::WriteOp write) { emitWrite(write); })
       .Case([&](tile::ConvertOp convert) { emitConvert(convert); })
       .Default([&](Operation *) { isOwn = false; });
@@ -204,6 +205,25 @@ void ChunkEmitter::emitRowSum(tile::RowSumOp op) {
           sum, warp.shuffle(ShuffleKind::Xor, sum, code.i32(reach)));
     total = code.create<arith::AddFOp>(total, sum);
   }
+  items.bind(op, items.rowwise(rows));
+}
+
+void ChunkEmitter::emitRowMax(tile::RowMaxOp op) {
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
+  Fragment rows = rowsOf(op.getMost());
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
+    if (columns.isOutside(tile, op.getSize()))
+      continue;
+    for (auto [at, element] : llvm::enumerate(tileOf(op.getValue(), tile))) {
+      Value &most = rows[at / 2];
+      most = code.select(columns.has(code, warp, tile, at % 2, op.getSize()),
+                         code.create<arith::MaxNumFOp>(most, element), most);
+    }
+  }
+  for (Value &most : rows)
+    for (int64_t reach : {1, 2})
+      most = code.create<arith::MaxNumFOp>(
+          most, warp.shuffle(ShuffleKind::Xor, most, code.i32(reach)));
   items.bind(op, items.rowwise(rows));
 }
 

@@ -31,6 +31,7 @@ private:
   void emitStore(tile::StoreOp op);
   void emitPack(tile::PackOp op);
   void emitRowSum(tile::RowSumOp op);
+  void emitRowMax(tile::RowMaxOp op);
   void emitConvert(tile::ConvertOp op);
 
   ChunkColumns columnsOf(Value column, Type chunk, int64_t offset = 0);
