@@ -42,6 +42,25 @@ static bool isLayered(MapOp map, tile::PartitionAttr partition) {
          });
 }
 
+/// Lifts products out of a map's branches, if only those keep it from being
+/// layered. Cut apart, each such layer would be a launch of unrolled code.
+static void liftProducts(MapOp map, tile::PartitionAttr partition) {
+  auto hasProduct = [](Operation *op) { return workOf(op).hasProduct(); };
+  if (!partition.getLayered() || !isTooWide(workOf(map), partition) ||
+      map.getBody()
+          ->walk([&](Operation *op) {
+            return Loop(op) && hasProduct(op) ? WalkResult::interrupt()
+                                              : WalkResult::advance();
+          })
+          .wasInterrupted())
+    return;
+  FlatBlock flat(*map.getBody(), hasProduct);
+  for (Operation &op : map.getBody()->without_terminator())
+    if (!workOf(&op).table)
+      flat.speculate(&op, [](Value) { return false; });
+  flat.close();
+}
+
 namespace {
 
 class Cutter {
@@ -335,8 +354,10 @@ static void cutMaps(KernelOp kernel, tile::PartitionAttr partition) {
     simplify(kernel);
   }
   for (MapOp map : findSampleMaps(kernel)) {
-    if (isMemoryEffectFree(map) && needsCut(workOf(map), partition))
+    if (isMemoryEffectFree(map) && needsCut(workOf(map), partition)) {
+      liftProducts(map, partition);
       map = Cutter(map, partition).cut();
+    }
     // Left among the item's own ops, the last piece runs forward and backward
     // in one launch.
     if (wraps && !isLayered(map, partition))

@@ -1,6 +1,7 @@
 # Products whose items pick their matrices, on each kind of machine and in any order of the items.
 # RUN: %python %s %t
 
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -66,6 +67,20 @@ train fit(e: i32, x: f32[48]) with Sgd() { return mean(square(net(e, x))) }
 """)
 for device in "cpu", "cuda-sim":
     phasec("verify", branches, "--items=100", f"--device={device}")
+
+# Wide ones run on all items, and the root of a negative number must leave no trace.
+wide_branches = source("""
+import nn, optim
+param codes: f32[5, 160] = uniform(-1, 1)
+let experts = [Mlp([160, 160, 2], biased: true) for _ in 0..2]
+train fit(e: i32, x: f32) with Sgd() {
+    let y = if x > 0.5 { experts[0](sqrt(x - 0.5) * codes[e % 5]) } else if e > 4 { experts[1](codes[0]) } else { vec2(x) }
+    return mean(square(y))
+}
+""")
+phasec("verify", wide_branches, "--items=40", "--device=cuda-sim")
+explained = subprocess.check_output(["phasec", "explain", wide_branches], text=True)
+assert "weight gradients from stored layers" in explained
 
 # Against NumPy. Matrices of any size keep their digits, and a NaN stays in its own item.
 given = source("""
