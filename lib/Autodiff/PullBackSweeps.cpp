@@ -48,6 +48,54 @@ static SmallVector<ScatterOp> varyingWrites(KernelOp kernel) {
   return writes;
 }
 
+/// Has a row with no gradient do nothing, if it would read and write more of
+/// the trained tensors than the test reads. Products are best left in step.
+static void skipUnusedRows(KernelOp kernel, BackwardOp backward,
+                           ArrayRef<TensorOp> gradients) {
+  int64_t tested = 0, spared = 0;
+  for (TensorOp gradient : gradients)
+    tested += sizeOf(rowType(gradient.getType()));
+  WalkResult walked = kernel.getBody()->walk([&](Operation *op) {
+    if (auto read = dyn_cast<GatherOp>(op);
+        read && tensorOf(read.getTable()).getGradient() &&
+        llvm::is_contained(read.getIndices(), kernel.getItem()))
+      spared += sizeOf(read.getType());
+    return isa<LinearOp>(op) ? WalkResult::interrupt() : WalkResult::advance();
+  });
+  if (walked.wasInterrupted() || spared <= 2 * tested)
+    return;
+
+  Block *body = kernel.getBody();
+  Operation *first = &body->front();
+  ImplicitLocOpBuilder builder(kernel.getLoc(), first);
+  Value zero = createZero(builder, kernel.getLoc(), builder.getF32Type());
+  Value size = zero;
+  for (TensorOp gradient : gradients) {
+    Value row = math::AbsFOp::create(
+        builder, GatherOp::create(builder, TableOp::create(builder, gradient),
+                                  kernel.getItem()));
+    if (isa<ShapedType>(row.getType()))
+      row = SumOp::create(builder, row);
+    size = arith::AddFOp::create(builder, size, row);
+  }
+  auto branch = scf::IfOp::create(
+      builder, zero.getType(),
+      arith::CmpFOp::create(builder, arith::CmpFPredicate::UNE, size, zero),
+      /*withElseRegion=*/true);
+  Block *taken = branch.thenBlock();
+  taken->getOperations().splice(taken->end(), body->getOperations(),
+                                first->getIterator(), backward->getIterator());
+  builder.setInsertionPointToEnd(taken);
+  scf::YieldOp::create(builder, backward->getOperand(0));
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, zero);
+  builder.setInsertionPoint(backward);
+  backward->setOperands(
+      {branch.getResult(0),
+       arith::ConstantOp::create(builder, builder.getF32FloatAttr(1))});
+  simplify(kernel);
+}
+
 namespace {
 
 class SweepPuller {
@@ -138,8 +186,14 @@ private:
     ImplicitLocOpBuilder builder(kernel.getLoc(),
                                  kernel.getBody()->getTerminator());
     Value loss = createZero(builder, kernel.getLoc(), builder.getF32Type());
+    SmallVector<TensorOp> gradients;
+    bool writesOwnRows = true;
     for (ScatterOp write : varyingWrites(kernel)) {
-      Value table = TableOp::create(builder, gradientOf(write));
+      gradients.push_back(gradientOf(write));
+      writesOwnRows &=
+          llvm::equal(write.getIndices(), ValueRange(kernel.getItem())) &&
+          contentsOf(write.getSink()) == gradients.back().getType();
+      Value table = TableOp::create(builder, gradients.back());
       Value term = arith::MulFOp::create(
           builder, write.getValue(),
           GatherOp::create(builder, table, write.getIndices()));
@@ -156,6 +210,9 @@ private:
     simplify(kernel);
     // Only integers follow from a claim.
     kernel.walk([](ClaimOp claim) { claim.erase(); });
+    if (auto backward = kernel.getBody()->getOps<BackwardOp>();
+        writesOwnRows && !backward.empty())
+      skipUnusedRows(kernel, *backward.begin(), gradients);
     return kernel;
   }
 
