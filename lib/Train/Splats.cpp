@@ -105,6 +105,8 @@ Result<Model> readSplatModel(const std::string &path, const Client &client) {
       std::ranges::copy(part, rows.begin() + i * (rows.size() / count));
     }
   }
+  tensors["cloud.error"] =
+      Array::of(DataType::F32, {count}, std::vector<float>(count));
   tensors["cloud.count"] = Array::of(DataType::I32, {}, std::array{count});
   return model;
 }

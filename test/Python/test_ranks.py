@@ -21,7 +21,7 @@ CASES = {
         {"finest": 128, "levels": 2, "features": 4, "log2_size": 14, "width": 16, "samples": 4096},
         20,
     ),
-    "gaussians": ({"capacity": 5504, "every": 2}, 14),
+    "gaussians": ({"capacity": 5504, "every": 2}, 6),
 }
 TABLES = """
 import grid, nn, optim

@@ -78,6 +78,15 @@ assert expected.std() > 0.1
 for options in ["-Dpairs=4096"], ["-Dpairs=200"], [f"-Dpairs={COUNT}"], ["--device=cuda-sim"]:
     close(run(model, "draw", *options, point=points)["color"], expected, 1e-4)
 
+# A black splat darkens the picture by its integral, with the blur of the training views' pixels.
+tensors["cloud.count"][...] = 1
+tensors["cloud.position"][0], tensors["cloud.log_size"][0] = [0, 0, -2], np.log(0.05)
+tensors["cloud.opacity"][0], tensors["cloud.color"][0], tensors["cloud.detail"][0] = 0, -9, 0
+for finer in 1, 4:
+    tensors["cloud.trained"][:] = finer * FOCAL, 0
+    color = run(write_model("dot.safetensors", tensors, metadata), "draw", point=points)["color"]
+    close((1 - color[:, 0]).sum(), np.pi * ((0.05 * FOCAL / 2) ** 2 + 0.3 / finer**2), 1e-2)
+
 # Projecting undoes each lens's rays, and its slopes are those of a small step.
 lenses = source("""
 import camera, raster

@@ -1,0 +1,141 @@
+# How a cloud of splats starts and grows, and how it is trained on reduced and corrected views.
+# RUN: %python %s %t
+
+import json
+from pathlib import Path
+
+import numpy as np
+from harness import EXAMPLES, close, phasec, read_model, run, source
+
+# A coloured wall that is far outside the unit cube, at z = -1.5, from nine cameras that face it.
+wall = source(
+    """
+const gain = 1.0
+kernel render(ray: Ray) -> (color: vec3) {
+    let p = ray.at((-1.5 - ray.origin.z) / ray.direction.z)
+    return gain / 4 * (2 + sin(2 * vec3(p.x, p.y, p.x + p.y)) + sin(3 * vec3(p.y, p.x - p.y, p.x)))
+}
+""",
+    "wall.phase",
+)
+places = [(x, y) for x in (-2, 0, 2) for y in (-2, 0, 2)]
+frames = [
+    {
+        "file_path": f"frame_{i:04}.png",
+        "transform_matrix": [[1, 0, 0, x], [0, 1, 0, y], [0, 0, 1, 3], [0, 0, 0, 1]],
+    }
+    for i, (x, y) in enumerate(places)
+]
+poses = {"camera_angle_x": 1.2, "w": 32, "h": 32, "frames": frames}
+Path("path.json").write_text(json.dumps(poses))
+phasec("render", wall, "--path=path.json", "--size=32x32", "-o", "wall")
+Path("wall/transforms.json").write_text(json.dumps(poses))
+DATA = ["--data=wall", "--holdout=none"]
+
+# Without rates, only growth changes the cloud. The loss sees the left of each view alone.
+growing = source("""
+import losses, optim, raster, splats
+let cloud = Splats(300, bands: 1, grow_every: 4)
+train fit(pixel_center: vec2, pixel: vec4) with Tally() for cloud.error {
+    let color = cloud.draw(trained_view(), vec3(1))(pixel_center).color
+    return select(pixel_center.x < 8, l2(color, pixel.rgb), 0)
+}
+""")
+
+
+def grown(steps):
+    phasec("train", growing, *DATA, f"--steps={steps}", "-o", "grown")
+    tensors = read_model("grown")[0]
+    live = tensors["cloud.opacity"] > -9
+    return {name[6:]: tensors[name][live] for name in tensors if tensors[name].shape[:1] == (300,)}
+
+
+seeds = grown(0)
+assert len(seeds["position"]) == 100
+assert np.mean(abs(seeds["position"][:, 2] + 1.5) < 0.3) > 0.7
+
+
+# One round at most doubles the cloud, and a split keeps the weight and the first two moments.
+def moments(cloud):
+    w, *axis = (cloud["turn"] / np.linalg.norm(cloud["turn"], axis=1, keepdims=True)).T
+    cross = np.cross(np.eye(3), np.transpose(axis)[:, None])
+    rotation = np.eye(3) + 2 * w[:, None, None] * cross + 2 * cross @ cross
+    axes, at = rotation * np.exp(cloud["log_size"])[:, None], cloud["position"]
+    weight = np.exp(cloud["log_size"].sum(1)) / (1 + np.exp(-cloud["opacity"]))
+    second = axes @ axes.transpose(0, 2, 1) + at[:, None] * at[..., None]
+    return np.concatenate([[weight.sum()], weight @ at, weight @ second.reshape(-1, 9)])
+
+
+once = grown(6)
+assert 120 < len(once["position"]) <= 200
+close(moments(once) / moments(seeds), 1, 1e-4)
+
+# A short run and a long one both fill the cloud, where the loss is.
+for steps in 50, 150:
+    x = grown(steps)["position"][:, 0]
+    assert len(x) > 290 and np.mean(x > 0.5) < 0.5 * np.mean(seeds["position"][:, 0] > 0.5)
+
+# A reduced step has the loss of a step on reduced photographs.
+reduced = source("""
+import losses, optim, raster
+const factor = 1
+state shrink: i32 = factor
+param gain: f32 = 1
+train fit(pixel_center: vec2) with Sgd(1) {
+    let view = trained_view(shrink)
+    let image = picture(|point| gain * abs(view.eye.ray(point).direction), shrink)
+    let (photo, at) = (photograph(background, shrink), i32(pixel_center) / shrink)
+    return l1(image(at.x, at.y), photo(at.x, at.y)) - ssim(image, photo, at.x, at.y, shrink)
+}
+""")
+results = []
+for option in "-Dfactor=2", "--downscale=2":
+    loss = phasec("train", reduced, *DATA, option, "--steps=1", "-o", "reduced")["loss"]
+    results.append([loss, read_model("reduced")[0]["gain"]])
+close(*np.array(results), 2e-3)
+
+# A corrected view projects its corrected rays to their own pixels, and the resolution rises to the full one.
+corrected = source("""
+import camera, raster
+let poses = PoseCorrections(2)
+kernel f(point: vec2) {
+    let eye = Pinhole([[0, 0, 1], [1, 0, 0], [0, 1, 0]], vec3(1, 2, 3), vec2(90, 80), vec2(52, 48))
+    let view = View(eye, Optics(0, vec4(0), vec2(0)), [100, 100])
+    let moved = with_parameters(poses, 0.03 * sin(f32(iota(12))))
+    let position = moved(1, eye.ray(point)).at(2)
+    return (seen: view.corrected(moved, 1).project(position).point, before: view.project(position).point)
+}
+""")
+corners = np.array([[11, 22], [52, 48], [87, 30]], np.float32)
+got = run(corrected, "f", point=corners)
+close(got["seen"], corners, 1e-2)
+assert abs(got["before"] - corners).max() > 1
+
+rising = source("""
+import optim, raster
+param p: f32
+state shrinks: i32[10]
+update { shrinks[step] = rising_resolution(coarsest: 8) }
+train fit(pixel_center: vec2) with Sgd() { return p }
+""")
+phasec("train", rising, *DATA, "--steps=10", "-o", "rising")
+assert read_model("rising")[0]["shrinks"].tolist() == [4, 4, 3, 2, 2, 1, 1, 1, 1, 1]
+
+# The noise behind an opaque photograph has a mean of a half.
+noisy = source("""
+import optim, raster
+param p: f32
+train fit(pixel_center: vec2) with Sgd() { return p + mean(backdrop(vec3(9))(pixel_center)) }
+""")
+close(phasec("train", noisy, *DATA, "--steps=1", "-o", "noisy")["loss"], 0.5, 0.02)
+
+# The example learns the gain of one photograph that is darker than the others.
+phasec("render", wall, "--path=path.json", "--size=32x32", "-Dgain=0.8", "-o", "dark")
+Path("dark/frame_0004.png").replace("wall/frame_0004.png")
+options = ["-Dcapacity=300", "-Dbands=1", "-Dexpose=true", "-Drefine=true", "--steps=900"]
+phasec("train", EXAMPLES / "gaussians.phase", *DATA, *options, "-o", "exposed")
+tensors = read_model("exposed")[0]
+gains = np.exp(tensors["gains.log_gain"][:9] - tensors["gains.middle"]).mean(1)
+close(gains[4] / np.delete(gains, 4).mean(), 0.8, 0.03)
+close(gains.prod(), 1, 1e-2)
+assert tensors["poses.turn"][:9].all() and not tensors["poses.turn"][9:].any()
