@@ -115,6 +115,16 @@ def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
   let options = [TargetOption];
 }
 
+def SplitColumnsPass : Pass<"split-columns", "::mlir::ModuleOp"> {
+  let summary = "Writes out the short vectors in a loop over a layer's units";
+  let description = [{
+    Expects `phase` kernels, before `phase-pull-back-sweeps`. It changes a map that gives
+    numbers, is as long as one of its kernel's products is wide, and works on vectors of
+    up to 9 elements. Its body becomes arithmetic on numbers, which `widen-maps` can turn
+    into ops on whole arrays. Each column of a table that it reads becomes a shared table.
+  }];
+}
+
 def WidenMapsPass : Pass<"widen-maps", "::mlir::ModuleOp"> {
   let summary = "Turns a loop over an array's elements into ops on the array";
   let description = [{

@@ -67,6 +67,10 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   if (chooser.target.isGpu())
     passes.addPass(phase::createRoundCorrectlyPass());
 
+  // It adds shared tables, through which the next pass carries the gradient.
+  if (chooser.target.isGpu())
+    passes.addPass(transforms::createSplitColumnsPass());
+
   // Its kernels have gradients, and so are divided like any other that has.
   passes.addPass(autodiff::createPullBackSweeps());
 

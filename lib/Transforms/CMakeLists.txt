@@ -15,6 +15,7 @@ phasec_compiler_library(PhasecTransforms
   ScaleScratch.cpp
   Scaling.cpp
   SortTerms.cpp
+  SplitColumns.cpp
   SplitLongLaunches.cpp
   SumExactly.cpp
   TileGradients.cpp
