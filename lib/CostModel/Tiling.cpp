@@ -9,7 +9,7 @@ using namespace phasec::costmodel;
 
 /// A thread holds half of a product's inputs and outputs as pairs of `f16`, and
 /// the sums of a few outputs. Past this, they no longer fit in its registers.
-static constexpr int64_t widestInRegisters = 600;
+static constexpr int64_t widestInRegisters = 576;
 
 /// The same for the wide arrays that wait while a product runs.
 static constexpr int64_t mostWaiting = 384;

@@ -120,7 +120,9 @@ static Status forEachStatement(const std::string &path, std::string_view text,
   return {};
 }
 
-/// A face may come before its vertices, so those are read first.
+/// tinyobjloader would drop the vertex after a byte-order mark, and read a
+/// damaged number as zero, without a word. A face may come before its vertices,
+/// so those are read first.
 static Status readObj(const std::string &path, Mesh &mesh) {
   Result<std::string> text = readText(path);
   PHASEC_TRY(text.status());
