@@ -128,7 +128,13 @@ Local Emitter::allocate(Type source) {
 
 Local Emitter::zeros(Type source) {
   Local local = allocate(source);
-  initialize(local, SmallVector<Value>(local.size, code.zero(local.element)));
+  Value zero = code.zero(local.element);
+  if (!code.isSimd() || local.size < longOnCpu) {
+    initialize(local, SmallVector<Value>(local.size, zero));
+    return local;
+  }
+  llvm::SaveAndRestore everyItem(mask, code.boolean(true));
+  code.forRange(local.size, [&](Value at) { assign(local, at, zero); });
   return local;
 }
 

@@ -191,7 +191,9 @@ std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
       !loop->getRegion(0).getOps<phase::GuardOp>().empty())
     return std::nullopt;
   // Unrolling a map keeps its rows in registers. A long scan gains nothing.
-  int64_t longest = isa<phase::MapOp>(loop) ? 256 : 16;
+  int64_t longest = !isa<phase::MapOp>(loop) ? 16
+                    : code.isSimd()          ? longOnCpu - 1
+                                             : 256;
   std::optional<int64_t> count = IrBuilder::asInteger(loop->getOperand(0));
   if (!count || *count == 0 || *count > longest ||
       (*count > 1 && *count * bodyCost(loop) > schedule.getUnroll()))

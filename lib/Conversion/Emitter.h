@@ -54,6 +54,9 @@ Value withoutTurns(IrBuilder &code, Operation *op, Value x);
 
 class Emitter {
 public:
+  /// On a CPU, an array of this many elements is always made by a loop.
+  static constexpr int64_t longOnCpu = 96;
+
   virtual ~Emitter() = default;
 
   /// Fills the function. Gives the shared memory or the stack that it needs.

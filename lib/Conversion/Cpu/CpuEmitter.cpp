@@ -65,8 +65,9 @@ void CpuEmitter::emitOp(Operation *op) {
   if (op->getNumRegions() && !isInline(op)) {
     llvm::SaveAndRestore own(adds, {});
     Emitter::emitOp(op);
-  } else {
+  } else if (!emitLongSum(op)) {
     Emitter::emitOp(op);
+    stageIfNeededWhole(op);
   }
   if (!adds.empty() && op->getNextNode() == op->getBlock()->getTerminator() &&
       !isInline(op->getParentOp()))

@@ -69,6 +69,11 @@ private:
   /// The array on the stack: zero outside the mask, and with room for a whole
   /// number of `width`s.
   Local stage(Value source);
+  /// False for any other op.
+  bool emitLongSum(Operation *op);
+  /// Stages a long result that is sliced, indexed or captured, which would
+  /// otherwise take code for each of its elements.
+  void stageIfNeededWhole(Operation *op);
   void scatter(phase::ScatterOp op, const Address &place,
                LazyValue value) override;
 

@@ -1,6 +1,6 @@
-// Wide arrays on their way to a product or a tensor. The elementwise ops that
-// make one become a single loop over what is already in memory, so the size of
-// the code does not grow with a layer's width.
+// Wide arrays on their way to a product, a tensor, a sum or the stack. The
+// elementwise ops that make one become a single loop over what is already in
+// memory, so the size of the code does not grow with a layer's width.
 
 #include "CpuEmitter.h"
 
@@ -21,6 +21,11 @@ static bool keepsElements(Operation *op) {
   return isa<phase::ReshapeOp, arith::TruncFOp, arith::ExtFOp>(op);
 }
 
+static bool continuesExpression(Operation *op) {
+  return op->hasTrait<OpTrait::Elementwise>() || keepsElements(op) ||
+         isa<phase::SplatOp>(op);
+}
+
 /// Gives the elementwise ops of the current block that lead to `source`, in
 /// order, and the values that they start from.
 void CpuEmitter::findExpression(Value source, SetVector<Operation *> &ops,
@@ -32,8 +37,7 @@ void CpuEmitter::findExpression(Value source, SetVector<Operation *> &ops,
   if (auto found = staged.find(array.get()); found != staged.end())
     array = view(found->second.local);
   if (array->window || array->size == 1 || !op || op->getBlock() != current ||
-      !(op->hasTrait<OpTrait::Elementwise>() || keepsElements(op) ||
-        isa<phase::SplatOp>(op))) {
+      !continuesExpression(op)) {
     leaves[source] = array;
     return;
   }
@@ -111,6 +115,48 @@ Local CpuEmitter::stage(Value source) {
   });
   staged[array.get()] = {array, local, mask};
   return local;
+}
+
+static bool isLong(Value array) {
+  return phase::isFloat(array.getType()) &&
+         phase::sizeOf(array.getType()) >= Emitter::longOnCpu;
+}
+
+bool CpuEmitter::emitLongSum(Operation *op) {
+  if (!isa<phase::SumOp>(op) || !isLong(op->getOperand(0)))
+    return false;
+  // Several sums hide the latency of an add.
+  Type vector = code.perItem(code.builder.getF32Type());
+  SmallVector<Value> sums;
+  for (int64_t at = 0; at < mostInGroup; ++at)
+    sums.push_back(code.variable(code.zero(vector)));
+  forEachGroup(op->getOperand(0), 0, [&](Value, ArrayRef<Value> elements) {
+    for (auto [sum, element] : llvm::zip(sums, elements))
+      code.store(code.add(code.load(vector, sum), element), sum);
+  });
+  Value total = code.load(vector, sums[0]);
+  for (Value sum : llvm::drop_begin(sums))
+    total = code.add(total, code.load(vector, sum));
+  bind(op->getResult(0), Array::of(total));
+  return true;
+}
+
+void CpuEmitter::stageIfNeededWhole(Operation *op) {
+  bool joins = isa<phase::ConcatOp>(op);
+  if (!(joins || continuesExpression(op)) || !isLong(op->getResult(0)) ||
+      held(op->getResult(0))->window)
+    return;
+  if (llvm::all_of(op->getUsers(), [&](Operation *user) {
+        return user->getBlock() == op->getBlock() &&
+               (isa<phase::LinearOp, phase::OuterAddOp, phase::ScatterOp,
+                    phase::SumOp, phase::ConcatOp>(user) ||
+                (!joins && continuesExpression(user)));
+      }))
+    return;
+  Local local = stage(op->getResult(0));
+  LazyValue array = view(local);
+  staged[array.get()] = {array, local, mask};
+  bind(op->getResult(0), array);
 }
 
 void CpuEmitter::scatter(phase::ScatterOp op, const Address &place,
