@@ -130,6 +130,10 @@ ast::Stmt Parser::parseAssignmentOrExpression() {
 
   if (const auto *name = std::get_if<ast::Name>(&rootOf(&*target).node))
     assigned.push_back(name->text);
+  else if (std::holds_alternative<ast::Tuple>(target->node))
+    fail(Diag::Syntax, loc,
+         "only 'let' and 'var' take a tuple apart; keep the whole tuple in one "
+         "'var', or assign each variable");
   else
     fail(Diag::Syntax, loc,
          "only a variable, a tensor or a part of one can be assigned");

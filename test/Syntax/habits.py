@@ -56,6 +56,7 @@ for code, hint in {
     "let a, b = (1, 2)": "'let (a, b) = f(x)'",
     "return var(x)": "a variance",
     "// A comment\rreturn x": "bare carriage return",
+    "var (a, b) = (x, x)\n(a, b) = (b, a)": "take a tuple apart",
     "MLP([3, 3])": "did you mean 'Mlp'",
     "Hashgrid()": "'HashGrid', of module 'grid'",
     "lenght(x)": "did you mean 'length'",
