@@ -86,6 +86,19 @@ for device in "--device=cpu", "--device=cuda-sim", "--device=cuda-sim:subgroup_8
 ptx = subprocess.check_output(["phasec", walks, "--emit=ptx", "--target=sm_90"], text=True)
 assert "ld.shared.v4" in ptx and "shfl.sync.bfly" in ptx
 
+# One list that needs the late passes. Its keys are a permutation, so its order is the inverse.
+long = source("""
+import bins
+const n = 40009
+kernel f() {
+    let bins = Bins(n, 1, |i| 1, |i, k| (0, i * 7919 % n), capacity: n)
+    var (place, right) = (0, 0)
+    for i in bins.list(0) { right += i32(i * 7919 % n == place); place += 1 }
+    return right
+}
+""")
+assert run(long, "f")["result"] == 40009
+
 large = source("""
 import bins
 kernel f() = Bins(4, 1, |i| 1, |i, k| (0, (1 << 30) - i), capacity: 4).length(0)

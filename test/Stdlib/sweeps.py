@@ -21,6 +21,7 @@ kernel rows(at: i32) {
 kernel sums(at: i32) = (
     before: running_sums(live, |i| i % 7, n)(at),
     capped: running_sums(n, |i| 1 << 20)(at),
+    long: running_sums(70000, |i| i % 3)(66 * at),
     whole: total(live, |i| [i, 1], n),
     most: greatest(live, |i| f32(i % 37), n),
     clamped: running_sums(4, |i| 1 - 2 * (i % 2))(4),
@@ -49,6 +50,7 @@ for device in "--device=cpu", "--device=cuda-sim":
     assert (got["bits"] == ~at.astype(np.uint32) * inside).all()
 
     got = run(program, "sums", device, at=at)
+    assert (got["long"] == 66 * at * (at >= 0) * (66 * at <= 70000)).all()
     assert list(got["before"]) == [sum(i % 7 for i in range(k)) * (k <= 1000) for k in at]
     assert list(got["capped"]) == [min(int(k) << 20, 1 << 25) * (0 <= k <= 1100) for k in at]
     assert (got["whole"] == [999 * 500, 1000]).all() and (got["most"] == 36).all()
