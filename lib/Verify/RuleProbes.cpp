@@ -87,11 +87,25 @@ private:
   void compare(ValueRange claimed, Function function, unsigned argument,
                bool isSecond) {
     Value input = custom.getInputs()[argument];
-    auto moved = [&](double step) {
-      return function(plus(input, direction(input, step)));
-    };
-    SmallVector<Value> here = moved(0), above = moved(ruleStep),
-                       below = moved(-ruleStep);
+    // Near a pole, as of a root at zero, only a step that shrinks with the
+    // input is short enough.
+    Value reach = size(input);
+    if (isa<ShapedType>(input.getType()))
+      reach = SumOp::create(builder, reach);
+    Value one = constant(reach, [](int64_t) { return 1.f; });
+    reach = arith::SelectOp::create(
+        builder,
+        arith::CmpFOp::create(builder, arith::CmpFPredicate::OGT, reach,
+                              scaled(one, 0)),
+        reach, one);
+    SmallVector<Value> steps = {scaled(one, ruleStep), scaled(one, -ruleStep),
+                                scaled(reach, ruleStep)};
+    SmallVector<Value> here = function(input);
+    auto moved = llvm::map_to_vector(steps, [&](Value step) {
+      return function(
+          plus(input, arith::MulFOp::create(builder, direction(input, 1),
+                                            spread(step, input))));
+    });
     for (auto [result, tangent] : llvm::enumerate(claimed)) {
       Value y = here[result];
       OpBuilder unplaced(builder.getContext());
@@ -109,12 +123,15 @@ private:
       record(Probe::Ran, constant(y, [](int64_t) { return 1.f; }));
 
       // At a kink, the slope of either side will do.
-      Value right = scaled(minus(above[result], y), 1 / ruleStep);
-      Value left = scaled(minus(y, below[result]), 1 / ruleStep);
-      Value wrong = arith::UIToFPOp::create(
-          builder, y.getType(),
-          arith::AndIOp::create(builder, differs(tangent, right, y),
-                                differs(tangent, left, y)));
+      SmallVector<Value> slopes;
+      Value wrong;
+      for (auto [step, there] : llvm::zip_equal(steps, moved)) {
+        slopes.push_back(arith::DivFOp::create(builder, minus(there[result], y),
+                                               spread(step, y)));
+        Value misses = differs(tangent, slopes.back(), y);
+        wrong = wrong ? arith::AndIOp::create(builder, wrong, misses) : misses;
+      }
+      wrong = arith::UIToFPOp::create(builder, y.getType(), wrong);
       Value count =
           isa<ShapedType>(y.getType()) ? SumOp::create(builder, wrong) : wrong;
       auto branch = scf::IfOp::create(
@@ -126,7 +143,7 @@ private:
       builder.setInsertionPointToStart(branch.thenBlock());
       record(Probe::Wrong, wrong);
       record(Probe::Claimed, tangent);
-      record(Probe::Measured, right);
+      record(Probe::Measured, slopes[0]);
     }
   }
 
@@ -145,6 +162,12 @@ private:
     return constant(input, [&](int64_t i) {
       return length * (1 + std::fmod(0.618034 * i, 1));
     });
+  }
+
+  Value spread(Value number, Value like) {
+    return isa<ShapedType>(like.getType())
+               ? SplatOp::create(builder, like.getType(), number)
+               : number;
   }
 
   Value minus(Value a, Value b) { return arith::SubFOp::create(builder, a, b); }
