@@ -7,6 +7,7 @@
 #include "Ply.h"
 #include "phasec/Scene/Mesh.h"
 
+#include <iomanip>
 #include <numbers>
 
 using namespace phasec::runtime;
@@ -198,6 +199,11 @@ static void readComments(const PlyFile &file, Splats &splats) {
   if (auto near = numbers("phasec near ", 1);
       near.ok() && near->front() > 1e-30 && near->front() < 1e30)
     splats.nearest = near->front();
+  if (auto all = numbers("phasec cameras ", 5);
+      all.ok() &&
+      std::ranges::all_of(*all, [](double x) { return std::abs(x) < 1e30; }) &&
+      (*all)[0] > 0 && (*all)[1] >= 0)
+    splats.cameras = {(*all)[0], (*all)[1], {(*all)[2], (*all)[3], (*all)[4]}};
   splats.isOnBlack = file.comment("phasec background ") == "black";
 }
 
@@ -223,6 +229,11 @@ std::string encodeSplatPly(const Splats &splats) {
            << " " << (*splats.up)[2] << "\n";
   if (splats.nearest)
     header << "comment phasec near " << *splats.nearest << "\n";
+  if (const auto &cameras = splats.cameras)
+    header << std::setprecision(15) << "comment phasec cameras "
+           << cameras->focal << " " << cameras->radius << " "
+           << cameras->center[0] << " " << cameras->center[1] << " "
+           << cameras->center[2] << "\n";
   if (splats.isOnBlack)
     header << "comment phasec background black\n";
   header << "element vertex " << splats.members.size() << "\n";

@@ -84,6 +84,10 @@ void moveSplats(Splats &splats, const Transform &transform) {
   }
   if (splats.nearest)
     *splats.nearest *= transform.scale;
+  if (splats.cameras) {
+    splats.cameras->radius *= transform.scale;
+    splats.cameras->center = transform.toCube(splats.cameras->center);
+  }
 }
 
 /// As the library's `harmonic`.
@@ -117,6 +121,8 @@ static std::vector<std::vector<double>> turnedBand(int band,
 void turnSplats(Splats &splats, Quaternion turn) {
   Matrix rotation = rotationOf(turn);
   Point axis = {turn[1], turn[2], turn[3]};
+  if (splats.cameras)
+    splats.cameras->center = rotation * splats.cameras->center;
   for (Splat &splat : splats.members) {
     splat.position = rotation * splat.position;
     Point own = {splat.turn[1], splat.turn[2], splat.turn[3]};

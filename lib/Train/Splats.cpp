@@ -107,6 +107,11 @@ Result<Model> readSplatModel(const std::string &path, const Client &client) {
   }
   tensors["cloud.error"] =
       Array::of(DataType::F32, {count}, std::vector<float>(count));
+  auto [focal, radius, center] = splats->cameras.value_or(Splats::Cameras{});
+  std::array<float, 5> trained;
+  std::ranges::copy(std::array{focal, radius, center[0], center[1], center[2]},
+                    trained.begin());
+  tensors["cloud.trained"] = Array::of(DataType::F32, {5}, trained);
   tensors["cloud.count"] = Array::of(DataType::I32, {}, std::array{count});
   return model;
 }
@@ -145,6 +150,10 @@ static Result<Splats> findSplats(Arrays &tensors) {
     }
     std::ranges::copy(position, splats.members[i].position.begin());
   }
+  if (const Array &trained = tensors[fields[0] + "trained"];
+      trained.type == DataType::F32 && trained.shape == std::vector<int64_t>{5})
+    if (std::span<const float> all = trained.as<float>(); all[0] > 0)
+      splats.cameras = {all[0], all[1], {all[2], all[3], all[4]}};
   return splats;
 }
 

@@ -139,3 +139,14 @@ gains = np.exp(tensors["gains.log_gain"][:9] - tensors["gains.middle"]).mean(1)
 close(gains[4] / np.delete(gains, 4).mean(), 0.8, 0.03)
 close(gains.prod(), 1, 1e-2)
 assert tensors["poses.turn"][:9].all() and not tensors["poses.turn"][9:].any()
+
+# An export is antialiased as its model is.
+small = ["-Dcapacity=300", "-Dbands=1", "--steps=1"]
+phasec("train", EXAMPLES / "gaussians.phase", *DATA, *small, "-o", "model")
+phasec("export", "model", "-o", "model.ply")
+Path("plain.ply").write_bytes(Path("model.ply").read_bytes().replace(b"phasec cam", b"former cam"))
+model, export, plain = (
+    phasec("eval", name, *DATA, "--downscale=2")["psnr"]
+    for name in ("model", "model.ply", "plain.ply")
+)
+assert abs(export - model) < 0.01 < abs(plain - model), (model, export, plain)

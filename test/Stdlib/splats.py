@@ -83,7 +83,7 @@ tensors["cloud.count"][...] = 1
 tensors["cloud.position"][0], tensors["cloud.log_size"][0] = [0, 0, -2], np.log(0.05)
 tensors["cloud.opacity"][0], tensors["cloud.color"][0], tensors["cloud.detail"][0] = 0, -9, 0
 for finer in 1, 4:
-    tensors["cloud.trained"][:] = finer * FOCAL, 0
+    tensors["cloud.trained"][:] = finer * FOCAL, 0, 0.5, 0.5, 0.5
     color = run(write_model("dot.safetensors", tensors, metadata), "draw", point=points)["color"]
     close((1 - color[:, 0]).sum(), np.pi * ((0.05 * FOCAL / 2) ** 2 + 0.3 / finer**2), 1e-2)
 

@@ -33,6 +33,13 @@ struct Splats {
   std::optional<Point> up;
   std::optional<double> nearest;
   bool isOnBlack = false;
+  /// And of the training cameras: their shortest focal length in pixels, and a
+  /// ball that holds them. Coarser views are antialiased.
+  struct Cameras {
+    double focal, radius;
+    Point center;
+  };
+  std::optional<Cameras> cameras;
   std::vector<std::string> warnings;
 };
 
