@@ -192,11 +192,14 @@ static bool unrollRays(Operation *op) {
   size_t numCarried = results.size();
   SmallVector<SmallVector<Value>> rows(loop.getBody()->back().getNumOperands() -
                                        numCarried);
-  for (int64_t at = 0; at < count; ++at) {
+  bool isReverse = isa<ScanOp>(op) && cast<ScanOp>(op).getReverse();
+  for (int64_t done = 0; done < count; ++done) {
+    int64_t at = isReverse ? count - 1 - done : done;
     results.insert(results.begin(), createIndex(builder, op->getLoc(), at));
     results = copyIteration(builder, *loop.getBody(), results);
     for (SmallVector<Value> &each : llvm::reverse(rows))
-      each.push_back(results.pop_back_val());
+      each.insert(isReverse ? each.begin() : each.end(),
+                  results.pop_back_val());
   }
   for (auto [at, each] : llvm::enumerate(rows)) {
     bool stacks = at < loop.getStacked().size();
