@@ -173,7 +173,7 @@ void GpuEmitter::emitFilter(Filter filter) {
   within(outer, Lockstep::Warp, [&] {
     for (auto constant : outer.getOps<arith::ConstantOp>())
       emitOp(constant);
-    Value end = scalar(filter.end);
+    Value end = scalar(filter.end), running = mask;
     SmallVector<Value> state = initial, own = initial;
     for (int64_t lane = 1; lane < lanesPerItem && !state.empty(); ++lane) {
       state = advance(filter, state, code.add(start, lane - 1));
@@ -235,6 +235,8 @@ void GpuEmitter::emitFilter(Filter filter) {
     code.store(code.add(before, code.create<math::CtPopOp>(lanes)), taken);
     code.store(following, next);
     storeAll(selectAll(mask, state, loadAll(afterTaken)), afterTaken);
+    // A lane that took nothing must still read what its state follows from.
+    mask = running;
     for (int64_t lane = 1; lane < lanesPerItem && !state.empty(); ++lane)
       state = advance(filter, state, code.add(position, lane));
     storeAll(state, ahead);
