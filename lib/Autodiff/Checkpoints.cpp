@@ -8,6 +8,7 @@
 #include "Dependence.h"
 #include "RunBack.h"
 #include "phasec/Autodiff/Passes.h"
+#include "phasec/Dialect/Phase/EditLoops.h"
 
 namespace phasec::autodiff {
 #define GEN_PASS_DEF_CHECKPOINTLOOPS
@@ -78,8 +79,7 @@ static ScanOp nestInStretches(ScanOp scan) {
   Value left = arith::SubIOp::create(builder, scan.getCount(), first);
   Value count = arith::MinSIOp::create(builder, left, index(length));
 
-  std::unique_ptr<Block> iteration(
-      scan.getRegion().getBlocks().remove(scan.getBody()));
+  std::unique_ptr<Block> iteration = takeBody(scan);
   ScanOp inner = createScan(builder, loc, count, length,
                             body->getArguments().drop_front().drop_back(),
                             scan.getReverse(), std::move(iteration));

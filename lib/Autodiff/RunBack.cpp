@@ -3,9 +3,9 @@
 
 #include "RunBack.h"
 
-#include "EditRegions.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/EditLoops.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -159,16 +159,6 @@ bool autodiff::markToRunBack(ScanOp scan) {
   return true;
 }
 
-/// Replaces a scan by one that also carries `init`, last, and leaves it as it
-/// is.
-static ScanOp carryLast(ScanOp scan, Value init) {
-  unsigned position = scan.getInits().size();
-  scan.getInitsMutable().append(init);
-  scan.getYield()->insertOperands(
-      position, scan.getBody()->addArgument(init.getType(), init.getLoc()));
-  return cast<ScanOp>(insertResults(scan, position, init.getType()));
-}
-
 static void setNext(ScanOp scan, BlockArgument carried, Value next) {
   scan.getYield()->setOperand(carried.getArgNumber() - 1, next);
 }
@@ -208,7 +198,9 @@ static ScanOp runBack(ScanOp scan, BlockArgument carried, Value rows) {
   };
   Value one = real(1), first = createIndex(builder, scan.getLoc(), 0);
   unsigned number = carried.getArgNumber() - 1;
-  scan = carryLast(carryLast(scan, scan.getInits()[number]), first);
+  // Their next values follow from the new arguments, and so are set below.
+  SmallVector<Value> inits{scan.getInits()[number], first};
+  scan = carryAlso(scan, inits, inits);
   BlockArgument product = scan.getCarried().end()[-2],
                 place = scan.getCarried().back();
 
@@ -227,10 +219,11 @@ static ScanOp runBack(ScanOp scan, BlockArgument carried, Value rows) {
   setNext(scan, product, select(goesOn, next, product));
   setNext(scan, place, select(goesOn, following, place));
 
-  Value lastPlace = scan.getFinals().back();
+  Value lastProduct = scan.getFinals().drop_back().back(),
+        lastPlace = scan.getFinals().back();
   for (auto &[body, each] : reads) {
-    ScanOp back = carryLast(cast<ScanOp>(body->getParentOp()),
-                            scan.getFinals().drop_back().back());
+    ScanOp back =
+        carryAlso(cast<ScanOp>(body->getParentOp()), lastProduct, lastProduct);
     BlockArgument later = back.getCarried().back();
     builder.setInsertionPointToStart(body);
     auto quotient = arith::DivFOp::create(

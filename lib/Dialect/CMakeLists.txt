@@ -3,6 +3,7 @@ phasec_compiler_library(PhasecDialect
   Phase/ArrayOps.cpp
   Phase/CheckSweeps.cpp
   Phase/Dialect.cpp
+  Phase/EditLoops.cpp
   Phase/FoldValue.cpp
   Phase/ForwardResults.cpp
   Phase/ModuleOps.cpp

@@ -5,6 +5,7 @@
 #define PHASEC_LIB_PYTHON_BINDINGS_H
 
 #include "phasec/Runtime/Array.h"
+#include "phasec/Target/Errors.h"
 
 #include "llvm/Support/Error.h"
 
@@ -56,7 +57,7 @@ inline void checkCompiled(const runtime::Status &status) {
 template <typename T>
 T take(llvm::Expected<T> result) {
   if (!result)
-    checkCompiled(runtime::Status(toString(result.takeError())));
+    checkCompiled(target::toStatus(result.takeError()));
   return std::move(*result);
 }
 

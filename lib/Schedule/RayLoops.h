@@ -3,6 +3,7 @@
 #ifndef PHASEC_SCHEDULE_RAYLOOPS_H
 #define PHASEC_SCHEDULE_RAYLOOPS_H
 
+#include "phasec/Dialect/Phase/EditLoops.h"
 #include "phasec/Dialect/Tile/Ops.h"
 
 namespace phasec::schedule {
@@ -80,13 +81,6 @@ private:
 };
 
 std::optional<int64_t> constantOf(mlir::Value index);
-
-/// Takes a loop's body, for another loop to have. The loop must then be erased.
-std::unique_ptr<mlir::Block> takeBody(mlir::Operation *loop);
-
-/// Replaces a scan by one that also carries these values, after its own.
-phase::ScanOp carryAlso(phase::ScanOp scan, mlir::ValueRange inits,
-                        mlir::ValueRange nexts);
 
 /// Copies what `value` is computed from within `body`, as far back as the
 /// values that `mapping` has. Gives the value's copy.

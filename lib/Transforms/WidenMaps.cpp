@@ -3,6 +3,7 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "Layers.h"
+#include "phasec/Dialect/Phase/EditLoops.h"
 #include "phasec/Transforms/Tiling.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
@@ -176,8 +177,7 @@ MapOp takeOutExtreme(ScanOp scan) {
   scan.getYield()->setOperand(
       0, turned(step->getOperand(step->getOperand(0) == best)));
   step->erase();
-  std::unique_ptr<Block> body(
-      scan.getRegion().getBlocks().remove(scan.getBody()));
+  std::unique_ptr<Block> body = takeBody(scan);
   body->eraseArgument(1);
   builder.setInsertionPoint(scan);
   MapOp terms = createMap(builder, scan.getLoc(), scan.getCount(), count, 1,
