@@ -7,6 +7,7 @@
 #include "phasec/Syntax/Parse.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -38,7 +39,12 @@ std::string frontend::describeUnknownName(
       name != "prelude")
     module = name;
   if (module.empty()) {
-    std::string hint = hintForName(name, visible);
+    // NumPy's `clip` is not a misspelling of the library's `Clip`.
+    bool isHabit = !hintForName(name, {}).empty();
+    std::string hint =
+        hintForName(name, llvm::filter_to_vector(visible, [&](StringRef each) {
+                      return !isHabit || !libraryExports().contains(each);
+                    }));
     for (auto [other, home] : libraryExports())
       if (hint.empty() && other.equals_insensitive(name))
         hint =

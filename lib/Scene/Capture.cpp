@@ -306,7 +306,10 @@ static Result<Capture> readFolder(const Layout &layout,
       others += (others.empty() ? "" : " or ") + std::string(format.name);
   }
   if (!chosen)
-    return error(folder.string(), ": there is no ", markers, " in this folder");
+    return error(folder.string(), ": there is no ", markers, " in this folder",
+                 name.empty()
+                     ? "; photographs need their cameras, which COLMAP can find"
+                     : "");
   Result<Capture> capture = chosen->read(*chosen->locate(folder), layout);
   if (capture.ok() && capture->folder.empty())
     capture->folder = folder;

@@ -40,7 +40,9 @@ static constexpr Habit foreignNames[] = {
     {"range", "write 0..n, or a..b"},
     {"arange", "write iota(n)"},
     {"linspace", "write mix(a, b, f32(iota(n)) / (n - 1))"},
-    {"array tensor asarray", "write the elements in brackets: [a, b, c]"},
+    {"array asarray", "write the elements in brackets: [a, b, c]"},
+    {"tensor ndarray",
+     "an array's type is written f32[3], and its elements [a, b, c]"},
     {"zeros empty", "call the array's type: f32[n](0)"},
     {"ones full", "call the array's type: f32[n](1)"},
     {"zeros_like ones_like full_like", "write type_of(x)(0), or another value"},
@@ -52,7 +54,7 @@ static constexpr Habit foreignNames[] = {
     {"expand expand_as broadcast_to",
      "leave it out: operators broadcast as in NumPy"},
     {"ravel", "write flatten(x)"},
-    {"permute", "write transpose(m), or a comprehension"},
+    {"permute swapaxes", "write transpose(m), or a comprehension"},
     {"shape", "write shape_of(x)"},
     {"numel", "write size_of(x)"},
     {"zip", "index both: for i in 0..len(a)"},
@@ -70,6 +72,10 @@ static constexpr Habit foreignNames[] = {
     {"roll", "write concat(x[k..], x[..k])"},
     {"tile repeat", "write flatten([x for i in 0..n])"},
     {"cumprod", "keep a running 'var' in a loop"},
+    {"split chunk narrow", "write slices: x[..n] and x[n..]"},
+    {"pad", "write concat(x, f32[n](0))"},
+    {"gather take index_select", "write [x[i] for i in indices]"},
+    {"one_hot", "write f32(iota(n) == i)"},
     {"sorted", "write sort(x)"},
     {"topk", "write argsort(-x)[..k] for their indices"},
     {"inv", "write inverse(m), from module 'linalg'"},
@@ -77,14 +83,14 @@ static constexpr Habit foreignNames[] = {
      "write solve(transpose(m) @ m, b @ m), from module 'linalg'"},
     {"det", "write determinant(m), from module 'linalg'"},
 
-    {"maximum fmax amax", "write max(a, b)"},
-    {"minimum fmin amin", "write min(a, b)"},
+    {"maximum fmax fmaxf amax clamp_min", "write max(a, b)"},
+    {"minimum fmin fminf amin clamp_max", "write min(a, b)"},
     {"clip", "write clamp(x, low, high)"},
     {"lerp", "write mix(a, b, t)"},
     {"frac", "write fract(x)"},
     {"fmod remainder", "write mod(x, period), which has the period's sign"},
     {"trunc", "write f32(i32(x))"},
-    {"fabs absolute", "write abs(x)"},
+    {"fabs fabsf absolute", "write abs(x)"},
     {"power powf", "write pow(x, y)"},
     {"sqr", "write square(x) for a square, or sqrt(x) for a root"},
     {"cbrt", "write sign(x) * pow(abs(x), 1.0 / 3)"},
@@ -113,11 +119,18 @@ static constexpr Habit foreignNames[] = {
     {"asinh arcsinh", "write log(x + sqrt(x * x + 1))"},
     {"atanh arctanh", "write log((1 + x) / (1 - x)) / 2"},
     {"hypot", "write length([a, b])"},
+    {"nan_to_num", "write select(is_finite(x), x, 0)"},
+    {"cosine_similarity", "write dot(normalize(a), normalize(b))"},
+    {"sinf cosf tanf expf logf sqrtf", "leave out the last 'f'"},
     {"isnan isinf", "write not is_finite(x)"},
 
     {"elu celu", "an ELU is select(x > 0, x, exp(x) - 1)"},
     {"selu", "write 1.0507 * select(x > 0, x, 1.6733 * (exp(x) - 1))"},
     {"glu", "write x[..n] * sigmoid(x[n..])"},
+    {"geglu", "write x[..n] * gelu(x[n..])"},
+    {"swiglu", "write x[..n] * silu(x[n..])"},
+    {"hardtanh", "write clamp(x, -1, 1)"},
+    {"softsign", "write x / (1 + abs(x))"},
     {"rrelu", "write leaky_relu(x, uniform(low, high))"},
     {"prelu", "write leaky_relu(x, slope), with a param as the slope"},
     {"relu6", "write clamp(x, 0, 6)"},
@@ -139,8 +152,14 @@ static constexpr Habit foreignNames[] = {
     {"functional_call", "write with_parameters(field, values)(x)"},
     {"mse_loss MSELoss mse", "write mean(square(a - b))"},
     {"l1_loss L1Loss", "write mean(abs(a - b))"},
+    {"smooth_l1_loss SmoothL1Loss huber_loss HuberLoss",
+     "write huber(a, b, delta: 1), from module 'losses'"},
+    {"Conv1d Conv2d Conv3d",
+     "Phase has no convolutions; leave that part in PyTorch"},
 
     {"rand", "write random(f32), or random(f32[n])"},
+    {"rand_like", "write random(type_of(x))"},
+    {"randn_like", "write normal(0 * x)"},
     {"randn", "write normal(), or normal(f32[n](0))"},
     {"randint", "write random_below(n)"},
     {"stop_gradient no_grad", "write detach(x)"},
@@ -170,6 +189,12 @@ static constexpr Habit foreignMembers[] = {
     {"astype to float", "call the type: f32(x)"},
     {"item cpu cuda numpy clone copy contiguous",
      "leave it out: a value needs no copy or move"}};
+
+static constexpr Habit foreignMethods[] = {
+    {"forward", "call the instance itself: net(x)"},
+    {"parameters", "write parameters(net), which is one array"},
+    {"append push push_back extend",
+     "build a list with a comprehension, or with concat(list, [x])"}};
 
 /// Functions in Phase that are methods elsewhere.
 static constexpr llvm::StringLiteral functionsOfArrays =
@@ -220,12 +245,12 @@ std::string syntax::hintForCall(StringRef name) {
   return advice.empty() ? "" : ("; " + advice).str();
 }
 
-StringRef syntax::hintForOperator(StringRef symbol, bool followsBool) {
+StringRef syntax::hintForOperator(StringRef symbol, bool hasBool) {
   if (symbol == "^")
     return "; a power is pow(x, y)";
-  if (followsBool && isAmong(symbol, "< <= > >="))
+  if (hasBool && isAmong(symbol, "< <= > >="))
     return "; comparisons do not chain: write 'a < x and x < b'";
-  if (followsBool)
+  if (hasBool && isAmong(symbol, "+ - * /"))
     return "; to count it as 0 or 1, write f32(c)";
   return symbol == "%" ? "; for floats, write mod(x, period)" : "";
 }
@@ -236,6 +261,11 @@ std::string syntax::hintForArrayMember(StringRef name) {
   StringRef advice = adviceOn(name, foreignMembers);
   if (advice.empty())
     advice = adviceOn(name, foreignNames);
+  return advice.empty() ? "" : ("; " + advice).str();
+}
+
+std::string syntax::hintForObjectMember(StringRef name) {
+  StringRef advice = adviceOn(name, foreignMethods);
   return advice.empty() ? "" : ("; " + advice).str();
 }
 
@@ -317,11 +347,22 @@ StringRef syntax::hintForSyntax(ArrayRef<Token> tokens, size_t error) {
            "'a[.., 0]'";
   if (found == "." && before == "..")
     return "; write '..' for each axis that is taken whole, as in 'a[.., 0]'";
+  if (isAmong(found, ": =") && isAmong(before, "batch limit"))
+    return "; the number follows directly, as in 'batch 1024' and 'limit 64'";
+  if (found == "=" && error == 2 &&
+      isAmong(tokens[0].text, "param state extern"))
+    return "; a tensor needs a type, as in 'param w: f32[8, 3] = normal()'";
+  if (found == "," && tokens[0].text == "return")
+    return "; a tuple stands in brackets: 'return (a, b)'";
+  if (before == "f" && found.starts_with("\""))
+    return "; list the values after the text: print(\"x is\", x)";
   if (found == ":" &&
-      (before == "else" || isAmong(tokens[0].text, "if for while fn")))
+      (before == "else" ||
+       isAmong(tokens[0].text, "if for while fn kernel train field struct")))
     return "; a block stands between '{' and '}'";
   if (found == "if" && error && !tokens[error].startsLine)
-    return "; a choice of values is written 'if c { a } else { b }'";
+    return "; a choice of values is written 'if c { a } else { b }', or for "
+           "arrays 'select(c, a, b)'";
   if (!error && isName(found) && next.text == "=")
     return "; outside a field, a name is declared with 'const' or 'let'";
   return {};

@@ -3,6 +3,7 @@
 #include "phasec/Train/Entries.h"
 
 #include <algorithm>
+#include <filesystem>
 
 using phasec::frontend::Signature;
 using phasec::scene::DataKind;
@@ -57,6 +58,12 @@ Status checkData(const Signature &signature, DataKind kind,
   std::vector<std::string> others =
       offered(kind == DataKind::Posed ? DataKind::Image : DataKind::Posed,
               signature.trains);
+  std::error_code absent;
+  if (std::ranges::count(signature.arguments, "uv") &&
+      kind == DataKind::Posed && std::filesystem::is_directory(path, absent))
+    return error("'", signature.name,
+                 "' takes 'uv', which only a single image gives, but ", path,
+                 " is a folder; name an image file");
   for (const std::string &argument : signature.arguments)
     if (std::ranges::count(others, argument) &&
         !std::ranges::count(names, argument))

@@ -164,6 +164,9 @@ static Result<Mesh> findSurface(const Context &context, Model &model,
   frontend::Signature kernel = *findViewKernel(model, name);
   PHASEC_TRY(owner ? painter.borrow(*owner, model, kernel)
                    : painter.start(model, kernel));
+  if (cells >= defaultResolution)
+    context.client.note("drawing the depth from all sides; a lower ",
+                        context.client.spell("resolution"), " is faster");
   return meshOfDepth(painter, model.scene, box, cells);
 }
 

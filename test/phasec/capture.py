@@ -37,6 +37,7 @@ assert (found["format"], found["frames"][0]["lens"]) == ("instant-ngp", "radial"
 close(found["low"], [4800, -200, -200])
 assert len(ElementTree.parse("cameras.svg").findall("{*}polyline")) == 3 * 25
 fails("there is no poses_bounds.npy in this folder", "cameras", "--data=d", "--format=llff")
+fails("photographs need their cameras", "cameras", "--data=d/train")
 
 small = [
     "-Dfinest=64",

@@ -4,7 +4,7 @@
 import os
 from pathlib import Path
 
-from harness import EXAMPLES, fails, phasec
+from harness import EXAMPLES, errors_of, fails, phasec, source
 
 spheres, ngp = EXAMPLES / "spheres.phase", EXAMPLES / "ngp.phase"
 assert (
@@ -43,6 +43,8 @@ assert phasec("eval", "ray", "--data=d")["psnr"] > 20
 photo = "d/test/r_8.png"
 phasec("train", EXAMPLES / "image.phase", "--data", photo, "--steps=150", "-o", "image")
 assert phasec("eval", "image", "--data", photo)["psnr"] > 30
+assert "untrained" in errors_of(0, "eval", EXAMPLES / "image.phase", "--data", photo)
+assert "untrained" not in errors_of(0, "eval", "image", "--data", photo)
 phasec("render", "image", "-o", ".")
 assert phasec("eval", "image", "--data=image.png")["psnr"] > 50
 
@@ -52,6 +54,9 @@ train = ["train", ngp, "-o", "m", "--steps=1", "--data"]
 fails("absent: No such file", *train, "absent")
 fails(f"'fit' takes 'ray', but {photo} is a single image", *train, photo)
 fails("'render' takes 'uv', but an orbit is", "render", "image", "--orbit=1", "-o", "x")
+fails("but d/test is a folder; name an image file", "eval", "image", "--data=d/test")
+rgb = source("kernel render(uv: vec3) -> (color: vec3) { return uv }")
+fails("declare the argument as f32[2]", "render", rgb, "-o", "x")
 fails("would overwrite", "render", "m", "--data=d", "-o", "d/test")
 fails("cannot make the folder m/x", "render", "m", "--orbit=1", "-o", "m/x")
 

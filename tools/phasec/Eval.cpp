@@ -35,6 +35,7 @@ static Outcome eval(const Options &options) {
     return misuse("--data is missing");
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
+  noteUntrained(*model);
   if (isMeshFile(options.data))
     return evalOnMesh(options, *model);
   PHASEC_TRY(dataKind(options.data).status());

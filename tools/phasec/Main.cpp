@@ -9,7 +9,9 @@
 
 #include "phasec/Runtime/File.h"
 #include "phasec/Scene/Mesh.h"
+#include "phasec/Syntax/Hints.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/ErrorHandling.h"
@@ -95,7 +97,12 @@ static Outcome dispatch(std::span<char *> words, std::string_view &synopsis,
   if (command != commands.end())
     words = words.subspan(1);
   else if (first.find_first_of("./-") == first.npos)
-    return misuse("unknown command '", first, "'");
+    return misuse(
+        "unknown command '", first, "'",
+        phasec::syntax::suggest(
+            first, llvm::map_to_vector(commands, [](const Command &each) {
+              return llvm::StringRef(each.name);
+            })));
   else
     command = commands.begin();
   synopsis = command->synopsis;

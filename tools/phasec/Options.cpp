@@ -7,6 +7,7 @@
 
 #include "phasec/Runtime/Instance.h"
 #include "phasec/Scene/Image.h"
+#include "phasec/Syntax/Hints.h"
 #include "phasec/Target/Platform.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -370,6 +371,14 @@ std::string spell(const Option &option) {
                        : std::string("--") + option.name;
 }
 
+std::string hintForOption(StringRef word,
+                          std::span<const std::string_view> accepted) {
+  std::vector<StringRef> names(accepted.begin(), accepted.end());
+  std::string hint = syntax::suggest(word.ltrim('-').split('=').first, names);
+  return hint.empty() ? "; --help lists the options"
+                      : hint.insert(hint.find('\'') + 1, "--");
+}
+
 } // namespace
 
 Result<Options> parseOptions(std::span<char *> words,
@@ -397,7 +406,8 @@ Result<Options> parseOptions(std::span<char *> words,
       continue;
     }
     if (code == '?')
-      return error("unknown option '", words[start], "'");
+      return error("unknown option '", words[start], "'",
+                   hintForOption(words[start], accepted));
     if (code == ':')
       return error(words[start], " needs a value");
     const Option &given = *std::ranges::find(table, code, codeOf);

@@ -243,6 +243,14 @@ static Status checkFrames(const Options &options, const Model &model,
 static Outcome checkUsage(const Options &options) {
   if (options.output.empty())
     return misuse("-o is missing");
+  std::error_code absent;
+  std::string ending =
+      llvm::StringRef(fs::path(options.output).extension().string()).lower();
+  if (llvm::is_contained({".png", ".jpg", ".jpeg", ".exr", ".gif", ".mp4"},
+                         ending) &&
+      !fs::is_directory(options.output, absent))
+    return misuse("-o names a folder for the pictures, and ", options.output,
+                  " reads as a file; leave out the ", ending);
   if (!options.path.empty() && options.orbit)
     return misuse("--path and --orbit exclude each other");
   if (!options.data.empty() && options.path.empty() &&
@@ -269,6 +277,7 @@ static Outcome render(const Options &options) {
   }
   Result<Model> model = readModelOrSource(options);
   PHASEC_TRY(model.status());
+  noteUntrained(*model);
   auto kernel = findViewKernel(*model, options.kernel);
   PHASEC_TRY(kernel.status());
   if (options.data.empty() && !options.orbit && options.path.empty() &&

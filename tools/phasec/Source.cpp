@@ -63,6 +63,14 @@ Result<Model> readModelOrSource(const Options &options) {
   return model;
 }
 
+void noteUntrained(const Model &model) {
+  if (!model.tensors &&
+      findEntry(model.program.sources, Wanted::TrainBlock, "").ok())
+    say("note: ", model.path,
+        " is source, so its parameters are untrained; 'phasec train' saves a "
+        "model file");
+}
+
 std::map<std::string, Externs::Given>
 externFiles(const std::map<std::string, std::string> &paths) {
   std::map<std::string, Externs::Given> files;

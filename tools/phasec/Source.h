@@ -25,6 +25,9 @@ void applyNumerics(const Options &options, frontend::Numerics &numerics);
 /// numerics and schedule.
 Result<Model> readModelOrSource(const Options &options);
 
+/// Says so if it is source that is meant to be trained first.
+void noteUntrained(const Model &model);
+
 /// Opens the device, and prints its name.
 Result<Context> openContext(const Options &options);
 

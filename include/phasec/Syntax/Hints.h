@@ -20,10 +20,13 @@ std::string hintForName(StringRef name, ArrayRef<StringRef> visible);
 std::string hintForCall(StringRef name);
 
 /// For an operator that does not take its operands.
-StringRef hintForOperator(StringRef symbol, bool followsBool);
+StringRef hintForOperator(StringRef symbol, bool hasBool);
 
 /// For a member that a number or an array lacks.
 std::string hintForArrayMember(StringRef name);
+
+/// For a member that an instance of a field, or a list, lacks.
+std::string hintForObjectMember(StringRef name);
 
 /// For a named argument that is none of the `parameters`.
 std::string hintForArgument(StringRef name, ArrayRef<StringRef> parameters);

@@ -123,6 +123,10 @@ Value Interfaces::callEntry(Closure closure, const Value &feed,
     return reporter.mismatch("a named tuple from the data's feed", data);
 
   SaveAndRestore inFunction(scopes.innermost, closure.scope);
+  auto takeData = [&](const Value &given, const Value &type, StringRef name) {
+    return typeOps.coerce(given, type, "the data's '" + name + "'",
+                          "; declare the argument as " + describe(given));
+  };
   bool isBound = true;
   for (const ast::Parameter &parameter : function.parameters) {
     StringRef name = parameter.name.text;
@@ -133,8 +137,7 @@ Value Interfaces::callEntry(Closure closure, const Value &feed,
     if (!offered)
       value = readArgument(interface, name.str(), type);
     else if (llvm::is_contained(offered->names, name))
-      value = typeOps.coerce(expressions.member(data, name), type,
-                             "the data's '" + name + "'");
+      value = takeData(expressions.member(data, name), type, name);
     else if (parameter.fallback)
       value = typeOps.coerce(expressions.evaluate(*parameter.fallback), type,
                              "'" + name + "'");

@@ -59,9 +59,10 @@ void Training::createGradients() {
 
 ItemScores Training::splitResult(const Value &result) {
   DataType scalar{Element::F32};
+  StringRef reduce = "; make one number of it with mean(x) or sum(x)";
   const Aggregate *tuple = result.aggregate(Aggregate::Kind::Tuple);
   if (!tuple || result.isNothing())
-    return {typeOps.coerce(result, scalar, "a train block's loss")};
+    return {typeOps.coerce(result, scalar, "a train block's loss", reduce)};
   std::vector<StringRef> names = tuple->names;
   if (names.empty() && tuple->items.size() <= 2)
     names = {"loss", "error"};
@@ -77,7 +78,8 @@ ItemScores Training::splitResult(const Value &result) {
       if (MaybeNumeric number = converter.numeric(value))
         value = converter.convertAsAsked(*number, Element::F32);
     value = typeOps.coerce(value, scalar,
-                           "member '" + name + "' of a train block's result");
+                           "member '" + name + "' of a train block's result",
+                           reduce);
     if (isMetric)
       scores.metrics.emplace_back(name, value);
     else

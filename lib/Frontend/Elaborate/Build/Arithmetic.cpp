@@ -133,6 +133,21 @@ static bool accepts(BinaryOp op, Element element) {
   return element != Element::Bool;
 }
 
+static std::string hintForOperands(BinaryOp op, const Value &left,
+                                   const Value &right) {
+  bool hasBool = false;
+  for (const Value *operand : {&left, &right}) {
+    const Aggregate *tuple = operand->aggregate(Aggregate::Kind::Tuple);
+    if (tuple && !tuple->names.empty())
+      return ("; take a member of the tuple, as with '." + tuple->names[0] +
+              "'")
+          .str();
+    const auto *number = operand->get<Numeric>();
+    hasBool |= number && number->element == Element::Bool;
+  }
+  return hintForOperator(spelling(op), hasBool).str();
+}
+
 Value Arithmetic::binary(BinaryOp op, const Value &left, const Value &right) {
   if (!left || !right)
     return {};
@@ -148,11 +163,10 @@ Value Arithmetic::binary(BinaryOp op, const Value &left, const Value &right) {
     return Numeric::boolean((left == right) == (op == BinaryOp::Equal));
 
   auto inapplicable = [&] {
-    return reporter.error(
-        Diag::TypeMismatch,
-        "cannot apply '" + spelling(op) + "' to " + describe(left) + " and " +
-            describe(right) +
-            hintForOperator(spelling(op), describe(left) == "bool"));
+    return reporter.error(Diag::TypeMismatch,
+                          "cannot apply '" + spelling(op) + "' to " +
+                              describe(left) + " and " + describe(right) +
+                              hintForOperands(op, left, right));
   };
   auto mayBeNumeric = [](const Value &value) {
     return value.isNumeric() || value.aggregate(Aggregate::Kind::List);

@@ -87,7 +87,9 @@ Value ArrayOps::stack(ArrayRef<Value> items) {
     if (row->shape != shapeOf(items[0]))
       return reporter.error(Diag::ShapeMismatch,
                             "the elements have different shapes: " +
-                                describe(items[0]) + " and " + describe(item));
+                                describe(items[0]) + " and " + describe(item) +
+                                "; to join arrays end to end, write concat(a, "
+                                "b), without brackets");
     rows.push_back(*row);
   }
   Shape shape{int64_t(rows.size())};
@@ -204,7 +206,11 @@ MaybeNumeric ArrayOps::checkIndex(const Value &index, int64_t length) {
   MaybeNumeric number = converter.numeric(index);
   if (!number)
     return std::nullopt;
-  if (!number->isScalar() || !isInteger(number->element))
+  if (number->isScalar() && isFloat(number->element))
+    reporter.error(Diag::TypeMismatch, "expected an integer index, found " +
+                                           describe(index) +
+                                           "; i32(x) converts");
+  else if (!number->isScalar() || !isInteger(number->element))
     reporter.mismatch("an integer index", index);
   else if (!number->known ||
            (number->asInteger() >= 0 && number->asInteger() < length))

@@ -58,8 +58,9 @@ Value ScanBuilder::nextValue(const Carried &each) {
               fitsShape ? Diag::TypeMismatch : Diag::ShapeMismatch,
               name + " is " + describe(before) + " before this loop, but " +
                   describe(after) + " after an iteration; " +
-                  (fitsShape ? "start it as " + describe(after) + "(...)"
-                             : "only an unrolled loop can change a shape"));
+                  (fitsShape || before.isScalar()
+                       ? "start it as " + describe(after) + "(...)"
+                       : "only an unrolled loop can change a shape"));
         MaybeNumeric adapted = scans.converter.adapt(after, before.element);
         return adapted ? scans.converter.broadcast(*adapted, before.shape)
                        : Value();

@@ -9,6 +9,7 @@
 #include "Elaborate/Build/SharedMatrices.h"
 #include "Elaborate/Build/TypeOps.h"
 #include "phasec/Dialect/Phase/Marks.h"
+#include "phasec/Frontend/Request.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -57,7 +58,18 @@ mlir::Value TensorOps::tableOf(const TensorView &view) {
       source->op.getSymName());
 }
 
+static bool isSeed(const Tensor &tensor) {
+  const ast::Name &name = tensor.declaration.node->name;
+  return name.text == "seed" && isLibraryFile(*name.loc.file);
+}
+
 MaybeNumeric TensorOps::read(const TensorView &view) {
+  if (!mode.inKernel && isSeed(*view.tensor)) {
+    reporter.error(Diag::NotCompileTime,
+                   "a random number has no value at compile time; draw it in a "
+                   "kernel, or as the first value of a 'param' or a 'state'");
+    return std::nullopt;
+  }
   if (!mode.inKernel) {
     reporter.error(
         Diag::NotCompileTime,

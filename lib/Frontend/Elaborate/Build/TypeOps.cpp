@@ -55,8 +55,8 @@ Value TypeOps::typeOf(const Value &value) {
   return types;
 }
 
-Value TypeOps::coerce(const Value &value, const Value &type,
-                      const Twine &what) {
+Value TypeOps::coerce(const Value &value, const Value &type, const Twine &what,
+                      StringRef shapeHint) {
   if (!value || !type || type.is<None>())
     return type ? value : Value();
   auto reject = [&](Diag kind, StringRef hint = "") {
@@ -106,7 +106,7 @@ Value TypeOps::coerce(const Value &value, const Value &type,
   if (!number)
     return {};
   if (number->shape != data.shape && !(number->known && number->isScalar()))
-    return reject(Diag::ShapeMismatch);
+    return reject(Diag::ShapeMismatch, shapeHint);
   if (!canAdapt(number->element, element))
     return reject(Diag::TypeMismatch,
                   element == Element::Bool

@@ -18,7 +18,9 @@ public:
 
   Value arrayType(DataType type, ArrayRef<Value> extents);
   Value typeOf(const Value &value);
-  Value coerce(const Value &value, const Value &type, const Twine &what);
+  /// `shapeHint` ends the error if an array has another shape than the type.
+  Value coerce(const Value &value, const Value &type, const Twine &what,
+               StringRef shapeHint = {});
 };
 
 } // namespace phasec::frontend

@@ -86,7 +86,8 @@ void Assignments::executeAssignment(const ast::Assignment &assignment) {
     else if (place)
       reporter.error(Diag::NotAssignable,
                      "cannot assign '" + name +
-                         "', which is neither a 'var' nor a tensor");
+                         "', which is neither a 'var' nor a tensor; only a "
+                         "name that 'var' declares can change");
     return;
   }
   if (variable->owner != calls.frame) {

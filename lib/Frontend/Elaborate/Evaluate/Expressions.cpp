@@ -133,8 +133,14 @@ Value Expressions::member(const Value &base, StringRef name) {
   std::string hint = base.isNumeric()      ? hintForArrayMember(name)
                      : base.is<Module *>() ? hintForName(name, names)
                                            : suggest(name, names);
-  if (hint.empty() && !names.empty() && base.record() &&
-      base.record()->structure)
+  if (hint.empty() && !base.isNumeric())
+    hint = hintForObjectMember(name);
+  if (base.is<Instance *>()) {
+    llvm::erase_if(names, [](StringRef each) { return each.starts_with("_"); });
+    llvm::sort(names);
+  }
+  if (hint.empty() && !names.empty() &&
+      (base.is<Instance *>() || (base.record() && base.record()->structure)))
     hint = "; it has " + listNames(names);
   return reporter.error(Diag::UnknownMember, describe(base) +
                                                  " has no member '" + name +
@@ -166,8 +172,10 @@ Value Expressions::evaluate(const ast::Array &array) {
 
 MaybeNumeric Expressions::evaluateCondition(const ast::Expr &expr) {
   SaveAndRestore at(calls.here, expr.loc);
-  return converter.numeric(
-      typeOps.coerce(evaluate(expr), DataType{Element::Bool}, "a condition"));
+  return converter.numeric(typeOps.coerce(
+      evaluate(expr), DataType{Element::Bool}, "a condition",
+      "; write select(c, a, b) to choose for each element, or any(c) or "
+      "all(c)"));
 }
 
 Value Expressions::evaluate(const ast::Name &name) {

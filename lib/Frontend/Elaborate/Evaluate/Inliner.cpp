@@ -76,8 +76,12 @@ Value Inliner::call(const Value &callee, ArrayRef<Argument> arguments) {
     return fields.callField(*field, arguments);
   const auto *instance = callee.get<Instance *>();
   if (!instance)
-    return reporter.error(Diag::TypeMismatch,
-                          "cannot call " + describe(callee));
+    return reporter.error(
+        Diag::TypeMismatch,
+        "cannot call " + describe(callee) +
+            (callee.is<StringRef>()
+                 ? "; pass the function itself, without quotes"
+                 : ""));
   if (!(*instance)->members.contains("call"))
     return reporter.error(Diag::TypeMismatch, "cannot call " +
                                                   describe(callee) +
@@ -147,7 +151,9 @@ bool Inliner::bindArguments(const Twine &callee,
     }
     if (std::exchange(given[position], &argument))
       return blame(argument.loc, Diag::Duplicate,
-                   "argument '" + names[position] + "' is given twice");
+                   "argument '" + names[position] + "' is given twice; " +
+                       callee + " takes " + listNames(names) +
+                       ", in that order");
   }
 
   bool isBound = true;
@@ -155,7 +161,10 @@ bool Inliner::bindArguments(const Twine &callee,
     StringRef name = parameter.name.text;
     if (!argument && !parameter.fallback)
       return blame(calls.frame->callSite, Diag::ArgumentCount,
-                   callee + " needs its argument '" + name + "'");
+                   callee + " needs its argument '" + name + "'" +
+                       (names[0] == "self"
+                            ? "; a field's function takes no 'self'"
+                            : ""));
     Value value =
         argument ? argument->value : expressions.evaluate(*parameter.fallback);
     if (parameter.type && checksTypes) {
