@@ -17,7 +17,7 @@ install=(build/python-venv/bin/pip install --quiet --no-compile)
   "${install[@]}" --no-deps --target build/shader-tools 'wgpu==0.33.*' 'slangpy==0.43.*' cffi pycparser
 cmake --preset default -DPHASEC_BUILD_PYTHON=ON -DPython_EXECUTABLE="$PWD/build/python-venv/bin/python3"
 # PyTorch is 3 GB to download, and only the tests need it.
-"${install[@]}" 'torch==2.16.*' 'jax==0.10.*' 'ipython==9.*' tqdm types-tqdm tensorboard \
+"${install[@]}" 'torch==2.16.*' 'jax==0.10.*' 'ipython==9.*' tqdm types-tqdm tensorboard 'lightgbm==4.*' \
   -r tools/docs/requirements.txt &
 cmake --build --preset default
 wait $!

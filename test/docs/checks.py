@@ -39,6 +39,7 @@ right = follow(
         "cmake", "project(embed C)\n...\nadd_executable(embed", "from examples/embed/CMakeLists.txt"
     )
     + fenced("sh", "test 1  # is true", "with -lt 2")
+    + fenced("sh", "test 8 -lt 3\nfalse", "replace\n8 => 2\nfalse => true")
     + fenced("sh", "exit 3", "not run: it would fail")
 )
 assert right.returncode == 0 and "1 not run" in right.stdout, right
@@ -60,6 +61,7 @@ pages = {
     "syntax": (2, fenced("sh", "if true", "not run: it is slow")),
     "skipped": (2, fenced("phase", "fn f() = 1", "not run: it is slow")),
     "words": (2, fenced("sh", "test 3", "with -lt 2")),
+    "stale": (2, fenced("sh", "true", "replace 8 => 2")),
     "server": (2, fenced("sh", "phasec view absent.phase", "serves")),
 }
 wrong = follow(**{name: text for name, (_, text) in pages.items()})

@@ -22,6 +22,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SIZE = (1280, 720)
 # More than a screen shows, so that the moves do not limit the frames.
 MOVES_A_SECOND = 144
+PATIENCE = 60
 
 
 class Flight(NamedTuple):
@@ -32,28 +33,34 @@ class Flight(NamedTuple):
     readings: list[Message]
 
 
-def fly(client: Client, seconds: float) -> Flight:
-    """Circles the scene at a radian a second."""
+def fly(client: Client, seconds: float, least_readings: int = 0) -> Flight:
+    """Circles the scene at a radian a second. On a slow device, it goes on until a frame comes."""
     start, moves = time.perf_counter(), {}
-    messages: list[Message] = []
-    while (now := time.perf_counter()) < start + seconds:
+    frames: list[Message] = []
+    readings: list[Message] = []
+    while (now := time.perf_counter()) < start + seconds or not (
+        frames and len(readings) >= least_readings
+    ):
+        if now > start + seconds + PATIENCE:
+            sys.exit("the viewer has stopped sending")
         moves[client.look(*SIZE, pose=turned(client.scene, now))] = now
-        messages += client.messages(1 / MOVES_A_SECOND)
-    frames = [m for m in messages if m["type"] == "frame" and m["serial"] in moves]
+        for message in client.messages(1 / MOVES_A_SECOND):
+            if message["type"] == "frame" and message["serial"] in moves:
+                frames.append(message)
+            elif message["type"] == "measurements":
+                readings.append(message)
     serials = [frame["serial"] for frame in frames]
     delays = [
         frames[index]["at"] - moved
         for serial, moved in moves.items()
         if (index := bisect.bisect_left(serials, serial)) < len(frames)
     ]
-    return Flight(seconds, frames, delays, [m for m in messages if m["type"] == "measurements"])
+    return Flight(now - start, frames, delays, readings)
 
 
 def report(title: str, flights: list[Flight]) -> None:
     frames = sorted((f for each in flights for f in each.frames), key=lambda f: f["width"])
     delays = sorted(1000 * delay for each in flights for delay in each.delays)
-    if not frames:
-        sys.exit(f"{title}: no frame came")
     seconds, middle = sum(each.seconds for each in flights), frames[len(frames) // 2]
     whole = sum((frame["width"], frame["height"]) == SIZE for frame in frames)
     print(
@@ -82,19 +89,19 @@ def next_reading(client: Client) -> Message:
 def measure_training(url: str, rounds: int, seconds: float) -> None:
     """Steps a second by the client's clock. The cases take turns, since the rate drifts."""
     spans: dict[str, list[tuple[Message, Message]]] = {"no page": [], "still": [], "moving": []}
-    flights = []
+    flights, wait = [], max(seconds - 0.25, 0)
     for _ in range(rounds):
         with Client(url) as client:
             before = next_reading(client)
-        time.sleep(seconds - 0.25)
+        time.sleep(wait)
         with Client(url) as client:
             spans["no page"].append((before, next_reading(client)))
             fly(client, 0.4)
-            flights.append(fly(client, seconds))
+            flights.append(fly(client, seconds, least_readings=2))
             spans["moving"].append((flights[-1].readings[0], flights[-1].readings[-1]))
             client.expect("frame", lambda frame: frame["finished"])
             before = next_reading(client)
-            time.sleep(seconds - 0.25)
+            time.sleep(wait)
             spans["still"].append((before, next_reading(client)))
 
     report("while training", flights)

@@ -8,6 +8,7 @@ import argparse
 import subprocess
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -42,7 +43,7 @@ def best_times(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
     return [kernel.rough * np.exp(forest.predict([kernel.own_features])) for kernel in unseen]
 
 
-def network(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
+def network(steps: int, known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
     """ranker.phase, on standardised logarithms of the features."""
     x, asked = (np.concatenate([k.features for k in part]) for part in (known, unseen))
     x, asked = np.arcsinh(8 * x), np.arcsinh(8 * asked)
@@ -52,7 +53,7 @@ def network(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
         np.save(f"{folder}/x.npy", asked)
         source = [str(timings.HERE / "ranker.phase"), f"-Dfeatures={x.shape[1]}"]
         for words in (
-            ["train", *source, "--data=rows.npz", "--items=256", "--steps=4000", "-o", "model"],
+            ["train", *source, "--data=rows.npz", "--items=256", f"--steps={steps}", "-omodel"],
             ["run", "model", "speed", "x=x.npy", "-o", "."],
         ):
             subprocess.run(["phasec", *words], cwd=folder, check=True, capture_output=True)
@@ -84,7 +85,9 @@ def mean(scores: Floats) -> float:
     return float(np.exp(np.log(scores).mean()))
 
 
-def report(kernels: list[Kernel], predictions: list[Floats], margin: float, networks: bool) -> None:
+def report(
+    kernels: list[Kernel], predictions: list[Floats], margin: float, rival: Learner | None
+) -> None:
     rule = np.array([kernel.speeds[0] for kernel in kernels])
     first = picks(kernels, predictions, margin, 1)
     rows = {
@@ -94,8 +97,8 @@ def report(kernels: list[Kernel], predictions: list[Floats], margin: float, netw
         "The model's first": first,
         "The best of its first five": picks(kernels, predictions, margin, 5),
     }
-    if networks:
-        rows["ranker.phase's first"] = picks(kernels, held_out(kernels, network), margin, 1)
+    if rival:
+        rows["ranker.phase's first"] = picks(kernels, held_out(kernels, rival), margin, 1)
     count = sum(len(kernel.speeds) for kernel in kernels)
     print(f"{count} candidates of {len(kernels)} kernels\n")
     print("| Pick | Score | Worst | Under 0.70 |\n|---|---|---|---|")
@@ -137,10 +140,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("machine", choices=timings.MACHINES)
     parser.add_argument("--network", action="store_true", help="also train ranker.phase")
+    parser.add_argument("--steps", type=int, default=4000, help="of that training")
     parser.add_argument("--plot", type=Path, help="where to draw predicted against measured")
     parser.add_argument("--new", type=Path, help="score the built-in weights on these timings")
     parser.add_argument("--tool", default=timings.ROOT / "build" / "bin" / "phasec-features")
     options = parser.parse_args()
+    rival = partial(network, options.steps) if options.network else None
     lines = timings.read_lines(options.machine, options.tool)
     if options.new:
         known = {timings.facts_of(line) for line in lines}
@@ -154,10 +159,10 @@ def main() -> None:
             continue
         print(f"\n{kind}: ", end="")
         if options.new:
-            report(kernels, [kernel.predicted for kernel in kernels], margin, networks=False)
+            report(kernels, [kernel.predicted for kernel in kernels], margin, rival=None)
             continue
         predictions = held_out(kernels, trees)
-        report(kernels, predictions, margin, options.network)
+        report(kernels, predictions, margin, rival)
         if kind == "launch":
             plot(kernels, predictions, options.plot)
 

@@ -30,7 +30,7 @@ from PIL import Image
 TUTORIAL = DOCS / "tutorial"
 STAND_INS = ["lego", "fox", "scan"]
 # Commands that are for the checkout reach these through links.
-CHECKOUT = ["build", "test", "tools"]
+CHECKOUT = ["build", "lib", "test", "tools"]
 NUMBER = r"-?\d+\.\d+(?:e[-+]?\d+)?"
 TOLERANCE = 0.05
 
@@ -43,6 +43,25 @@ def shorten(script: str) -> str:
     script = re.sub(r"--orbit \d\d+(?!\d|.*--dataset)", "--orbit 2", script)
     script = re.sub(r"(phasec train)(?!.*--(seconds|steps))", r"\1 --seconds 0.1", script)
     return re.sub(r"(phasec mesh)(?!.*--resolution)", r"\1 --resolution 24", script)
+
+
+def replaced(code: str, changes: str) -> str:
+    """Each line of the changes is `OLD => NEW`."""
+    for change in changes.splitlines():
+        old, _, new = (part.strip() for part in change.partition("=>"))
+        if old not in code:
+            raise Failure(f"the block has no '{old}' to replace")
+        code = code.replace(old, new)
+    return code
+
+
+def on_lavapipe(script: str) -> str | None:
+    """The script with the Vulkan driver that tools/test.sh installs, if it could."""
+    prefix = ROOT / "build" / "vulkan"
+    for driver in prefix.glob("share/vulkan/icd.d/lvp_icd.*.json"):
+        settings = f"LD_LIBRARY_PATH='{prefix}/lib' VK_DRIVER_FILES='{driver}' GALLIVM_PERF=nopt"
+        return f"export {settings}\n{script}"
+    return None
 
 
 def shows(output: str, expected: str) -> bool:
@@ -141,6 +160,13 @@ class Reader:
         name = block.file_name or "block.phase"
         if kind == "with":
             code = f"{code.split(' #')[0].rstrip()} {rest}"
+        if kind in ("replace", "vulkan"):
+            code = replaced(code, rest)
+        if kind == "vulkan":
+            if not (script := on_lavapipe(code)):
+                check_script(block.code)
+                return "not run, for want of lavapipe"
+            code = script
         if kind == "append":
             name, code = rest, f"{Path(rest).read_text()}\n{code}"
         Path(name).write_text(code)

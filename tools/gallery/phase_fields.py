@@ -15,6 +15,7 @@ from scenes import prepare
 
 FORMS = ["plain", "literal", "wave", "fixed_wave", "encoded", "encoded_wave"]
 SEEDS = [0, 1, 2]
+SCENES = ["kodim23", "spheres", "lego", "fern"]
 
 
 @dataclass(frozen=True)
@@ -94,27 +95,27 @@ class Study:
         return result
 
 
-def summarize(scenes: list[Scene], results: Results) -> str:
+def summarize(scenes: list[Scene], forms: list[str], results: Results) -> str:
     def spread(values: list[float]) -> str:
         return f"{statistics.mean(values):.2f} ± {statistics.stdev(values):.2f}"
 
     rows = []
-    for form in FORMS:
+    for form in forms:
         runs = [results[scene, form] for scene in scenes]
         scores = [spread([run.psnr for run in seeds]) for seeds in runs]
         held_out = statistics.mean(run.psnr for seeds in runs for run in seeds)
         training = statistics.mean(run.train_psnr for seeds in runs for run in seeds)
-        sizes = f"{runs[0][0].parameters:,}; {runs[1][0].parameters:,}"
+        sizes = "; ".join(dict.fromkeys(f"{seeds[0].parameters:,}" for seeds in runs))
         rows.append([f"`{form}`", sizes, *scores, f"{held_out:.2f}", f"{training:.2f}"])
     names = [scene.name for scene in scenes]
     return table(["Form", "Parameters", *names, "Mean", "Mean in training"], rows)
 
 
-def plot(scenes: list[Scene], results: Results, steps: int, folder: Path) -> None:
+def plot(scenes: list[Scene], forms: list[str], results: Results, steps: int, folder: Path) -> None:
     curves, spectra = (Figure(figsize=(12, 3), layout="constrained") for _ in range(2))
     at = np.linspace(steps / 20, steps, 100)
-    for scene, axes in zip(scenes, curves.subplots(1, len(scenes)), strict=True):
-        for form in FORMS:
+    for scene, axes in zip(scenes, curves.subplots(1, len(scenes), squeeze=False)[0], strict=True):
+        for form in forms:
             seeds = np.array(
                 [np.interp(at, run.curve[0], run.curve[1]) for run in results[scene, form]]
             )
@@ -125,13 +126,12 @@ def plot(scenes: list[Scene], results: Results, steps: int, folder: Path) -> Non
     curves.legend(*curves.axes[0].get_legend_handles_labels(), loc="outside right center")
     curves.savefig(folder / "phase-curves.png", dpi=80)
 
-    for scene, axes in zip(scenes, spectra.subplots(1, len(scenes), sharey=True), strict=True):
+    row = spectra.subplots(1, len(scenes), sharey=True, squeeze=False)[0]
+    for scene, axes in zip(scenes, row, strict=True):
         bins = np.geomspace(1 / 8, 2**scene.octaves, 2 * (scene.octaves + 3) + 1)
-        for label, rows in [
-            ("wave, at first", [run.waves for run in results[scene, "fixed_wave"]]),
-            ("wave", [run.waves for run in results[scene, "wave"]]),
-            ("encoded_wave", [run.waves for run in results[scene, "encoded_wave"]]),
-        ]:
+        for form in [form for form in ("fixed_wave", "wave", "encoded_wave") if form in forms]:
+            label = "wave, at first" if form == "fixed_wave" else form
+            rows = [run.waves for run in results[scene, form]]
             cycles = np.clip(np.linalg.norm(rows, axis=-1).ravel(), bins[0], bins[-1])
             share = np.histogram(cycles, bins)[0] / len(cycles)
             axes.stairs(share, bins, label=label, fill="first" in label, alpha=0.7, linewidth=1.5)
@@ -144,6 +144,8 @@ def plot(scenes: list[Scene], results: Results, steps: int, folder: Path) -> Non
 
 def main() -> None:
     parser = new_parser(__doc__, "phase-fields")
+    parser.add_argument("--scenes", nargs="+", choices=SCENES, default=SCENES)
+    parser.add_argument("--forms", nargs="+", choices=FORMS, default=FORMS)
     parser.add_argument("--steps", type=int, default=8000)
     parser.add_argument("--points", type=int, default=1 << 18, help="the samples of a step")
     parser.add_argument("--width", type=int, default=128, help="of the form `encoded`")
@@ -154,18 +156,15 @@ def main() -> None:
     require([options.phasec])
     phasec = Phasec(options.phasec, options.device)
 
-    def scene(name: str, dims: int, octaves: int, downscale: int) -> Scene:
+    def scene(name: str) -> Scene:
         data = prepare(phasec, name, options.data, options.output)
+        dims, octaves = (2, options.octaves + 2) if name == "kodim23" else (3, options.octaves)
+        # The photograph and the spheres are small already.
+        is_small = name in ("kodim23", "spheres")
+        downscale = max(options.downscale // 4, 1) if is_small else options.downscale
         return Scene(name, data, dims, octaves, options.points, downscale)
 
-    # The photograph and the spheres are small already.
-    slightly = max(options.downscale // 4, 1)
-    scenes = [
-        scene("kodim23", 2, options.octaves + 2, slightly),
-        scene("spheres", 3, options.octaves, slightly),
-        scene("lego", 3, options.octaves, options.downscale),
-        scene("fern", 3, options.octaves, options.downscale),
-    ]
+    scenes = [scene(name) for name in options.scenes]
     settings = [
         getattr(options, name)
         for name in ("device", "steps", "points", "width", "octaves", "downscale")
@@ -174,14 +173,14 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     study = Study(phasec, folder, options.steps, options.width)
 
-    runs = list(itertools.product(SEEDS, scenes, FORMS))
+    runs = list(itertools.product(SEEDS, scenes, options.forms))
     results: Results = {}
     with ThreadPoolExecutor(options.jobs) as pool:
         measured = pool.map(lambda run: study.result(*run), runs)
         for (_, each, form), result in zip(runs, measured, strict=True):
             results.setdefault((each, form), []).append(result)
-    print(summarize(scenes, results))
-    plot(scenes, results, options.steps, folder)
+    print(summarize(scenes, options.forms, results))
+    plot(scenes, options.forms, results, options.steps, folder)
 
 
 if __name__ == "__main__":
