@@ -74,6 +74,19 @@ def RunBack : Pass<"phase-run-back", "::mlir::ModuleOp"> {
   }];
 }
 
+def SaveReplays : Pass<"phase-save-replays", "::mlir::ModuleOp"> {
+  let summary = "Keeps the results of a sweep's scan for its backward pass";
+  let description = [{
+    **Expects** `phase` kernels after `phase-run-back`, without dead code.
+
+    **Guarantees** the same results. Where a sweep's backward kernel repeats one of the
+    sweep's scans only to learn a few final numbers, the sweep's own scan computes those,
+    and stores them for each item.
+
+    **Rejects** nothing.
+  }];
+}
+
 def TrimReplays : Pass<"phase-trim-replays", "::mlir::ModuleOp"> {
   let summary = "Skips the last stretch of a scan that only runs for its checkpoints";
   let description = [{

@@ -1,4 +1,5 @@
 phasec_compiler_library(PhasecAnalysis
   BlockSums.cpp
   Depths.cpp
+  FlowNetwork.cpp
   LINK PhasecDialect)

@@ -14,6 +14,7 @@ phasec_compiler_library(PhasecAutodiff
   PullBackSweeps.cpp
   Rules.cpp
   RunBack.cpp
+  SaveReplays.cpp
   SeparateLinear.cpp
   TangentRules.cpp
   Transpose.cpp

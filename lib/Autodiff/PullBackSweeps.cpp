@@ -4,6 +4,7 @@
 #include "phasec/Autodiff/Passes.h"
 
 #include "Dependence.h"
+#include "RunBack.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
@@ -183,6 +184,7 @@ private:
     auto kernel = cast<KernelOp>(sweep->clone());
     kernel.setSymName((sweep.getSymName() + ".back").str());
     symbols.insert(kernel, std::next(sweep->getIterator()));
+    kernel->setAttr(pullsBack, sweep.getSymNameAttr());
     ImplicitLocOpBuilder builder(kernel.getLoc(),
                                  kernel.getBody()->getTerminator());
     Value loss = createZero(builder, kernel.getLoc(), builder.getF32Type());

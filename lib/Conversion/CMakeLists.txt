@@ -31,8 +31,10 @@ phasec_compiler_library(PhasecConversion
   Gpu/Prefetch.cpp
   Gpu/Products.cpp
   Gpu/Quotients.cpp
+  Gpu/Recomputation.cpp
   Gpu/Shares.cpp
   Gpu/SubgroupProducts.cpp
+  Gpu/TurnedAdds.cpp
   Gpu/Warp.cpp
   Gpu/Weights.cpp
   IrBuilder.cpp

@@ -104,7 +104,10 @@ void Emitter::require(Value condition, Block *exit) {
 }
 
 void Emitter::emitGuard(phase::GuardOp op) {
-  require(scalar(op.getCondition()), loopExit);
+  if (lockstep != Lockstep::None && exitsAtStart(op->getParentOp()))
+    mask = code.both(mask, scalar(op.getCondition()));
+  else
+    require(scalar(op.getCondition()), loopExit);
 }
 
 void Emitter::forEachMatrix(Operation *product,
@@ -322,7 +325,9 @@ Value Emitter::emitRolled(
     require(code.less(done, length), exit);
     if (reverse) {
       index = code.sub(code.add(length, -1), done);
-      if (length != count)
+      if (length != count && lockstep != Lockstep::None && exitsAtStart(op))
+        mask = code.both(mask, code.less(index, count));
+      else if (length != count)
         require(code.less(index, count), exit);
     }
 

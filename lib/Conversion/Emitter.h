@@ -84,6 +84,9 @@ protected:
   virtual Value ofOneItem(Value value, Value condition) = 0;
   /// Where a loop that counts down starts.
   virtual Value longest(Value count) { return count; }
+  /// Whether a loop's last iteration may run to its end with no item left,
+  /// which spares the others a test.
+  virtual bool exitsAtStart(Operation *loop) { return false; }
   /// Before the body of a loop that is not unrolled, after `done` iterations.
   virtual void beginIteration(Operation *loop, Value done, Value index) {}
   /// Where the items of a warp that have branched apart should meet again.

@@ -89,6 +89,7 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(phase::createSimplifyPass());
   passes.addPass(autodiff::createRunBack());
   passes.addPass(autodiff::createTrimReplays());
+  passes.addPass(autodiff::createSaveReplays());
 
   // Only a finished backward pass can be divided by what its writes need.
   passes.addPass(schedule::createStoreLayers());

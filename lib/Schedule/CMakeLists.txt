@@ -38,4 +38,4 @@ phasec_compiler_library(PhasecSchedule
   StoreLayers.cpp
   Tiers.cpp
   ValueNumbering.cpp
-  LINK PhasecCostModel PhasecDialect)
+  LINK PhasecAnalysis PhasecCostModel PhasecDialect)

@@ -7,6 +7,7 @@
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <numbers>
@@ -183,6 +184,15 @@ Value GpuEmitter::ofOneItem(Value value, Value condition) {
 }
 
 Value GpuEmitter::exponential(Value x) {
+  // A power of two joins the other factor exactly.
+  APFloat factor(0.0);
+  if (auto product = x.getDefiningOp<arith::MulFOp>();
+      product && matchPattern(product.getRhs(), m_ConstantFloat(&factor)) &&
+      std::abs(int64_t(factor.getExactLog2Abs())) < 32)
+    return approximate(
+        code, simt::Function::Exp2,
+        code.mul(product.getLhs(),
+                 code.f32(factor.convertToDouble() * std::numbers::log2e)));
   return approximate(code, simt::Function::Exp2,
                      code.mul(x, code.f32(std::numbers::log2e)));
 }

@@ -44,6 +44,7 @@ public:
 private:
   friend class ChunkEmitter;
   friend class GroupedProducts;
+  friend class TurnedAdds;
 
   // GpuEmitter.cpp
 
@@ -82,11 +83,17 @@ private:
   /// share.
   bool emitInTraversal(Operation *op);
   void emitTraversal(Operation *loop, ListTraversal &traversal);
+  Value spanOfGroups(ArrayRef<Value> inputs);
+  void emitBothSides(mlir::scf::IfOp branch);
   Value longest(Value count) override;
+  bool exitsAtStart(Operation *loop) override {
+    return traversals.contains(loop);
+  }
   void beginIteration(Operation *loop, Value done, Value index) override;
   Value stagedRun(const ListTraversal &traversal, Operation *read,
                   int64_t first, Value slot);
-  LazyValue readStaged(const ListTraversal &traversal, phase::GatherOp read);
+  SmallVector<Value> readStaged(const ListTraversal &traversal, Operation *read,
+                                Value slot);
   void addAcrossWarp(const ListTraversal &traversal, phase::ScatterOp add);
   /// All lanes have the same place. Those that are not `active` add nothing.
   void addSumsOfLanes(const Address &place, ArrayRef<Value> values,

@@ -1,9 +1,10 @@
 // Loops along lists. If a warp's items traverse the same one, each lane fetches
 // the rows of one of the next 32 iterations into shared memory, and adds to a
-// row are summed across the warp. If not, each lane fetches its own, every
-// time.
+// row are summed across the warp. If only groups of neighbours agree, each
+// group fetches for itself.
 
 #include "GpuEmitter.h"
+#include "TurnedAdds.h"
 
 #include "phasec/Dialect/Phase/Marks.h"
 
@@ -145,6 +146,23 @@ Value GpuEmitter::longest(Value count) {
   return warp.combineLanes(simt::ReduceKind::UMax, code.orZero(mask, count));
 }
 
+/// One less than the size of the largest aligned groups of lanes that agree on
+/// the inputs. It is at most half of the warp.
+Value GpuEmitter::spanOfGroups(ArrayRef<Value> inputs) {
+  Value same = code.boolean(true);
+  for (Value input : inputs)
+    same = code.both(same, code.equal(input, warp.shuffle(ShuffleKind::Up,
+                                                          input, code.i32(1))));
+  Value firsts = warp.ballot(code.negate(same)), span = code.i32(0);
+  for (uint32_t size = 2; size < machine.subgroupWidth; size *= 2) {
+    Value inner = code.binary<arith::AndIOp>(
+        firsts, code.i32(~(UINT32_MAX / ((1U << size) - 1))));
+    span =
+        code.select(code.equal(inner, code.i32(0)), code.i32(size - 1), span);
+  }
+  return span;
+}
+
 void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
   Value leader = code.create<math::CountTrailingZerosOp>(warp.ballot(mask));
   leader = code.rem(leader, machine.subgroupWidth);
@@ -155,20 +173,48 @@ void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
     leaders.push_back(warp.shuffle(ShuffleKind::Index, own.back(), leader));
     agrees = code.both(agrees, code.equal(own.back(), leaders.back()));
   }
-  traversal.together =
-      code.negate(warp.any(code.both(mask, code.negate(agrees))));
+  Value apart = warp.any(code.both(mask, code.negate(agrees)));
   int64_t bytes = 4 * machine.subgroupWidth * traversalWords;
   traversal.memory =
       code.advance(sharedMemory(0, bytes * schedule.getWarps()),
                    code.builder.getI8Type(), code.mul(warp.index, bytes));
 
   // Lanes whose items have stopped still fetch, and add, for the others.
-  for (auto [input, mine, theirs] :
-       llvm::zip_equal(traversal.inputs, own, leaders))
-    bind(input, Array::of(code.select(traversal.together, theirs, mine)));
-  Emitter::emitOp(loop);
-  for (auto [input, mine] : llvm::zip_equal(traversal.inputs, own))
-    bind(input, Array::of(mine));
+  auto emitLoop = [&](Value isApart) {
+    traversal.span = code.i32(machine.subgroupWidth - 1);
+    if (IrBuilder::asInteger(isApart) != 0)
+      traversal.span = code.select(isApart, spanOfGroups(own), traversal.span);
+    for (auto [input, mine, theirs] :
+         llvm::zip_equal(traversal.inputs, own, leaders))
+      bind(input, Array::of(code.select(isApart, mine, theirs)));
+    if (IrBuilder::asInteger(isApart) == 0 && !traversal.adds.empty())
+      TurnedAdds(*this, traversal).emitAround([&] { Emitter::emitOp(loop); });
+    else
+      Emitter::emitOp(loop);
+    for (auto [input, mine] : llvm::zip_equal(traversal.inputs, own))
+      bind(input, Array::of(mine));
+  };
+  // The loop is written twice, unless its results are too large to copy.
+  if (llvm::any_of(loop->getResultTypes(), [](Type type) {
+        return phase::sizeOf(type) > mostStagedWords;
+      }))
+    return emitLoop(apart);
+  SmallVector<Local> results;
+  for (Type type : loop->getResultTypes())
+    results.push_back(zeros(type));
+  for (Value operand : loop->getOperands())
+    held(operand)->elements();
+  for (bool isApart : {false, true})
+    within(loop, lockstepOf(loop), [&] {
+      code.ifThen(isApart ? apart : code.negate(apart), [&] {
+        emitLoop(code.boolean(isApart));
+        for (auto [local, result] :
+             llvm::zip_equal(results, loop->getResults()))
+          initialize(local, held(result)->elements());
+      });
+    });
+  for (auto [local, result] : llvm::zip_equal(results, loop->getResults()))
+    bind(result, view(local));
 }
 
 /// Each run of words has a slot for each lane, side by side.
@@ -184,12 +230,12 @@ void GpuEmitter::beginIteration(Operation *loop, Value done, Value index) {
   std::shared_ptr<ListTraversal> traversal = traversals.lookup(loop);
   if (!traversal)
     return;
-  Value span =
-      code.orZero(traversal->together, code.i32(machine.subgroupWidth - 1));
-  Value taken = code.binary<arith::AndIOp>(done, span);
-  Value ahead = code.binary<arith::AndIOp>(warp.lane, span);
-  traversal->slot = code.add(taken, code.sub(warp.lane, ahead));
-  code.ifThen(code.equal(taken, code.i32(0)), [&] {
+  Value taken = code.binary<arith::AndIOp>(done, traversal->span);
+  Value ahead = code.binary<arith::AndIOp>(warp.lane, traversal->span);
+  bool isWhole = IrBuilder::isConstant(traversal->span);
+  traversal->slot =
+      isWhole ? taken : code.add(taken, code.sub(warp.lane, ahead));
+  auto fetch = [&] {
     llvm::SaveAndRestore all(mask, code.boolean(true));
     auto scan = dyn_cast<phase::ScanOp>(loop);
     bind(loop->getRegion(0).getArgument(0),
@@ -206,21 +252,25 @@ void GpuEmitter::beginIteration(Operation *loop, Value done, Value index) {
                    stagedRun(*traversal, read, first, warp.lane));
     }
     warp.synchronize();
-  });
+  };
+  if (traversal->turn)
+    TurnedAdds(*this, *traversal).beginIteration(fetch);
+  else
+    code.ifThen(code.equal(taken, code.i32(0)), fetch);
 }
 
-LazyValue GpuEmitter::readStaged(const ListTraversal &traversal,
-                                 phase::GatherOp read) {
+SmallVector<Value> GpuEmitter::readStaged(const ListTraversal &traversal,
+                                          Operation *read, Value slot) {
+  Type row = read->getResult(0).getType();
   int64_t run = wordsInRun(read);
-  Type type = VectorType::get(run, registerType(read.getType()));
+  Type type = VectorType::get(run, registerType(row));
   SmallVector<Value> words;
-  for (int64_t first = 0; first < phase::sizeOf(read.getType()); first += run) {
-    Value loaded =
-        code.load(type, stagedRun(traversal, read, first, traversal.slot));
+  for (int64_t first = 0; first < phase::sizeOf(row); first += run) {
+    Value loaded = code.load(type, stagedRun(traversal, read, first, slot));
     for (int64_t at = 0; at < run; ++at)
       words.push_back(code.unpack(loaded, at));
   }
-  return Array::of(words);
+  return words;
 }
 
 /// Sums at most `lanes` terms over the warp, each into a lane of its own. At
@@ -273,22 +323,66 @@ void GpuEmitter::addAcrossWarp(const ListTraversal &traversal,
       allZero = code.both(
           allZero, code.compare(arith::CmpFPredicate::OEQ, value, code.f32(0)));
   code.ifThen(warp.any(code.both(mask, code.negate(allZero))), [&] {
-    code.ifThen(traversal.together,
-                [&] { addSumsOfLanes(place, values, mask); });
-    code.ifThen(code.negate(traversal.together),
+    Value together =
+        code.equal(traversal.span, code.i32(machine.subgroupWidth - 1));
+    code.ifThen(together, [&] { addSumsOfLanes(place, values, mask); });
+    code.ifThen(code.negate(together),
                 [&] { Emitter::scatter(add, place, Array::of(values)); });
   });
 }
 
+/// Whether a branch is a little arithmetic. Some lane is likely to take it.
+static bool isShortBranch(scf::IfOp branch) {
+  int64_t elements = 0;
+  for (Region &region : branch->getRegions())
+    for (Operation &op : region.getOps()) {
+      if (op.getNumRegions() || !isMemoryEffectFree(&op) ||
+          isa<phase::GatherOp, phase::TableOp>(op))
+        return false;
+      for (Type type : op.getResultTypes())
+        elements += phase::sizeOf(type);
+    }
+  return elements <= 512 && branch.getNumResults();
+}
+
+void GpuEmitter::emitBothSides(scf::IfOp branch) {
+  Value condition = scalar(branch.getCondition());
+  SmallVector<LazyValue> taken = emitBlock(*branch.thenBlock(), {}),
+                         other = emitBlock(*branch.elseBlock(), {});
+  for (auto [result, a, b] :
+       llvm::zip_equal(branch.getResults(), taken, other)) {
+    SmallVector<Value> elements;
+    for (int64_t at = 0; at < a->size; ++at)
+      elements.push_back(code.select(condition, a->at(at), b->at(at)));
+    bind(result, Array::of(elements));
+  }
+}
+
 bool GpuEmitter::emitInTraversal(Operation *op) {
+  // Turned adds can recompute what follows a select, but not a branch.
+  if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    std::shared_ptr<ListTraversal> around =
+        traversals.lookup(op->getParentOp());
+    if (!around || !around->turn || !isShortBranch(branch))
+      return false;
+    emitBothSides(branch);
+    return true;
+  }
   std::shared_ptr<ListTraversal> traversal = traversals.lookup(op);
   if (!traversal)
     return false;
-  if (auto read = dyn_cast<phase::GatherOp>(op))
-    bind(read, readStaged(*traversal, read));
-  else if (auto add = dyn_cast<phase::ScatterOp>(op))
-    addAcrossWarp(*traversal, add);
-  else
+  if (auto read = dyn_cast<phase::GatherOp>(op)) {
+    SmallVector<Value> words = readStaged(*traversal, read, traversal->slot);
+    if (traversal->turn)
+      traversal->turn->words[read] = words;
+    bind(read, Array::of(words));
+  } else if (auto add = dyn_cast<phase::ScatterOp>(op)) {
+    if (traversal->turn)
+      TurnedAdds(*this, *traversal).note(add);
+    else
+      addAcrossWarp(*traversal, add);
+  } else {
     emitTraversal(op, *traversal);
+  }
   return true;
 }

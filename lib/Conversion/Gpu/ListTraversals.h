@@ -13,6 +13,30 @@
 
 namespace phasec::conversion {
 
+/// The adds of a traversal that the whole warp shares. They are emitted after
+/// the loop, into blocks that were left empty for them.
+struct Turn {
+  struct Gap {
+    Block *begin = nullptr, *end = nullptr;
+  };
+  struct Add {
+    Gap gap;
+    SmallVector<Value> terms;
+    Value active, slot;
+    /// Variables with the indices of the entry that this lane fetched.
+    SmallVector<Value> indices;
+  };
+  llvm::MapVector<Operation *, Add> adds;
+  /// Before the loop, and before each stretch of half a warp of entries.
+  Gap start, stretch;
+  /// A variable with the first slot of the last stretch.
+  Value firstSlot;
+  /// The blocks from before the loop.
+  llvm::DenseSet<Block *> outside;
+  /// The words that each read gave.
+  llvm::MapVector<Operation *, SmallVector<Value>> words;
+};
+
 struct ListTraversal {
   /// A traversal's reads take at most `room` words.
   static std::optional<ListTraversal> match(Operation *loop, int64_t room);
@@ -28,9 +52,12 @@ struct ListTraversal {
   /// What those use from before the loop.
   llvm::SetVector<Value> inputs;
 
-  /// While it is emitted: whether the warp's items agree on the inputs, this
-  /// warp's shared memory, and the slot that holds this iteration's reads.
-  Value together, memory, slot;
+  /// While it is emitted: one less than the lanes in each group that agrees on
+  /// the inputs, this warp's shared memory, and the slot that holds this
+  /// iteration's reads.
+  Value span, memory, slot;
+  /// Only if the whole warp is known to agree.
+  std::optional<Turn> turn;
 };
 
 } // namespace phasec::conversion
