@@ -112,7 +112,8 @@ Result<Array> Painter::read(const std::string &result) {
   const float *from = values->as<float>().data();
   float *to = image.as<float>().data();
   for (int top = 0; top < height; top += 4)
-    for (int x = 0; x < width; ++x)
+    for (int done = 0, x = firstColumn(top, width); done < width;
+         ++done, x = x + 1 < width ? x + 1 : 0)
       for (int y = top; y < std::min(top + 4, height); ++y)
         for (size_t i = 0; i < channels; ++i)
           to[(size_t(y) * width + x) * channels + i] = *from++;

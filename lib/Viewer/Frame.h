@@ -6,6 +6,7 @@
 #include "Look.h"
 
 #include "phasec/Runtime/Plan.h"
+#include "phasec/Train/Painter.h"
 
 namespace phasec::viewer {
 
@@ -42,7 +43,9 @@ struct Frame {
   /// `view_feed.draw` takes bands of four rows, each column by column.
   int64_t itemAt(int x, int y) const {
     int top = y / 4 * 4;
-    return int64_t(top) * width() + x * std::min(4, height() - top) + y - top;
+    int column = (x + width() - train::firstColumn(top, width())) % width();
+    return int64_t(top) * width() + column * std::min(4, height() - top) + y -
+           top;
   }
   /// The point of the data's world at this distance along a pixel's ray.
   scene::Point pointAt(int x, int y, double distance) const;

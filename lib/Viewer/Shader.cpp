@@ -47,7 +47,8 @@ void Shader::gather(const Frame &frame, const Layer &layer, size_t first,
     // The usual case, which must keep up with 60 frames a second on one core.
     const std::byte *next = layer.rows.data();
     for (int top = 0; top < values.height; top += 4)
-      for (int x = 0; x < values.width; ++x)
+      for (int done = 0, x = train::firstColumn(top, values.width);
+           done < values.width; ++done, x = x + 1 < values.width ? x + 1 : 0)
         for (int y = top; y < std::min(top + 4, values.height); ++y) {
           std::memcpy(&values.at(x, y), next, sizeof(Color));
           next += layer.result.bytes;

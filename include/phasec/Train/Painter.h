@@ -14,6 +14,13 @@ Result<frontend::Signature> findViewKernel(const Model &model,
 /// The entry that runs a kernel on each pixel of a picture.
 frontend::Entry viewEntry(const frontend::Signature &kernel);
 
+/// Its items are in bands of four rows, each column by column. This is the
+/// first column of the band whose first row is `top`; the last are those before
+/// it.
+inline int firstColumn(int top, int width) {
+  return top / 4 * width % 8 % width;
+}
+
 /// Tells an instance of such an entry which picture to draw.
 Status aim(runtime::Instance &instance, const scene::Camera &camera,
            const scene::Transform &transform, Background background);
@@ -49,8 +56,7 @@ public:
   /// The mean time that the device took to draw a picture.
   double millisecondsPerPicture() const { return 1000 * seconds / pictures; }
   Session &session() { return running; }
-  /// What drew the last picture. Its items are in the order of
-  /// `view_feed.draw`: strips of 4 rows, each column by column.
+  /// What drew the last picture. Its items are in `viewEntry`'s order.
   const runtime::Call &lastCall() const { return *call; }
 
 private:

@@ -4,7 +4,7 @@ const groupSize = 64;
 // WebGPU promises 65,535 groups in a dispatch.
 const mostPixels = 1 << 21;
 
-// `view_feed` numbers the pixels in bands of four rows, each band column by column.
+// `view_feed` numbers the pixels in bands of four rows, each band column by column from one of its first eight.
 const entryPoint = (name) => `
 struct Strip { width: i32, top: i32, rows: i32 }
 @group(0) @binding(1) var<uniform> strip: Strip;
@@ -18,7 +18,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     let rows = min(4, strip.rows - band);
     let within = item - band * strip.width;
     let color = ${name}(strip.top * strip.width + item);
-    pixels[(band + within % rows) * strip.width + within / rows] = pack4x8unorm(vec4f(color, 1.0));
+    let column = ((strip.top + band) / 4 * strip.width % 8 + within / rows) % strip.width;
+    pixels[(band + within % rows) * strip.width + column] = pack4x8unorm(vec4f(color, 1.0));
 }`;
 
 async function openDevice(bytes) {
