@@ -115,7 +115,7 @@ rising = source("""
 import optim, raster
 param p: f32
 state shrinks: i32[10]
-update { shrinks[step] = rising_resolution(coarsest: 8) }
+update { shrinks[step] = rising_resolution(0.5, coarsest: 8) }
 train fit(pixel_center: vec2) with Sgd() { return p }
 """)
 phasec("train", rising, *DATA, "--steps=10", "-o", "rising")
@@ -150,3 +150,12 @@ model, export, plain = (
     for name in ("model", "model.ply", "plain.ply")
 )
 assert abs(export - model) < 0.01 < abs(plain - model), (model, export, plain)
+
+# Where a lens has no ray for a point, the ray is still finite. Many of `verify`'s lenses are such.
+folded = source("""
+import camera
+kernel f(point: vec2) = Optics(0, vec4(0.3), vec2(0.9)).ray(Pinhole(eye, vec3(0), vec2(1), vec2(0)), point).direction
+const eye = [[1, 0, 0], [0, 1, 0], [0, 0, 1]]
+""")
+assert np.isfinite(run(folded, "f", point=30 * corners)["result"]).all()
+assert phasec("verify", EXAMPLES / "gaussians.phase", "-Dcapacity=300", "--device=cpu")["agrees"]

@@ -125,13 +125,14 @@ phasec(
     "render", EXAMPLES / "spheres.phase", "--orbit=16", "--dataset", "--size=32x32", "-o", "data"
 )
 
-# With no rate, a step's loss is the mean similarity of two pictures that NumPy can make too.
+# The first step's loss is the mean similarity of two pictures that NumPy can make too.
 similar = source("""
 import optim, raster
+const whole = false
 param gain: f32 = 1
-train fit(pixel_center: vec2) with Sgd(0) {
+train fit(pixel_center: vec2) with Sgd(1) {
     let (a, b) = (picture(|p| gain * vec3(sin(p.x * p.y / 9))), picture(|p| vec3(cos(p.x * p.y / 8))))
-    return ssim(a, b, i32(pixel_center.x), i32(pixel_center.y))
+    return if whole { mean_ssim(a, b) } else { ssim(a, b, i32(pixel_center.x), i32(pixel_center.y)) }
 }
 """)
 centers = np.arange(32) + 0.5
@@ -139,11 +140,19 @@ a, b = np.sin(np.outer(centers, centers) / 9), np.cos(np.outer(centers, centers)
 gaps = centers[:, None] - centers
 window = np.exp(-(gaps**2) / 4.5) * (abs(gaps) <= 5)
 window /= window[16].sum()
-ma, mb, aa, bb, ab = (window @ image @ window for image in (a, b, a * a, b * b, a * b))
-means = (2 * ma * mb + 1e-4) / (ma**2 + mb**2 + 1e-4)
-spreads = (2 * (ab - ma * mb) + 9e-4) / (aa - ma**2 + bb - mb**2 + 9e-4)
-loss = phasec("train", similar, "--data=data", "--steps=1", "-o", "similar")["loss"]
-close(loss, (means * spreads).mean(), 1e-4)
+
+
+def similarity(a):
+    ma, mb, aa, bb, ab = (window @ image @ window for image in (a, b, a * a, b * b, a * b))
+    means = (2 * ma * mb + 1e-4) / (ma**2 + mb**2 + 1e-4)
+    return (means * (2 * (ab - ma * mb) + 9e-4) / (aa - ma**2 + bb - mb**2 + 9e-4)).mean()
+
+
+slope = (similarity(1.0001 * a) - similarity(0.9999 * a)) / 2e-4
+for whole in "-Dwhole=false", "-Dwhole=true":
+    loss = phasec("train", similar, whole, "--data=data", "--steps=1", "-o", "similar")["loss"]
+    close(loss, similarity(a), 1e-4)
+    close((1 - read_model("similar")[0]["gain"]) / slope, 1, 1e-3)
 
 # Training, with growth, and then out to a file and back.
 small = ["--data=data", "-Dcapacity=600", "-o", "fit.safetensors"]
