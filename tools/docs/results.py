@@ -54,6 +54,7 @@ def summary(tables: dict[str, Table]) -> Table:
         return [label, a, b, system]
 
     networks, others = tables["networks"], tables["architectures"]
+    splats = tables["quality"].find("`gaussians -D capacity=1000000`", "garden")
     return Table(
         ["On an H100", "phasec", "Baseline", "Which is"],
         [
@@ -71,6 +72,13 @@ def summary(tables: dict[str, Table]) -> Table:
             ),
             time("A step of a physics-informed network", others.find("`pinn`"), "`torch.compile`"),
             time("A step of many tiny networks", others.find("`kilo`"), "`torch.compile`"),
-            quality("Splats of garden", "`gaussians -D capacity=1000000`", "garden", 76, "LiteGS"),
+            row(
+                "Splats of garden",
+                f"{splats['PSNR, dB']} dB in {splats['Seconds']} s",
+                f"{tables['quality_baselines'].find('LiteGS')['76 s']} dB in 76 s",
+                "LiteGS",
+                -float(splats["Seconds"]),
+                -76,
+            ),
         ],
     )
