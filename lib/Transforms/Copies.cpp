@@ -235,23 +235,36 @@ KernelOp Copies::createReset(bool expires) {
   return kernel;
 }
 
-KernelOp Copies::createSweep(bool renews) {
+Value Copies::isDue(ImplicitLocOpBuilder &builder, Task task) {
+  if (task == Task::Correct)
+    return arith::CmpFOp::create(builder, arith::CmpFPredicate::UNE,
+                                 unitFor(builder, load(builder, peak)),
+                                 load(builder, attempted));
+  if (task == Task::Renew && peak)
+    return compare(builder, arith::CmpIPredicate::ne, load(builder, peak), 0);
+  return isStale(builder);
+}
+
+KernelOp Copies::createSweep(Task task) {
   ImplicitLocOpBuilder builder(master.getLoc(), master.getContext());
-  // A table's one copy is in its own order, so an item can move 16 bytes.
-  int64_t size = renews && copies.empty() ? 1 : sizeOf(master.getType());
-  bool byRuns =
-      size % 4 == 0 && (!renews || (copies.size() == 1 && !copies[0].columns));
+  bool measures = task == Task::Measure || task == Task::Attempt;
+  bool writes = task != Task::Measure;
+  // Where the order stays the same, an item can move 16 bytes.
+  int64_t size = writes && copies.empty() ? 1 : sizeOf(master.getType());
+  bool byRuns = size % 4 == 0 && (!writes || isTable());
   SmallVector<int64_t> shape{sizeOf(master.getType())};
   if (byRuns)
     shape = {size /= 4, 4};
-  auto kernel = KernelOp::create(
-      builder, (master.getSymName() + (renews ? ".narrow" : ".measure")).str(),
-      builder.getI64IntegerAttr(size), nullptr, nullptr);
+  StringRef suffix = task == Task::Measure   ? ".measure"
+                     : task == Task::Renew   ? ".narrow"
+                     : task == Task::Attempt ? ".attempt"
+                                             : ".correct";
+  auto kernel =
+      KernelOp::create(builder, (master.getSymName() + suffix).str(),
+                       builder.getI64IntegerAttr(size), nullptr, nullptr);
   builder.createBlock(&kernel.getCount());
-  Value isDue = renews && peak ? compare(builder, arith::CmpIPredicate::ne,
-                                         load(builder, peak), 0)
-                               : isStale(builder);
-  Value count = arith::SelectOp::create(builder, isDue, number(builder, size),
+  Value due = isDue(builder, task);
+  Value count = arith::SelectOp::create(builder, due, number(builder, size),
                                         number(builder, 0));
   YieldOp::create(builder, count);
 
@@ -263,7 +276,7 @@ KernelOp Copies::createSweep(bool renews) {
       builder, TableType::get(context, master.getType().clone(shape)),
       master.getSymName());
   Value item = kernel.getItem(), value = GatherOp::create(builder, flat, item);
-  if (!renews) {
+  if (measures) {
     Value largest = byRuns ? number(builder, 0) : sizeOfElement(builder, value);
     for (int64_t at = 0; byRuns && at < 4; ++at) {
       Value element = ExtractOp::create(builder, value, number(builder, at));
@@ -271,10 +284,13 @@ KernelOp Copies::createSweep(bool renews) {
                                        sizeOfElement(builder, element));
     }
     store(builder, Combine::Max, peak, largest);
-    return kernel;
   }
+  if (!writes)
+    return kernel;
 
-  Value next = unit ? unitFor(builder, load(builder, peak)) : Value();
+  Value next = measures ? load(builder, unit)
+               : unit   ? unitFor(builder, load(builder, peak))
+                        : Value();
   if (byRuns) {
     Value sink = SinkOp::create(
         builder,
@@ -290,18 +306,25 @@ KernelOp Copies::createSweep(bool renews) {
         scf::IfOp::create(builder,
                           compare(builder, arith::CmpIPredicate::eq, item, 0))
             .thenYield());
-    store(builder, Combine::Set, unit, next);
+    store(builder, Combine::Set, measures ? attempted : unit, next);
   }
   return kernel;
 }
 
 KernelOp Copies::kernelFor(Task task) {
+  // A check of numbers would report an attempt that overflows.
+  bool attempts =
+      unit && isTable() && !master->getParentOp()->hasAttr(checkedName);
+  if (task >= Task::Attempt && !attempts)
+    task = task == Task::Attempt ? Task::Measure : Task::Renew;
+  if (task >= Task::Attempt && !attempted)
+    attempted = addTensor(".attempted", unit.getType());
   KernelOp &kernel = kernels[llvm::to_underlying(task)];
   if (kernel || (task == Task::Measure && !peak))
     return kernel;
   kernel = task == Task::Watch || task == Task::Expire
                ? createReset(task == Task::Expire)
-               : createSweep(task == Task::Renew);
+               : createSweep(task);
   kernel->setAttr(tile::upkeepName, UnitAttr::get(master.getContext()));
   symbols.insert(kernel);
   return kernel;

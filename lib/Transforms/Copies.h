@@ -26,10 +26,14 @@ public:
   /// `isSole` says that its kernel has no other.
   void follow(mlir::Operation *write, bool isSole);
 
-  /// Kernels, made once all copies are known. One of the first two comes before
-  /// the writes. The others come after, in order, and have items only if
-  /// needed.
-  enum class Task : uint8_t { Watch, Expire, Measure, Renew };
+  /// Kernels, made once all copies are known. `Watch` or `Expire` comes before
+  /// the writes. `Measure` and `Renew` come after, in order, and have items
+  /// only if needed.
+  ///
+  /// After `Expire`, `Attempt` and `Correct` do the same, but read a table only
+  /// once: it is copied in its present unit while it is measured, and again
+  /// only if that proves to be the wrong one.
+  enum class Task : uint8_t { Watch, Expire, Measure, Renew, Attempt, Correct };
   /// Null if there is nothing to do.
   phase::KernelOp kernelFor(Task task);
 
@@ -48,8 +52,11 @@ private:
                             mlir::Value element);
   mlir::Value unitFor(mlir::ImplicitLocOpBuilder &builder, mlir::Value size);
   mlir::Value isStale(mlir::ImplicitLocOpBuilder &builder);
+  mlir::Value isDue(mlir::ImplicitLocOpBuilder &builder, Task task);
+  /// Whether its one copy is in its own order.
+  bool isTable() const { return copies.size() == 1 && !copies[0].columns; }
   phase::KernelOp createReset(bool expires);
-  phase::KernelOp createSweep(bool renews);
+  phase::KernelOp createSweep(Task task);
 
   phase::TensorOp master;
   mlir::SymbolTable &symbols;
@@ -60,7 +67,10 @@ private:
   /// The size of the largest element that was written, and of the largest of
   /// all if that was measured. Without units, there is only `written`.
   phase::TensorOp written, peak, unit;
-  std::array<phase::KernelOp, 4> kernels;
+  /// The unit of the last attempt. `Correct` cannot ask `unit`, which it
+  /// writes.
+  phase::TensorOp attempted;
+  std::array<phase::KernelOp, 6> kernels;
 };
 
 } // namespace phasec::transforms

@@ -92,8 +92,9 @@ public:
 
     auto masters = llvm::to_vector(copies.keys());
     SmallVector<Attribute> all;
-    append(all, masters,
-           {Copies::Task::Expire, Copies::Task::Measure, Copies::Task::Renew});
+    append(
+        all, masters,
+        {Copies::Task::Expire, Copies::Task::Attempt, Copies::Task::Correct});
     auto builder = OpBuilder::atBlockEnd(module.getBody());
     ProgramOp::create(builder, module.getLoc(), "@refresh",
                       builder.getArrayAttr(all), builder.getArrayAttr({}),

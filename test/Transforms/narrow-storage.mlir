@@ -60,5 +60,14 @@ phase.program "step" [@update, @read] inputs [] outputs []
 // CHECK: phase.table @w.written
 // CHECK: } body {
 // CHECK: phase.scatter max
+
+// A refresh copies a table while it measures it, and again only for a new unit.
+// CHECK-LABEL: phase.kernel @large.attempt
+// CHECK: phase.sink @large.peak
+// CHECK: phase.sink @large.half
+// CHECK-LABEL: phase.kernel @large.correct
+// CHECK: phase.table @large.attempted
+// CHECK: } body {
+// CHECK: phase.sink @large.half
 // CHECK: phase.program "@refresh" [@w.expire, @large.expire,
-// CHECK-SAME: @w.measure, @large.measure, @w.narrow, @large.narrow]
+// CHECK-SAME: @w.measure, @large.attempt, @w.narrow, @large.correct]
