@@ -136,6 +136,27 @@ private:
     tensor.setGradient(gradient.getSymName());
   }
 
+  /// A power of two in which the array's elements are below 2^15, and the
+  /// inverse of that.
+  std::pair<Value, Value> unitOf(Value array) {
+    auto whole = [&](int64_t value) {
+      return createIndex(writer, writer.getLoc(), value);
+    };
+    auto power = [&](Value biased) -> Value {
+      return arith::BitcastOp::create(
+          writer, writer.getF32Type(),
+          arith::ShLIOp::create(writer, biased, whole(23)));
+    };
+    Value bound = writer.total(math::AbsFOp::create(writer, array));
+    Value bits = arith::BitcastOp::create(writer, writer.getI32Type(), bound);
+    Value exponent = arith::AndIOp::create(
+        writer, arith::ShRUIOp::create(writer, bits, whole(23)), whole(255));
+    Value biased = arith::MaxSIOp::create(
+        writer, arith::SubIOp::create(writer, exponent, whole(14)), whole(1));
+    return {power(biased),
+            power(arith::SubIOp::create(writer, whole(254), biased))};
+  }
+
   /// A kept value stands in for the computed one, whose tangent it takes. What
   /// computed it is then needed only for its transpose.
   void keepValues(const IRMapping &copies) {
@@ -148,16 +169,29 @@ private:
     SmallVector<Attribute> written(forward.getOutputs().getValue());
     for (auto [position, value] : llvm::enumerate(kept)) {
       std::string label = "kept:" + std::to_string(position);
-      Type row = value.getType();
+      auto keep = [&](const Twine &name, Value part) {
+        Type row = part.getType();
+        writer.writeRow(writer.addRows(Role::Result, name, row, written),
+                        primal, part);
+        return writer.addRows(Role::Argument, name, row, inputs);
+      };
       writer.setInsertionPointAfterValue(value);
-      writer.writeRow(writer.addRows(Role::Result, label, row, written), primal,
-                      value);
-      TensorOp rows = writer.addRows(Role::Argument, label, row, inputs);
+      TensorOp rows, units;
+      if (request.isNarrow(value)) {
+        auto [unit, inverse] = unitOf(value);
+        rows = keep(label, writer.convert(writer.times(value, inverse),
+                                          writer.getF16Type()));
+        units = keep(label + ".unit", unit);
+      } else {
+        rows = keep(label, value);
+      }
       Value copy = copies.lookup(value);
       writer.intercept(copy, [&] {
+        Value row = writer.readRow(rows, kernel);
+        if (units)
+          row = writer.times(row, writer.readRow(units, kernel));
         return writer.withRule(
-            copy, writer.readRow(rows, kernel),
-            [](Value, Value stored) { return stored; },
+            copy, row, [](Value, Value stored) { return stored; },
             [](Value tangent, Value) { return tangent; });
       });
     }

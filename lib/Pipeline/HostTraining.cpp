@@ -28,7 +28,8 @@ static llvm::Error findInputs(ModuleOp module,
 }
 
 llvm::Error pipeline::addHostPrograms(ModuleOp module,
-                                      const frontend::Request &request) {
+                                      const frontend::Request &request,
+                                      bool isGpu) {
   if (!request.host ||
       (request.host->wanted.empty() && request.host->moving.empty()))
     return llvm::Error::success();
@@ -39,7 +40,11 @@ llvm::Error pipeline::addHostPrograms(ModuleOp module,
           }))
     return error;
 
-  autodiff::BackwardRequest backward{.isKept = schedule::isWorthSaving};
+  auto isNarrow = [&](Value value) {
+    return isGpu && schedule::isSavedAsHalf(value);
+  };
+  autodiff::BackwardRequest backward{.isKept = schedule::isWorthSaving,
+                                     .isNarrow = isNarrow};
   for (auto program : module.getOps<phase::ProgramOp>())
     if (program.getName() == request.entries.front().name)
       backward.forward = program;

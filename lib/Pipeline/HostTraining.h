@@ -12,7 +12,7 @@ namespace phasec::pipeline {
 /// Adds the backward pass that the request's `host` asks for, if any, to what
 /// the front end made of it.
 llvm::Error addHostPrograms(mlir::ModuleOp module,
-                            const frontend::Request &request);
+                            const frontend::Request &request, bool isGpu);
 
 } // namespace phasec::pipeline
 

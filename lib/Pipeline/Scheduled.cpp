@@ -58,7 +58,8 @@ llvm::Expected<Scheduled> Scheduled::create(const frontend::Request &request,
                               .moveInto(scheduled.module))
     return error;
   fitPrecision(*scheduled.module, machine);
-  if (llvm::Error error = addHostPrograms(*scheduled.module, request))
+  if (llvm::Error error =
+          addHostPrograms(*scheduled.module, request, machine.isGpu()))
     return error;
   if (llvm::Error error = shareStep(*scheduled.module, request).takeError())
     return error;

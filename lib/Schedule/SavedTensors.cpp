@@ -20,3 +20,9 @@ bool schedule::isWorthSaving(Value value) {
          sizeOf(value.getType()) <= largestKept &&
          workOf(op->getParentOp()).hasProduct();
 }
+
+bool schedule::isSavedAsHalf(Value value) {
+  return narrowType(value.getDefiningOp()).isF16() &&
+         sizeOf(value.getType()) >= 4 &&
+         llvm::all_of(value.getUsers(), feedsOnlyProducts);
+}

@@ -20,6 +20,8 @@ struct BackwardRequest {
   /// Whether the forward pass keeps a top-level value for the backward pass,
   /// which otherwise computes it again.
   llvm::function_ref<bool(mlir::Value)> isKept;
+  /// Whether a kept array needs only the digits of `f16`.
+  llvm::function_ref<bool(mlir::Value)> isNarrow;
 };
 
 bool isReadBySweep(phase::ProgramOp program, phase::TensorOp tensor);
@@ -31,7 +33,8 @@ bool isReadBySweep(phase::ProgramOp program, phase::TensorOp tensor);
 /// For each A of the set N of `moving`, it takes `directionN:A`. It then uses
 /// R's derivative along one set after another in place of R, and gives that as
 /// `tangent:R`; if nothing is wanted, that is all that it does. If nothing
-/// moves, the forward program gains the results `kept:N`, which it takes.
+/// moves, the forward program gains the results `kept:N`, which it takes. A
+/// narrow one is `f16`, and counts in the unit `kept:N.unit`.
 void deriveBackward(const BackwardRequest &request);
 
 } // namespace phasec::autodiff
