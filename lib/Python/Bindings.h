@@ -76,11 +76,13 @@ std::string placeOf(int deviceType, int ordinal);
 
 void bindPrograms(nb::module_ &module);
 void bindInstances(nb::module_ &module);
+void bindLauncher(nb::module_ &module);
 void bindData(nb::module_ &module);
 void bindSubjects(nb::module_ &module);
 void bindWindow(nb::module_ &module);
 void bindTraining(nb::module_ &module);
 void bindForms(nb::module_ &module);
+void bindPaths(nb::module_ &module);
 void bindCommandLine(nb::module_ &module);
 
 } // namespace phasec::python

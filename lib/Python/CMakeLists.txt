@@ -9,12 +9,14 @@ find_package(nanobind CONFIG REQUIRED)
 set(staged ${PROJECT_BINARY_DIR}/python/phasec)
 # The linter reads this list, and should not read nanobind's own sources.
 set(CMAKE_EXPORT_COMPILE_COMMANDS OFF)
-nanobind_add_module(_core STABLE_ABI NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   CommandLine.cpp
   Data.cpp
   Forms.cpp
   Instances.cpp
+  Launcher.cpp
   Module.cpp
+  Paths.cpp
   Programs.cpp
   Subjects.cpp
   Training.cpp

@@ -42,37 +42,38 @@ public:
   }
 
   /// The number of items, if all have their forms and memory of their own, and
-  /// some have rows; else -1.
-  int64_t count(const nb::sequence &tensors) const {
+  /// some have rows; else -1. Then their addresses, if a kernel can also read
+  /// each where it is: on this GPU, or else on the host.
+  std::pair<int64_t, nb::object> locate(const nb::sequence &tensors,
+                                        std::optional<int> ordinal) const {
+    if (nb::len(tensors) != forms.size())
+      return {-1, nb::none()};
+    nb::list addresses;
     int64_t items = -1;
-    return forEach(
-               tensors, items,
-               [](nb::handle, const nb::dlpack::dltensor &) { return true; })
-               ? items
-               : -1;
-  }
-
-  /// Their addresses, if a kernel can also read each where it is: on this GPU,
-  /// or with -1 on the host.
-  std::optional<std::vector<uintptr_t>> locate(const nb::sequence &tensors,
-                                               int ordinal) const {
-    std::vector<uintptr_t> addresses;
-    addresses.reserve(forms.size());
-    int64_t items = -1;
-    auto add = [&](nb::handle object, const nb::dlpack::dltensor &tensor) {
-      addresses.push_back(reinterpret_cast<uintptr_t>(tensor.data) +
-                          tensor.byte_offset);
-      bool isHere =
-          ordinal < 0 ? tensor.device.device_type == nb::device::cpu::value
-                      : tensor.device.device_type == nb::device::cuda::value &&
-                            tensor.device.device_id == ordinal;
+    bool areReadable = true;
+    auto form = forms.begin();
+    for (nb::handle object : tensors) {
+      nb::dlpack::dltensor tensor;
+      if (api->view(object.ptr(), &tensor)) {
+        PyErr_Clear();
+        return {-1, nb::none()};
+      }
+      const auto &[type, shape, hasRows] = *form++;
+      if (!tensor.data || tensor.dtype != type ||
+          size_t(tensor.ndim) != shape.size() + hasRows ||
+          !std::equal(shape.begin(), shape.end(), tensor.shape + hasRows) ||
+          (hasRows && items >= 0 && tensor.shape[0] != items))
+        return {-1, nb::none()};
+      items = hasRows ? tensor.shape[0] : items;
+      uintptr_t address =
+          reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset;
+      addresses.append(address);
       // DLPack cannot say that PyTorch has yet to negate the values.
-      return isHere && addresses.back() % 16 == 0 && isDense(tensor) &&
-             object.attr(isNeg)().ptr() == Py_False;
-    };
-    if (!forEach(tensors, items, add))
-      return std::nullopt;
-    return addresses;
+      areReadable = areReadable && isOn(tensor.device, ordinal) &&
+                    address % 16 == 0 && isDense(tensor) &&
+                    object.attr(isNeg)().ptr() == Py_False;
+    }
+    return {items, areReadable ? nb::object(addresses) : nb::none()};
   }
 
 private:
@@ -93,28 +94,10 @@ private:
     return true;
   }
 
-  template <typename Accept>
-  bool forEach(const nb::sequence &tensors, int64_t &items,
-               Accept accept) const {
-    if (nb::len(tensors) != forms.size())
-      return false;
-    auto form = forms.begin();
-    for (nb::handle object : tensors) {
-      nb::dlpack::dltensor tensor;
-      if (api->view(object.ptr(), &tensor)) {
-        PyErr_Clear();
-        return false;
-      }
-      const auto &[type, shape, hasRows] = *form++;
-      if (!tensor.data || tensor.dtype != type ||
-          size_t(tensor.ndim) != shape.size() + hasRows ||
-          !std::equal(shape.begin(), shape.end(), tensor.shape + hasRows) ||
-          (hasRows && items >= 0 && tensor.shape[0] != items) ||
-          !accept(object, tensor))
-        return false;
-      items = hasRows ? tensor.shape[0] : items;
-    }
-    return true;
+  static bool isOn(nb::dlpack::device device, std::optional<int> ordinal) {
+    return ordinal ? device.device_type == nb::device::cuda::value &&
+                         device.device_id == *ordinal
+                   : device.device_type == nb::device::cpu::value;
   }
 
   const ExchangeApi *api;
@@ -130,9 +113,7 @@ void python::bindForms(nb::module_ &module) {
            nb::sig("def __init__(self, exchange: object, forms: "
                    "collections.abc.Sequence[tuple[str, "
                    "collections.abc.Sequence[int], bool]], /) -> None"))
-      .def("count", &Forms::count,
-           nb::sig("def count(self, tensors: object, /) -> int"))
-      .def("locate", &Forms::locate,
-           nb::sig("def locate(self, tensors: object, ordinal: int, /) -> "
-                   "list[int] | None"));
+      .def("locate", &Forms::locate, "tensors"_a, "ordinal"_a.none(),
+           nb::sig("def locate(self, tensors: object, ordinal: int | None) -> "
+                   "tuple[int, list[int] | None]"));
 }

@@ -89,10 +89,12 @@ NB_MODULE(_core, module) {
   bindView(module);
   bindPrograms(module);
   bindInstances(module);
+  bindLauncher(module);
   bindData(module);
   bindSubjects(module);
   bindWindow(module);
   bindTraining(module);
   bindForms(module);
+  bindPaths(module);
   bindCommandLine(module);
 }

@@ -77,6 +77,7 @@ public:
       throw Failure("nothing can be compiled while a stream is being captured");
     instance =
         new runtime::Instance(take(pipeline::jit(request, *shared->device)));
+    slices.assign(plan().programs.size(), firstSlice);
   }
   Runner(const Runner &) = delete;
   ~Runner() {
@@ -104,25 +105,15 @@ public:
   /// Counts what may have written a tensor.
   std::atomic<uint64_t> changes = 0;
 
-  /// Runs the items from `first` up to `items`.
-  void run(size_t index, int64_t first, int64_t items,
-           const std::vector<uintptr_t> &arrays,
-           const std::vector<std::pair<uint32_t, uintptr_t>> &lent,
-           bool refreshes, uintptr_t stream) {
-    DeviceTurn turn(*shared, stream);
-    follow(stream);
-    ++changes;
-    for (auto [buffer, address] : lent)
-      instance->lend(plan().buffers.at(buffer),
-                     reinterpret_cast<void *>(address));
-    if (refreshes)
-      check(instance->refresh());
-    const runtime::Program &program = plan().programs.at(index);
-    std::span pointers(reinterpret_cast<const void *const *>(arrays.data()),
-                       arrays.size());
-    check(instance->checkArrays(program, items, pointers));
-    check(instance->run(program, items, pointers, first));
-  }
+  /// A buffer's index, and its address.
+  using Lent = std::pair<uint32_t, uintptr_t>;
+
+  /// Runs a program, after "@refresh" if that `isDue`, which is asked in this
+  /// thread's turn. On the host, a call runs in slices, and Ctrl-C stops it
+  /// between two.
+  void run(size_t index, int64_t items, std::span<const uintptr_t> arrays,
+           std::span<const Lent> lent, llvm::function_ref<bool()> isDue,
+           uintptr_t stream);
 
   runtime::Array read(const std::string &name) {
     DeviceTurn turn(*shared, latest);
@@ -190,6 +181,9 @@ private:
   /// Owned; see `isForked`.
   runtime::Instance *instance = nullptr;
   uintptr_t latest = 0;
+  static constexpr int64_t firstSlice = 1024;
+  /// For each program, the items that take about a quarter of a second.
+  std::vector<int64_t> slices;
 };
 
 } // namespace phasec::python

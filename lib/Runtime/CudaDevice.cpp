@@ -211,6 +211,14 @@ Status CudaDevice::checkStream() const {
   return {};
 }
 
+std::optional<uint64_t> CudaDevice::captureId() const {
+  int status = captureNone;
+  uint64_t id = 0;
+  session->cuStreamGetCaptureInfo_v2(session->stream, &status, &id, nullptr,
+                                     nullptr, nullptr);
+  return status == captureNone ? std::nullopt : std::optional(id);
+}
+
 Status CudaDevice::enter() {
   PHASEC_TRY(session->check(session->cuCtxPushCurrent_v2(session->context),
                             useContext));

@@ -92,6 +92,8 @@ struct MemsetNode {
   F(cuPointerGetAttributes, unsigned, PointerAttribute *, void **, Address)    \
   F(cuThreadExchangeStreamCaptureMode, int *)                                  \
   F(cuStreamIsCapturing, Stream, int *)                                        \
+  F(cuStreamGetCaptureInfo_v2, Stream, int *, uint64_t *, Graph *,             \
+    const Node **, size_t *)                                                   \
   F(cuStreamCreate, Stream *, unsigned)                                        \
   F(cuStreamSynchronize, Stream)                                               \
   F(cuStreamDestroy_v2, Stream)                                                \

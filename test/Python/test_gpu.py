@@ -100,6 +100,21 @@ def test_a_graph_that_runs_between_two_passes_leaves_them_their_weights():
     assert_same(torch.autograd.grad(y.square().sum(), [*first.parameters()]), expected[1:])
 
 
+def test_passes_in_graphs_of_their_own_each_make_their_copies():
+    first, second = (Module(SOURCE, seed=seed) for seed in (1, 2))
+    x = torch.from_numpy(X).cuda()
+    expected = step(first, x)
+    forward, backward, stream = torch.cuda.CUDAGraph(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+    with torch.cuda.graph(forward, stream=stream):
+        loss = first(x, x[:, 0]).square().sum()
+    with torch.cuda.graph(backward, forward.pool(), stream):
+        gradients = torch.autograd.grad(loss, [*first.parameters()])
+    forward.replay()
+    step(second, x)
+    backward.replay()
+    assert_same(gradients, expected[1:])
+
+
 @pytest.mark.parametrize("captured", [False, True])
 def test_a_step_of_many_turns_runs_every_item(captured):
     model = phasec.compile("""

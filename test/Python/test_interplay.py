@@ -236,3 +236,33 @@ def test_an_unused_result_adds_nothing_even_where_its_slope_is_infinite(device):
     x = torch.tensor([0.0, 3.0], device=module.w.device, requires_grad=True)
     module(x).a.sum().backward()
     assert (module.w.grad, x.grad.tolist()) == (3, [2, 2])
+
+
+@pytest.mark.parametrize("size", [1 << 16, (1 << 16) + 1])
+def test_a_table_that_is_written_through_data_is_copied_in_the_right_unit(size):
+    source = f"param table: f32[{size}]\nkernel f(i: i32) {{ return table[i] }}"
+    module = Module(source, device=GPU)
+    values = torch.linspace(1, 2, size, device=module.table.device)
+    index = torch.arange(size - 1, 0, -999, dtype=torch.int32, device=values.device)
+    for scale in 1, 1.5, 1e9, 1e-12, 0, 1:
+        module.table.data.copy_(scale * values)
+        assert_close(module(index), scale * values[index], rtol=1e-3, atol=0)
+
+
+def test_an_encoding_of_any_size_is_kept_for_the_backward_pass():
+    source = """
+        import grid, nn
+        let encode = HashGrid(levels: 4, log2_size: 10, finest: 64)
+        let net = Mlp([8, 16, 2])
+        kernel f(x: vec3) { return net(encode(x)) }
+    """
+    x = torch.rand(40, 3, generator=torch.Generator().manual_seed(0))
+    for scale in 1e-20, 1, 1e20:
+        found = []
+        for device in DEVICES:
+            module = Module(source, device=device, seed=0)
+            module.encode.table.data.mul_(scale)
+            y = module(x.to(module.step.device))
+            found.append(torch.autograd.grad(y.sum(), list(module.parameters())))
+        for expected, actual in zip(*found):
+            close(actual, expected)

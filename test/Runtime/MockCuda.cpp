@@ -186,6 +186,10 @@ int cuStreamIsCapturing(Object *stream, int *out) {
     return 906;
   return give(out, mockCuda().capturing);
 }
+int cuStreamGetCaptureInfo_v2(Object *stream, int *status, uint64_t *id) {
+  *id = 1;
+  return cuStreamIsCapturing(stream, status);
+}
 int cuThreadExchangeStreamCaptureMode(int *mode) {
   std::swap(*mode, mockCaptureMode());
   return 0;

@@ -53,6 +53,8 @@ public:
   void setStream(void *stream);
   /// Whether work can be queued without ending another stream's capture.
   Status checkStream() const;
+  /// Tells the capture that the stream is in from all others of this process.
+  std::optional<uint64_t> captureId() const;
 
   Status enter() override;
   void leave() override;

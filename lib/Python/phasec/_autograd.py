@@ -11,7 +11,7 @@ from torch._C import _are_functorch_transforms_active as is_transformed
 from torch.utils import _pytree
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from phasec._functions import run, run_plainly
+from phasec._functions import run
 from phasec._passes import Entry, as_held, dtype_name, is_capturing
 from phasec._program import Spec
 from phasec._runner import open_device, warn_of_cpu
@@ -99,13 +99,10 @@ def call(
 ) -> Any:
     """Runs the kernel on a caller's arguments, with a tensor for each of the entry's slots.
 
-    Its f32 results take the type that the tensors have been cast to, or else that of an f64 argument.
+    It takes all that `run_plainly` does not. Its f32 results take the type that the tensors
+    have been cast to, or else that of an f64 argument.
     """
     signature, cast = entry.signature, None
-    if not (kwargs or torch.compiler.is_compiling()):
-        results = run_plainly(entry, place, [*args, *tensors], frozen)
-        if results is not None:
-            return signature.pack(results)
     if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
         raise NotImplementedError(
             "torch.jit.trace cannot record a Phase kernel; use torch.export or torch.compile"

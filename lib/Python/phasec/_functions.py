@@ -5,6 +5,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -15,7 +16,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from phasec import _operators
 from phasec._launches import Mask, chosen, spread
-from phasec._passes import DTYPES, Entry
+from phasec._passes import DTYPES, Entry, new_token
 
 # One for each input or each float result, where None is zero.
 Sparse = Sequence[Tensor | None]
@@ -31,7 +32,7 @@ class Call:
     wanted: Mask
     frozen: bool = False
     # Tells a forward pass from all others.
-    token: object = None
+    token: int = 0
     moving: tuple[Mask, ...] = ()
 
     def forward(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -274,48 +275,50 @@ def _apply(function: Any, call: Call, *operands: Tensor | None) -> Any:
 
 
 class _Recorded(torch.autograd.Function):
-    """`_Forward`, for `run_plainly`."""
+    """`_Forward`, for `run_plainly`. Each Python call that it avoids saves half a microsecond."""
 
     @staticmethod
-    def forward(ctx: Any, call: Call, *inputs: Tensor) -> tuple[Tensor, ...]:
-        passes = call.entry.passes(call.place, call.wanted)
-        outputs = passes.forward(call.items, inputs, call.frozen, call.token)
-        kept = outputs[len(call.entry.floats) :]
-        ctx.call = call
-        ctx.set_materialize_grads(False)
-        ctx.save_for_backward(*inputs, *kept)
-        if kept:
+    def forward(ctx: Any, facts: tuple[Any, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
+        entry, place, items, wanted, frozen, token, addresses = ctx.facts = facts
+        outputs = entry.passes(place, wanted).forward(items, inputs, frozen, token, addresses)
+        if kept := outputs[len(entry.floats) :]:
             ctx.mark_non_differentiable(*kept)
+            inputs += tuple(kept)
+        ctx.to_save, ctx.materialize_grads = inputs, False
         return tuple(outputs)
 
-    backward = staticmethod(_Forward.backward)
+    @staticmethod
+    def backward(ctx: Any, *cotangents: Tensor | None) -> Any:
+        ctx.call = Call(*ctx.facts[:-1])
+        return _Forward.backward(ctx, *cotangents)
 
 
 # `Function.apply` first looks for torch.func's wrappers, which takes microseconds.
 _record: Any = super(torch.autograd.Function, _Recorded).apply
+_requires_grad = attrgetter("requires_grad")
 
 
-def run_plainly(
-    entry: Entry, place: torch.device, inputs: list[Tensor], frozen: bool
-) -> Sequence[Tensor] | None:
+def run_plainly(entry: Entry, place: torch.device, inputs: list[Tensor], frozen: bool) -> Any:
     """The usual call: ordinary tensors of the kernel's own forms, with no tracer or transform.
 
-    It gives None for any other.
+    It gives the results as a caller gets them, or None for any other call.
     """
     if (
         is_transformed()
         or is_in_torch_dispatch_mode()
         or forward_ad._current_level >= 0
         or torch._C._is_tracing()
-        or (items := entry.forms.count(inputs)) < 0
     ):
         return None
-    if torch.is_grad_enabled() and True in (wanted := tuple([x.requires_grad for x in inputs])):
-        outputs: Sequence[Tensor] = _record(
-            Call(entry, place, items, wanted, frozen, object()), *inputs
-        )
-        return outputs[: len(entry.floats)]
-    return entry.passes(place, ()).forward(items, inputs, frozen)
+    items, addresses = entry.forms.locate(inputs, place.index)
+    if items < 0:
+        return None
+    if torch.is_grad_enabled() and True in (wanted := tuple(map(_requires_grad, inputs))):
+        outputs = _record((entry, place, items, wanted, frozen, new_token(), addresses), *inputs)
+    else:
+        outputs = entry.passes(place, ()).forward(items, inputs, frozen, 0, addresses)
+    count = len(entry.floats)
+    return outputs[0] if count == 1 else entry.signature.pack(outputs[:count])
 
 
 def run(
@@ -331,7 +334,7 @@ def run(
         outputs = _Forward.apply(Call(entry, place, items, (), frozen), *inputs)
     elif any(wanted) or forward_ad._current_level >= 0:
         outputs = _PLAIN[_Forward].apply(
-            Call(entry, place, items, wanted, frozen, object()), *inputs
+            Call(entry, place, items, wanted, frozen, new_token()), *inputs
         )
     else:
         return Call(entry, place, items, (), frozen).forward(inputs)

@@ -114,15 +114,10 @@ def _compute(*operands: jax.Array, call: Call) -> list[jax.Array]:
     inputs += given[entry.count :]
 
     def forward(device: Device, stream: int, read: list[int], written: list[int]) -> None:
-        each = call.launches(device)
-        rows = read[: entry.count] + written
-        with each.lock:
-            each.runner.run(each.name, items, rows, each.lend(read), each.has_copies, stream)
+        call.launches(device).native.forward(items, read + written, stream, 0, 0)
 
     def backward(device: Device, stream: int, read: list[int], written: list[int]) -> None:
-        each = call.launches(device)
-        with each.lock:
-            each.backward(items, read + written, each.has_copies, stream)
+        call.launches(device).native.backward(items, read + written, stream, 0)
 
     if call.gives == "values":
         return run_natively(forward, entry.home, inputs, shapes)

@@ -6,7 +6,6 @@ the inputs x, and its gradients by c, which are the results' tangents. A derivat
 again one of the two, with a set of directions added or left out.
 """
 
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -20,6 +19,8 @@ T = TypeVar("T")
 # For each input of an entry: its arguments, and then its slots. An empty one chooses none.
 Mask = tuple[bool, ...]
 Lent = list[tuple[int, int]]
+# For each tensor: its buffer, the position of its slot, and its offset in that.
+Places = list[tuple[int, int, int]]
 
 
 def spread(mask: Iterable[bool], values: Iterable[T]) -> list[T | None]:
@@ -44,7 +45,7 @@ class Lender:
 
     def __init__(self, runner: Runner, slots: Iterable[tuple[int, Slot]], prefix: str = "") -> None:
         indices = {b.name: i for i, b in enumerate(runner.plan.buffers) if b.is_kept_by_host}
-        self._places = [
+        self.places = [
             (indices[prefix + name], position, offset)
             for position, slot in slots
             for name, offset in slot.parts.items()
@@ -52,7 +53,7 @@ class Lender:
         ]
 
     def __call__(self, addresses: Sequence[int]) -> Lent:
-        return [(i, addresses[at] + offset) for i, at, offset in self._places]
+        return [(i, addresses[at] + offset) for i, at, offset in self.places]
 
 
 class HostEntry:
@@ -108,7 +109,7 @@ class Launches:
     def __init__(
         self, entry: HostEntry, device: Device, wanted: Mask, moving: Sequence[Mask]
     ) -> None:
-        self.name, self._count = entry.signature.name, entry.count
+        self.name = entry.signature.name
         request = entry.program.host_request(
             [self.name],
             training=entry.training,
@@ -116,33 +117,41 @@ class Launches:
             moving=[entry.names(mask) for mask in moving],
         )
         self.runner = runner = Runner(device, request)
-        self.lock = threading.Lock()
-        """Calls share the f16 copies, so one must hold this from making them to using them."""
-        self.has_copies = "@refresh" in runner.programs
-        self.lend = Lender(runner, enumerate(entry.slots, entry.count))
         rows = self._rows_of(self.name)
         self.arguments = rows[: entry.count]
         """An f16 one that has a gradient or a direction is passed as f32."""
         self.results = rows[entry.count :]
         """The kernel's results, and then the values that it keeps for its backward pass."""
         self.kept = self.results[len(entry.floats) :]
+        inputs = entry.count + len(entry.slots)
+        positions = [*range(entry.count), *range(inputs, inputs + len(self.results))]
+        tensors = Lender(runner, enumerate(entry.slots, entry.count)).places
+        forward, backward = _core.Route(runner.programs[self.name], positions, tensors), None
         if "@backward" in runner.programs:
-            self._lay_out_backward(entry, wanted, moving)
+            backward = self._route_backward(entry, wanted, moving, tensors)
+        self.native = _core.Launcher(runner.native, forward, backward)
+        """Its `forward` takes the addresses of the inputs and the results.
+
+        `backward` takes the inputs, the cotangents if any gradient is wanted, the f32 directions,
+        and the kept values. Then come the gradients, which it adds to, and with directions the
+        tangents.
+        """
 
     def _rows_of(self, name: str) -> list[Spec]:
         program = self.runner.plan.programs[self.runner.programs[name]]
         return [self.runner.specs[i] for i in program.arguments + program.results]
 
-    def _lay_out_backward(self, entry: HostEntry, wanted: Mask, moving: Sequence[Mask]) -> None:
-        """Names are too slow to look up in each call."""
+    def _route_backward(
+        self, entry: HostEntry, wanted: Mask, moving: Sequence[Mask], read: Places
+    ) -> _core.Route:
         inputs = [spec.name for spec in self.arguments] + [""] * len(entry.slots)
-        names, self._lenders = inputs.copy(), [self.lend]
+        names, tensors = inputs.copy(), read.copy()
         floats = chosen(entry.floats, entry.signature.results)
 
         def add(prefix: str, mask: Mask) -> None:
             first = len(names) + sum(mask[: entry.count])
             slots = enumerate(chosen(mask[entry.count :], entry.slots), first)
-            self._lenders.append(Lender(self.runner, slots, prefix))
+            tensors.extend(Lender(self.runner, slots, prefix).places)
             names.extend(prefix + name for name in chosen(mask, inputs))
 
         names += [f"cotangent:{spec.name}" for spec in floats if any(wanted)]
@@ -151,13 +160,5 @@ class Launches:
         names += [spec.name for spec in self.kept]
         add("gradient:", wanted)
         names += [f"tangent:{spec.name}" for spec in floats if moving]
-        self._positions = [names.index(spec.name) for spec in self._rows_of("@backward")]
-
-    def backward(self, items: int, addresses: Sequence[int], refresh: bool, stream: int) -> None:
-        """Takes the inputs, the cotangents if any gradient is wanted, the f32 directions, and the
-        kept values. Then come the gradients, which it adds to, and with directions the tangents.
-        """
-        if "@backward" in self.runner.programs:
-            lent = [pair for lender in self._lenders for pair in lender(addresses)]
-            rows = [addresses[at] for at in self._positions]
-            self.runner.run("@backward", items, rows, lent, refresh, stream)
+        positions = [names.index(spec.name) for spec in self._rows_of("@backward")]
+        return _core.Route(self.runner.programs["@backward"], positions, tensors)

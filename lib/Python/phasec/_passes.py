@@ -1,23 +1,27 @@
 """A kernel's forward and backward passes, on tensors that PyTorch owns."""
 
 import hashlib
+import itertools
 import json
 import math
 import os
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor
 
 from phasec import _core
 from phasec._blanks import is_blank
-from phasec._copies import Copies
 from phasec._launches import HostEntry, Launches, Lender, Mask, Slot, chosen, spread
-from phasec._program import HostArray, Program, Spec, refuse_unsupplied
-from phasec._runner import Device, Runner, check_items, open_device
+from phasec._program import STEP, HostArray, Program, Spec, refuse_unsupplied
+from phasec._runner import MAX_ITEMS, Device, Runner, check_items, open_device
 
 DTYPES = {name: getattr(torch, name) for name in ("float32", "float16", "int32", "uint32", "bool")}
+
+# Gives a number that names one forward pass, or one set of frozen tensors.
+new_token = itertools.count(1).__next__
 
 
 def slot_of(spec: Spec) -> Slot:
@@ -59,9 +63,9 @@ def device_for(place: torch.device, simulates: bool) -> Device:
     return open_device("cuda-sim" if simulates and place.type == "cpu" else place)
 
 
-def stream_of(place: torch.device) -> int:
-    # The public way to the same handle takes several microseconds.
-    return 0 if place.index is None else torch._C._cuda_getCurrentRawStream(place.index)
+def streams_of(place: torch.device) -> Callable[[], int]:
+    """What gives its current stream. The public way to that takes several microseconds."""
+    return int if place.index is None else partial(torch._C._cuda_getCurrentRawStream, place.index)
 
 
 def is_capturing(place: torch.device) -> bool:
@@ -105,6 +109,8 @@ class Entry(HostEntry):
         self.rows = [(DTYPES[spec.dtype], spec.shape) for spec in self.signature.arguments]
         self.held = [DTYPES[slot.spec.dtype] for slot in self.slots]
         self.forms = forms_of(self.signature.arguments, self.slots)
+        self.paths = [*(slot.spec.name for slot in self.slots), STEP]
+        """Of its slots, and then of a tensor that says where a module is."""
         self.recipe = json.dumps([dict(program.metadata), name, self.slots, training, simulates])
         # PyTorch keeps traced graphs on disk, and another compiler may keep other values.
         compiler = os.stat(_core.__file__).st_mtime_ns
@@ -158,7 +164,7 @@ class Entry(HostEntry):
 
     def thaw(self) -> None:
         for passes in list(self._passes.values()):
-            passes.copies.thaw()
+            passes.thaw()
 
 
 class Passes:
@@ -174,43 +180,62 @@ class Passes:
         )
         self._inputs = launches.arguments + [spec for spec, _ in entry.slots]
         self._forms = forms_of(launches.arguments, entry.slots)
-        self._ordinal = -1 if place.index is None else place.index
+        self._stream = streams_of(place)
+        self._widens = launches.arguments != entry.signature.arguments
         self.results = [(spec.shape, DTYPES[spec.dtype]) for spec in launches.results]
         self._floats = chosen(entry.floats, self.results)
-        self.copies = Copies(launches.has_copies, place)
+        # A frozen module's token, its addresses, and what keeps other tensors from those.
+        self._frozen: tuple[int, list[int], Sequence[Tensor]] | None = None
         slots = enumerate(entry.slots, entry.count)
         self._externs = [(i, spec) for i, (spec, _) in slots if spec.must_be_supplied]
 
-    def _locate(self, inputs: Sequence[Tensor]) -> tuple[list[int], list[Tensor]]:
-        """Each input's address, and the copies that were needed, which must outlast the launch."""
-        addresses = self._forms.locate(inputs, self._ordinal)
-        if addresses is not None:
-            return addresses, []
+    def _locate(self, inputs: Sequence[Tensor]) -> tuple[Sequence[Tensor], list[int]]:
+        """The inputs as a kernel can read them, which must outlast the launch, and their addresses."""
+        if (addresses := self._forms.locate(inputs, self.place.index)[1]) is not None:
+            return inputs, addresses
         copies = []
         for spec, tensor in zip(self._inputs, inputs):
             check_tensor(spec, tensor, self.place)
             is_narrow = tensor.dtype is torch.float16 and spec.dtype == "float32"
             copies.append(dense(tensor.float() if is_narrow else tensor))
-        return [copy.data_ptr() for copy in copies], copies
+        return copies, [copy.data_ptr() for copy in copies]
+
+    def _freeze(self, inputs: Sequence[Tensor], addresses: list[int]) -> int:
+        """An address alone says nothing, since another tensor may have been given its memory."""
+        held, own = self._frozen, addresses[self._count :]
+        if held is None or held[1] != own:
+            held = self._frozen = new_token(), own, inputs[self._count :]
+        return held[0]
+
+    def thaw(self) -> None:
+        self._frozen = None
 
     def forward(
-        self, items: int, inputs: Sequence[Tensor], frozen: bool, call: object = None
+        self,
+        items: int,
+        inputs: Sequence[Tensor],
+        frozen: bool,
+        call: int = 0,
+        addresses: list[int] | None = None,
     ) -> list[Tensor]:
-        """`call` is a new object, by which the backward pass may name this one."""
-        launches, place = self._launches, self.place
-        check_items(launches.name, items)
+        """`call` is a new token, by which the backward pass may name this one.
+
+        `addresses` are the inputs', if the entry's forms have just located them.
+        """
+        launches, place, results = self._launches, self.place, []
+        if items > MAX_ITEMS:
+            check_items(launches.name, items)
         if self._externs:
             check_supplied(launches.name, [(spec, inputs[i]) for i, spec in self._externs])
-        addresses, copies = self._locate(inputs)
-        lent, rows, results = launches.lend(addresses), addresses[: self._count], []
+        if addresses is None or self._widens:
+            inputs, addresses = self._locate(inputs)
+        written = []
         for shape, dtype in self.results:
             results.append(result := torch.empty(items, *shape, dtype=dtype, device=place))
-            rows.append(result.data_ptr())
+            written.append(result.data_ptr())
         if items:
-            with launches.lock:
-                refresh = self.copies.begin_forward(lent, frozen)
-                launches.runner.run(launches.name, items, rows, lent, refresh, stream_of(place))
-                self.copies.end(call, lent, (inputs[self._count :], copies) if frozen else None)
+            weights = self._freeze(inputs, addresses) if frozen else 0
+            launches.native.forward(items, addresses + written, self._stream(), call, weights)
         return results
 
     def backward(
@@ -220,7 +245,7 @@ class Passes:
         cotangents: Sequence[Tensor | None],
         directions: Sequence[Tensor],
         kept: Sequence[Tensor],
-        call: object = None,
+        call: int = 0,
     ) -> list[Tensor]:
         """The wanted inputs' gradients, and then, with directions, each float result's tangent.
 
@@ -233,9 +258,9 @@ class Passes:
             for shape, _ in self._floats:
                 outputs.append(torch.empty(items, *shape, dtype=torch.float32, device=place))
         if launches.kept and not kept:
-            call = object()
+            call = new_token()
             kept = self.forward(items, inputs, False, call)[-len(launches.kept) :]
-        addresses, _copies = self._locate(inputs)
+        inputs, addresses = self._locate(inputs)
         others = []
         for (shape, dtype), seed in zip(self._floats if self._wanted else (), cotangents):
             if seed is None or seed._is_zerotensor():
@@ -245,11 +270,7 @@ class Passes:
         others += map(dense, kept)
         addresses += map(Tensor.data_ptr, others + outputs)
         if items:
-            with launches.lock:
-                refresh = self.copies.begin_backward(call)
-                launches.backward(items, addresses, refresh, stream_of(place))
-                if refresh:
-                    self.copies.end(call)
+            launches.native.backward(items, addresses, self._stream(), call)
         return outputs
 
 
@@ -279,7 +300,7 @@ def run_once(
             check_tensor(spec, held := as_held(spec, tensor), place)
             copies.append(dense(held))
         lent = Lender(runner, enumerate(slots))([copy.data_ptr() for copy in copies])
-        runner.run(name, 0, (), lent, name != "@init", stream_of(place))
+        runner.run(name, 0, (), lent, name != "@init", streams_of(place)())
         for slot, tensor, copy in zip(slots, tensors, copies, strict=True):
             if names.intersection(slot.parts):
                 torch.autograd.graph.increment_version(tensor)

@@ -19,6 +19,7 @@ Inputs = tuple[Sequence[str], Sequence[str]]
 NOTHING: Inputs = ((), ())
 
 SEED, PROGRESS, BACKGROUND = "training.seed", "training.progress", "training.background"
+STEP = "training.step"
 
 
 class Spec(NamedTuple):

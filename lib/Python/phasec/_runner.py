@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,8 +14,6 @@ from phasec._program import specs_of
 T = TypeVar("T")
 
 MAX_ITEMS = (1 << 31) - (1 << 24)
-FIRST_SLICE = 1024
-SLICE_SECONDS = 0.25
 
 
 class Device(NamedTuple):
@@ -76,12 +73,6 @@ class Runner:
         self.plan = self.native.plan
         self.specs = specs_of(self.plan)
         self.programs = {program.name: i for i, program in enumerate(self.plan.programs)}
-        # For each call that blocks, the items that take about SLICE_SECONDS.
-        self._slices = {
-            program.name: FIRST_SLICE
-            for program in self.plan.programs
-            if program.is_call and not device.is_gpu
-        }
 
     def run(
         self,
@@ -93,19 +84,7 @@ class Runner:
         stream: int = 0,
     ) -> None:
         """`arrays` are addresses, and `lent` pairs a buffer's index with its address."""
-        program = self.programs[name]
-        if name not in self._slices:
-            self.native.run(program, 0, items, arrays, lent, refresh, stream)
-            return
-        first = 0
-        while first < items:
-            size = self._slices[name]
-            began, end = time.perf_counter(), min(items, first + size)
-            self.native.run(program, first, end, arrays, lent, refresh and not first, stream)
-            fit = int((end - first) * SLICE_SECONDS / (time.perf_counter() - began))
-            if end - first == size:
-                self._slices[name] = max(FIRST_SLICE, min(fit, 16 * size))
-            first = end
+        self.native.run(self.programs[name], items, arrays, lent, refresh, stream)
 
 
 def check_items(name: str, items: int) -> None:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from phasec._autograd import Base, call, choose_place
+from phasec._functions import run_plainly
 from phasec._launches import Slot
 from phasec._passes import Entry, from_host, initial_values
 from phasec._program import Program, Spec
@@ -94,8 +95,11 @@ class Module(Base):
         # Without weights, it runs wherever its input is.
         params = self.params if self._slot.parts else self.params.to(x.device)
         params = params if params.dtype is torch.float32 else params.float()
-        result: Tensor = call(self._entries[None], (x,), {}, [params], params.device, self._frozen)
-        return result
+        entry, place = self._entries[None], params.device
+        result: Tensor | None = None
+        if not torch.compiler.is_dynamo_compiling():
+            result = run_plainly(entry, place, [x, params], self._frozen)
+        return call(entry, (x,), {}, [params], place, self._frozen) if result is None else result
 
 
 def _writer(n_input_dims: int) -> Writer:

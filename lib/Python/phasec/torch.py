@@ -7,9 +7,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from phasec import _core
 from phasec._arrays import PyTorch, from_numbers, library_of
 from phasec._autograd import Base, call, choose_place
 from phasec._blanks import is_blank, mark_blank
+from phasec._functions import run_plainly
 from phasec._hosted import Hosted, choose_kernel, save_hosted
 from phasec._messages import listen
 from phasec._passes import (
@@ -28,6 +30,7 @@ from phasec._program import (
     BACKGROUND,
     PROGRESS,
     SEED,
+    STEP,
     Consts,
     Program,
     Source,
@@ -248,7 +251,7 @@ class Module(Base):
             return [self._tensor(spec.name, hooked) for spec in self._specs]
 
     def _place(self) -> torch.device:
-        return self._tensor("training.step").device
+        return self._tensor(STEP).device
 
     @property
     def source(self) -> str:
@@ -266,17 +269,23 @@ class Module(Base):
         return self._call(kernel, args, kwargs)
 
     def _call(self, kernel: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        entry, place = self._entries.get((kernel, self.training)), self._place()
+        entry = self._entries.get((kernel, self.training))
         if entry is None:
             names = [name for name, training in self._entries if training]
             raise ValueError(f"`kernel` must be one of {names}, not {kernel!r}")
-        tensors = []
-        hooked: list[nn.Module] = []
-        for spec, _ in entry.slots:
-            if spec.name == SEED and self.training:
-                tensors.append(torch.randint(1 << 31, (), dtype=torch.int32, device=place))
-            else:
-                tensors.append(self._tensor(spec.name, hooked))
+        paths, is_traced = entry.paths, torch.compiler.is_dynamo_compiling()
+        tensors = None if is_traced else _core.find_tensors(self, self._paths, paths)
+        if tensors is None:
+            hooked: list[nn.Module] = []
+            tensors = [self._tensor(name, hooked) for name in paths]
+        place = tensors.pop().device
+        if entry.is_random and entry.training:
+            seed = torch.randint(1 << 31, (), dtype=torch.int32, device=place)
+            tensors[paths.index(SEED)] = seed
+        if not (kwargs or is_traced):
+            results = run_plainly(entry, place, [*args, *tensors], self._frozen)
+            if results is not None:
+                return results
         return call(entry, args, kwargs, tensors, place, self._frozen)
 
     def update(self, progress: float | None = None) -> None:
