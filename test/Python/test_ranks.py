@@ -12,7 +12,7 @@ import time
 import numpy as np
 import phasec
 import pytest
-from helpers import EXAMPLES, command, defines, error_of, tensors_of
+from helpers import EXAMPLES, HAS_GPU, command, defines, error_of, tensors_of
 
 ENVIRONMENT = {"CUDA_VISIBLE_DEVICES": "", "GLOO_SOCKET_IFNAME": "lo", "MASTER_ADDR": "127.0.0.1"}
 # Each has a table that is large enough to be sharded.
@@ -120,21 +120,34 @@ def rows(tmp_path):
     return [tmp_path / "tables.phase", "--data", tmp_path / "rows.npz"]
 
 
-def test_torchrun_resumes_a_model(rows, tmp_path):
-    for name in "1", "2":
-        command("train", *rows, "--steps=2", "-o", tmp_path / name)
-    command("train", *rows, "--steps=3", "--resume", "-o", tmp_path / "1")
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
+def torchrun(ranks, words, environment):
+    launcher = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={ranks}"]
     launcher += [
         "--master-addr=127.0.0.1",
         f"--master-port={free_port()}",
         "--local-addr=127.0.0.1",
     ]
-    words = ["-m", "phasec", "train", *rows, "--steps=3", "--resume", "-o", tmp_path / "2"]
-    report = subprocess.check_output([*launcher, *words, "--json"], env=os.environ | ENVIRONMENT)
+    words = ["-m", "phasec", "train", *words, "--json"]
+    return json.loads(subprocess.check_output([*launcher, *words], env=os.environ | environment))
+
+
+def test_torchrun_resumes_a_model(rows, tmp_path):
+    for name in "1", "2":
+        command("train", *rows, "--steps=2", "-o", tmp_path / name)
+    command("train", *rows, "--steps=3", "--resume", "-o", tmp_path / "1")
+    report = torchrun(2, [*rows, "--steps=3", "--resume", "-o", tmp_path / "2"], ENVIRONMENT)
     assert_alike(tensors_of(tmp_path / "2"), tensors_of(tmp_path / "1"), 1e-4)
-    height = json.loads(report)["metrics"]["height"]
-    assert height == pytest.approx(np.load(rows[-1])["y"].mean())
+    assert report["metrics"]["height"] == pytest.approx(np.load(rows[-1])["y"].mean())
+
+
+@pytest.mark.skipif(not HAS_GPU, reason="there is no GPU")
+def test_one_nccl_rank_matches_the_plain_trainer(rows, tmp_path):
+    words = [*rows, "--steps=5", "--device=cuda", "--deterministic"]
+    subprocess.run(
+        [sys.executable, "-m", "phasec", "train", *words, "-o", tmp_path / "1"], check=True
+    )
+    torchrun(1, [*words, "-o", tmp_path / "2"], {"NCCL_SOCKET_IFNAME": "lo"})
+    assert_alike(tensors_of(tmp_path / "2"), tensors_of(tmp_path / "1"), 1e-2)
 
 
 def test_a_gpus_code_in_fixed_point(rows, tmp_path):
