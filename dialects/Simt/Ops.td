@@ -301,8 +301,8 @@ def Simt_GroupMmaOp : Simt_Op<"group_mma", [AttrSizedOperandSegments]> {
     the bytes from a block to its neighbours. A block's row of 16 bytes is 8 inputs of one
     output, or with `transposed` 8 outputs of one input.
 
-    The op includes its fences and its wait, since nothing may touch the registers while the
-    tensor cores own them.
+    The op includes its fences. With `async` it only starts the product, and nothing but a
+    `simt.await_mma` may then take its results.
 
     ```mlir
     %d:8 = simt.group_mma (%a0, %a1, %a2, %a3 : vector<2xf16>) * %b
@@ -310,7 +310,8 @@ def Simt_GroupMmaOp : Simt_Op<"group_mma", [AttrSizedOperandSegments]> {
     ```
   }];
   let arguments = (ins Variadic<Simt_Pair>:$a, Simt_Shared:$b, Variadic<F32>:$sums,
-                       I32Attr:$along_inputs, I32Attr:$along_outputs, UnitAttr:$transposed);
+                       I32Attr:$along_inputs, I32Attr:$along_outputs, UnitAttr:$transposed,
+                       UnitAttr:$async);
   let results = (outs Variadic<F32>:$results);
   let assemblyFormat = [{
     ` ` `(` $a `:` custom<OneType>(ref($a), type($a)) `)` `*` $b (`+` ` ` `(` $sums^ `)`)? attr-dict
@@ -320,6 +321,21 @@ def Simt_GroupMmaOp : Simt_Op<"group_mma", [AttrSizedOperandSegments]> {
     int64_t getSteps() { return static_cast<int64_t>(getA().size() / 4); }
     int64_t getTiles() { return getNumResults() / 4; }
   }];
+  let hasVerifier = 1;
+}
+
+def Simt_AwaitMmaOp : Simt_Op<"await_mma"> {
+  let summary = "Waits for a `simt.group_mma` that is `async`, and gives its results";
+  let description = [{
+    Until then, the product may still be reading its matrix in shared memory.
+
+    ```mlir
+    %e:4 = simt.await_mma %d#0, %d#1, %d#2, %d#3 : 4 x f32
+    ```
+  }];
+  let arguments = (ins Variadic<F32>:$sums);
+  let results = (outs Variadic<F32>:$results);
+  let assemblyFormat = "$sums attr-dict `:` custom<Repeated>(type($results))";
   let hasVerifier = 1;
 }
 

@@ -82,6 +82,12 @@ def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
                         DefaultValuedParameter<"int64_t", "0">:$columns);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    ScheduleAttr withStaged(int64_t bytes) const {
+      return get(getContext(), getWidth(), getWarps(), getBlocks(), getUnroll(), getMerge(),
+                 getResident(), bytes, getWarpgroups(), getPasses(), getDepth(), getColumns());
+    }
+  }];
 }
 
 def Tile_FragmentsAttr : AttrDef<Tile_Dialect, "Fragments"> {
@@ -101,8 +107,8 @@ def Tile_BufferType : TypeDef<Tile_Dialect, "Buffer"> {
   let mnemonic = "buffer";
   let summary = "room for one array of each item";
   let description = [{
-    `!tile.buffer<512 x f16, shared>` holds chunks in their own layout. Each thread
-    reads only what it wrote itself, so a buffer needs no barrier.
+    `!tile.buffer<512 x f16, shared>` holds chunks in their own layout. Each warp
+    reads only what it wrote itself, so a buffer needs no barrier across the block.
   }];
   let parameters = (ins "int64_t":$size, "::mlir::Type":$elementType,
                         EnumParameter<Tile_Memory>:$memory);

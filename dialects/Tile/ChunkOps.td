@@ -45,7 +45,7 @@ def Tile_ViewOp : Tile_ChunkOp<"view", [Pure]> {
   let summary = "An item's row of halves in a columnar tensor, as a buffer";
   let description = [{
     It spares a copy of a layer that is stored anyway. A view of a sink can be read too,
-    since a thread reads only what it wrote.
+    since a thread reads only what it wrote. The row is the buffer's size, rounded up to 8.
 
     ```mlir
     %h = tile.view %rows[%item] : !phase.table<4096x512xf16> -> !tile.buffer<512 x f16, tensor>
@@ -55,6 +55,54 @@ def Tile_ViewOp : Tile_ChunkOp<"view", [Pure]> {
   let results = (outs Tile_BufferType:$result);
   let assemblyFormat = [{
     $handle `[` $index `]` attr-dict `:` qualified(type($handle)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_CopyInOp : Tile_ChunkOp<"copy_in", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Starts to copy the item's own row of halves into shared memory";
+  let description = [{
+    The tensor is columnar, and its row is as for `tile.view`. It does nothing unless `when`
+    holds, which is the same for all items. The row is there after the next `tile.await`.
+
+    ```mlir
+    tile.copy_in %rows, %h if %true : !phase.table<4096x512xf16>, !tile.buffer<512 x f16, shared>
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[Phase_TableType, Phase_SinkType]>:$handle,
+                       Tile_BufferType:$buffer, I1:$when);
+  let assemblyFormat = [{
+    $handle `,` $buffer `if` $when attr-dict `:`
+    qualified(type($handle)) `,` qualified(type($buffer))
+  }];
+  let hasVerifier = 1;
+}
+
+def Tile_AwaitOp : Tile_ChunkOp<"await", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Waits for the rows that `tile.copy_in` has begun to copy";
+  let description = [{
+    ```mlir
+    tile.await
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Tile_CopyOutOp : Tile_ChunkOp<"copy_out", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Copies halves from shared memory to the item's own row";
+  let description = [{
+    The tensor is as for `tile.copy_in`. It copies part number `part` out of `parts`.
+
+    ```mlir
+    tile.copy_out %h, %rows part %i of 4
+        : !tile.buffer<512 x f16, shared>, !phase.sink<4096x512xf16>
+    ```
+  }];
+  let arguments = (ins Tile_BufferType:$buffer, Phase_SinkType:$sink, I32:$part,
+                       ConfinedAttr<I64Attr, [IntPositive]>:$parts);
+  let assemblyFormat = [{
+    $buffer `,` $sink `part` $part `of` $parts attr-dict `:`
+    qualified(type($buffer)) `,` qualified(type($sink))
   }];
   let hasVerifier = 1;
 }
@@ -79,7 +127,7 @@ def Tile_LoadOp : Tile_ChunkOp<"load", [MemoryEffects<[MemRead]>]> {
 def Tile_StoreOp : Tile_ChunkOp<"store", [MemoryEffects<[MemWrite]>]> {
   let summary = "Puts a chunk in a buffer";
   let description = [{
-    A buffer of `f16` or `bf16` gets zeros past its size, since a product reads those.
+    A buffer of `f16` or `bf16` gets zeros past its size, which pad a stored row.
 
     ```mlir
     tile.store %x, %h[%c] : tensor<64xf32, #tile.fragments>, !tile.buffer<512 x f32, stack>
@@ -260,8 +308,8 @@ def Tile_MatmulOp : Tile_ChunkOp<"matmul",
   let summary = "A chunk of the outputs of a `tile.mma`";
   let description = [{
     A loop over the inputs, while the weights stream through shared memory. The whole
-    block runs it together, after a `tile.request` for it. The region runs when the last
-    weights have arrived, and holds the request of the next product.
+    block runs it together, after a `tile.request` for it. The region runs while the last
+    weights are in use. It holds the request of the next product, and copies of rows.
 
     ```mlir
     %y = tile.matmul %w[%c], %h ahead {}
@@ -277,6 +325,7 @@ def Tile_MatmulOp : Tile_ChunkOp<"matmul",
     $matrix `[` $column `]` `,` $input (`ahead` $ahead^)? attr-dict `:`
     qualified(type($matrix)) `,` qualified(type($input)) `->` type($result)
   }];
+  let extraClassDeclaration = "::mlir::OpBuilder atEndOfAhead();";
   let hasVerifier = 1;
 }
 
@@ -305,6 +354,11 @@ def Tile_OuterSumOp : Tile_ChunkOp<"outer_sum",
     $sink `,` $rows `,` $columns `units` `(` ($units^ `:` type($units))? `)`
     `biases` `(` ($biases^ `:` type($biases))? `)` attr-dict `:`
     qualified(type($sink)) `,` qualified(type($rows)) `,` qualified(type($columns))
+  }];
+  let extraClassDeclaration = [{
+    /// A block's rows and columns, in tiles of eight.
+    std::pair<int64_t, int64_t> getRectangle();
+    int64_t countRectangles();
   }];
   let hasVerifier = 1;
 }

@@ -115,6 +115,16 @@ def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
   let options = [TargetOption];
 }
 
+def FoldGainsPass : Pass<"fold-gains", "::mlir::ModuleOp"> {
+  let summary = "Moves a trained gain of a layer's outputs into its matrix";
+  let description = [{
+    Expects `phase` kernels, before `phase-pull-back-sweeps`, and changes those with a
+    gradient. `gain * (weights @ x)` becomes a product with a shared table, if the gain is
+    the same for all items and the matrix is large. The gain's gradient then follows from
+    the table's, and no item has to compute `weights @ x` again for it.
+  }];
+}
+
 def SplitColumnsPass : Pass<"split-columns", "::mlir::ModuleOp"> {
   let summary = "Writes out the short vectors in a loop over a layer's units";
   let description = [{
@@ -142,7 +152,8 @@ def TileLayersPass : Pass<"tile-layers", "::mlir::ModuleOp"> {
     Expects scheduled kernels, and changes those with `columns`. Afterwards they have no
     `tile.mma`. A loop ends in the ops that need a whole array: the next product's input,
     a sum, a maximum or a write. It computes what leads to them, back to products and reads. Ops
-    that share work share a loop, and what a later loop needs too goes into a buffer.
+    that share work share a loop, and what a later loop needs too goes into a buffer. A loop's
+    ops are ordered to keep few chunks in registers, and its chunks are as wide as then fit.
 
     Ops that have no form for chunks get their operands through `tile.convert`.
   }];
@@ -154,7 +165,8 @@ def RequestWeightsPass : Pass<"request-weights", "::mlir::ModuleOp"> {
   let summary = "Asks for each product's weights while the one before runs";
   let description = [{
     Expects what `tile-layers` leaves. Afterwards exactly one `tile.request` takes effect
-    before each `tile.matmul`, and none is left waiting at a guard or a block's end.
+    before each `tile.matmul`, and none is left waiting at a guard or a block's end. A
+    product gets none if all its weights are still there from the one before it.
   }];
 }
 
@@ -164,9 +176,19 @@ def PlaceBuffersPass : Pass<"place-buffers", "::mlir::ModuleOp"> {
     Expects what `tile-layers` leaves. Shared memory goes first to the inputs of
     products, which are read most often. Buffers that are not in use at the same time
     share their room. One that finds none there, and is the copy of a stored row,
-    becomes a view of that row.
+    becomes a view of that row. Between shared memory and a stored row, a loop that only
+    copies becomes a `tile.copy_in` or a `tile.copy_out`.
   }];
   let options = [TargetOption];
+}
+
+def OverlapCopiesPass : Pass<"overlap-copies", "::mlir::ModuleOp"> {
+  let summary = "Moves the copies of whole rows into the loops around them";
+  let description = [{
+    Expects what `request-weights` leaves. A `tile.copy_in` moves up to just after the last
+    product before it, if its buffer's place is free by then. A `tile.copy_out` moves down
+    into the next product, if that reads the same buffer, and copies a part in each chunk.
+  }];
 }
 
 def TileGradientsPass : Pass<"tile-gradients", "::mlir::ModuleOp"> {

@@ -14,6 +14,8 @@ phasec_compiler_library(PhasecConversion
   Gpu/Chunks/Buffers.cpp
   Gpu/Chunks/ChunkEmitter.cpp
   Gpu/Chunks/OuterSum.cpp
+  Gpu/Chunks/RowCopies.cpp
+  Gpu/Chunks/SharedVectors.cpp
   Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
   Gpu/Filters.cpp

@@ -105,29 +105,28 @@ static Value expandSine(IrBuilder &code, Value x, double turn) {
                      result, code.fold<arith::NegFOp>(result));
 }
 
+using Divide = function_ref<Value(Value, Value)>;
+
 /// tanh(x), given exp(2x). Near zero the quotient would cancel.
-static Value expandTanh(IrBuilder &code, Value x, Value exp2x) {
+static Value expandTanh(IrBuilder &code, Value x, Value exp2x, Divide divide) {
   Value one = code.f32(1), square = code.mul(x, x);
-  Value far = code.sub(
-      one, code.binary<arith::DivFOp>(code.f32(2), code.add(exp2x, one)));
+  Value far = code.fma(divide(one, code.add(exp2x, one)), code.f32(-2), one);
   Value near = code.mul(x, series(code, square, 3, [](int k) {
                           return k == 0 ? 1 : k == 1 ? -1.0 / 3 : 2.0 / 15;
                         }));
   return code.select(code.compare(Is::OLT, square, code.f32(0.01)), near, far);
 }
 
-static Value expandAtan2(IrBuilder &code, Value y, Value x) {
+static Value expandAtan2(IrBuilder &code, Value y, Value x, Divide divide) {
   Value zero = code.f32(0), one = code.f32(1);
   Value across = code.fold<math::AbsFOp>(x), up = code.fold<math::AbsFOp>(y);
   Value steep = code.compare(Is::OGT, up, across);
-  Value t = code.binary<arith::DivFOp>(code.select(steep, across, up),
-                                       code.select(steep, up, across));
+  Value t =
+      divide(code.select(steep, across, up), code.select(steep, up, across));
   t = code.select(code.compare(Is::OEQ, up, across),
                   code.orZero(code.compare(Is::ONE, up, zero), one), t);
   Value folded = code.compare(Is::OGT, t, code.f32(std::tan(pi / 8)));
-  t = code.select(
-      folded, code.binary<arith::DivFOp>(code.sub(t, one), code.add(t, one)),
-      t);
+  t = code.select(folded, divide(code.sub(t, one), code.add(t, one)), t);
   Value angle =
       code.fma(t,
                series(code, code.mul(t, t), 8,
@@ -186,6 +185,7 @@ Value Emitter::apply(Operation *op, ArrayRef<Value> operands) {
   if (!known)
     if (Value fast = fastMath(op, operands))
       return fast;
+  auto divide = [&](Value a, Value b) { return quotient(a, b); };
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case([&](arith::AddFOp) { return code.add(x, y); })
       .Case([&](arith::SubFOp) { return code.sub(x, y); })
@@ -205,11 +205,16 @@ Value Emitter::apply(Operation *op, ArrayRef<Value> operands) {
         return expandSine(code, withoutTurns(code, op, x), 0.5);
       })
       .Case([&](math::TanhOp) {
-        return expandTanh(code, x, exponential(code.mul(x, code.f32(2))));
+        return expandTanh(code, x, exponential(code.mul(x, code.f32(2))),
+                          divide);
       })
-      .Case([&](math::Atan2Op) { return expandAtan2(code, x, y); })
+      .Case([&](math::Atan2Op) { return expandAtan2(code, x, y, divide); })
       .Default(
           [&](Operation *) { return repeat(code, op, operands, element); });
 }
 
 Value Emitter::exponential(Value x) { return expandExp(code, x); }
+
+Value Emitter::quotient(Value x, Value y) {
+  return code.binary<arith::DivFOp>(x, y);
+}

@@ -100,6 +100,7 @@ protected:
   /// Whether this lane makes its item's writes.
   virtual Value isWriter() { return code.boolean(true); }
   virtual Value exponential(Value x);
+  virtual Value quotient(Value x, Value y);
   /// An elementwise op by the machine's own instruction, or null.
   virtual Value fastMath(Operation *op, ArrayRef<Value> operands) { return {}; }
   virtual LazyValue read(const Address &place, int64_t size, Type element);
@@ -155,8 +156,9 @@ protected:
 
   Value pointerOf(Value handle);
   Address placeOf(Value handle, mlir::ValueRange indices);
-  /// The same for indices that have been emitted.
-  Address placeAt(Value handle, ArrayRef<Value> indices);
+  /// The same for indices that have been emitted. With `hasRow`, the first is
+  /// known to be in range.
+  Address placeAt(Value handle, ArrayRef<Value> indices, bool hasRow = false);
   VectorAccess runAt(const Address &place, Value position, int64_t length);
   int64_t runLength(const Address &place, int64_t size);
   Value fromStorage(Value value, Type element);

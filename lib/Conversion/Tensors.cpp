@@ -3,6 +3,7 @@
 
 #include "Emitter.h"
 
+#include "phasec/Analysis/Indices.h"
 #include "phasec/Dialect/Tile/Columns.h"
 
 #include <cmath>
@@ -31,12 +32,17 @@ Value Emitter::pointerOf(Value handle) {
 }
 
 Address Emitter::placeOf(Value handle, ValueRange indices) {
-  return placeAt(handle, llvm::map_to_vector(indices, [&](Value each) {
-                   return scalar(each);
-                 }));
+  // A GPU reads a columnar tensor only for the items that are running.
+  bool hasRow =
+      !code.isSimd() && tensorOf(handle).columnar &&
+      analysis::isBelow(indices[0], phase::contentsOf(handle).getDimSize(0));
+  return placeAt(
+      handle,
+      llvm::map_to_vector(indices, [&](Value each) { return scalar(each); }),
+      hasRow);
 }
 
-Address Emitter::placeAt(Value handle, ArrayRef<Value> indices) {
+Address Emitter::placeAt(Value handle, ArrayRef<Value> indices, bool hasRow) {
   RankedTensorType contents = phase::contentsOf(handle);
   const Tensor &tensor = tensorOf(handle);
   Address place{.base = pointerOf(handle),
@@ -70,7 +76,7 @@ Address Emitter::placeAt(Value handle, ArrayRef<Value> indices) {
     Value index = given;
     int64_t stride = phase::sizeOf(phase::rowType(contents, axis + 1));
     // The rows of a call are only indexed by the item, which is in range.
-    if (!contents.isDynamicDim(axis))
+    if (!contents.isDynamicDim(axis) && (axis || !hasRow))
       place.valid =
           code.both(place.valid, code.less(index, contents.getDimSize(axis)));
     if (tensor.columnar && axis == 0) {

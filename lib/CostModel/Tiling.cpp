@@ -39,8 +39,10 @@ bool costmodel::prefersTiling(const LaunchFacts &facts,
            (facts.widestRow >= widestInLanes / 2 &&
             (facts.waiting > mostWaiting ||
              facts.codeWide > target.cachedInstructions / 4));
+  // Beside weight gradients, buffers get no shared memory, and cost more than
+  // spills do.
   return facts.widestProduct > widestInRegisters ||
-         facts.waiting > mostWaiting ||
+         facts.waiting > (facts.summed ? 2 : 1) * mostWaiting ||
          facts.codeWide > 2 * target.cachedInstructions;
 }
 

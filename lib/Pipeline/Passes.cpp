@@ -43,6 +43,8 @@ std::unique_ptr<MLIRContext> pipeline::createContext() {
 }
 
 void pipeline::addReferencePasses(OpPassManager &passes) {
+  // It changes which matrix is rounded.
+  passes.addPass(transforms::createFoldGainsPass());
   passes.addPass(autodiff::createExpandDerivatives());
   passes.addPass(phase::createSimplifyPass());
   passes.addPass(autodiff::createPullBackSweeps());
@@ -54,7 +56,10 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
                                  costmodel::Chooser &chooser) {
   passes.addPass(phase::createCheckSweepsPass());
 
-  // First, so that a derivative's products are scheduled like any others.
+  // While a product has no copies for its derivatives.
+  passes.addPass(transforms::createFoldGainsPass());
+
+  // So that a derivative's products are scheduled like any others.
   passes.addPass(autodiff::createExpandDerivatives());
 
   // A dead carried value would tie a loop's parts together.
@@ -148,6 +153,8 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
   passes.addPass(transforms::createTileLayersPass({.target = machine}));
   passes.addPass(transforms::createPlaceBuffersPass({.target = machine}));
   passes.addPass(transforms::createRequestWeightsPass());
+  // After the requests, since a product needs its weights first.
+  passes.addPass(transforms::createOverlapCopiesPass());
 
   // For the products and the weight gradients that are left in registers.
   passes.addPass(transforms::createScaleProductsPass());

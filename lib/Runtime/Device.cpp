@@ -69,7 +69,8 @@ Result<double> Device::time(const std::function<Status()> &work) {
 }
 
 uint32_t countBlocks(const Kernel &kernel, int64_t items, uint32_t limit) {
-  return std::clamp<int64_t>((items - 1) / kernel.blockItems + 1, 1, limit);
+  int64_t teams = (items - 1) / kernel.blockItems + 1;
+  return std::clamp<int64_t>(teams * kernel.team, 1, limit);
 }
 
 std::string formatBytes(uint64_t bytes) {

@@ -27,7 +27,7 @@ void transferFields(Archive &archive, Record &r) {
   else if constexpr (std::is_same_v<Type, Parameter>)
     fields(r.buffer, r.access);
   else if constexpr (std::is_same_v<Type, Kernel>)
-    fields(r.symbol, r.parameters, r.maxItems, r.blockItems, r.threads,
+    fields(r.symbol, r.parameters, r.maxItems, r.blockItems, r.team, r.threads,
            r.localBytes, r.uneven);
   else if constexpr (std::is_same_v<Type, Step>)
     fields(r.kind, r.index);

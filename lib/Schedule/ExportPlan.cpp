@@ -5,6 +5,7 @@
 #include "StorageSize.h"
 #include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Plan/Ops.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -118,6 +119,9 @@ private:
     });
     if (tile::ScheduleAttr schedule = op.getScheduleAttr())
       kernel.blockItems = schedule.getWidth() * schedule.getWarps();
+    op.walk([&](tile::OuterSumOp sum) {
+      kernel.team = std::max<int64_t>(kernel.team, sum.countRectangles());
+    });
     return kernel;
   }
 

@@ -4,9 +4,12 @@ phasec_compiler_library(PhasecTransforms
   ChunkLoops.cpp
   Copies.cpp
   ExpandProducts.cpp
+  FoldGains.cpp
   HoistPadding.cpp
   Layers.cpp
   NarrowStorage.cpp
+  OrderChunks.cpp
+  OverlapCopies.cpp
   PlaceBuffers.cpp
   Pressure.cpp
   RequestWeights.cpp
@@ -17,7 +20,9 @@ phasec_compiler_library(PhasecTransforms
   SortTerms.cpp
   SplitColumns.cpp
   SplitLongLaunches.cpp
+  StoredRows.cpp
   SumExactly.cpp
+  Sweeps.cpp
   TileGradients.cpp
   TileLayers.cpp
   WidenMaps.cpp

@@ -4,6 +4,7 @@
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
 
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -36,6 +37,17 @@ static Value widened(OpBuilder &builder, Value value, Type wanted) {
   return arith::ExtFOp::create(
       builder, value.getLoc(),
       tile::chunkType(sizeOf(type), builder.getF32Type()), value);
+}
+
+/// Whether this only adds the zeros with which a packed buffer ends anyway.
+static bool isPaddedBuffer(Operation *concat) {
+  Value first = concat->getOperand(0);
+  return concat->getNumOperands() == 2 &&
+         first.getDefiningOp<tile::NarrowOp>() &&
+         sizeOf(first.getType()) >= tile::narrowestTiled &&
+         matchPattern(concat->getOperand(1), m_PosZeroFloat()) &&
+         std::cmp_equal(sizeOf(concat->getResult(0).getType()),
+                        llvm::alignTo(sizeOf(first.getType()), 8));
 }
 
 int64_t ChunkLoops::costOf(Value value) {
@@ -152,6 +164,9 @@ private:
   Value chunkAt(Value array, int64_t offset) {
     if (!isa<RankedTensorType>(array.getType()))
       return broadcast(array);
+    if (SplatElementsAttr same; matchPattern(array, m_Constant(&same)))
+      return broadcast(arith::ConstantOp::create(
+          builder, array.getLoc(), same.getSplatValue<TypedAttr>()));
     if (Value known = chunks.lookup({array, offset}))
       return known;
     Value chunk;
@@ -188,11 +203,8 @@ private:
           return tile::ReadOp::create(builder, loc, type, read.getTable(),
                                       read.getIndices(), column, offset);
         })
-        .Case([&](arith::ConstantOp constant) -> Value {
+        .Case([&](arith::ConstantOp constant) {
           auto values = cast<DenseElementsAttr>(constant.getValue());
-          if (values.isSplat())
-            return broadcast(arith::ConstantOp::create(
-                builder, loc, values.getSplatValue<TypedAttr>()));
           return tile::LookupOp::create(builder, loc, type, values, column,
                                         offset);
         })
@@ -207,6 +219,8 @@ private:
   }
 
   Value choosePart(Operation *concat, int64_t offset) {
+    if (isPaddedBuffer(concat))
+      return chunkAt(concat->getOperand(0), offset);
     Value chunk;
     int64_t end = 0;
     for (Value part : concat->getOperands()) {

@@ -87,12 +87,14 @@ bool Layers::isMovable(Operation *access) const {
   return reads ? !sets && !adds : !sets || sets + adds == 1;
 }
 
-/// Whether this joins parts that are whole chunks, only to be narrowed.
+/// Whether this joins parts that begin at whole chunks, only to be narrowed.
 static bool isOnlyNarrowed(Operation *op) {
   return isa<ConcatOp>(op) && narrowType(op).isF16() &&
          shapeOf(op->getResult(0).getType()).size() == 1 &&
+         isa<RankedTensorType>(op->getOperands().back().getType()) &&
+         isWideArray(op->getOperand(0)) &&
          llvm::all_of(
-             op->getOperandTypes(),
+             op->getOperands().drop_back().getTypes(),
              [](Type part) { return sizeOf(part) % widestChunk == 0; }) &&
          llvm::all_of(op->getUsers(), [&](Operation *user) {
            return isa<tile::NarrowOp, tile::MmaOp>(user) &&

@@ -3,11 +3,12 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "StoredRows.h"
 #include "phasec/Analysis/BlockSums.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
 
-#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace phasec::transforms {
 #define GEN_PASS_DEF_PLACEBUFFERSPASS
@@ -16,6 +17,7 @@ namespace phasec::transforms {
 
 using namespace mlir;
 using namespace phasec;
+using namespace phasec::transforms;
 using tile::AllocOp;
 using tile::Memory;
 
@@ -25,13 +27,19 @@ static constexpr int64_t mostBytesInRegisters = 128;
 /// What changes of layout take of shared memory, for each item.
 static constexpr int64_t stagingBytesPerItem = 40;
 
+/// For fewer reads of a stored row, its copy would take as long as they do.
+static constexpr int64_t fewestReadsToCopy = 3;
+
 namespace {
 
 struct Span {
+  Span(AllocOp buffer, int64_t first, int64_t last)
+      : buffer(buffer), first(first), last(last), bytes(buffer.getBytes()) {}
+
   AllocOp buffer;
   /// The numbers of its op and of the one that holds its last use.
   int64_t first, last;
-  int64_t start = 0, bytes = buffer.getBytes();
+  int64_t start = 0, bytes;
 };
 
 /// One kind of memory.
@@ -68,15 +76,12 @@ private:
 
 } // namespace
 
-/// How often products read all of it.
-static int64_t timesMultiplied(AllocOp buffer) {
+/// How often the products among a buffer's users read all of it.
+static int64_t timesMultiplied(const auto &users) {
   int64_t times = 0;
-  for (Operation *user : buffer->getUsers())
-    if (auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
-        isa<tile::MatmulOp>(user))
-      times +=
-          llvm::divideCeilSigned(*getConstantIntValue(loop.getUpperBound()),
-                                 *getConstantIntValue(loop.getStep()));
+  for (Operation *user : users)
+    if (isa<tile::MatmulOp>(user))
+      times += tile::tripsOf(cast<scf::ForOp>(user->getParentOp()));
   return times;
 }
 
@@ -85,126 +90,129 @@ static bool fitsRegisters(AllocOp buffer) {
          llvm::all_of(buffer->getUsers(), [](Operation *user) {
            auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
            return isa<tile::MatmulOp>(user) || !loop ||
-                  getConstantIntValue(loop.getUpperBound()) <=
-                      getConstantIntValue(loop.getStep());
+                  tile::tripsOf(loop) == 1;
          });
 }
 
-/// The op that gives a chunk, before any change of precision.
-static Operation *sourceOf(Value chunk) {
-  while (isa<arith::ExtFOp, arith::TruncFOp>(chunk.getDefiningOp()))
-    chunk = chunk.getDefiningOp()->getOperand(0);
-  return chunk.getDefiningOp();
-}
-
-/// If all that the loop does is to copy between the buffer and the item's row
-/// in a tensor, that read or write.
-static Operation *findCopy(scf::ForOp loop, AllocOp buffer) {
-  auto ends = llvm::make_filter_range(
-      loop.getBody()->without_terminator(),
-      [](Operation &op) { return !op.getNumResults(); });
-  if (loop.getNumResults() || !llvm::hasSingleElement(ends) ||
-      loop->getBlock() != buffer->getBlock())
-    return nullptr;
-  Operation *access = nullptr;
-  ValueRange indices;
-  if (auto store = dyn_cast<tile::StoreOp>(*ends.begin())) {
-    auto read = dyn_cast<tile::ReadOp>(sourceOf(store.getValue()));
-    if (read && !read.getOffset() && store.getBuffer() == buffer)
-      std::tie(access, indices) = std::pair(read, read.getIndices());
-  } else if (auto write = dyn_cast<tile::WriteOp>(*ends.begin())) {
-    auto load = dyn_cast<tile::LoadOp>(sourceOf(write.getValue()));
-    if (load && !load.getOffset() && load.getBuffer() == buffer &&
-        write.getCombine() == phase::Combine::Set)
-      std::tie(access, indices) = std::pair(write, write.getIndices());
-  }
-  auto kernel = loop->getParentOfType<tile::KernelOp>();
-  if (!access || !llvm::equal(indices, ValueRange(kernel.getIndex())))
-    return nullptr;
-  phase::TensorOp tensor = phase::tensorOf(access->getOperand(0));
-  RankedTensorType contents = phase::contentsOf(access->getOperand(0));
-  tile::BufferType type = buffer.getType();
-  bool isSame = tensor.getColumnar() && tile::isHalf(contents) &&
-                contents.getElementType() == type.getElementType() &&
-                phase::sizeOf(phase::rowType(contents)) == type.getSize() &&
-                type.getSize() % 8 == 0 &&
-                std::cmp_less_equal(kernel.getMaxItems().value_or(INT64_MAX),
-                                    contents.getDimSize(0));
-  return isSame ? access : nullptr;
-}
-
-/// Replaces a buffer by the row that it is a copy of, or is copied to. Gives
-/// the loop that made the copy, or null if there is none.
-static scf::ForOp replaceByView(AllocOp buffer) {
-  for (Operation *user : buffer->getUsers()) {
-    auto loop = dyn_cast<scf::ForOp>(user->getParentOp());
-    Operation *access = loop ? findCopy(loop, buffer) : nullptr;
-    // A guard might end the item between the buffer and its write.
-    if (!access || !buffer->getBlock()->getOps<phase::GuardOp>().empty())
-      continue;
-    OpBuilder builder(buffer);
-    Arena::moveTo(buffer, Memory::Tensor);
-    Operation *handle = builder.clone(*access->getOperand(0).getDefiningOp());
-    buffer.replaceAllUsesWith(
-        tile::ViewOp::create(builder, buffer.getLoc(), buffer.getType(),
-                             handle->getResult(0), access->getOperand(1))
-            .getResult());
-    buffer.erase();
-    return loop;
-  }
-  return nullptr;
-}
-
-static void placeBuffers(tile::KernelOp kernel, int64_t sharedBytes) {
-  // An op's number is above those of the ops inside it.
-  DenseMap<Operation *, int64_t> numbers;
-  bool sumsOverBlock = false;
-  kernel.walk([&](Operation *op) {
-    numbers.try_emplace(op, numbers.size());
-    sumsOverBlock |= analysis::isSharedGradient(op);
+/// Leaves the weights no more shared memory than the largest product needs.
+static void shrinkSlots(tile::KernelOp kernel) {
+  int64_t slot = 0;
+  kernel.walk([&](tile::MatmulOp product) {
+    slot = std::max(slot, bytesOfWeights(product));
   });
-  SmallVector<Span> spans;
-  kernel.walk([&](AllocOp buffer) {
-    if (fitsRegisters(buffer))
-      return Arena::moveTo(buffer, Memory::Registers);
-    int64_t last = numbers[buffer];
-    for (Operation *user : buffer->getUsers())
-      last = std::max(
-          last, numbers[buffer->getBlock()->findAncestorOpInBlock(*user)]);
-    spans.push_back({buffer, numbers[buffer], last});
-  });
-  // What is read most often comes first, and then what takes room most briefly.
-  llvm::stable_sort(spans, [](Span a, Span b) {
-    auto key = [](Span span) {
-      return std::pair(-timesMultiplied(span.buffer), span.last - span.first);
-    };
-    return key(a) < key(b);
-  });
-
   tile::ScheduleAttr schedule = kernel.getScheduleAttr();
-  int64_t room = (sharedBytes - schedule.getStaged()) /
-                     (schedule.getWidth() * schedule.getWarps()) -
-                 stagingBytesPerItem;
-  Arena shared, stack;
-  for (const Span &span : spans) {
-    if (!sumsOverBlock && shared.place(span, room, Memory::Shared))
-      continue;
-    if (scf::ForOp copy = replaceByView(span.buffer))
-      copy.erase();
-    else
-      stack.place(span, INT64_MAX, Memory::Stack);
-  }
+  if (int64_t staged = slot * schedule.getDepth();
+      slot && staged < schedule.getStaged())
+    kernel.setScheduleAttr(schedule.withStaged(staged));
 }
 
 namespace {
+
+class BufferPlacer {
+public:
+  BufferPlacer(tile::KernelOp kernel, int64_t sharedBytes) : kernel(kernel) {
+    bool sumsOverBlock = false;
+    kernel.walk([&](Operation *op) {
+      numbers.try_emplace(op, numbers.size());
+      sumsOverBlock |= analysis::isSharedGradient(op);
+    });
+    tile::ScheduleAttr schedule = kernel.getScheduleAttr();
+    if (!sumsOverBlock)
+      room = (sharedBytes - schedule.getStaged()) /
+                 (schedule.getWidth() * schedule.getWarps()) -
+             stagingBytesPerItem;
+  }
+
+  void run() {
+    SmallVector<AllocOp> inShared;
+    SmallVector<tile::ViewOp> views;
+    for (Span &span : findSpans()) {
+      SmallVector<RowCopy> copies = findRowCopies(span.buffer);
+      // A row that is copied whole needs no room for the rest of a chunk.
+      if (llvm::any_of(copies, std::mem_fn(&RowCopy::fillsBuffer)))
+        span.bytes = 2 * llvm::alignTo(span.buffer.getType().getSize(),
+                                       tile::narrowestChunk);
+      if (shared.place(span, room, Memory::Shared))
+        inShared.push_back(span.buffer);
+      else if (!copies.empty())
+        views.push_back(replaceByView(span.buffer, copies.front()));
+      else
+        stack.place(span, INT64_MAX, Memory::Stack);
+    }
+    for (tile::ViewOp view : views)
+      copyForLoops(view);
+    for (AllocOp buffer : inShared)
+      for (RowCopy copy : findRowCopies(buffer))
+        replaceByCopyOp(buffer, copy);
+  }
+
+private:
+  /// Of the buffers that do not go in registers, the most deserving first.
+  SmallVector<Span> findSpans() {
+    SmallVector<Span> spans;
+    kernel.walk([&](AllocOp buffer) {
+      if (fitsRegisters(buffer))
+        return Arena::moveTo(buffer, Memory::Registers);
+      Span &span = spans.emplace_back(buffer, numbers[buffer], numbers[buffer]);
+      for (Operation *user : buffer->getUsers())
+        span.last =
+            std::max(span.last,
+                     numbers[buffer->getBlock()->findAncestorOpInBlock(*user)]);
+    });
+    // What is read most often comes first, and then what takes room most
+    // briefly.
+    llvm::stable_sort(spans, [](Span a, Span b) {
+      auto key = [](Span span) {
+        return std::pair(-timesMultiplied(span.buffer->getUsers()),
+                         span.last - span.first);
+      };
+      return key(a) < key(b);
+    });
+    return spans;
+  }
+
+  /// A row that has no room for all of its life may have some during one loop.
+  void copyForLoops(tile::ViewOp view) {
+    llvm::MapVector<Operation *, SmallVector<Operation *>> products;
+    view->getBlock()->walk([&](tile::MatmulOp product) {
+      if (product.getInput() == view)
+        products[product->getParentOp()].push_back(product);
+    });
+    for (auto &[loop, users] : products) {
+      if (timesMultiplied(users) < fewestReadsToCopy)
+        continue;
+      OpBuilder builder(loop);
+      auto buffer = AllocOp::create(builder, view.getLoc(), view.getType());
+      if (!shared.place({buffer, numbers[loop], numbers[loop]}, room,
+                        Memory::Shared)) {
+        buffer.erase();
+        continue;
+      }
+      for (Operation *product : users)
+        product->replaceUsesOfWith(view, buffer);
+      copyIn(builder, view.getHandle(), buffer);
+    }
+    if (view->use_empty())
+      view.erase();
+  }
+
+  tile::KernelOp kernel;
+  /// An op's number is above those of the ops inside it.
+  DenseMap<Operation *, int64_t> numbers;
+  /// The bytes of shared memory for each item.
+  int64_t room = 0;
+  Arena shared, stack;
+};
 
 struct PlaceBuffers : transforms::impl::PlaceBuffersPassBase<PlaceBuffers> {
   using Base::Base;
 
   void runOnOperation() override {
-    for (tile::KernelOp kernel : transforms::tiledKernels(getOperation()))
-      placeBuffers(kernel, target.getValue().sharedForEachOf(
-                               kernel.getScheduleAttr().getBlocks()));
+    for (tile::KernelOp kernel : transforms::tiledKernels(getOperation())) {
+      shrinkSlots(kernel);
+      int64_t blocks = kernel.getScheduleAttr().getBlocks();
+      BufferPlacer(kernel, target.getValue().sharedForEachOf(blocks)).run();
+    }
   }
 };
 

@@ -16,6 +16,27 @@ using namespace mlir;
 using namespace phasec;
 using tile::MatmulOp;
 
+int64_t transforms::bytesOfWeights(MatmulOp product) {
+  int64_t inputs = llvm::PowerOf2Ceil(
+      std::max(product.getInput().getType().getSize(), tile::narrowestChunk));
+  return 2 * inputs * phase::sizeOf(product.getType());
+}
+
+bool transforms::haveSameWeights(MatmulOp a, MatmulOp b) {
+  return phase::tensorOf(a.getMatrix()) == phase::tensorOf(b.getMatrix()) &&
+         a.getOffset() == b.getOffset();
+}
+
+bool transforms::reusesWeights(MatmulOp product) {
+  Operation *earlier = product->getPrevNode();
+  while (earlier && !isa<MatmulOp>(earlier))
+    earlier = earlier->getPrevNode();
+  tile::ScheduleAttr schedule =
+      product->getParentOfType<tile::KernelOp>().getScheduleAttr();
+  return earlier && haveSameWeights(cast<MatmulOp>(earlier), product) &&
+         bytesOfWeights(product) * schedule.getDepth() <= schedule.getStaged();
+}
+
 /// For the chunk that is `further` columns past `column`; always, unless `when`
 /// is given.
 static void request(OpBuilder builder, MatmulOp product, Value column,
@@ -30,22 +51,6 @@ static void request(OpBuilder builder, MatmulOp product, Value column,
   tile::RequestOp::create(builder, loc, matrix, column, when,
                           phase::sizeOf(product.getType()),
                           product.getOffset() + further);
-}
-
-static OpBuilder aheadOf(MatmulOp product) {
-  Region &ahead = product.getAhead();
-  return OpBuilder::atBlockEnd(ahead.empty() ? &ahead.emplaceBlock()
-                                             : &ahead.front());
-}
-
-/// Whether the loop is in its last iteration, or with `isLast` false, is not.
-static Value testEnd(OpBuilder builder, scf::ForOp loop, bool isLast) {
-  int64_t left = *getConstantIntValue(loop.getUpperBound()) -
-                 *getConstantIntValue(loop.getStep());
-  return arith::CmpIOp::create(
-      builder, loop.getLoc(),
-      isLast ? arith::CmpIPredicate::sge : arith::CmpIPredicate::slt,
-      loop.getInductionVar(), phase::createIndex(builder, loop.getLoc(), left));
 }
 
 static void requestWeights(Block &block) {
@@ -68,22 +73,23 @@ static void requestWeights(Block &block) {
       continue;
     }
 
-    auto products = llvm::to_vector(loop.getOps<MatmulOp>());
+    auto products = llvm::filter_to_vector(
+        loop.getOps<MatmulOp>(), std::not_fn(transforms::reusesWeights));
     if (products.empty())
       continue;
     if (last)
-      request(
-          aheadOf(last), products[0], nullptr,
-          testEnd(aheadOf(last), last->getParentOfType<scf::ForOp>(), true));
+      request(last.atEndOfAhead(), products[0], nullptr,
+              tile::testEnd(last.atEndOfAhead(),
+                            last->getParentOfType<scf::ForOp>(), true));
     else
       request(OpBuilder(start), products[0], nullptr);
     for (auto [one, next] : llvm::zip(products, llvm::drop_begin(products)))
-      request(aheadOf(one), next, loop.getInductionVar());
+      request(one.atEndOfAhead(), next, loop.getInductionVar());
     last = products.back();
     int64_t width = *getConstantIntValue(loop.getStep());
-    if (width < getConstantIntValue(loop.getUpperBound()))
-      request(aheadOf(last), products[0], loop.getInductionVar(),
-              testEnd(aheadOf(last), loop, false), width);
+    if (tile::tripsOf(loop) > 1)
+      request(last.atEndOfAhead(), products[0], loop.getInductionVar(),
+              tile::testEnd(last.atEndOfAhead(), loop, false), width);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Dialect/Tile/Ops.h"
 
+#include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace phasec::transforms {
@@ -118,6 +119,28 @@ static void widen(TensorOp tensor, const Stored &stored) {
   }
 }
 
+/// `row` without the zeros that fill its last 16 bytes, and those zeros. The
+/// rest may also be a product's input, and is then narrowed only once.
+static std::pair<Value, Value> splitPadding(Value row) {
+  auto padded = row.getDefiningOp<ConcatOp>();
+  if (!padded || padded.getInputs().size() < 2)
+    return {row, nullptr};
+  Value zeros = padded.getInputs().back();
+  ValueRange parts = padded.getInputs().drop_back();
+  if (sizeOf(zeros.getType()) >= 8 || !matchPattern(zeros, m_PosZeroFloat()))
+    return {row, nullptr};
+  if (parts.size() == 1 && isa<RankedTensorType>(parts[0].getType()))
+    return {parts[0], zeros};
+  for (Operation *user : parts[0].getUsers())
+    if (isa<ConcatOp>(user) && llvm::equal(user->getOperands(), parts) &&
+        user->getBlock() == padded->getBlock()) {
+      if (padded->isBeforeInBlock(user))
+        user->moveBefore(padded);
+      return {user->getResult(0), zeros};
+    }
+  return {row, nullptr};
+}
+
 static void addUnits(TensorOp tensor, const Stored &stored,
                      SymbolTable &symbols) {
   size_t axes = ScatterOp(stored.writes[0]).getIndices().size();
@@ -134,12 +157,15 @@ static void addUnits(TensorOp tensor, const Stored &stored,
                                                          : tile::highestTop;
   for (ScatterOp write : stored.writes) {
     ImplicitLocOpBuilder builder(write.getLoc(), write);
-    Value row = unrounded(builder, write.getValue());
+    auto [row, zeros] = splitPadding(unrounded(builder, write.getValue()));
     ImplicitLocOpBuilder atRow(row.getLoc(), write);
     auto narrow = tile::NarrowOp::create(atRow, row.getType(),
                                          outer.getF32Type(), row, Value(), top);
-    write.getValueMutable().assign(arith::TruncFOp::create(
-        builder, write.getValue().getType(), narrow.getResult()));
+    row = narrow.getResult();
+    if (zeros)
+      row = ConcatOp::create(builder, ValueRange{row, zeros});
+    write.getValueMutable().assign(
+        arith::TruncFOp::create(builder, write.getValue().getType(), row));
     builder.setInsertionPointAfter(write);
     ScatterOp::create(builder, Combine::Set, SinkOp::create(builder, units),
                       write.getIndices(), narrow.getUnit());

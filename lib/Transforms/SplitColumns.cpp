@@ -4,6 +4,7 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "Layers.h"
+#include "Sweeps.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -47,7 +48,6 @@ public:
   }
 
 private:
-  /// `phase-pull-back-sweeps` removes it if no loop reads it after all.
   SmallVector<TensorOp> addSweep(TensorOp tensor) {
     ImplicitLocOpBuilder builder(kernel.getLoc(), kernel);
     Location loc = kernel.getLoc();
@@ -59,13 +59,8 @@ private:
           builder, Role::Scratch, stem + ".column" + std::to_string(at),
           stackedType(builder.getF32Type(), rows))));
 
-    auto sweep =
-        KernelOp::create(builder, stem + ".columns",
-                         builder.getI64IntegerAttr(rows), nullptr, nullptr);
-    symbols.insert(sweep);
-    builder.createBlock(&sweep.getCount());
-    YieldOp::create(builder, createIndex(builder, loc, rows));
-    builder.createBlock(&sweep.getBodyRegion(), {}, builder.getI32Type(), loc);
+    KernelOp sweep = addSweepBefore(kernel, stem + ".columns", rows, symbols);
+    builder.setInsertionPointToStart(sweep.getBody());
     Value row = ReshapeOp::create(
         builder, stackedType(builder.getF32Type(), columns.size()),
         GatherOp::create(builder, TableOp::create(builder, tensor),
@@ -75,17 +70,6 @@ private:
           builder, Combine::Set, SinkOp::create(builder, column),
           sweep.getItem(),
           ExtractOp::create(builder, row, createIndex(builder, loc, at)));
-    YieldOp::create(builder, ValueRange());
-
-    for (auto program : kernel->getParentRegion()->getOps<ProgramOp>()) {
-      SmallVector<Attribute> names;
-      for (Attribute name : program.getKernels()) {
-        if (name == FlatSymbolRefAttr::get(kernel))
-          names.push_back(FlatSymbolRefAttr::get(sweep));
-        names.push_back(name);
-      }
-      program.setKernelsAttr(builder.getArrayAttr(names));
-    }
     return columns;
   }
 

@@ -59,7 +59,7 @@ static int64_t instructionsWhenTiled(Operation *op) {
 
 /// The writes and the partial sums, by their depths. A write that needs no
 /// product goes with the first whose result meets its value.
-static SmallVector<Operation *> findGoals(Block &body) {
+static SmallVector<std::pair<int64_t, Operation *>> findGoals(Block &body) {
   Depths depths(body);
   SmallVector<std::pair<int64_t, Operation *>> goals;
   for (Operation &op : body.without_terminator()) {
@@ -72,7 +72,7 @@ static SmallVector<Operation *> findGoals(Block &body) {
     goals.emplace_back(depth, &op);
   }
   llvm::stable_sort(goals, llvm::less_first());
-  return llvm::to_vector(llvm::make_second_range(goals));
+  return goals;
 }
 
 namespace {
@@ -82,10 +82,12 @@ namespace {
 /// and computes the rest again.
 class LaunchSplitter {
 public:
-  explicit LaunchSplitter(tile::KernelOp kernel)
-      : kernel(kernel), goals(findGoals(*kernel.getBody())) {
-    for (auto [number, goal] : llvm::enumerate(goals))
-      need(goal, number);
+  explicit LaunchSplitter(tile::KernelOp kernel) : kernel(kernel) {
+    for (auto [depth, goal] : findGoals(*kernel.getBody())) {
+      need(goal, goals.size());
+      goals.push_back(goal);
+      depths.push_back(depth);
+    }
     for (Operation &op : kernel.getBody()->without_terminator()) {
       bool follows = op.walk([](tile::MmaOp) {
                          return WalkResult::interrupt();
@@ -255,7 +257,10 @@ private:
     for (size_t cut = 0; total > limit && cut < goals.size(); ++cut) {
       earlier += sizes[cut];
       int64_t excess = std::abs(total - 2 * earlier), stored = 0;
-      if (excess >= (mostStored ? total / 3 : total * 2 / 3))
+      if (excess >= total * 2 / 3)
+        continue;
+      // The goals of one depth share a loop, and most of what it reads.
+      if (mostStored && depths[cut] == depths[cut + 1])
         continue;
       for (Value value : crossings(cut))
         stored += storedCopyOf(value, cut) ? 0 : sizeOf(value.getType());
@@ -288,6 +293,7 @@ private:
 
   tile::KernelOp kernel;
   SmallVector<Operation *> goals;
+  SmallVector<int64_t> depths;
   /// The first goal that needs each op.
   llvm::MapVector<Operation *, size_t> firstNeeds;
   /// For each value that follows from a product, the last of its users' such.

@@ -4,6 +4,7 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "ChunkLoops.h"
+#include "OrderChunks.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -130,21 +131,29 @@ private:
     waiting.remove(first);
     group.clear();
     group.insert(first);
-    for (Operation *root : llvm::to_vector(waiting)) {
-      SetVector<Operation *> earlier;
-      if (!waiting.contains(root) || !shares(root, size, work) ||
-          !findEarlier(root, place, earlier))
-        continue;
-      for (Operation *op : earlier) {
-        op->moveBefore(place);
-        if (waiting.remove(op))
-          made.push_back(loops.add(op, op));
-      }
-      waiting.remove(root);
-      group.insert(root);
-      work.insert_range(workOf(root));
+    // A root that joins brings work, which one that was passed over may share.
+    for (size_t known = 0; known < group.size();) {
+      known = group.size();
+      for (Operation *root : llvm::to_vector(waiting))
+        if (waiting.contains(root) && shares(root, size, work) &&
+            join(root, place))
+          work.insert_range(workOf(root));
     }
     made.push_back(loops.add(group.getArrayRef(), place));
+  }
+
+  /// Adds a root to the group, if it can have its operands at `place`.
+  bool join(Operation *root, Operation *place) {
+    SetVector<Operation *> earlier;
+    if (!findEarlier(root, place, earlier))
+      return false;
+    for (Operation *op : earlier) {
+      op->moveBefore(place);
+      if (waiting.remove(op))
+        made.push_back(loops.add(op, op));
+    }
+    waiting.remove(root);
+    return group.insert(root);
   }
 
   const Layers &layers;
@@ -155,38 +164,11 @@ private:
 
 } // namespace
 
-/// Whether an op needs its operands in registers, or leaves its result there.
-/// Others are emitted eight columns at a time, on their way to such an op.
-static bool takesWholeChunks(Operation &op) {
-  return isa<tile::MatmulOp, tile::StoreOp, tile::PackOp, tile::WriteOp,
-             tile::RowSumOp, tile::RowMaxOp>(op);
-}
-
-/// The most chunks that are in registers at once.
-static int64_t countLiveChunks(scf::ForOp loop) {
-  DenseSet<Value> live;
-  size_t most = 1;
-  for (Operation &op : llvm::reverse(*loop.getBody())) {
-    for (Value result : op.getResults())
-      live.erase(result);
-    if (takesWholeChunks(op))
-      most = std::max<size_t>(most, live.size() + isa<tile::MatmulOp>(op));
-    for (Value operand : op.getOperands())
-      if (tile::isChunk(operand.getType()) &&
-          !isa<tile::BroadcastOp, tile::BeforeOp>(operand.getDefiningOp()))
-        live.insert(operand);
-    if (takesWholeChunks(op))
-      most = std::max<size_t>(most, live.size());
-  }
-  return most;
-}
-
-static int64_t chooseWidth(scf::ForOp loop, tile::ScheduleAttr schedule,
-                           int64_t registers) {
+static int64_t chooseWidth(scf::ForOp loop, int64_t live,
+                           tile::ScheduleAttr schedule, int64_t registers) {
   int64_t size = *getConstantIntValue(loop.getUpperBound());
   int64_t width = std::min<int64_t>(
       std::min(schedule.getColumns(), widestChunk), llvm::PowerOf2Ceil(size));
-  int64_t live = countLiveChunks(loop);
   while (width > 1 &&
          live * width * schedule.getWidth() / 32 > registers - otherRegisters)
     width /= 2;
@@ -245,7 +227,9 @@ struct TileLayers : transforms::impl::TileLayersPassBase<TileLayers> {
         std::min<int64_t>(256, target.getValue().shareOfRegisters(
                                    schedule.getWarps() * schedule.getBlocks()));
     for (scf::ForOp loop : made)
-      ChunkLoops::setWidth(loop, chooseWidth(loop, schedule, own));
+      ChunkLoops::setWidth(loop, orderChunks(loop, [&](int64_t live) {
+                             return chooseWidth(loop, live, schedule, own);
+                           }));
     for (Block *block : llvm::reverse(layers.blocks()))
       tidy(*block, layers, loops);
   }

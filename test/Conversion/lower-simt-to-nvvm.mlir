@@ -34,6 +34,18 @@ llvm.func @group(%a: vector<2xf16>, %c: f32) attributes {simt.threads = 128 : i3
   llvm.return
 }
 
+// The wait is a statement of its own, through which the sums pass.
+// CHECK-LABEL: llvm.func @background
+// CHECK: wgmma.commit_group.sync.aligned;"
+// CHECK: "wgmma.wait_group.sync.aligned 0;", "=f,=f,=f,=f,0,1,2,3,~{memory}"
+llvm.func @background(%a: vector<2xf16>) attributes {simt.threads = 128 : i32} {
+  %b = simt.shared_memory
+  %d:4 = simt.group_mma (%a, %a, %a, %a : vector<2xf16>) * %b
+             {along_inputs = 256 : i32, along_outputs = 1024 : i32, async} : 4 x f32
+  %e:4 = simt.await_mma %d#0, %d#1, %d#2, %d#3 : 4 x f32
+  llvm.return
+}
+
 // What was copied may be read by wgmma, which needs a fence of its own.
 // CHECK-LABEL: @copies
 // CHECK: nvvm.cp.async.wait.group 1

@@ -11,7 +11,7 @@
 namespace phasec::runtime {
 
 /// Raise this, and `objectVersion`, with any change to `Plan`.
-inline constexpr uint32_t planVersion = 4;
+inline constexpr uint32_t planVersion = 5;
 
 /// Checks every index, size and offset that the runtime relies on.
 Status validate(const Plan &plan);

@@ -13,6 +13,16 @@ using tile::widestChunk;
 /// The module's kernels whose schedules have `columns`.
 llvm::SmallVector<tile::KernelOp> tiledKernels(mlir::ModuleOp module);
 
+/// The shared memory for all the weights of a product's chunk.
+int64_t bytesOfWeights(tile::MatmulOp product);
+
+/// Whether two products of one loop multiply by the same weights.
+bool haveSameWeights(tile::MatmulOp a, tile::MatmulOp b);
+
+/// Whether the product before it has left all its weights in shared memory, as
+/// a value's product does for those of its derivatives.
+bool reusesWeights(tile::MatmulOp product);
+
 /// Whether all that a kernel does can become `tile.outer_sum`.
 bool onlySumsStoredLayers(tile::KernelOp kernel);
 

@@ -52,10 +52,11 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       operandsStart = start + Weights::bytesFor(kernel);
       if (schedule.getColumns()) {
         start = llvm::alignTo(start, 128);
-        operandsStart = start + ChunkEmitter::sharedBytes(kernel);
+        operandsStart =
+            start + ChunkEmitter::sharedBytes(kernel, machine, start);
         Value own;
         code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
-        chunks.emplace(*this, own);
+        chunks.emplace(*this, own, operandsStart - start);
       }
       weights.emplace(code, warp, kernel,
                       sharedMemory(start, operandsStart - start));
@@ -195,6 +196,16 @@ Value GpuEmitter::exponential(Value x) {
                  code.f32(factor.convertToDouble() * std::numbers::log2e)));
   return approximate(code, simt::Function::Exp2,
                      code.mul(x, code.f32(std::numbers::log2e)));
+}
+
+// An exact division calls a function. In a kernel with a call, ptxas waits for
+// each `wgmma` before it starts the next.
+Value GpuEmitter::quotient(Value x, Value y) {
+  APFloat numerator(0.0f);
+  if (matchPattern(x, m_ConstantFloat(&numerator)) &&
+      numerator.isExactlyValue(1))
+    return approximate(code, simt::Function::Reciprocal, y);
+  return approximateQuotient(code, x, y);
 }
 
 Value GpuEmitter::fastMath(Operation *op, ArrayRef<Value> operands) {

@@ -55,6 +55,7 @@ private:
   Value ofOneItem(Value value, Value condition) override;
   void reconverge() override { warp.pin(); }
   Value exponential(Value x) override;
+  Value quotient(Value x, Value y) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;
 
   /// Shared memory from `offset` bytes on, of which `bytes` will be used.

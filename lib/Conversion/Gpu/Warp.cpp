@@ -154,13 +154,18 @@ void Warp::multiply(ArrayRef<Value> a, ArrayRef<Value> b,
 
 SmallVector<Value> Warp::multiplyGroup(ArrayRef<Value> a, Value b,
                                        int64_t tiles, ArrayRef<Value> sums,
-                                       GroupOperand layout) {
+                                       GroupOperand layout,
+                                       function_ref<void()> meanwhile) {
   if (!layout.alongOutputs)
     layout.alongOutputs = layout.alongInputs * std::ssize(a) / 2;
   SmallVector<Type> results(4 * tiles, code.builder.getF32Type());
-  return code
-      .create<simt::GroupMmaOp>(results, a, b, sums, layout.alongInputs,
-                                layout.alongOutputs, layout.transposed)
+  auto product = code.create<simt::GroupMmaOp>(
+      results, a, b, sums, layout.alongInputs, layout.alongOutputs,
+      layout.transposed, static_cast<bool>(meanwhile));
+  if (!meanwhile)
+    return product.getResults();
+  meanwhile();
+  return code.create<simt::AwaitMmaOp>(results, product.getResults())
       .getResults();
 }
 

@@ -95,10 +95,11 @@ public:
   /// The same by four warps together, for any number of steps of sixteen
   /// inputs: `a` has four words a step, and the result four sums a tile. `b` is
   /// `tiles` rows of 8 by 8 blocks, in shared memory. It adds to `sums`, if
-  /// there are any.
+  /// there are any. `meanwhile` emits what runs while the tensor cores work.
   SmallVector<Value> multiplyGroup(ArrayRef<Value> a, Value b, int64_t tiles,
                                    ArrayRef<Value> sums = {},
-                                   GroupOperand layout = {});
+                                   GroupOperand layout = {},
+                                   function_ref<void()> meanwhile = {});
   /// Adds 1, 2 or 4 floats to aligned global memory.
   void reduce(Value pointer, ArrayRef<Value> values);
 

@@ -160,7 +160,7 @@ public:
                 std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
   }
 
-  // One statement, since upstream's wait has no dependence on the registers.
+  // Upstream's wait has no dependence on the registers.
   void lower(simt::GroupMmaOp op) {
     int64_t sums = op.getNumResults();
     bool adds = !op.getSums().empty();
@@ -199,10 +199,23 @@ public:
       operands.push_back(sum);
       constraints += std::to_string(each) + ",";
     }
-    text += "\n\twgmma.commit_group.sync.aligned;"
-            "\n\twgmma.wait_group.sync.aligned 0;";
+    text += "\n\twgmma.commit_group.sync.aligned;";
+    if (!op.getAsync())
+      text += "\n\twgmma.wait_group.sync.aligned 0;";
     replaceByMembers(op, assemble(structOf(sums, f32), text,
                                   constraints + "~{memory}", operands)
+                             .getRes());
+  }
+
+  void lower(simt::AwaitMmaOp op) {
+    std::string outputs, inputs;
+    for (size_t each = 0; each < op.getNumResults(); ++each) {
+      outputs += "=f,";
+      inputs += std::to_string(each) + ",";
+    }
+    replaceByMembers(op, assemble(structOf(op.getNumResults(), f32),
+                                  "wgmma.wait_group.sync.aligned 0;",
+                                  outputs + inputs + "~{memory}", op.getSums())
                              .getRes());
   }
 

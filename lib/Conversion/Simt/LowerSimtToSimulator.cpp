@@ -118,6 +118,8 @@ public:
     replaceByWords(op, target::sim::sumsWord);
   }
 
+  void lower(simt::AwaitMmaOp op) { replace(op.getSums()); }
+
   void lower(simt::RoundOp op) { replace(roundApart(op)); }
 
   void lower(simt::PairMulOp op) {

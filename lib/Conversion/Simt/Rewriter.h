@@ -73,9 +73,9 @@ mlir::LogicalResult dispatchSimt(mlir::Operation *any, Rewriter rewriter) {
       .template Case<IndexOp, SharedMemoryOp, BarrierOp, AnyOp, BallotOp,
                      ShuffleOp, PinOp, KeepOp, PrefetchOp, AtomicAddOp,
                      CopyAsyncOp, CommitCopiesOp, AwaitCopiesOp, LoadMatrixOp,
-                     StoreMatrixOp, MmaOp, GroupMmaOp, RoundOp, PairMulOp,
-                     PairMaxOp, PairPositiveOp, PermuteOp, ApproximateOp,
-                     DivideOp, ToIntegerOp>([&](auto op) {
+                     StoreMatrixOp, MmaOp, GroupMmaOp, AwaitMmaOp, RoundOp,
+                     PairMulOp, PairMaxOp, PairPositiveOp, PermuteOp,
+                     ApproximateOp, DivideOp, ToIntegerOp>([&](auto op) {
         rewriter.lower(op);
         return mlir::success();
       })

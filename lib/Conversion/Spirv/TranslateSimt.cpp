@@ -98,6 +98,7 @@ public:
   void lower(simt::StoreMatrixOp op) { refused = op; }
   void lower(simt::MmaOp op) { refused = op; }
   void lower(simt::GroupMmaOp op) { refused = op; }
+  void lower(simt::AwaitMmaOp op) { refused = op; }
   void lower(simt::RoundOp op) { refused = op; }
   void lower(simt::PairMaxOp op) { refused = op; }
 

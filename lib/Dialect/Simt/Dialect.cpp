@@ -113,5 +113,18 @@ LogicalResult GroupMmaOp::verify() {
     if (bytes % 16 || bytes >= 1 << 18)
       return emitOpError(
           "needs distances that are multiples of 16 bytes, below 256 KiB");
+  if (getAsync() &&
+      !llvm::all_of((*this)->getUsers(), llvm::IsaPred<AwaitMmaOp>))
+    return emitOpError("must be awaited before its results are used");
   return verifyOneType(*this, getA());
+}
+
+LogicalResult AwaitMmaOp::verify() {
+  auto product =
+      getSums().empty() ? nullptr : getSums()[0].getDefiningOp<GroupMmaOp>();
+  if (!product || !product.getAsync() ||
+      !llvm::equal(getSums(), product.getResults()) ||
+      getNumResults() != getSums().size())
+    return emitOpError("needs all the results of one async product");
+  return success();
 }

@@ -4,6 +4,7 @@
 
 #include "phasec/Dialect/Tile/Columns.h"
 
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -42,6 +43,40 @@ bool tile::holdsBits(Value handle) {
          wordsOfBits(contentsOf(handle));
 }
 
+bool tile::takesWholeChunk(Operation *op) {
+  return isa_and_present<StoreOp, PackOp, WriteOp, RowSumOp, RowMaxOp>(op);
+}
+
+Value tile::chunkTakenBy(Operation *op) {
+  auto write = dyn_cast<WriteOp>(op);
+  return write ? write.getValue() : op->getOperand(0);
+}
+
+bool tile::writesBits(Operation *op) {
+  auto write = dyn_cast<WriteOp>(op);
+  return write && holdsBits(write.getSink());
+}
+
+int64_t tile::tripsOf(scf::ForOp loop) {
+  return llvm::divideCeilSigned(*getConstantIntValue(loop.getUpperBound()),
+                                *getConstantIntValue(loop.getStep()));
+}
+
+Value tile::testEnd(OpBuilder builder, scf::ForOp loop, bool isLast) {
+  int64_t left = *getConstantIntValue(loop.getUpperBound()) -
+                 *getConstantIntValue(loop.getStep());
+  return arith::CmpIOp::create(
+      builder, loop.getLoc(),
+      isLast ? arith::CmpIPredicate::sge : arith::CmpIPredicate::slt,
+      loop.getInductionVar(), phase::createIndex(builder, loop.getLoc(), left));
+}
+
+OpBuilder MatmulOp::atEndOfAhead() {
+  Region &ahead = getAhead();
+  return OpBuilder::atBlockEnd(ahead.empty() ? &ahead.emplaceBlock()
+                                             : &ahead.front());
+}
+
 int64_t AllocOp::getCapacity() {
   int64_t width = narrowestChunk;
   for (Operation *user : getResult().getUsers())
@@ -60,15 +95,33 @@ static LogicalResult expectElements(Operation *op, Type array, Type element) {
   return success();
 }
 
-LogicalResult ViewOp::verify() {
-  Type row = phase::rowType(contentsOf(getHandle()));
-  if (!isHalf(row) || sizeOf(row) % 8)
-    return emitOpError() << "expects rows of halves, in multiples of 8";
-  auto expected = BufferType::get(getContext(), sizeOf(row),
-                                  getElementTypeOrSelf(row), Memory::Tensor);
-  if (getType() != expected)
-    return emitOpError() << "expects to give " << expected;
+bool tile::hasRowsFor(Value handle, BufferType buffer) {
+  Type row = phase::rowType(contentsOf(handle));
+  return isHalf(row) && getElementTypeOrSelf(row) == buffer.getElementType() &&
+         std::cmp_equal(sizeOf(row), llvm::alignTo(buffer.getSize(), 8));
+}
+
+static LogicalResult verifyRows(Operation *op, Value handle, BufferType buffer,
+                                Memory memory) {
+  if (!hasRowsFor(handle, buffer))
+    return op->emitOpError()
+           << "expects rows of the buffer's halves, padded to a multiple of 8";
+  if (buffer.getMemory() != memory)
+    return op->emitOpError()
+           << "expects a buffer in " << stringifyMemory(memory) << " memory";
   return success();
+}
+
+LogicalResult ViewOp::verify() {
+  return verifyRows(*this, getHandle(), getType(), Memory::Tensor);
+}
+
+LogicalResult CopyInOp::verify() {
+  return verifyRows(*this, getHandle(), getBuffer().getType(), Memory::Shared);
+}
+
+LogicalResult CopyOutOp::verify() {
+  return verifyRows(*this, getSink(), getBuffer().getType(), Memory::Shared);
 }
 
 LogicalResult LoadOp::verify() {
@@ -154,4 +207,23 @@ LogicalResult OuterSumOp::verify() {
                            << " halves, padded to a multiple of 8";
   }
   return success();
+}
+
+static int64_t tilesInRowOf(Value table) {
+  return sizeOf(phase::rowType(contentsOf(table))) / 8;
+}
+
+std::pair<int64_t, int64_t> OuterSumOp::getRectangle() {
+  ScheduleAttr schedule =
+      (*this)->getParentOfType<KernelOp>().getScheduleAttr();
+  int64_t tiles = tilesInRowOf(getColumns());
+  int64_t across = llvm::divideCeilSigned(8 * tiles, schedule.getColumns());
+  return {2 * schedule.getWarps(),
+          2 * llvm::divideCeilSigned(tiles, 2 * across)};
+}
+
+int64_t OuterSumOp::countRectangles() {
+  auto [rows, columns] = getRectangle();
+  return llvm::divideCeilSigned(tilesInRowOf(getRows()), rows) *
+         llvm::divideCeilSigned(tilesInRowOf(getColumns()), columns);
 }

@@ -188,6 +188,23 @@ llvm.func @f(%shared: !llvm.ptr<3>, %x: f32, %a: vector<2xf16>) {
 
 // -----
 
+llvm.func @f(%shared: !llvm.ptr<3>, %a: vector<2xf16>) -> f32 {
+  // expected-error @below {{must be awaited before its results are used}}
+  %r:4 = simt.group_mma (%a, %a, %a, %a : vector<2xf16>) * %shared
+      {along_inputs = 128 : i32, along_outputs = 256 : i32, async} : 4 x f32
+  llvm.return %r#0 : f32
+}
+
+// -----
+
+llvm.func @f(%x: f32) {
+  // expected-error @below {{needs all the results of one async product}}
+  %r = simt.await_mma %x : 1 x f32
+  llvm.return
+}
+
+// -----
+
 llvm.func @f(%shared: !llvm.ptr<3>, %a: vector<2xf16>) {
   // expected-error @below {{multiples of 16 bytes}}
   %r:4 = simt.group_mma (%a, %a, %a, %a : vector<2xf16>) * %shared

@@ -49,6 +49,11 @@ llvm.func @matrices(%row: !llvm.ptr<3>, %a: vector<2xf16>, %c: f32) {
   // CHECK: simt.group_mma {{.*}} + (%arg2, %arg2, %arg2, %arg2) {{.*}} transposed} : 4 x f32
   %f:4 = simt.group_mma (%a, %a, %a, %a : vector<2xf16>) * %row + (%c, %c, %c, %c)
              {along_inputs = 128 : i32, along_outputs = 256 : i32, transposed} : 4 x f32
+  // CHECK: simt.group_mma {{.*}} async} : 4 x f32
+  %g:4 = simt.group_mma (%a, %a, %a, %a : vector<2xf16>) * %row
+             {along_inputs = 128 : i32, along_outputs = 256 : i32, async} : 4 x f32
+  // CHECK: simt.await_mma {{.*}} : 4 x f32
+  %h:4 = simt.await_mma %g#0, %g#1, %g#2, %g#3 : 4 x f32
   llvm.return
 }
 

@@ -35,8 +35,24 @@ tile.store %x, %h[%c] : tensor<16xf32, #tile.fragments>, !tile.buffer<16 x f16, 
 
 %c = arith.constant 0 : i32
 %t = builtin.unrealized_conversion_cast to !phase.table<8x16xf32>
-// expected-error @+1 {{expects rows of halves}}
-%v = tile.view %t[%c] : !phase.table<8x16xf32> -> !tile.buffer<16 x f16, stack>
+// expected-error @+1 {{expects rows of the buffer's halves}}
+%v = tile.view %t[%c] : !phase.table<8x16xf32> -> !tile.buffer<16 x f16, tensor>
+
+// -----
+
+%true = arith.constant true
+%t = builtin.unrealized_conversion_cast to !phase.table<8x16xf16>
+%h = tile.alloc : !tile.buffer<16 x f16, stack>
+// expected-error @+1 {{expects a buffer in shared memory}}
+tile.copy_in %t, %h if %true : !phase.table<8x16xf16>, !tile.buffer<16 x f16, stack>
+
+// -----
+
+%c = arith.constant 0 : i32
+%t = builtin.unrealized_conversion_cast to !phase.sink<8x16xf16>
+%h = tile.alloc : !tile.buffer<17 x f16, shared>
+// expected-error @+1 {{padded to a multiple of 8}}
+tile.copy_out %h, %t part %c of 1 : !tile.buffer<17 x f16, shared>, !phase.sink<8x16xf16>
 
 // -----
 

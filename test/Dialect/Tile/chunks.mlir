@@ -27,6 +27,13 @@ tile.kernel @chunks attributes {schedule = #tile.schedule<width = 16, warps = 4,
   %h = tile.alloc {start = 64} : !tile.buffer<16 x f16, shared>
   // CHECK: tile.view {{.*}} -> !tile.buffer<16 x f16, tensor>
   %v = tile.view %x[%i] : !phase.table<8x16xf16> -> !tile.buffer<16 x f16, tensor>
+  // CHECK: tile.copy_in {{.*}} if %true : !phase.table<8x16xf16>, !tile.buffer<16 x f16, shared>
+  tile.copy_in %x, %h if %true : !phase.table<8x16xf16>, !tile.buffer<16 x f16, shared>
+  // CHECK: tile.await
+  tile.await
+  %out = phase.sink @x : !phase.sink<8x16xf16>
+  // CHECK: tile.copy_out {{.*}} part {{.*}} of 2 : !tile.buffer<16 x f16, shared>, !phase.sink<8x16xf16>
+  tile.copy_out %h, %out part %c of 2 : !tile.buffer<16 x f16, shared>, !phase.sink<8x16xf16>
   // CHECK: tile.read {{.*}} at {{.*}} -> tensor<16xf16, #tile.fragments>
   %r = tile.read %x[%i] at %c : !phase.table<8x16xf16> -> !halves
   // CHECK: tile.store

@@ -28,6 +28,20 @@ bool isHalf(mlir::Type type);
 /// Whether a table's or a sink's rows are stored as bits.
 bool holdsBits(mlir::Value handle);
 
+/// Whether its rows are of the buffer's halves, padded to a multiple of 8.
+bool hasRowsFor(mlir::Value handle, BufferType buffer);
+
+/// Whether this stores, writes or sums a chunk. It takes null too.
+bool takesWholeChunk(mlir::Operation *op);
+mlir::Value chunkTakenBy(mlir::Operation *op);
+bool writesBits(mlir::Operation *op);
+
+/// Of a loop over chunks.
+int64_t tripsOf(mlir::scf::ForOp loop);
+/// Whether it is in its last iteration, or with `isLast` false, is not.
+mlir::Value testEnd(mlir::OpBuilder builder, mlir::scf::ForOp loop,
+                    bool isLast);
+
 } // namespace phasec::tile
 
 #define GET_OP_CLASSES

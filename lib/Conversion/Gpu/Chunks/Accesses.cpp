@@ -4,6 +4,7 @@
 
 #include "../FixedPointSums.h"
 #include "../GpuEmitter.h"
+#include "phasec/Analysis/Indices.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -27,9 +28,8 @@ SmallVector<Address> ChunkEmitter::placesOf(Operation *access,
                                             ValueRange indices) {
   Value handle = access->getOperand(0);
   Address place = items.placeOf(handle, indices);
-  if (llvm::equal(indices, ValueRange(items.kernel.getIndex())) &&
-      std::cmp_less_equal(items.kernel.getMaxItems().value_or(INT64_MAX),
-                          phase::contentsOf(handle).getDimSize(0)))
+  if (indices.size() == 1 &&
+      analysis::isBelow(indices[0], phase::contentsOf(handle).getDimSize(0)))
     place.valid = code.boolean(true);
   SmallVector<Address> rows = items.placesOfRows(place);
   for (auto [row, one] : llvm::enumerate(rows)) {
@@ -42,11 +42,20 @@ SmallVector<Address> ChunkEmitter::placesOf(Operation *access,
   return rows;
 }
 
+// Rows of one size share an offset. If each tensor had a pointer of its own
+// that a loop moves on, a loop over many tensors would spill those.
+Value ChunkEmitter::addressOf(const VectorAccess &run, Value start) {
+  if (!run.place.panel)
+    return items.addressOf(run, start);
+  return code.advance(run.place.base, run.place.storage,
+                      code.add(start, run.column));
+}
+
 /// That of the row's first element, for a column that is outside it.
 Value ChunkEmitter::addressOf(const Address &place, const ChunkColumns &columns,
                               int64_t tile, int64_t side, int64_t size) {
   auto at = [&](Value column) {
-    return items.addressOf(items.runAt(place, column, 1), place.start);
+    return addressOf(items.runAt(place, column, 1), place.start);
   };
   if (!columns.isInside(tile, size))
     return at(code.orZero(columns.has(code, warp, tile, side, size),
@@ -92,11 +101,10 @@ Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
 void ChunkEmitter::emitView(tile::ViewOp op) {
   Fragment rows, valid;
   for (const Address &place : placesOf(op, op.getIndex())) {
-    rows.push_back(
-        addressOf(place, {.base = code.i32(0), .width = 8}, 0, 0, 8));
+    rows.push_back(code.add(code.div(place.start, 2), code.rem(warp.lane, 4)));
     valid.push_back(place.valid);
   }
-  buffers.addView(op, rows, valid);
+  buffers.addView(op, items.pointerOf(op.getHandle()), rows, valid);
 }
 
 /// A row of scratch is in lines of 16 bytes from each of eight items, so one
@@ -117,7 +125,7 @@ void ChunkEmitter::prefetch(tile::ReadOp op) {
     Value column = code.binary<arith::MinUIOp>(
         code.add(columns.base, code.rem(code.add(own, first), columns.width)),
         code.i32(size - 1));
-    warp.prefetch(items.addressOf(items.runAt(place, column, 1), start));
+    warp.prefetch(addressOf(items.runAt(place, column, 1), start));
   }
 }
 
@@ -125,7 +133,7 @@ Value ChunkEmitter::addressOfBits(const Address &place,
                                   const ChunkColumns &columns) {
   Value word = code.add(code.mul(code.div(columns.base, columnsInWord), 4),
                         code.rem(warp.lane, 4));
-  return items.addressOf(items.wordOfBits(place, word), place.start);
+  return addressOf(items.wordOfBits(place, word), place.start);
 }
 
 /// The bit of a word at which a chunk begins.
@@ -155,12 +163,26 @@ Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
   return conditions;
 }
 
+void ChunkEmitter::collectBits(Value conditions, int64_t tile) {
+  Fragment holds = tileOf(conditions, tile);
+  Chunk &chunk = chunks[conditions];
+  if (tile < chunk.inBits)
+    return;
+  ++chunk.inBits;
+  chunk.bits.resize(numRows, code.i32(0));
+  for (auto [row, word] : llvm::enumerate(chunk.bits)) {
+    for (int64_t side : {0, 1})
+      word = items.withBit(word, holds[2 * row + side], tile + 16 * side);
+    if (!IrBuilder::isConstant(word))
+      warp.keep(word);
+  }
+}
+
 void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Address> rows) {
   ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  Fragment words(numRows, code.i32(0));
   for (int64_t tile = 0; tile < columns.tiles(); ++tile)
-    for (auto [at, holds] : llvm::enumerate(tileOf(op.getValue(), tile)))
-      words[at / 2] = items.withBit(words[at / 2], holds, tile + at % 2 * 16);
+    collectBits(op.getValue(), tile);
+  Fragment words = chunks[op.getValue()].bits;
   Value shift = firstBit(code, columns);
   for (auto [place, word] : llvm::zip_equal(rows, words)) {
     // Narrower chunks fill a word in turn.

@@ -37,21 +37,25 @@ int64_t Buffers::sharedBytes(tile::KernelOp kernel) {
 
 Buffers::Buffers(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
                  Value shared)
-    : code(code), warp(warp), shared(shared),
-      threads(warpSize * kernel.getScheduleAttr().getWarps()),
-      numRows(kernel.getScheduleAttr().getWidth() / 8) {
+    : code(code), warp(warp), numRows(kernel.getScheduleAttr().getWidth() / 8) {
+  code.atEntry([&] {
+    int64_t bytes = 8 * numRows * bytesPerItem(kernel, Memory::Shared);
+    this->shared = code.advance(shared, code.builder.getI8Type(),
+                                code.mul(warp.index, bytes));
+  });
   if (int64_t bytes = bytesPerItem(kernel, Memory::Stack))
     stack = allocateRows(code, bytes, numRows);
 }
 
-void Buffers::addView(tile::ViewOp view, ArrayRef<Value> rows,
+void Buffers::addView(tile::ViewOp view, Value tensor, ArrayRef<Value> rows,
                       ArrayRef<Value> valid) {
   tile::BufferType type = view.getType();
   storages[view] = {.pieces = SmallVector<Value, 4>(rows),
                     .valid = SmallVector<Value, 4>(valid),
+                    .tensor = tensor,
                     .words = 1,
                     .stride = 16 * tile::rowsPerPanel,
-                    .tiles = type.getSize() / 8,
+                    .tiles = llvm::divideCeilSigned(type.getSize(), 8),
                     .word =
                         VectorType::get(2, wordType(type.getElementType()))};
 }
@@ -81,23 +85,36 @@ const Buffers::Storage &Buffers::storageOf(Value buffer) {
       storage.pieces = {code.advance(stack, byte, code.i32(start))};
       return;
     }
-    // The threads own eight bytes each in turn, whatever a buffer holds. So
-    // none meets another in a bank, or in the place of an earlier buffer.
-    Value own = code.advance(shared, byte, code.mul(warp.thread, 8));
-    for (int64_t at = 0; at < storage.stride; at += 8)
-      storage.pieces.push_back(
-          code.advance(own, byte, code.i32((start + at) * threads)));
-    storage.words = 2;
-    storage.stride *= threads;
+    // The lanes' pieces lie side by side, so none meets another in a bank.
+    auto ownPiece = [&](int64_t bytes) {
+      return code.advance(startOf(buffer), byte, code.mul(warp.lane, bytes));
+    };
+    storage.words = tile::isHalf(element) ? 1 : 4;
+    for (int64_t at = 0; at < storage.stride; at += 4 * storage.words)
+      storage.pieces.push_back(code.advance(ownPiece(4 * storage.words), byte,
+                                            code.i32(at * warpSize)));
+    storage.stride *= warpSize;
+    if (tile::isHalf(element))
+      storage.blocks = ownPiece(16);
   });
   return storage;
+}
+
+Value Buffers::startOf(Value buffer) {
+  int64_t start = buffer.getDefiningOp<tile::AllocOp>().getStart();
+  return code.advance(shared, code.builder.getI8Type(),
+                      code.i32(8 * numRows * start));
 }
 
 Value Buffers::addressOf(const Storage &storage, Value piece, Value tile,
                          int64_t further) {
   Type byte = code.builder.getI8Type();
-  return code.advance(code.advance(piece, byte, code.mul(tile, storage.stride)),
-                      byte, code.i32(further * storage.stride));
+  Value start =
+      storage.tensor
+          ? code.advance(storage.tensor, code.builder.getI32Type(),
+                         code.add(piece, code.mul(tile, storage.stride / 4)))
+          : code.advance(piece, byte, code.mul(tile, storage.stride));
+  return code.advance(start, byte, code.i32(further * storage.stride));
 }
 
 Fragment Buffers::loadAt(const Storage &storage, Value tile, int64_t further) {
@@ -117,6 +134,18 @@ Fragment Buffers::loadAt(const Storage &storage, Value tile, int64_t further) {
 void Buffers::storeAt(const Storage &storage, const ChunkColumns &columns,
                       ArrayRef<Fragment> tiles) {
   Value first = code.div(columns.base, 8);
+  if (storage.blocks && warp.storesBlocks() &&
+      columns.isInside(columns.tiles() - 1, 8 * storage.tiles)) {
+    for (int64_t tile = 0; tile < columns.tiles(); tile += 4 / numRows) {
+      SmallVector<Value, 4> pairs;
+      for (const Fragment &each : tiles.slice(tile, 4 / numRows))
+        pairs.append(each);
+      warp.storeBlocks(
+          addressOf(storage, storage.blocks, first, columns.offset / 8 + tile),
+          pairs);
+    }
+    return warp.synchronize();
+  }
   auto storePiece = [&](size_t piece, int64_t tile) {
     int64_t further = columns.offset / 8 + tile;
     if (columns.isOutside(tile, 8 * storage.tiles))
@@ -158,6 +187,29 @@ Fragment Buffers::load(Value buffer, const ChunkColumns &columns,
                 code.binary<arith::MinUIOp>(code.add(first, further),
                                             code.i32(storage.tiles - 1)),
                 0);
+}
+
+SmallVector<Value> Buffers::loadOperands(Value buffer,
+                                         const ChunkColumns &columns) {
+  const Storage &storage = storageOf(buffer);
+  int64_t together = storage.blocks ? 4 / numRows : 1;
+  SmallVector<Value> pairs;
+  for (int64_t tile = 0; tile < columns.tiles(); tile += together) {
+    if (!storage.blocks) {
+      pairs.append(load(buffer, columns, tile));
+      continue;
+    }
+    Value first = code.div(columns.base, 8);
+    Value blocks = columns.isInside(tile, 8 * storage.tiles)
+                       ? addressOf(storage, storage.blocks, first, tile)
+                       : addressOf(storage, storage.blocks,
+                                   code.binary<arith::MinUIOp>(
+                                       code.add(first, tile),
+                                       code.i32(storage.tiles - together)),
+                                   0);
+    pairs.append(warp.loadBlocks(blocks, /*transposed=*/false));
+  }
+  return pairs;
 }
 
 void Buffers::store(Value buffer, const ChunkColumns &columns,

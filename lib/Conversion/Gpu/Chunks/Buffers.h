@@ -11,6 +11,9 @@ namespace phasec::conversion {
 
 /// As a `Fragment`, a thread's part of a tile is a pair for
 /// each row in a buffer of halves, and two words for each row in any other.
+///
+/// Each warp has shared memory of its own. There, a tile of halves has 16 bytes
+/// of each item in turn, as it has in a columnar tensor.
 class Buffers {
 public:
   /// `shared` has `sharedBytes(kernel)`.
@@ -18,10 +21,17 @@ public:
 
   static int64_t sharedBytes(tile::KernelOp kernel);
 
-  /// Takes the address of this lane's first pair in each of its rows, and
-  /// whether it may write there.
-  void addView(tile::ViewOp view, ArrayRef<Value> rows, ArrayRef<Value> valid);
+  /// Takes the number of this lane's first pair in each of its rows of the
+  /// `tensor`, and whether it may write there.
+  void addView(tile::ViewOp view, Value tensor, ArrayRef<Value> rows,
+               ArrayRef<Value> valid);
 
+  /// Where the warp's part of a buffer in shared memory begins.
+  Value startOf(Value buffer);
+
+  /// A product's inputs: a pair for each row of each tile, and anything past
+  /// the buffer's size. Other lanes' stores must be visible.
+  SmallVector<Value> loadOperands(Value buffer, const ChunkColumns &columns);
   /// The offset is a multiple of 8.
   Fragment load(Value buffer, const ChunkColumns &columns, int64_t tile);
   void store(Value buffer, const ChunkColumns &columns,
@@ -35,12 +45,15 @@ public:
 private:
   struct Storage {
     /// A tile is in pieces of `words` words, each with an address. A view's are
-    /// its rows.
+    /// its rows, and each is the number of a word in its `tensor`.
     SmallVector<Value, 4> pieces, valid;
+    Value tensor;
     /// The stride is the bytes from one tile to the next.
     int64_t words = 0, stride = 0;
     int64_t tiles = 0;
     Type word;
+    /// For halves in shared memory, this lane's row of the first four blocks.
+    Value blocks;
   };
 
   const Storage &storageOf(Value buffer);
@@ -55,7 +68,7 @@ private:
   IrBuilder &code;
   Warp &warp;
   Value shared, stack;
-  int64_t threads, numRows;
+  int64_t numRows;
   llvm::DenseMap<Value, Storage> storages;
 };
 

@@ -3,6 +3,7 @@
 #include "ChunkEmitter.h"
 
 #include "../GpuEmitter.h"
+#include "phasec/Transforms/Tiling.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -13,8 +14,16 @@ using namespace phasec;
 using namespace phasec::conversion;
 using phase::sizeOf;
 
-int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel) {
+/// The weights' slots come first, then the buffers, and then the vectors.
+static int64_t startOfVectors(tile::KernelOp kernel) {
   return Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged();
+}
+
+int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel,
+                                  const TargetInfo &machine, int64_t taken) {
+  int64_t start = startOfVectors(kernel);
+  int64_t limit = machine.sharedForEachOf(kernel.getScheduleAttr().getBlocks());
+  return start + SharedVectors::bytesFor(kernel, limit - taken - start);
 }
 
 static Value sharedAt(IrBuilder &code, Value shared, int64_t offset) {
@@ -24,11 +33,15 @@ static Value sharedAt(IrBuilder &code, Value shared, int64_t offset) {
   return shared;
 }
 
-ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared)
+ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
     : items(items), code(items.code), warp(items.warp), numRows(items.numRows),
       buffers(code, warp, items.kernel,
               sharedAt(code, shared, items.schedule.getStaged())),
-      stream(code, warp, items.schedule, items.machine, shared) {}
+      stream(code, warp, items.schedule, items.machine, shared),
+      vectors(code, warp, items.kernel, items.function,
+              sharedAt(code, shared, startOfVectors(items.kernel)),
+              bytes - startOfVectors(items.kernel),
+              [&](Value table) { return items.pointerOf(table); }) {}
 
 bool ChunkEmitter::emit(Operation *op) {
   if (op->getNumResults() == 1 && tile::isChunk(op->getResult(0).getType())) {
@@ -44,9 +57,22 @@ bool ChunkEmitter::emit(Operation *op) {
     if (!isa<tile::MatmulOp, tile::ConvertOp>(op))
       return true;
   }
+  if (tile::takesWholeChunk(op) && !tile::takesWholeChunk(op->getPrevNode()))
+    computeInputs(op);
   bool isOwn = true;
   llvm::TypeSwitch<Operation *>(op)
-      .Case([](tile::AllocOp) {})
+      .Case([&](tile::AllocOp buffer) {
+        // Other lanes may still be reading what was in its place.
+        if (buffer.getType().getMemory() == tile::Memory::Shared)
+          warp.synchronize();
+      })
+      .Case([&](tile::CopyInOp copy) { emitCopyIn(copy); })
+      .Case([&](tile::CopyOutOp copy) { emitCopyOut(copy); })
+      .Case([&](tile::AwaitOp) {
+        warp.commitCopies();
+        warp.awaitOwnCopies(0);
+        warp.synchronize();
+      })
       .Case([&](tile::ViewOp view) { emitView(view); })
       .Case([&](scf::ForOp loop) { emitLoop(loop); })
       .Case([&](tile::MatmulOp product) { emitMatmul(product); })
@@ -61,16 +87,11 @@ bool ChunkEmitter::emit(Operation *op) {
   return isOwn;
 }
 
-static int64_t tripsOf(scf::ForOp loop) {
-  return llvm::divideCeil(*getConstantIntValue(loop.getUpperBound()),
-                          *getConstantIntValue(loop.getStep()));
-}
-
 ChunkColumns ChunkEmitter::columnsOf(Value column, Type chunk, int64_t offset) {
   scf::ForOp loop = scf::getForInductionVarOwner(column);
   int64_t width = sizeOf(chunk);
-  return {items.scalar(column), loop ? (tripsOf(loop) - 1) * width : 0, width,
-          offset};
+  return {items.scalar(column), loop ? (tile::tripsOf(loop) - 1) * width : 0,
+          width, offset};
 }
 
 WeightStream::Matrix ChunkEmitter::matrixOf(Value table) {
@@ -96,7 +117,7 @@ void ChunkEmitter::emitLoop(scf::ForOp loop) {
       items.bind(scalar, items.rowwise(rows.slice(which * numRows, numRows)));
   };
   SmallVector<Value> last = code.repeat(
-      code.i32(tripsOf(loop)), initial,
+      code.i32(tile::tripsOf(loop)), initial,
       [&](Value done, SmallVector<Value> carried) {
         items.bind(
             loop.getInductionVar(),
@@ -114,35 +135,69 @@ void ChunkEmitter::emitLoop(scf::ForOp loop) {
   bindRows(loop.getResults(), last);
 }
 
+void ChunkEmitter::computeTogether(ArrayRef<Value> all, ArrayRef<Value> bits) {
+  int64_t tiles = 0;
+  for (Value chunk : llvm::concat<const Value>(all, bits))
+    tiles = sizeOf(chunk.getType()) / 8;
+  for (int64_t tile = 0; tile < tiles; ++tile) {
+    for (Value chunk : all)
+      for (Value element : tileOf(chunk, tile))
+        if (!IrBuilder::isConstant(element))
+          warp.keep(element);
+    for (Value conditions : bits)
+      collectBits(conditions, tile);
+  }
+}
+
+/// For the ops from `first` on that take whole chunks. What those share then
+/// needs no more than a tile's registers.
+void ChunkEmitter::computeInputs(Operation *first) {
+  SetVector<Value> floats, bits;
+  for (Operation *op = first; tile::takesWholeChunk(op);
+       op = op->getNextNode()) {
+    Value chunk = tile::chunkTakenBy(op);
+    if (tile::writesBits(op))
+      bits.insert(chunk);
+    else if (getElementTypeOrSelf(chunk).isF32())
+      floats.insert(chunk);
+  }
+  if (isa<scf::ForOp>(first->getParentOp()) && floats.size() + bits.size() > 1)
+    computeTogether(floats.getArrayRef(), bits.getArrayRef());
+}
+
 void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
   // What earlier products lead to is finished first, which frees their sums.
   // What is still to be read has the time of this product to reach the cache.
-  for (Operation &earlier : *op->getBlock()) {
-    if (&earlier == op)
-      break;
-    if (earlier.getNumResults() != 1 ||
-        !chunks.lookup(earlier.getResult(0)).followsProduct ||
-        llvm::none_of(earlier.getUsers(), [&](Operation *user) {
+  SmallVector<Value> waiting;
+  for (Operation &earlier :
+       llvm::make_range(op->getBlock()->begin(), op->getIterator()))
+    if (earlier.getNumResults() == 1 &&
+        chunks.lookup(earlier.getResult(0)).followsProduct &&
+        llvm::any_of(earlier.getUsers(), [&](Operation *user) {
           return op->isBeforeInBlock(user);
         }))
-      continue;
-    for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
-      for (Value element : tileOf(earlier.getResult(0), tile))
-        if (!element.getType().isInteger(1) && !IrBuilder::isConstant(element))
-          warp.keep(element);
-  }
+      waiting.push_back(earlier.getResult(0));
+  computeTogether(waiting);
   if (*op->getBlock()->getOps<tile::MatmulOp>().begin() == op)
     for (auto read : op->getBlock()->getOps<tile::ReadOp>())
       prefetch(read);
 
   code.loc = op.getLoc();
+  auto describe = [&](tile::MatmulOp product) {
+    return WeightStream::Product{
+        matrixOf(product.getMatrix()),
+        columnsOf(product.getColumn(), product.getType(), product.getOffset()),
+        product.getInput(), transforms::reusesWeights(product)};
+  };
+  std::optional<WeightStream::Product> next;
+  for (Operation *later = op; !next && (later = later->getNextNode());)
+    if (auto product = dyn_cast<tile::MatmulOp>(later))
+      next = describe(product);
   SmallVector<Fragment> tiles =
-      stream.multiply(matrixOf(op.getMatrix()),
-                      columnsOf(op.getColumn(), op.getType(), op.getOffset()),
-                      buffers, op.getInput(), [&] {
-                        for (Operation &inner : op.getAhead().getOps())
-                          items.emitOp(&inner);
-                      });
+      stream.multiply(describe(op), next, buffers, [&] {
+        for (Operation &inner : op.getAhead().getOps())
+          items.emitOp(&inner);
+      });
   for (auto [tile, sums] : llvm::enumerate(tiles))
     chunks[op].tiles[tile] = sums;
 }
@@ -258,8 +313,14 @@ Fragment ChunkEmitter::computeTile(Operation *op, int64_t tile) {
       .Case<arith::ExtFOp, arith::TruncFOp>(
           [&](auto) { return tileOf(op->getOperand(0), tile); })
       .Case([&](tile::LoadOp load) { return loadShifted(load, tile); })
-      .Case([&](tile::LookupOp lookup) { return lookUp(lookup, tile); })
+      .Case([&](tile::LookupOp lookup) {
+        return lookUp(vectors.of(lookup), lookup, lookup.getColumn(),
+                      lookup.getOffset(), tile);
+      })
       .Case([&](tile::ReadOp read) {
+        if (std::optional<SharedVectors::Vector> vector = vectors.of(read))
+          return lookUp(*vector, read, read.getColumn(), read.getOffset(),
+                        tile);
         return tile::holdsBits(read.getTable())
                    ? readBits(read, tile)
                    : widen(readWords(read, tile), element);
@@ -364,39 +425,21 @@ Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
   return shifted;
 }
 
-Fragment ChunkEmitter::lookUp(tile::LookupOp op, int64_t tile) {
-  auto values = cast<DenseElementsAttr>(op.getValues());
-  int64_t size = values.size();
-  Type element = values.getElementType(), word = wordType(element);
-  LLVM::GlobalOp &global = constants[values];
-  if (!global) {
-    values = values.reshape(RankedTensorType::get(size, element));
-    values =
-        isa<FloatType>(element)
-            ? values.mapValues(
-                  IntegerType::get(op.getContext(),
-                                   word.getIntOrFloatBitWidth()),
-                  [](const APFloat &x) { return x.bitcastToAPInt(); })
-            : values.mapValues(word, [](const APInt &x) { return x.zext(32); });
-    OpBuilder builder(items.function);
-    global = LLVM::GlobalOp::create(
-        builder, op.getLoc(),
-        LLVM::LLVMArrayType::get(values.getElementType(), size),
-        /*isConstant=*/true, LLVM::Linkage::Internal,
-        (items.function.getName() + "_constant" + Twine(constants.size()))
-            .str(),
-        values, /*alignment=*/16, globalSpace);
-  }
-  ChunkColumns columns =
-      columnsOf(op.getColumn(), op.getType(), op.getOffset());
-  Value start = code.create<LLVM::AddressOfOp>(global);
-  Address place{.base = start, .storage = word, .start = code.i32(0)};
-  Fragment pair, rows;
-  for (int64_t side : {0, 1})
-    pair.push_back(items.fromStorage(
-        code.load(word, addressOf(place, columns, tile, side, size)),
-        items.registerType(element)));
-  for (int64_t row = 0; row < numRows; ++row)
-    rows.append(pair);
+Fragment ChunkEmitter::lookUp(SharedVectors::Vector vector, Value chunk,
+                              Value column, int64_t offset, int64_t tile) {
+  Type element = getElementTypeOrSelf(chunk), word = wordType(element);
+  ChunkColumns columns = columnsOf(column, chunk.getType(), offset);
+  Address place{.base = vector.start, .storage = word, .start = code.i32(0)};
+  auto load = [&](Type type, int64_t side) {
+    return code.load(type, addressOf(place, columns, tile, side, vector.size));
+  };
+  Value pair = vector.size % 2 || offset % 2
+                   ? code.pack({load(word, 0), load(word, 1)})
+                   : load(VectorType::get(2, word), 0);
+  Fragment rows;
+  for (int64_t at = 0; at < 2 * numRows; ++at)
+    rows.push_back(at < 2 ? items.fromStorage(code.unpack(pair, at),
+                                              items.registerType(element))
+                          : rows[at % 2]);
   return rows;
 }

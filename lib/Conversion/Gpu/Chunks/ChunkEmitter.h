@@ -4,6 +4,7 @@
 #define PHASEC_CONVERSION_GPU_CHUNKS_CHUNKEMITTER_H
 
 #include "../../Emitter.h"
+#include "SharedVectors.h"
 #include "WeightStream.h"
 
 namespace phasec::conversion {
@@ -14,10 +15,13 @@ class GpuEmitter;
 /// an effect asks for it. So their results need few registers.
 class ChunkEmitter {
 public:
-  /// `items` emits all other ops. `shared` has `sharedBytes(kernel)`.
-  ChunkEmitter(GpuEmitter &items, Value shared);
+  /// `items` emits all other ops. `shared` has the `bytes` that `sharedBytes`
+  /// gives.
+  ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes);
 
-  static int64_t sharedBytes(tile::KernelOp kernel);
+  /// Beyond those that are `taken`.
+  static int64_t sharedBytes(tile::KernelOp kernel, const TargetInfo &machine,
+                             int64_t taken);
 
   /// Whether `op` was one of its own.
   bool emit(Operation *op);
@@ -26,6 +30,9 @@ private:
   // ChunkEmitter.cpp
 
   void emitLoop(mlir::scf::ForOp loop);
+  /// Makes a tile of each, and of each one's `bits`, before the next tile.
+  void computeTogether(ArrayRef<Value> all, ArrayRef<Value> bits = {});
+  void computeInputs(Operation *first);
   void emitMatmul(tile::MatmulOp op);
   void emitRequest(tile::RequestOp op);
   void emitStore(tile::StoreOp op);
@@ -50,12 +57,15 @@ private:
   Fragment round(ArrayRef<Value> floats, Type half);
   Fragment widen(ArrayRef<Value> words, Type element);
   Fragment loadShifted(tile::LoadOp op, int64_t tile);
-  Fragment lookUp(tile::LookupOp op, int64_t tile);
+  /// From a vector that all items share.
+  Fragment lookUp(SharedVectors::Vector vector, Value chunk, Value column,
+                  int64_t offset, int64_t tile);
 
   // Accesses.cpp
 
   /// One for each of this lane's rows.
   SmallVector<Address> placesOf(Operation *access, mlir::ValueRange indices);
+  Value addressOf(const VectorAccess &run, Value start);
   Value addressOf(const Address &place, const ChunkColumns &columns,
                   int64_t tile, int64_t side, int64_t size);
   /// As `Buffers::load` gives them.
@@ -65,8 +75,19 @@ private:
   void emitView(tile::ViewOp op);
   void prefetch(tile::ReadOp op);
   void emitWrite(tile::WriteOp op);
+  void collectBits(Value conditions, int64_t tile);
   void writeBits(tile::WriteOp op, ArrayRef<Address> rows);
   void sumColumns(tile::WriteOp op, const Address &place);
+
+  // RowCopies.cpp
+
+  /// Calls `body` for this lane's pieces of 16 bytes in some `tiles` from
+  /// `first` on, a few at a time.
+  struct Pieces;
+  void forPieces(Value handle, Value buffer, Value first, int64_t tiles,
+                 int64_t last, function_ref<void(const Pieces &)> body);
+  void emitCopyIn(tile::CopyInOp op);
+  void emitCopyOut(tile::CopyOutOp op);
 
   GpuEmitter &items;
   IrBuilder &code;
@@ -74,15 +95,19 @@ private:
   int64_t numRows;
   Buffers buffers;
   WeightStream stream;
+  SharedVectors vectors;
 
   struct Chunk {
     llvm::SmallDenseMap<int64_t, Fragment, 1> tiles;
     /// For a read, its rows' places.
     std::shared_ptr<SmallVector<Address>> places;
+    /// For conditions that are stored, each row's word, of the first `inBits`
+    /// tiles.
+    Fragment bits;
+    int64_t inBits = 0;
     bool followsProduct = false;
   };
   llvm::DenseMap<Value, Chunk> chunks;
-  llvm::DenseMap<mlir::Attribute, mlir::LLVM::GlobalOp> constants;
 };
 
 } // namespace phasec::conversion

@@ -59,7 +59,8 @@ private:
   Units findLargestUnits();
   Value sharesAt(Value stage, int64_t which, Value item);
   void storeShares(Value stage, Units own);
-  void accumulate(Value stage, Value slot, MutableArrayRef<Value> sums);
+  void accumulate(Value stage, Value slot, MutableArrayRef<Value> sums,
+                  function_ref<void()> meanwhile);
   SmallVector<Value> sumRange(Value guards);
   void add(Value sink, Value offset, ArrayRef<Value> sums, Value unit);
   void flush(ArrayRef<Value> sums);
@@ -97,10 +98,7 @@ OuterSum::OuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op,
   };
   rows = describe(op.getRows(), 0, op.getFiniteRows());
   columns = describe(op.getColumns(), 1, op.getFiniteColumns());
-  rows.tiles = 2 * schedule.getWarps();
-  int64_t across =
-      llvm::divideCeil(8 * columns.storedTiles, schedule.getColumns());
-  columns.tiles = 2 * llvm::divideCeil(columns.storedTiles, 2 * across);
+  std::tie(rows.tiles, columns.tiles) = op.getRectangle();
   auto bytes = [&] {
     return (rows.tiles + columns.tiles) * stageItems * octetBytes;
   };
@@ -261,8 +259,10 @@ void OuterSum::storeShares(Value stage, Units own) {
 }
 
 /// The sums are four for each tile of columns, and then four for the biases.
-void OuterSum::accumulate(Value stage, Value slot,
-                          MutableArrayRef<Value> sums) {
+void OuterSum::accumulate(Value stage, Value slot, MutableArrayRef<Value> sums,
+                          function_ref<void()> meanwhile) {
+  if (!schedule.getWarpgroups())
+    meanwhile();
   Type byte = code.builder.getI8Type(), pair = VectorType::get(2, warp.half);
   int64_t tileBytes = stageItems * octetBytes;
   Value start = sharedAt(code.add(code.mul(slot, stageBytes), stagesStart));
@@ -318,7 +318,8 @@ void OuterSum::accumulate(Value stage, Value slot,
                            columns.tiles, sums.drop_back(4),
                            {.transposed = true,
                             .alongInputs = 8 * octetBytes,
-                            .alongOutputs = tileBytes}),
+                            .alongOutputs = tileBytes},
+                           meanwhile),
         sums.begin());
 }
 
@@ -353,9 +354,10 @@ SmallVector<Value> OuterSum::sumRange(Value guards) {
     // Past the barrier, this stage has arrived and every warp has done with the
     // last.
     warp.synchronizeBlock();
-    request(code.add(item, lead * stageItems),
-            code.rem(code.add(stage, lead), schedule.getDepth()));
-    accumulate(stage, slot, sums);
+    accumulate(stage, slot, sums, [&] {
+      request(code.add(item, lead * stageItems),
+              code.rem(code.add(stage, lead), schedule.getDepth()));
+    });
     if (rows.units)
       storeShares(code.add(stage, 1), next);
     return sums;
@@ -408,8 +410,7 @@ void OuterSum::flush(ArrayRef<Value> sums) {
 
 void OuterSum::emit() {
   int64_t down = llvm::divideCeil(rows.storedTiles, rows.tiles);
-  int64_t rectangles =
-      down * llvm::divideCeil(columns.storedTiles, columns.tiles);
+  int64_t rectangles = op.countRectangles();
   // Neighbouring blocks have the same items, and share their reads in the
   // cache.
   Value ranges = code.binary<arith::MaxUIOp>(code.div(warp.blocks, rectangles),

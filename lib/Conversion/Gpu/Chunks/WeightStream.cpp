@@ -2,6 +2,8 @@
 
 #include "WeightStream.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -9,7 +11,7 @@ using namespace phasec::conversion;
 /// A packed matrix is made of 8 by 8 blocks of `f16`, and copied in pieces.
 static constexpr int64_t packedBlockBytes = 128, pieceBytes = 16;
 
-/// A thread holds the inputs of a whole slab in so many registers at most.
+/// A thread holds the inputs of a batch in so many registers at most.
 static constexpr int64_t mostInputRegisters = 32;
 
 /// The barrier and the copies of a slab cost about as much as so many steps.
@@ -31,17 +33,21 @@ WeightStream::WeightStream(IrBuilder &code, Warp &warp,
 WeightStream::Slabs WeightStream::divide(const Matrix &matrix,
                                          int64_t width) const {
   auto cost = [](Slabs slabs) {
-    return slabs.count * (slabs.steps + stepsPerBarrier);
+    return slabs.batches * (slabs.steps + 1) + slabs.count() * stepsPerBarrier;
   };
-  Slabs best{1, matrix.inputTiles / 2};
-  for (int64_t steps = 2; 2 * numRows * steps <= mostInputRegisters &&
-                          32 * width * steps <= slotBytes;
+  std::optional<Slabs> best;
+  for (int64_t steps = 1;
+       steps == 1 || (2 * numRows * steps <= mostInputRegisters &&
+                      32 * width * steps <= slotBytes);
        steps *= 2) {
-    Slabs slabs{steps, llvm::divideCeilSigned(matrix.inputTiles, 2 * steps)};
-    if (cost(slabs) < cost(best))
+    Slabs slabs{steps, 1, llvm::divideCeilSigned(matrix.inputTiles, 2 * steps)};
+    while (slabs.together < slabs.batches &&
+           64 * width * steps * slabs.together <= slotBytes)
+      slabs.together *= 2;
+    if (!best || cost(slabs) < cost(*best))
       best = slabs;
   }
-  return best;
+  return *best;
 }
 
 Value WeightStream::slotAfter(Value slot) {
@@ -59,35 +65,43 @@ void WeightStream::copy(const Matrix &matrix, const ChunkColumns &outputs,
   Type byte = code.builder.getI8Type();
   Slabs slabs = divide(matrix, outputs.width);
   int64_t threads = warpSize * schedule.getWarps();
-  int64_t perTile = 2 * slabs.steps * packedBlockBytes / pieceBytes;
+  int64_t perBatch = 2 * slabs.steps * packedBlockBytes / pieceBytes;
+  int64_t perTile = slabs.together * perBatch, used = slabs.batches * perBatch;
   int64_t stride = matrix.inputTiles * packedBlockBytes;
-
-  // Past the last inputs, which meet zeros, any finite weights will do.
-  Value piece =
-      code.add(code.mul(slab, perTile), code.rem(warp.thread, perTile));
-  if (2 * slabs.steps * slabs.count > matrix.inputTiles)
-    piece =
-        code.binary<arith::MinUIOp>(piece, code.i32(stride / pieceBytes - 1));
-  Value own = code.div(warp.thread, perTile);
+  // So many threads copy the pieces of one tile of outputs.
+  int64_t along = std::gcd(perTile, threads), together = threads / along;
+  Value own = code.div(warp.thread, along);
   Value tile =
       code.add(code.add(code.div(outputs.base, 8), outputs.offset / 8), own);
-  Value from = code.advance(
-      matrix.pointer, byte,
-      code.add(code.mul(tile, stride), code.mul(piece, pieceBytes)));
-  Value to =
-      code.advance(addressOf(slot), byte, code.mul(warp.thread, pieceBytes));
-  int64_t together = threads / perTile;
+  Value to = code.advance(
+      addressOf(slot), byte,
+      code.mul(code.add(warp.thread, code.mul(own, perTile - along)),
+               pieceBytes));
   bool isWhole = matrix.outputTiles % outputs.tiles() == 0 &&
                  outputs.offset % outputs.width == 0;
-  for (int64_t first = 0; first < outputs.tiles(); first += together) {
-    Value wanted = code.boolean(true);
-    if (first + together > outputs.tiles())
-      wanted = code.less(own, outputs.tiles() - first);
-    if (!isWhole)
-      wanted = code.both(wanted,
-                         code.less(code.add(tile, first), matrix.outputTiles));
-    warp.copyAsync(to, first * perTile * pieceBytes, from, first * stride,
-                   wanted);
+
+  for (int64_t start = 0; start < std::min(perTile, used); start += along) {
+    Value piece = code.add(code.add(code.mul(slab, perTile), start),
+                           code.rem(warp.thread, along));
+    int64_t end = (slabs.count() - 1) * perTile + start + along;
+    Value isUsed = end > used ? code.less(piece, used) : code.boolean(true);
+    // Past the last inputs, which meet zeros, any finite weights will do.
+    if (end * pieceBytes > stride)
+      piece =
+          code.binary<arith::MinUIOp>(piece, code.i32(stride / pieceBytes - 1));
+    Value from = code.advance(
+        matrix.pointer, byte,
+        code.add(code.mul(tile, stride), code.mul(piece, pieceBytes)));
+    for (int64_t first = 0; first < outputs.tiles(); first += together) {
+      Value wanted = isUsed;
+      if (first + together > outputs.tiles())
+        wanted = code.both(wanted, code.less(own, outputs.tiles() - first));
+      if (!isWhole)
+        wanted = code.both(
+            wanted, code.less(code.add(tile, first), matrix.outputTiles));
+      warp.copyAsync(to, (first * perTile + start) * pieceBytes, from,
+                     first * stride, wanted);
+    }
   }
 }
 
@@ -97,7 +111,7 @@ void WeightStream::request(const Matrix &matrix, const ChunkColumns &outputs) {
   Value slot = code.load(code.builder.getI32Type(), current);
   for (int64_t slab = 0; slab < schedule.getDepth() - 1; ++slab) {
     slot = slotAfter(slot);
-    if (slab < divide(matrix, outputs.width).count)
+    if (slab < divide(matrix, outputs.width).count())
       copy(matrix, outputs, code.i32(slab), slot);
     warp.commitCopies();
   }
@@ -105,26 +119,64 @@ void WeightStream::request(const Matrix &matrix, const ChunkColumns &outputs) {
 
 /// For each tile, a pair for each row.
 SmallVector<Value> WeightStream::loadInputs(Slabs slabs, Buffers &buffers,
-                                            Value input, Value slab) {
+                                            Value input, Value batch) {
   int64_t width = 16 * slabs.steps;
-  int64_t size =
-      llvm::alignTo(cast<tile::BufferType>(input.getType()).getSize(), 8);
-  ChunkColumns columns{code.mul(slab, width), (slabs.count - 1) * width, width};
-  SmallVector<Value> inputs;
-  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
-    for (Value pair : buffers.load(input, columns, tile))
-      inputs.push_back(
-          columns.isInside(tile, size)
-              ? pair
-              : code.orZero(code.less(slab, slabs.count - 1), pair));
-  return inputs;
+  return buffers.loadOperands(
+      input, {code.mul(batch, width), (slabs.batches - 1) * width, width});
 }
 
-/// The sums are for sixteen items at a time, and four for each tile. They are
-/// zeros if this slab is the only one.
-void WeightStream::accumulate(ArrayRef<Value> inputs, Value weights,
-                              bool isOnly, MutableArrayRef<Value> sums) {
-  int64_t steps = inputs.size() / (2 * numRows);
+// Inputs from beyond the multiprocessor take about as long as a batch does.
+SmallVector<Value> WeightStream::roomForEarly(const Product &product) {
+  tile::Memory memory =
+      cast<tile::BufferType>(product.input.getType()).getMemory();
+  if (!readsAhead ||
+      (memory != tile::Memory::Stack && memory != tile::Memory::Tensor))
+    return {};
+  SmallVector<Value> room(2 * numRows *
+                          divide(product.matrix, product.outputs.width).steps);
+  for (Value &pair : room)
+    pair = code.allocate(VectorType::get(2, warp.half));
+  return room;
+}
+
+void WeightStream::loadEarly(const Product &product, Buffers &buffers,
+                             Value batch, ArrayRef<Value> room) {
+  Slabs slabs = divide(product.matrix, product.outputs.width);
+  for (auto [pair, place] :
+       llvm::zip_equal(loadInputs(slabs, buffers, product.input, batch), room))
+    code.store(pair, place);
+}
+
+/// Makes zeros of the inputs past the buffer's size.
+void WeightStream::dropPadding(Slabs slabs, Value input, Value batch,
+                               MutableArrayRef<Value> pairs) {
+  int64_t width = 16 * slabs.steps;
+  int64_t size = cast<tile::BufferType>(input.getType()).getSize();
+  ChunkColumns columns{code.mul(batch, width), (slabs.batches - 1) * width,
+                       width};
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
+    if (columns.isInside(tile, size))
+      continue;
+    Value kept = code.orZero(code.less(batch, slabs.batches - 1), code.i32(-1));
+    if (columns.last + 8 * tile < size)
+      kept = code.add(
+          code.orZero(columns.has(code, warp, tile, 0, size), code.i32(0xffff)),
+          code.orZero(columns.has(code, warp, tile, 1, size),
+                      code.i32(-0x10000)));
+    for (Value &pair : pairs.slice(tile * numRows, numRows))
+      pair = code.fold<LLVM::BitcastOp>(
+          pair.getType(),
+          code.binary<arith::AndIOp>(
+              code.fold<LLVM::BitcastOp>(kept.getType(), pair), kept));
+  }
+}
+
+/// The sums are for sixteen items at a time, and four for each tile.
+void WeightStream::accumulate(Slabs slabs, ArrayRef<Value> inputs,
+                              Value weights, MutableArrayRef<Value> sums,
+                              function_ref<void()> meanwhile) {
+  int64_t steps = slabs.steps;
+  int64_t stride = 2 * steps * slabs.together * packedBlockBytes;
   int64_t tiles = sums.size() / (2 * numRows);
   auto operand = [&](int64_t step, int64_t row) {
     ArrayRef<Value> low = inputs.drop_front(2 * step * numRows + row);
@@ -136,15 +188,18 @@ void WeightStream::accumulate(ArrayRef<Value> inputs, Value weights,
       for (int64_t step = 0; step < steps; ++step)
         llvm::append_range(operands, operand(step, row));
       MutableArrayRef<Value> own = sums.slice(2 * row * tiles, 4 * tiles);
-      llvm::copy(warp.multiplyGroup(operands, weights, tiles,
-                                    isOnly ? ArrayRef<Value>() : own),
-                 own.begin());
+      llvm::copy(
+          warp.multiplyGroup(operands, weights, tiles,
+                             slabs.batches == 1 ? ArrayRef<Value>() : own,
+                             {.alongOutputs = stride},
+                             row ? function_ref<void()>() : meanwhile),
+          own.begin());
     }
     return;
   }
+  meanwhile();
   // A lane names a row of one of four blocks.
   Type byte = code.builder.getI8Type();
-  int64_t stride = 2 * steps * packedBlockBytes;
   weights = code.advance(weights, byte,
                          code.add(code.mul(code.rem(warp.lane, 16), 16),
                                   code.mul(code.div(warp.lane, 16), stride)));
@@ -161,47 +216,75 @@ void WeightStream::accumulate(ArrayRef<Value> inputs, Value weights,
     }
 }
 
-SmallVector<Fragment> WeightStream::multiply(const Matrix &matrix,
-                                             const ChunkColumns &outputs,
-                                             Buffers &buffers, Value input,
+SmallVector<Fragment> WeightStream::multiply(const Product &product,
+                                             const std::optional<Product> &next,
+                                             Buffers &buffers,
                                              function_ref<void()> ahead) {
+  const auto &[matrix, outputs, input, reusesSlab] = product;
   Slabs slabs = divide(matrix, outputs.width);
   int64_t tiles = outputs.tiles(), lead = schedule.getDepth() - 1;
   size_t numSums = 2 * numRows * tiles;
-  // Inputs from beyond the multiprocessor take about as long as a slab does.
-  tile::Memory memory = cast<tile::BufferType>(input.getType()).getMemory();
-  bool loadsAhead =
-      readsAhead && slabs.count > 1 &&
-      (memory == tile::Memory::Stack || memory == tile::Memory::Tensor);
-  SmallVector<Value> carried(numSums, code.f32(0));
-  if (loadsAhead)
-    carried.append(loadInputs(slabs, buffers, input, code.i32(0)));
+  if (cast<tile::BufferType>(input.getType()).getMemory() ==
+      tile::Memory::Shared)
+    warp.synchronize();
+  SmallVector<Value> early = std::exchange(earlyOfNext, {});
+  if (early.empty() && !(early = roomForEarly(product)).empty())
+    loadEarly(product, buffers, code.i32(0), early);
+  // Two products share their room if they can, so it takes no more registers.
+  if (next && (earlyOfNext = roomForEarly(*next)).size() == early.size())
+    earlyOfNext = early;
 
-  auto multiplySlab = [&](Value slab, SmallVector<Value> sums) {
-    SmallVector<Value> inputs(llvm::drop_begin(sums, numSums));
-    sums.truncate(numSums);
-    if (!loadsAhead)
-      inputs = loadInputs(slabs, buffers, input, slab);
-    // Past the barrier, this slab has arrived and every warp has done with the
-    // last.
-    warp.awaitCopies(lead - 1);
-    Value free = code.load(slab.getType(), current), slot = slotAfter(free);
-    code.store(slot, current);
-    if (slabs.count > lead)
-      code.ifThen(code.less(slab, slabs.count - lead),
-                  [&] { copy(matrix, outputs, code.add(slab, lead), free); });
-    warp.commitCopies();
-    Value last = code.i32(slabs.count - 1);
-    code.ifThen(code.equal(slab, last), ahead);
-    if (loadsAhead)
-      sums.append(
-          loadInputs(slabs, buffers, input,
-                     code.binary<arith::MinUIOp>(code.add(slab, 1), last)));
-    accumulate(inputs, addressOf(slot), slabs.count == 1,
-               MutableArrayRef(sums).take_front(numSums));
+  auto multiplyBatch = [&](Value batch, SmallVector<Value> sums) {
+    SmallVector<Value> inputs = llvm::map_to_vector(early, [&](Value pair) {
+      return code.load(VectorType::get(2, warp.half), pair);
+    });
+    if (early.empty())
+      inputs = loadInputs(slabs, buffers, input, batch);
+    dropPadding(slabs, input, batch, inputs);
+
+    Value slab = code.div(batch, slabs.together);
+    Value within = code.rem(batch, slabs.together);
+    Value isFirst = code.equal(within, code.i32(0));
+    Value free = code.load(batch.getType(), current);
+    Value slot = free;
+    if (!reusesSlab) {
+      // Past the barrier, this slab has arrived and every warp has done with
+      // the last.
+      code.ifThen(isFirst, [&] { warp.awaitCopies(lead - 1); });
+      slot = code.select(isFirst, slotAfter(free), free);
+      code.store(slot, current);
+    }
+
+    auto meanwhile = [&] {
+      Value isLast = code.equal(batch, code.i32(slabs.batches - 1));
+      if (!early.empty() && slabs.batches > 1)
+        code.ifThen(code.negate(isLast), [&] {
+          loadEarly(product, buffers, code.add(batch, 1), early);
+        });
+      if (!earlyOfNext.empty())
+        code.ifThen(isLast, [&] {
+          loadEarly(*next, buffers, code.i32(0), earlyOfNext);
+        });
+      code.ifThen(isFirst, [&] {
+        if (reusesSlab)
+          return ahead();
+        if (slabs.count() > lead)
+          code.ifThen(code.less(slab, slabs.count() - lead), [&] {
+            copy(matrix, outputs, code.add(slab, lead), free);
+          });
+        warp.commitCopies();
+        code.ifThen(code.equal(slab, code.i32(slabs.count() - 1)), ahead);
+      });
+    };
+    Value weights =
+        code.advance(addressOf(slot), code.builder.getI8Type(),
+                     code.mul(within, 2 * slabs.steps * packedBlockBytes));
+    accumulate(slabs, inputs, weights, sums, meanwhile);
     return sums;
   };
-  carried = code.repeat(code.i32(slabs.count), carried, multiplySlab);
+  SmallVector<Value> carried =
+      code.repeat(code.i32(slabs.batches),
+                  SmallVector<Value>(numSums, code.f32(0)), multiplyBatch);
 
   SmallVector<Fragment> chunk(tiles);
   for (size_t at = 0; at < numSums; ++at)

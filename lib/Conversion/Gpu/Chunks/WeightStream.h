@@ -8,7 +8,8 @@
 namespace phasec::conversion {
 
 /// Weights go through shared memory in *slabs*: a chunk's outputs, by as many
-/// inputs as a slot has room for. One slot is in use while the others fill.
+/// inputs as a slot has room for. One slot is in use while the others fill. A
+/// slab is multiplied in *batches*, of as many inputs as the registers hold.
 class WeightStream {
 public:
   /// `slots` has the schedule's `staged` bytes.
@@ -21,18 +22,29 @@ public:
     int64_t outputTiles, inputTiles;
   };
 
+  struct Product {
+    Matrix matrix;
+    ChunkColumns outputs;
+    Value input;
+    /// Whether its one slab is that of the last product.
+    bool reusesSlab = false;
+  };
+
   /// Starts the copies of a product's first slabs.
   void request(const Matrix &matrix, const ChunkColumns &outputs);
-  /// Gives the chunk's tiles. `ahead` emits what runs once the last slab has
-  /// arrived.
-  SmallVector<Fragment> multiply(const Matrix &matrix,
-                                 const ChunkColumns &outputs, Buffers &buffers,
-                                 Value input, function_ref<void()> ahead);
+  /// Gives the chunk's tiles. `ahead` emits what runs while the last slab is
+  /// in use. A `next` product must be multiplied next, with no branch between.
+  SmallVector<Fragment> multiply(const Product &product,
+                                 const std::optional<Product> &next,
+                                 Buffers &buffers, function_ref<void()> ahead);
 
 private:
   struct Slabs {
-    /// A slab has so many steps of sixteen inputs.
-    int64_t steps, count;
+    /// The steps of sixteen inputs in a batch, and the batches in a slab and in
+    /// all.
+    int64_t steps, together, batches;
+
+    int64_t count() const { return llvm::divideCeilSigned(batches, together); }
   };
 
   Slabs divide(const Matrix &matrix, int64_t width) const;
@@ -41,19 +53,28 @@ private:
   void copy(const Matrix &matrix, const ChunkColumns &outputs, Value slab,
             Value slot);
   SmallVector<Value> loadInputs(Slabs slabs, Buffers &buffers, Value input,
-                                Value slab);
-  void accumulate(ArrayRef<Value> inputs, Value weights, bool isOnly,
-                  llvm::MutableArrayRef<Value> sums);
+                                Value batch);
+  /// A variable for each of a batch's pairs, or none if they are near at hand.
+  SmallVector<Value> roomForEarly(const Product &product);
+  void loadEarly(const Product &product, Buffers &buffers, Value batch,
+                 ArrayRef<Value> room);
+  void dropPadding(Slabs slabs, Value input, Value batch,
+                   llvm::MutableArrayRef<Value> pairs);
+  void accumulate(Slabs slabs, ArrayRef<Value> inputs, Value weights,
+                  llvm::MutableArrayRef<Value> sums,
+                  function_ref<void()> meanwhile);
 
   IrBuilder &code;
   Warp &warp;
   tile::ScheduleAttr schedule;
   Value slots;
   int64_t slotBytes, numRows;
-  /// Whether there are registers for the inputs of two slabs.
+  /// Whether there are registers for the inputs of two batches.
   bool readsAhead;
   /// A variable with the slot that was used last.
   Value current;
+  /// The first inputs of the next product, if they are on their way.
+  SmallVector<Value> earlyOfNext;
 };
 
 } // namespace phasec::conversion
