@@ -33,7 +33,8 @@ def Plan_ProgramOp : Plan_Op<"program", [HasParent<"::mlir::ModuleOp">, NoTermin
     A program with a `call` tensor (`i32[3]`) is called with a number of items. The
     runtime sets the tensor's elements 0 and 1 to the first item and the number
     that remain. A `chunked` program may run only the first of those, but at least
-    one; it sets element 2 to how many, and is run again for the rest.
+    one; it sets element 2 to how many, and is run again for the rest. With
+    `chunk_items` it always runs that many, or all that remain, and need not say so.
 
     A program with `max_items` is a training step whose items are given, and it runs
     them all: up to that many rows of its inputs, or without inputs exactly that many.
@@ -47,7 +48,7 @@ def Plan_ProgramOp : Plan_Op<"program", [HasParent<"::mlir::ModuleOp">, NoTermin
   let arguments = (ins StrAttr:$name, FlatSymbolRefArrayAttr:$inputs,
                        FlatSymbolRefArrayAttr:$outputs,
                        OptionalAttr<FlatSymbolRefAttr>:$call, UnitAttr:$chunked,
-                       OptionalAttr<I64Attr>:$max_items);
+                       OptionalAttr<I64Attr>:$max_items, OptionalAttr<I64Attr>:$chunk_items);
   let regions = (region SizedRegion<1>:$region);
   let assemblyFormat = [{
     $name `inputs` $inputs `outputs` $outputs attr-dict-with-keyword $region

@@ -66,8 +66,8 @@ def ChoosePartitions : Pass<"choose-partitions", "::mlir::ModuleOp"> {
   let description = [{
     **Expects** a module before autodiff.
 
-    **Guarantees** a `partition` attribute on every kernel with a `phase.backward`.
-    One that is there already stays.
+    **Guarantees** a `partition` attribute on every kernel with a `phase.backward`, and for
+    a GPU on a call that keeps many tokens. One that is there already stays.
 
     **Rejects** nothing.
   }];

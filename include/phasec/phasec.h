@@ -202,8 +202,8 @@ const char *phasec_signature(const phasec_model *model, const char *name);
 /// that many. `arrays` has a pointer for each argument and then each result, to
 /// `items` dense rows in the device's memory. Results must not overlap
 /// anything. If `signature` is not null, it must be the model's. It waits if
-/// the kernel is chunked, the step has micro-batches, or the model has prints
-/// or checks to report.
+/// the kernel's chunks vary, the step has micro-batches, or the model has
+/// prints or checks to report.
 phasec_status phasec_run(phasec_model *model, const char *name,
                          const char *signature, int64_t items,
                          const void *const *arrays, size_t count);

@@ -102,6 +102,9 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
   // A block's items wait for each other's loops, so fewer should share one.
   if (facts.nestedProducts)
     add(4, 2, columns, 2);
+  // Larger blocks would leave half of the multiprocessors idle.
+  if (facts.items && facts.items <= 64 * target.multiprocessors)
+    add(4, 1, columns, 2);
   // Two slots leave the most shared memory to the layers.
   add(8, 1, columns, 2);
   add(8, 1, 128, 3);

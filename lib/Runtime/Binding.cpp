@@ -120,8 +120,7 @@ Status Instance::run(const Program &program, int64_t items,
   if (program.call && items == first)
     return {};
   bool capturing = owner->isCapturing();
-  if (capturing && program.chunked &&
-      items - first > callers[&program - layout.programs.data()].chunk)
+  if (capturing && program.chunked && !program.chunkItems)
     return error("'", program.name,
                  "' cannot be captured, since it waits for each chunk of its "
                  "items");

@@ -12,15 +12,6 @@ namespace {
 using abi::initProgram;
 using abi::refreshProgram;
 
-/// Whether the launch that counts a chunk's items sees nothing but the number
-/// that remain. What it once ran whole it then always will, with no waiting.
-bool hasFixedChunks(const Plan &plan, const Program &program) {
-  if (program.steps.empty() || program.steps.back().kind != Step::Kind::Launch)
-    return false;
-  const auto &seen = plan.kernels[program.steps.back().index].parameters;
-  return seen.size() == 1 && seen[0].buffer == program.call;
-}
-
 } // namespace
 
 const Program *Instance::findProgram(std::string_view name) const {
@@ -104,8 +95,7 @@ Status Instance::forEachChunk(const Program &program, int64_t items,
   assert(findProgram(program.name) == &program && "another instance's call");
   PHASEC_TRY(refreshBefore(program));
   std::byte *words = regions[*program.call].address;
-  Caller &caller = callers[&program - layout.programs.data()];
-  int64_t &stored = caller.stored;
+  int64_t &stored = callers[&program - layout.programs.data()].stored;
   while (first < items) {
     int64_t remaining = items - first;
     // On a GPU, each store takes the host as long as a launch does.
@@ -116,16 +106,18 @@ Status Instance::forEachChunk(const Program &program, int64_t items,
       stored = first ? 0 : items;
     }
     PHASEC_TRY(steps());
-    if (!program.chunked || remaining <= caller.chunk)
+    if (!program.chunked)
       break;
+    if (program.chunkItems) {
+      first += program.chunkItems;
+      continue;
+    }
     int32_t done = 0;
     PHASEC_TRY(
         owner->download(&done, {words + 2 * sizeof(done), sizeof(done)}));
     if (done < 1 || done > remaining)
       return error("'", program.name, "' reports that it ran ", done,
                    " of the ", remaining, " items that remained");
-    if (hasFixedChunks(layout, program))
-      caller.chunk = done;
     first += done;
   }
   return showMessages();

@@ -33,7 +33,7 @@ void transferFields(Archive &archive, Record &r) {
     fields(r.kind, r.index);
   else if constexpr (std::is_same_v<Type, Program>)
     fields(r.name, r.steps, r.arguments, r.results, r.call, r.chunked,
-           r.maxItems, r.microBatches);
+           r.maxItems, r.microBatches, r.chunkItems);
   else if constexpr (std::is_same_v<Type, MicroBatches>)
     fields(r.first, r.count, r.leastItems, r.progress);
   else if constexpr (std::is_same_v<Type, Binary>)
@@ -175,7 +175,8 @@ bool isValid(const Plan &plan, const Program &program) {
                       plan.buffers[*index].bytes >= 3 * sizeof(int32_t));
   };
   if (!holdsCounts(program.call) || program.maxItems < 0 ||
-      program.maxItems > INT32_MAX)
+      program.maxItems > INT32_MAX || program.chunkItems < 0 ||
+      program.chunkItems > INT32_MAX)
     return false;
   if (const std::optional<MicroBatches> &microBatches = program.microBatches;
       microBatches && (program.call || microBatches->leastItems < 1 ||

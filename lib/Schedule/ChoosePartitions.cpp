@@ -1,5 +1,5 @@
-// choose-partitions: divides each kernel with a gradient as a chooser picks,
-// and sizes its buffers.
+// choose-partitions: divides each kernel with a gradient as a chooser picks, or
+// one with tokens by rule, and sizes its buffers.
 
 #include "phasec/Schedule/Passes.h"
 
@@ -42,6 +42,9 @@ static constexpr int64_t leastSampleBytes = 256;
 /// Longer rays are shared among micro-batches. Each micro-batch adds launches
 /// to the plan.
 static constexpr int64_t longestInMicroBatch = 256, mostMicroBatches = 1024;
+
+/// In elements. A shorter row is a sample's result, such as its colour.
+static constexpr int64_t narrowestToken = 16, mostKeptInItem = 256;
 
 /// Whether a ray loop searches for each sample. Its first samples are then at a
 /// surface; those of any other are in the space before it.
@@ -151,14 +154,31 @@ divideIntoMicroBatches(KernelOp kernel, const KernelFacts &facts,
   return {std::clamp<int64_t>(microBatches, 1, mostMicroBatches), samples};
 }
 
-static void choosePartition(KernelOp kernel, StringRef program,
-                            costmodel::Chooser &chooser) {
-  bool gpu = chooser.target.isGpu();
+/// Whether a call applies a network to each of its tokens, and keeps more of
+/// the results than a GPU's thread has registers for. The tokens are then
+/// better off as the items of a launch.
+static bool keepsManyTokens(KernelOp kernel) {
+  SmallVector<Operation *> loops = findRayLoops(*kernel.getBody());
+  auto isFixed = [](Operation *loop) {
+    return isSampleMap(loop) && cast<MapOp>(loop).runsInFull();
+  };
+  auto keepsMany = [](Operation *loop) {
+    int64_t kept = 0;
+    for (Value rows : cast<MapOp>(loop).getStacked())
+      if (sizeOf(rowType(rows.getType())) >= narrowestToken)
+        kept += sizeOf(rows.getType());
+    return kept > mostKeptInItem && workOf(loop).hasProduct();
+  };
+  return !kernel.getMaxItems() && llvm::all_of(loops, isFixed) &&
+         llvm::any_of(loops, keepsMany);
+}
+
+static void
+setPartition(KernelOp kernel, bool gpu,
+             function_ref<costmodel::Partition(const KernelFacts &)> choose) {
   const Budget &budget = gpu ? gpuBudget : cpuBudget;
   KernelFacts facts = measureKernel(kernel, budget);
-  costmodel::Partition chosen =
-      chooser.choose<costmodel::Partition>(program, kernel.getSymName(), facts)
-          .choice;
+  costmodel::Partition chosen = choose(facts);
   auto [microBatches, samples] = divideIntoMicroBatches(
       kernel, facts, budget, samplesInFlight(facts, chosen, gpu));
   int64_t items = itemsInFlight(kernel, budget);
@@ -189,11 +209,23 @@ struct ChoosePartitionsPass
         programs.try_emplace(kernel.getValue(), program.getName());
     // The heuristic is the same for all GPUs.
     costmodel::Chooser byRule(gpu ? TargetInfo::nvidia(80) : TargetInfo::cpu());
-    for (KernelOp kernel : getOperation().getOps<KernelOp>())
-      if (!partitionOf(kernel) &&
-          !kernel.getBody()->getOps<BackwardOp>().empty())
-        choosePartition(kernel, programs.lookup(kernel.getSymName()),
-                        given ? *given : byRule);
+    costmodel::Chooser &chooser = given ? *given : byRule;
+    bool isGpu = chooser.target.isGpu();
+    for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
+      if (partitionOf(kernel))
+        continue;
+      StringRef name = kernel.getSymName();
+      if (!kernel.getBody()->getOps<BackwardOp>().empty())
+        setPartition(kernel, isGpu, [&](const KernelFacts &facts) {
+          return chooser
+              .choose<costmodel::Partition>(programs.lookup(name), name, facts)
+              .choice;
+        });
+      else if (isGpu && keepsManyTokens(kernel))
+        setPartition(kernel, isGpu, [](const KernelFacts &) {
+          return costmodel::Partition{.half = true};
+        });
+    }
   }
 
   costmodel::Chooser *given = nullptr;

@@ -135,6 +135,7 @@ private:
     if (op.getCall())
       program.call = indexOf(op.getCallAttr());
     program.chunked = op.getChunked();
+    program.chunkItems = op.getChunkItems().value_or(0);
     program.maxItems = op.getMaxItems().value_or(0);
 
     using enum runtime::Step::Kind;

@@ -118,20 +118,20 @@ TEST_F(Instances, ALentTensorMayMoveBetweenCalls) {
   EXPECT_EQ(y, (Floats{5, 14, 21}));
 }
 
-TEST_F(Instances, AChunkOfAFixedSizeIsWaitedForOnlyOnce) {
+TEST_F(Instances, AChunkOfAFixedSizeIsNotWaitedFor) {
+  // It leaves a count of zero, which would be an error if it were read.
   auto count = [](void *const *p, int32_t, int32_t) {
-    auto *call = at<int32_t>(p, 0);
-    // Reading this for a smaller call would be an error.
-    call[2] = call[1] == 5 ? 0 : std::min(call[1], 10);
+    *at<int32_t>(p, 1) += std::min(at<int32_t>(p, 0)[1], 10);
   };
-  Plan plan{{makeBuffer("call", Role::Derived, {3}, ElementType::I32)},
-            {{"count", {{0, Access::Write}}, 1}},
+  Plan plan{{makeBuffer("call", Role::Derived, {3}, ElementType::I32),
+             makeBuffer("ran", Role::State, {}, ElementType::I32)},
+            {{"count", {{0, Access::Read}, {1, Access::Write}}, 1}},
             {{"f", {launchStep(0)}, {}, {}, 0, true}}};
+  plan.programs[0].chunkItems = 10;
   Instance fixed = take(create(plan, {count}));
-  EXPECT_FAILS(fixed.call("f", 5, {}), "ran 0 of the 5");
-  EXPECT_OK(fixed.call("f", 8, {}));
   EXPECT_OK(fixed.call("f", 5, {}));
   EXPECT_OK(fixed.call("f", 25, {}));
+  EXPECT_EQ(take(fixed.get<int32_t>("ran")), 30);
 }
 
 TEST_F(Instances, Misuse) {

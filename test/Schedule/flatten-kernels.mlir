@@ -133,9 +133,8 @@ phase.program "step" [@fit] inputs [] outputs []
 // CHECK:         phase.map %{{.*}} bound 40 stacks 0 -> (tensor<2xf32>)
 // CHECK:         %[[AT:.*]] = arith.select %{{.*}}, %{{.*}}, %c-1_i32
 // CHECK:         phase.gather %{{.*}}[%[[AT]]]
-// CHECK:       tile.kernel @g.3.report
-// CHECK:         phase.sink @g.call
-// CHECK:       plan.program "g" {{.*}} attributes {call = @g.call, chunked}
+// CHECK-NOT:   report
+// CHECK:       plan.program "g" {{.*}} attributes {call = @g.call, chunk_items = 10 : i64, chunked}
 phase.tensor param @w : tensor<2x2xf32>
 phase.tensor result @g.y : tensor<?x2xf32> {label = "y"}
 phase.kernel @g attributes {

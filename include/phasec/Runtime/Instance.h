@@ -106,8 +106,8 @@ public:
   Status run(std::string_view program);
 
   Result<Call> prepare(std::string_view program, int64_t items);
-  /// Queues a call that this instance prepared. A chunked program waits for
-  /// each chunk.
+  /// Queues a call that this instance prepared. It waits for each chunk whose
+  /// size depends on the data.
   Status run(const Call &call);
   /// Prepares, writes, runs and reads. Arguments and results go by label and
   /// have the shape `[items, row...]`; arguments are converted to their types.
@@ -161,9 +161,6 @@ private:
     size_t next = 0;
     /// The items that its `call` tensor holds, or zero.
     int64_t stored = 0;
-    /// If its chunks do not depend on the data: the most items that are known
-    /// to make one chunk.
-    int64_t chunk = 0;
   };
 
   Instance() = default;

@@ -104,6 +104,8 @@ struct Program {
   /// The most items of a training step whose items are given; else zero.
   int64_t maxItems = 0;
   std::optional<MicroBatches> microBatches;
+  /// The items of a chunk, if they do not depend on the data; else zero.
+  int64_t chunkItems = 0;
 };
 
 /// A text, and the type of the value that follows it, if one does.

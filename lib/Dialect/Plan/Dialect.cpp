@@ -43,6 +43,8 @@ LogicalResult ExchangeOp::verify() {
 LogicalResult ProgramOp::verifySymbolUses(SymbolTableCollection &symbols) {
   if (getChunked() && !getCall())
     return emitOpError("cannot be chunked without a call tensor");
+  if (getChunkItems() && (!getChunked() || !*getChunkItems()))
+    return emitOpError("needs to be chunked, and chunk_items above zero");
   if (getCall() && !phase::lookupTensor(*this, getCallAttr(), symbols))
     return failure();
   for (ArrayAttr names : {getInputs(), getOutputs()})

@@ -83,11 +83,7 @@ static void flattenWhole(Replacement &replacement, bool isChunked) {
   for (Operation &op : kernel.getBody()->without_terminator())
     builder.clone(op, values);
 
-  if (isChunked) {
-    SlotBuilder report = beginReport(replacement);
-    report.store(replacement.getCall(), report.index(ItemsDone),
-                 createItems(report));
-  } else if (kernel.getReport()) {
+  if (kernel.getReport()) {
     SlotBuilder report = beginReport(replacement);
     Value items = replacement.createAsked(report);
     Value kept = unsplit ? report.load(unsplit, report.index(0)) : items;
@@ -134,6 +130,8 @@ struct MicroBatches {
   std::optional<int64_t> leastItems;
   /// Whether one may run more than `leastItems`.
   bool vary = false;
+  /// For a call whose samples always fit, the items of a chunk.
+  std::optional<int64_t> chunkItems;
 };
 
 } // namespace
@@ -164,6 +162,9 @@ static MicroBatches flattenInStages(Replacement &replacement,
   Stages stages(kernel, layouts);
   PrefixSums sums(replacement, layouts, stages);
   addLaunches(replacement, layouts, stages, sums);
+  if (replacement.getCall() &&
+      llvm::none_of(layouts.getAll(), std::mem_fn(&Layout::canOverflow)))
+    return {.chunkItems = layouts.getItems() / layouts.getMembers()};
   if (!replacement.getCall() && !kernel.getReport())
     return microBatches;
 
@@ -270,10 +271,13 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                     }));
   bool isChunked = call && (isDivided || choosesWeights(kernel));
   MicroBatches microBatches;
-  if (isDivided)
+  if (isDivided) {
     microBatches = flattenInStages(replacement, itemsAreGiven);
-  else
+  } else {
     flattenWhole(replacement, isChunked);
+    if (isChunked)
+      microBatches.chunkItems = mostSortedItems;
+  }
   if (failed(replacement.checkSizes()))
     return failure();
   for (Operation *step : replacement.getSteps())
@@ -301,16 +305,17 @@ static void addRepeat(ImplicitLocOpBuilder &builder, const Flattened &kernel) {
 static void replaceProgram(ProgramOp program,
                            const DenseMap<StringAttr, Flattened> &flattened) {
   ImplicitLocOpBuilder builder(program.getLoc(), program);
-  auto plan = plan::ProgramOp::create(builder, program.getName(),
-                                      program.getInputs(), program.getOutputs(),
-                                      /*call=*/nullptr, /*chunked=*/false,
-                                      /*max_items=*/nullptr);
+  auto plan = plan::ProgramOp::create(
+      builder, program.getName(), program.getInputs(), program.getOutputs(),
+      /*call=*/nullptr, /*chunked=*/false,
+      /*max_items=*/nullptr, /*chunk_items=*/nullptr);
   builder.createBlock(&plan.getRegion());
   for (auto name : program.getKernels().getAsRange<FlatSymbolRefAttr>()) {
     const Flattened &kernel = flattened.at(name.getAttr());
     if (TensorOp call = kernel.call) {
       plan.setCall(call.getSymName());
       plan.setChunked(kernel.isChunked);
+      plan.setChunkItems(kernel.microBatches.chunkItems);
     }
     if (kernel.maxItems)
       plan.setMaxItems(kernel.maxItems);

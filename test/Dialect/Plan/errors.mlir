@@ -84,3 +84,9 @@ phase.kernel @k body {
   %member = plan.member %zero
   phase.yield
 }
+
+// -----
+
+// expected-error @+1 {{needs to be chunked}}
+plan.program "p" inputs [] outputs [] attributes {chunk_items = 8} {
+}
