@@ -70,7 +70,7 @@ def Simt_SharedMemoryOp : Simt_Op<"shared_memory", [Pure]> {
 def Simt_BarrierOp : Simt_Op<"barrier"> {
   let summary = "Waits for the subgroup or the block";
   let description = [{
-    What its threads wrote before the barrier, they can all read after it.
+    What its threads wrote to shared memory before the barrier, they can all read after it.
 
     ```mlir
     simt.barrier block
@@ -170,6 +170,8 @@ def Simt_KeepOp : Simt_Op<"keep"> {
 def Simt_PrefetchOp : Simt_Op<"prefetch"> {
   let summary = "Asks for a line of global memory to be brought into L2";
   let description = [{
+    The address must be inside a tensor, since some machines read from it.
+
     ```mlir
     simt.prefetch %row
     ```
@@ -365,7 +367,8 @@ def Simt_ProductOp : Simt_Op<"product"> {
 def Simt_RoundOp : Simt_Op<"round", [Pure]> {
   let summary = "Rounds two floats to a pair";
   let description = [{
-    Ties go to even. With `relu`, negative numbers become zero, and NaN stays.
+    Ties go to even. With `relu`, negative numbers become zero. Whether a NaN does too depends on
+    the machine.
 
     ```mlir
     %pair = simt.round %low, %high {relu} : vector<2xf16>

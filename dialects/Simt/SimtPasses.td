@@ -16,6 +16,7 @@ def ExpandSimtPass : Pass<"expand-simt", "::mlir::ModuleOp"> {
     | Product of depth 16 | Two of depth 8 |
     | `bf16` | Rounding in integers, and products in `f32` with operands from shuffles |
     | Asynchronous copies | A load and a store, and nothing to wait for |
+    | Load of a matrix | A load for each pair, or if it is transposed, for each element |
     | Ops on pairs | One op for each half |
     | Vector atomics | One for each float |
 

@@ -21,13 +21,14 @@ def LowerSimtToSpirvPass : Pass<"lower-simt-to-spirv", "::mlir::ModuleOp"> {
     | In a kernel | In its shader |
     |---|---|
     | A parameter | A buffer's device address, from the push constants |
-    | A pointer to shared memory | An offset into one array of words |
-    | A vector | Its elements, but for a load or a store |
-    | `f16` | Its bits, since Vulkan may flush subnormal numbers |
+    | A pointer to shared memory | An offset into one array of words, or into views of it |
+    | A vector | Its elements, but for a load or a store. Pairs stay in words. |
+    | `f16` | Its bits, unless the machine keeps subnormal numbers (`hasHalves`) |
+    | `simt.mma` | Cooperative matrices, which each lane makes of its own elements |
 
     Where Vulkan leaves a result undefined, or allows a larger error than a simt op does, the
     shader computes it from what is defined. Rejects an access to shared memory that is not of
-    whole words, and the ops for matrices whose layout is known.
+    whole words, unless the machine `hasSharedViews`.
   }];
   let options = [TargetOption];
 }

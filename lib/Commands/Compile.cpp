@@ -72,14 +72,14 @@ static Outcome printStage(const Options &options) {
 }
 
 /// In an object, "cpu" stands for common CPUs and not for this one, and
-/// "vulkan" for subgroups of any width.
+/// "vulkan" for all of its rows.
 static std::vector<TargetInfo> machinesFor(const TargetInfo &target,
                                            const target::Platform &platform) {
   if (target == TargetInfo())
     return platform.commonCpus();
   if (target.name() != "vulkan")
     return {target};
-  std::vector<TargetInfo> machines;
+  std::vector<TargetInfo> machines{TargetInfo::vulkanWithMatrices()};
   for (int width : TargetInfo::vulkanWidths)
     machines.push_back(TargetInfo::vulkan(width));
   return machines;

@@ -100,8 +100,9 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
   // No timing that the model has learned from is of a block-tiled schedule, or
-  // of a grouped product.
-  if (heuristic(facts, target).columns || facts.grouped)
+  // of a grouped product, or of products in registers without a limit.
+  if (heuristic(facts, target).columns || facts.grouped ||
+      (facts.products && !target.hasRegisterLimits))
     return candidates(facts, target);
   std::vector<Schedule> all =
       rankAll<Schedule>(facts, target, !isBrief(facts, target));

@@ -37,7 +37,10 @@ static int64_t stagedFor(const LaunchFacts &facts, const Schedule &schedule,
                          const TargetInfo &target, int64_t most = 192 * 1024) {
   int64_t spare = spareShared(facts, schedule.width * schedule.warps, target);
   spare = llvm::alignDown(std::max<int64_t>(spare, 0), 128);
-  return spare < facts.weights ? std::min(spare, most) : facts.weights;
+  if (spare >= facts.weights)
+    return facts.weights;
+  // A word at a time, weights come as quickly from the cache as from a stream.
+  return target.hasMatrixLoads ? std::min(spare, most) : 0;
 }
 
 /// ptxas takes all the registers that it may, so a schedule says how many a
@@ -86,6 +89,12 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
   schedule.width = widthFor(pairs ? 2 : 1, target);
   if (facts.filters && !facts.products && !facts.sums)
     schedule.width = widthFor(8, target);
+  // Weights that come a word at a time should serve more items.
+  bool sharesWeights = !target.hasMatrixLoads && facts.products &&
+                       facts.widestProduct <= 128 && !facts.sums &&
+                       !facts.spreads && !facts.loops;
+  if (sharesWeights)
+    schedule.width = target.subgroupWidth;
   // Small blocks spread a few long loops over all multiprocessors.
   schedule.warps = facts.loops && !facts.products && !facts.filters ? 2 : 8;
   // Each item that traverses rows has its own cache lines, and waits for the
@@ -114,7 +123,7 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
     registers = facts.sums && facts.summed <= 8192 && facts.widestProduct <= 128
                     ? 168
                     : 256;
-  else if (facts.widestProduct > 128 ||
+  else if (facts.widestProduct > 128 || sharesWeights ||
            (facts.products && (facts.spreads || facts.loops)) ||
            (!pairs && facts.liveNarrow > 128))
     registers = 128;
@@ -130,6 +139,25 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
   return schedule;
 }
 
+/// A driver must fit one block on a multiprocessor. So where it takes no limit
+/// on registers, blocks that never wait for their warps become one.
+static void joinBlocks(const LaunchFacts &facts, Schedule &schedule,
+                       const TargetInfo &target) {
+  if (target.hasRegisterLimits || !facts.products || facts.sums)
+    return;
+  int64_t warps = schedule.warps * schedule.blocks;
+  // Few items would leave multiprocessors idle.
+  if (facts.items &&
+      facts.items < schedule.width * warps * target.multiprocessors)
+    return;
+  while (warps > schedule.warps &&
+         (warps * target.subgroupWidth > target.threadsPerBlock ||
+          spareShared(facts, schedule.width * warps, target) < schedule.staged))
+    warps -= schedule.warps;
+  schedule.warps = warps;
+  schedule.blocks = 1;
+}
+
 Schedule costmodel::heuristic(const LaunchFacts &facts,
                               const TargetInfo &target) {
   return heuristic(facts, target, prefersTiling(facts, target));
@@ -142,9 +170,11 @@ Schedule costmodel::heuristic(const LaunchFacts &facts,
         !all.empty())
       return all.front();
   Schedule schedule = referenceSchedule(facts, target);
-  if (target.isGpu())
+  if (target.isGpu()) {
     schedule.blocks =
         std::min(schedule.blocks, blocksByShared(facts, schedule, target));
+    joinBlocks(facts, schedule, target);
+  }
   return schedule;
 }
 
@@ -236,6 +266,8 @@ static void varyTiles(Grid &grid, const LaunchFacts &facts,
         std::min<int64_t>(168, 40 + facts.widestProduct * schedule.width / 96 +
                                    facts.summed / (64 * schedule.warps));
     Values blocks;
+    if (!target.hasRegisterLimits)
+      return Values{1};
     for (int64_t registers : {64, 80, 96, 128, 168, 256})
       if (registers >= least &&
           least * schedule.warps <= target.subgroupRegisters())

@@ -26,6 +26,7 @@ phasec_compiler_library(PhasecPipeline
   MLIRBytecodeWriter
   MLIRLLVMToLLVMIRTranslation
   MLIRNVVMToLLVMIRTranslation
+  MLIRTransforms
   PhasecAutodiff
   PhasecConversion
   PhasecFrontend

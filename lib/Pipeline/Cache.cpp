@@ -109,9 +109,9 @@ std::string Cache::key(const frontend::Request &request,
              machine.sharedPerMultiprocessor, machine.mostWarps,
              machine.l2Bytes, machine.multiprocessors);
   if (device.kind == runtime::Device::Kind::Vulkan)
-    writer.add(device.description, machine.hasFloatAtomics,
-               machine.opaqueMatrix.m, machine.opaqueMatrix.n,
-               machine.opaqueMatrix.k);
+    writer.add(device.description, machine.hasFloatAtomics, machine.hasHalves,
+               machine.hasSharedViews, machine.opaqueMatrix.m,
+               machine.opaqueMatrix.n, machine.opaqueMatrix.k);
   else if (device.kind != runtime::Device::Kind::Cuda)
     writer.add(llvm::sys::getHostCPUName(), target::hostFeatures());
 

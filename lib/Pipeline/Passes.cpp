@@ -19,6 +19,7 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
+#include "mlir/Transforms/Passes.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 
 using namespace mlir;
@@ -167,8 +168,11 @@ void pipeline::addLoweringPasses(OpPassManager &passes,
     // The simulator runs the expansions too, and so checks them.
     passes.addPass(conversion::createExpandSimtPass({machine}));
     if (machine.isVulkan() && !isSimulated) {
+      // No optimiser of ours follows, and drivers are slow on long shaders.
+      passes.addPass(createCSEPass());
       passes.addPass(conversion::createStructureBranchesPass());
-      return passes.addPass(conversion::createLowerSimtToSpirvPass({machine}));
+      passes.addPass(conversion::createLowerSimtToSpirvPass({machine}));
+      return passes.addPass(createCSEPass());
     }
     passes.addPass(isSimulated
                        ? conversion::createLowerSimtToSimulatorPass({machine})

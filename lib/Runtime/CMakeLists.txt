@@ -28,6 +28,7 @@ add_library(PhasecRuntime STATIC
   Vulkan/Buffers.cpp
   Vulkan/Features.cpp
   Vulkan/Loader.cpp
+  Vulkan/MatrixProbe.cpp
   Vulkan/Opening.cpp
   Vulkan/Queue.cpp
   Vulkan/Session.cpp

@@ -2,6 +2,8 @@
 
 #include "phasec/TargetInfo/TargetInfo.h"
 
+#include "phasec/Abi/Shaders.h"
+
 #include <algorithm>
 #include <bit>
 #include <charconv>
@@ -50,6 +52,7 @@ TargetInfo expandRow(const NvidiaRow &row) {
           .hasAsyncCopies = ampere,
           .hasPairOps = ampere,
           .hasIntegerPairs = hopper,
+          .hasMatrixLoads = true,
           .hasMatrixStores = hopper,
           .hasVectorAtomics = hopper,
           .hasWarpgroups = row.computeCapability == 90,
@@ -131,10 +134,33 @@ TargetInfo TargetInfo::nvidia(int computeCapability) {
 TargetInfo TargetInfo::vulkan(int subgroupWidth) {
   TargetInfo target = narrowestGpu();
   target.kind = Kind::Vulkan;
+  target.hasRegisterLimits = false;
   target.subgroupWidth = subgroupWidth;
   target.mostWarps = 32;
   target.registers = 2048 * target.subgroupWidth;
   target.threadsPerBlock = target.mostWarps * subgroupWidth;
+  return target;
+}
+
+TargetInfo TargetInfo::vulkanWithMatrices(int64_t mostWarps,
+                                          int64_t multiprocessors) {
+  auto distance = [&](const NvidiaRow &row) {
+    return std::pair(row.warps != mostWarps,
+                     std::abs(row.multiprocessors - multiprocessors));
+  };
+  TargetInfo card = mostWarps
+                        ? expandRow(std::ranges::min(nvidiaRows, {}, distance))
+                        : nvidia(86);
+  TargetInfo target = vulkan(32);
+  target.matrix = {16, 8, 16};
+  target.hasPairOps = target.hasHalves = target.hasSharedViews = true;
+  target.hasIeeeRounding = target.addsAcrossLanes = true;
+  target.sharedPerBlock = (48 << 10) - abi::voteBytes;
+  target.sharedPerMultiprocessor = card.sharedPerMultiprocessor;
+  target.mostWarps = card.mostWarps;
+  target.mostBlocks = card.mostBlocks;
+  target.l2Bytes = card.l2Bytes;
+  target.multiprocessors = mostWarps ? multiprocessors : card.multiprocessors;
   return target;
 }
 
@@ -149,6 +175,7 @@ std::vector<TargetInfo> TargetInfo::gpus() {
   all.push_back(narrowestGpu());
   for (int width : vulkanWidths)
     all.push_back(vulkan(width));
+  all.push_back(vulkanWithMatrices());
   return all;
 }
 
@@ -173,6 +200,8 @@ std::string TargetInfo::name() const {
     return "sm_" + std::to_string(computeCapability);
   if (kind == Kind::Portable)
     return "subgroup_" + std::to_string(subgroupWidth);
+  if (kind == Kind::Vulkan && hasMatrices())
+    return "vulkan_mma";
   if (kind == Kind::Vulkan)
     return subgroupWidth == vulkanWidths[0]
                ? "vulkan"
@@ -187,17 +216,21 @@ bool TargetInfo::runsOn(const TargetInfo &card) const {
          (!hasWarpgroups || card.hasWarpgroups);
 }
 
-// The driver keeps for itself, of each block, what one block cannot have of
-// all.
+/// The shared memory that the driver keeps for itself, of each block.
+static int64_t reservedBytes(const TargetInfo &target) {
+  return std::min<int64_t>(
+      target.sharedPerMultiprocessor - target.sharedPerBlock, 1024);
+}
+
 int64_t TargetInfo::blocksHeld(int64_t sharedBytes, int64_t warps) const {
-  int64_t taken = sharedBytes + sharedPerMultiprocessor - sharedPerBlock;
+  int64_t taken = sharedBytes + reservedBytes(*this);
   return std::min({sharedPerMultiprocessor / std::max<int64_t>(taken, 1),
                    mostWarps / warps, mostBlocks});
 }
 
 int64_t TargetInfo::sharedForEachOf(int64_t blocks) const {
-  return sharedPerMultiprocessor / blocks -
-         (sharedPerMultiprocessor - sharedPerBlock);
+  return std::min(sharedPerMultiprocessor / blocks - reservedBytes(*this),
+                  sharedPerBlock);
 }
 
 int64_t TargetInfo::cachedTableBytes() const {

@@ -36,5 +36,16 @@ TEST(Machines, HoldBlocksByTheirMemoryAndWarps) {
   EXPECT_EQ(TargetInfo::nvidia(75).blocksHeld(32 << 10, 4), 2);
 }
 
+TEST(Machines, VulkanTakesTheSizesOfTheCardThatIsMostAlike) {
+  TargetInfo h100 = TargetInfo::vulkanWithMatrices(64, 128);
+  EXPECT_EQ(h100.l2Bytes, TargetInfo::nvidia(90).l2Bytes);
+  EXPECT_EQ(h100.multiprocessors, 128);
+  // A block has less than a quarter of the shared memory.
+  EXPECT_EQ(h100.sharedForEachOf(2), h100.sharedPerBlock);
+  EXPECT_EQ(h100.blocksHeld(h100.sharedPerBlock, 4), 4);
+  EXPECT_EQ(TargetInfo::vulkanWithMatrices(48, 132).l2Bytes,
+            TargetInfo::nvidia(89).l2Bytes);
+}
+
 } // namespace
 } // namespace phasec

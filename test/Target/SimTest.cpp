@@ -243,8 +243,8 @@ TEST_F(Sim, MatrixProducts) {
   for (std::string pair : {"vector<2xf16>", "vector<2xi16>"}) {
     std::string left = "(%a#0, %a#1, %a#2, %a#3 : " + pair + ") * ";
     std::string sums = " + (%s0, %s1, %s2, %s3)";
-    for (int sm : {75, 90}) {
-      machine = TargetInfo::nvidia(sm);
+    for (const char *name : {"vulkan_mma", "sm_75", "sm_90"}) {
+      machine = *TargetInfo::find(name);
       expectProduct("%d:4 = simt.mma " + left + "(%b#0, %b#1 : " + pair + ")" +
                         sums,
                     pair);

@@ -32,6 +32,7 @@ phasec("verify", ragged, "--items=150", *tile_all(ragged, "sm_90", columns=64))
 phasec("verify", ragged, "--items=70", *tile_all(ragged, "sm_75", columns=32, width=32, warps=4))
 bf16 = tile_all(ragged, "sm_80", "--precision=bf16", columns=128)
 phasec("verify", ragged, "--items=20", *bf16)
+phasec("verify", ragged, "--items=20", *tile_all(ragged, "vulkan_mma", columns=32, warps=4))
 
 # Two products for each layer, the halves of one as gates, and products in a loop and a branch.
 gated = source("""

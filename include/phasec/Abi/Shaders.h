@@ -25,6 +25,10 @@ inline constexpr uint32_t pushedParameters = pushWords - FirstParameter;
 /// need only order memory.
 inline constexpr uint32_t runsInStepConstant = 0;
 
+/// The most shared memory that a shader takes beyond its kernel's, for the
+/// votes of a block. Only kernels with matrix ops have those.
+inline constexpr int64_t voteBytes = 256;
+
 } // namespace phasec::abi
 
 #endif // PHASEC_ABI_SHADERS_H

@@ -30,6 +30,10 @@ struct TargetInfo {
   /// Any vendor's GPU, with subgroups of one of `vulkanWidths`.
   static TargetInfo vulkan(int subgroupWidth);
   static constexpr int vulkanWidths[] = {32, 16, 8};
+  /// One whose cooperative matrices hold their elements as `simt.mma` does. It
+  /// has the sizes of the card that is most like it, or of a common one.
+  static TargetInfo vulkanWithMatrices(int64_t mostWarps = 0,
+                                       int64_t multiprocessors = 0);
   /// Takes what `name` gives.
   static std::optional<TargetInfo> find(std::string_view name);
   /// The GPUs that have a row.
@@ -93,13 +97,25 @@ struct TargetInfo {
   bool hasPairOps = false;
   /// The maximum of pairs of 16-bit integers.
   bool hasIntegerPairs = false;
-  /// Storing a matrix's fragments to shared memory in one instruction.
-  bool hasMatrixStores = false;
+  /// Loading a matrix's fragments from shared memory in one instruction, and
+  /// storing them.
+  bool hasMatrixLoads = false, hasMatrixStores = false;
   /// Atomic adds of a float, and of two or four.
   bool hasFloatAtomics = true;
   bool hasVectorAtomics = false;
+  /// Whether lanes add the elements of one row together, in place of those.
+  bool addsAcrossLanes = false;
+  /// Whether code can limit its registers. If not, only a block's size does.
+  bool hasRegisterLimits = true;
   /// Products by four subgroups together, from shared memory (`wgmma`).
   bool hasWarpgroups = false;
+  /// In Vulkan: ops on `f16` that round to even and keep subnormal numbers.
+  bool hasHalves = false;
+  /// In Vulkan: ops on `f32` that round to even unasked, and a multiply-add
+  /// that rounds once.
+  bool hasIeeeRounding = false;
+  /// In Vulkan: arrays of several types over the same shared memory.
+  bool hasSharedViews = false;
   /// Whether the system ends a launch that runs for seconds.
   bool hasWatchdog = false;
 

@@ -113,8 +113,9 @@ Value GpuEmitter::mergeNeighbours(Value key, Value active,
                    code.binary<arith::OrIOp>(first, code.negate(worthwhile)));
 }
 
-/// An atomic add takes one word of a band. So as many lanes as a row has
-/// elements add each other's rows together, and a row is still one request.
+/// An atomic add takes one word of a band, or on some machines one float. So as
+/// many lanes as a row has elements add each other's rows together, and a row
+/// is still one request.
 void GpuEmitter::addAcrossLanes(const VectorAccess &run,
                                 MutableArrayRef<Value> values, Value active) {
   // Adjacent lanes keep their adjacent rows.
@@ -212,9 +213,10 @@ void GpuEmitter::write(const VectorAccess &run, ArrayRef<Value> values,
         place.start.getType().isInteger(32))
       active = mergeNeighbours(place.start, active, merged);
   }
+  int64_t bands = FixedPointSums::count(kernel, place.base);
   if (combine == Combine::Add && run.length > 1 && converged &&
       place.start.getType().isInteger(32) &&
-      FixedPointSums::count(kernel, place.base) == 1)
+      (bands == 1 || (!bands && machine.addsAcrossLanes)))
     return addAcrossLanes(run, merged, active);
   // In the branch, a long sum would have all of its terms in registers at once.
   if (!IrBuilder::isTrue(active))

@@ -4,6 +4,7 @@
 
 #include "phasec/Conversion/SimtPasses.h"
 
+#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -17,6 +18,35 @@ using namespace phasec;
 using namespace phasec::conversion;
 
 namespace {
+
+/// The addresses from which a lane reads its own parts of a `load_matrix`.
+/// Weights that differ by a constant share them, within a basic block.
+using OwnAddresses =
+    llvm::DenseMap<std::tuple<Block *, Value, int>, SmallVector<Value>>;
+
+/// Whether only the thread's number goes into a value.
+bool followsFromThread(Value value) {
+  Operation *op = value.getDefiningOp();
+  return op && isPure(op) && llvm::all_of(op->getOperands(), followsFromThread);
+}
+
+/// A pointer without the constant number of bytes by which it was last
+/// advanced, and that number.
+std::pair<Value, int32_t> splitConstantOffset(Value pointer) {
+  int32_t bytes = 0;
+  while (auto step = pointer.getDefiningOp<LLVM::GEPOp>()) {
+    APInt index(32, step.getRawConstantIndices()[0], /*isSigned=*/true);
+    if (!step.getElemType().isIntOrFloat() ||
+        (!step.getDynamicIndices().empty() &&
+         !matchPattern(step.getDynamicIndices()[0], m_ConstantInt(&index))))
+      break;
+    bytes +=
+        static_cast<int32_t>(index.getSExtValue() *
+                             (step.getElemType().getIntOrFloatBitWidth() / 8));
+    pointer = step.getBase();
+  }
+  return {pointer, bytes};
+}
 
 /// Each method replaces its op.
 class SimtExpander : public SimtRewriter {
@@ -51,6 +81,30 @@ public:
     create<LLVM::StoreOp>(words, advance(op.getTo(), op.getToOffset()),
                           /*alignment=*/16);
     replace();
+  }
+
+  void loadEachPair(simt::LoadMatrixOp op, OwnAddresses &known) {
+    auto [row, offset] = splitConstantOffset(op.getRow());
+    bool isTransposed = op.getTransposed();
+    SmallVector<Value> &addresses = known[{op->getBlock(), row, isTransposed}];
+    if (addresses.empty())
+      addresses = findOwnAddresses(row, isTransposed);
+
+    auto pair = cast<VectorType>(op.getFirst().getType());
+    SmallVector<Value> parts, pairs;
+    for (Value address : addresses)
+      parts.push_back(
+          create<LLVM::LoadOp>(isTransposed ? pair.getElementType() : pair,
+                               advance(address, integer(offset))));
+    if (!isTransposed)
+      return replace(parts);
+    for (auto [at, half] : llvm::enumerate(parts)) {
+      if (at % 2 == 0)
+        pairs.push_back(create<LLVM::PoisonOp>(pair));
+      pairs.back() =
+          create<LLVM::InsertElementOp>(pairs.back(), half, integer(at % 2));
+    }
+    replace(pairs);
   }
 
   void multiplyInHalves(simt::MmaOp op) {
@@ -102,6 +156,50 @@ public:
   }
 
 private:
+  /// What `thread` has for a value that follows from the thread's number.
+  Value recompute(Value value, Value thread, IRMapping &done) {
+    if (auto index = value.getDefiningOp<simt::IndexOp>())
+      return index.getKind() == simt::IndexKind::Thread ? thread : value;
+    if (!done.contains(value)) {
+      Operation *op = value.getDefiningOp();
+      for (Value operand : op->getOperands())
+        done.map(operand, recompute(operand, thread, done));
+      builder.clone(*op, done);
+    }
+    return done.lookup(value);
+  }
+
+  /// Another thread's pointer to shared memory.
+  Value fetchPointer(Value pointer, Value thread) {
+    if (IRMapping done; followsFromThread(pointer))
+      return recompute(pointer, thread, done);
+    Value own = create<LLVM::PtrToIntOp>(i32, pointer);
+    Value other =
+        create<simt::ShuffleOp>(simt::ShuffleKind::Index, own, thread);
+    return advance(pointer, create<arith::SubIOp>(other, own).getResult());
+  }
+
+  /// Of each block's pair, or if it is transposed, of each element.
+  SmallVector<Value> findOwnAddresses(Value row, bool isTransposed) {
+    Value thread = create<simt::IndexOp>(simt::IndexKind::Thread);
+    Value first = create<arith::AndIOp>(thread, integer(~31));
+    Value down = create<arith::AndIOp>(
+        create<arith::ShRUIOp>(thread, integer(2)), integer(7));
+    Value across = create<arith::ShLIOp>(
+        create<arith::AndIOp>(thread, integer(3)), integer(1));
+    if (isTransposed)
+      std::swap(down, across);
+    first = create<arith::OrIOp>(first, down);
+    Value bytes = create<arith::ShLIOp>(across, integer(1));
+    SmallVector<Value> addresses;
+    for (int64_t block = 0; block < 4; ++block)
+      for (int64_t side = 0; side <= isTransposed; ++side) {
+        Value source = create<arith::OrIOp>(first, integer(8 * block + side));
+        addresses.push_back(advance(fetchPointer(row, source), bytes));
+      }
+    return addresses;
+  }
+
   Value combine(simt::ReduceKind kind, Value a, Value b) {
     if (kind == simt::ReduceKind::UMax)
       return create<arith::MaxUIOp>(a, b);
@@ -180,8 +278,12 @@ struct ExpandSimt : conversion::impl::ExpandSimtPassBase<ExpandSimt> {
   }
 
   void runOnOperation() override {
+    bool changed = target.hasMatrices() && !target.hasMatrixLoads;
+    if (OwnAddresses known; changed)
+      getOperation().walk([&](simt::LoadMatrixOp op) {
+        SimtExpander(op).loadEachPair(op, known);
+      });
     SmallVector<Operation *> ops = simt::collectOps(getOperation());
-    bool changed = false;
     // Backwards, so that splitting a block never moves an op twice.
     for (Operation *op : llvm::reverse(ops)) {
       if (isImpossible(op)) {

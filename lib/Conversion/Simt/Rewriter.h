@@ -37,7 +37,8 @@ public:
   Value halves(Value word, mlir::Type element) {
     return bitcast(mlir::VectorType::get(2, element), word);
   }
-  Value advance(Value pointer, int32_t bytes) {
+  /// By a constant or a value.
+  Value advance(Value pointer, mlir::LLVM::GEPArg bytes) {
     return create<mlir::LLVM::GEPOp>(pointer.getType(), builder.getI8Type(),
                                      pointer,
                                      llvm::ArrayRef<mlir::LLVM::GEPArg>{bytes});

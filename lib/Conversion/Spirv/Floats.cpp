@@ -2,6 +2,7 @@
 // The appendix "Vulkan Environment for SPIR-V" says what it does define.
 
 #include "Floats.h"
+#include "StandIns.h"
 
 #include <cmath>
 #include <numbers>
@@ -16,6 +17,8 @@ static constexpr int64_t halfBias = (127 - 15) << 23;
 
 Value floats::widen(ShaderBuilder &code, Value half) {
   using namespace spirv;
+  if (code.machine.hasHalves)
+    return code.compute<FConvertOp>(code.f32, half);
   Value bits = code.resize(code.i32, half);
   Value size = code.apply<BitwiseAndOp>(bits, 0x7fff);
   Value normal = code.apply<IAddOp>(
@@ -35,6 +38,9 @@ Value floats::widen(ShaderBuilder &code, Value half) {
 
 Value floats::narrow(ShaderBuilder &code, Value x) {
   using namespace spirv;
+  Type type = code.elementType(code.builder.getF16Type());
+  if (code.machine.hasHalves)
+    return code.compute<FConvertOp>(type, x);
   Value bits = code.bitcast(code.i32, x);
   Value size = code.apply<BitwiseAndOp>(bits, 0x7fffffff);
   Value isOdd =
@@ -51,22 +57,7 @@ Value floats::narrow(ShaderBuilder &code, Value x) {
   half = code.select(code.test<IsNanOp>(x), code.word(0x7fff), half);
   Value sign =
       code.apply<ShiftRightLogicalOp>(code.apply<BitwiseXorOp>(bits, size), 16);
-  return code.resize(code.scalarType(code.builder.getF16Type()),
-                     code.apply<BitwiseOrOp>(sign, half));
-}
-
-Value floats::larger(ShaderBuilder &code, Value a, Value b) {
-  return code.select(
-      code.test<spirv::LogicalOrOp>(code.test<spirv::FOrdLessThanOp>(a, b),
-                                    code.test<spirv::IsNanOp>(a)),
-      b, a);
-}
-
-Value floats::smaller(ShaderBuilder &code, Value a, Value b) {
-  return code.select(
-      code.test<spirv::LogicalOrOp>(code.test<spirv::FOrdLessThanOp>(b, a),
-                                    code.test<spirv::IsNanOp>(a)),
-      b, a);
+  return code.resize(type, code.apply<BitwiseOrOp>(sign, half));
 }
 
 // `Fma` may round its product. A product of two 12-bit parts needs no rounding.
@@ -152,7 +143,7 @@ Value floats::toInteger(ShaderBuilder &code, Value x, bool isUnsigned) {
   double lowest = isUnsigned ? 0 : -0x1p31, limit = lowest + 0x1p32;
   Value isHigh = code.test<FOrdGreaterThanEqualOp>(x, limit);
   Value inside = code.select(code.test<FOrdLessThanOp>(x, limit),
-                             larger(code, x, code.real(lowest)), code.real(0));
+                             code.apply<NMaxOp>(x, lowest), code.real(0));
   return code.select(isHigh, code.word(static_cast<int64_t>(limit) - 1),
                      isUnsigned
                          ? code.compute<ConvertFToUOp>(code.i32, inside)

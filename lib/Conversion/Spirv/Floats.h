@@ -9,14 +9,10 @@
 
 namespace phasec::conversion::floats {
 
-/// From the bits of an `f16` to an `f32`, and back with ties to even. Both keep
-/// the subnormal numbers of `f16`.
+/// From an `f16`, or its bits, to an `f32`, and back with ties to even. Both
+/// keep the subnormal numbers of `f16`.
 Value widen(ShaderBuilder &code, Value half);
 Value narrow(ShaderBuilder &code, Value x);
-
-/// These pass over a NaN.
-Value larger(ShaderBuilder &code, Value a, Value b);
-Value smaller(ShaderBuilder &code, Value a, Value b);
 
 /// `a * b + c`, where the two terms nearly cancel.
 Value residual(ShaderBuilder &code, Value a, Value b, Value c);

@@ -38,10 +38,8 @@ class KernelTranslator {
 public:
   KernelTranslator(LLVM::LLVMFuncOp kernel, spirv::FuncOp shader,
                    const TargetInfo &machine, Capabilities &capabilities)
-      : kernel(kernel), shader(shader), machine(machine),
-        code(shader, capabilities),
-        memory(code, machine, kernel.getName(),
-               integerOf(kernel, localBytesAttribute)) {}
+      : kernel(kernel), shader(shader), code(shader, machine, capabilities),
+        memory(code, kernel, integerOf(kernel, localBytesAttribute)) {}
 
   LogicalResult translate() {
     if (!kernel.getBody().hasOneBlock())
@@ -49,6 +47,7 @@ public:
     for (BlockArgument parameter : kernel.getArguments())
       code.values[parameter] = {memory.parameter(parameter.getArgNumber())};
     translate(kernel.getBody(), {});
+    memory.finish();
     code.create<spirv::ReturnOp>();
     declareEntry();
     return failure(hasFailed);
@@ -68,17 +67,22 @@ private:
   }
 
   void assign(const Variables &all, ValueRange sources) {
-    for (auto [variables, source] : llvm::zip_first(all, sources))
-      if (!hasFailed)
-        for (auto [variable, scalar] :
-             llvm::zip_equal(variables, code.values.at(source)))
-          code.write(variable, scalar);
+    for (auto [variables, source] : llvm::zip_first(all, sources)) {
+      if (hasFailed)
+        return;
+      for (auto [variable, scalar] :
+           llvm::zip_equal(variables, code.values.at(source)))
+        code.write(variable, scalar);
+      memory.setVariable(variables[0], memory.variableOf(source));
+    }
   }
 
   void bind(ValueRange sources, const Variables &all) {
-    for (auto [source, variables] : llvm::zip_equal(sources, all))
+    for (auto [source, variables] : llvm::zip_equal(sources, all)) {
       code.values[source] = llvm::map_to_vector<4>(
           variables, [&](Value variable) { return code.read(variable); });
+      memory.setVariable(source, memory.variableOf(variables[0]));
+    }
   }
 
   /// Leaves what the region yields in `results`.
@@ -94,7 +98,7 @@ private:
   LogicalResult translate(Operation *any) {
     code.loc = any->getLoc();
     if (isa<simt::SimtDialect>(any->getDialect()))
-      return translateSimt(code, memory, machine, any);
+      return translateSimt(code, memory, any);
     return llvm::TypeSwitch<Operation *, LogicalResult>(any)
         .Case<scf::IfOp, scf::IndexSwitchOp, scf::WhileOp>([&](auto op) {
           Variables results = declare(op.getResultTypes());
@@ -102,8 +106,9 @@ private:
           bind(op.getResults(), results);
           return success();
         })
-        .Case<LLVM::AllocaOp, LLVM::GEPOp, LLVM::LoadOp, LLVM::StoreOp,
-              LLVM::AtomicRMWOp>([&](auto op) { return memory.translate(op); })
+        .Case<LLVM::AllocaOp, LLVM::AddressOfOp, LLVM::GEPOp, LLVM::LoadOp,
+              LLVM::StoreOp, LLVM::AtomicRMWOp>(
+            [&](auto op) { return memory.translate(op); })
         .Default([&](Operation *op) { return translateArithmetic(code, op); });
   }
 
@@ -152,13 +157,20 @@ private:
         static_cast<int32_t>(integerOf(kernel, simt::threadsAttribute));
     code.create<spirv::ExecutionModeOp>(shader, spirv::ExecutionMode::LocalSize,
                                         ArrayRef{threads, 1, 1});
-    code.create<spirv::ExecutionModeOp>(
-        shader, spirv::ExecutionMode::RoundingModeRTE, ArrayRef{32});
+    // Asking for it would make all quotients exact and slow on NVIDIA's driver.
+    if (!code.machine.hasIeeeRounding)
+      code.create<spirv::ExecutionModeOp>(
+          shader, spirv::ExecutionMode::RoundingModeRTE, ArrayRef{32});
+    if (!code.machine.hasHalves)
+      return;
+    code.require(spirv::Capability::DenormPreserve);
+    for (auto mode : {spirv::ExecutionMode::RoundingModeRTE,
+                      spirv::ExecutionMode::DenormPreserve})
+      code.create<spirv::ExecutionModeOp>(shader, mode, ArrayRef{16});
   }
 
   LLVM::LLVMFuncOp kernel;
   spirv::FuncOp shader;
-  const TargetInfo &machine;
   ShaderBuilder code;
   ShaderMemory memory;
   bool hasFailed = false;
@@ -178,6 +190,10 @@ struct LowerSimtToSpirv
       extensions.push_back(spirv::Extension::SPV_EXT_shader_atomic_float_add);
     if (capabilities.contains(spirv::Capability::CooperativeMatrixKHR))
       extensions.push_back(spirv::Extension::SPV_KHR_cooperative_matrix);
+    if (capabilities.contains(
+            spirv::Capability::WorkgroupMemoryExplicitLayoutKHR))
+      extensions.push_back(
+          spirv::Extension::SPV_KHR_workgroup_memory_explicit_layout);
     return spirv::VerCapExtAttr::get(spirv::Version::V_1_6,
                                      capabilities.getArrayRef(), extensions,
                                      &getContext());
@@ -211,6 +227,9 @@ struct LowerSimtToSpirv
         return signalPassFailure();
       kernel.erase();
     }
+    for (auto global :
+         llvm::make_early_inc_range(module.getOps<LLVM::GlobalOp>()))
+      global.erase();
     shaders.setVceTripleAttr(describe(capabilities));
   }
 };

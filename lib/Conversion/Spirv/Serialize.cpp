@@ -1,4 +1,4 @@
-// From a `spirv.module` to its bytes, with two execution modes that the dialect
+// From a `spirv.module` to its bytes, with the modes and ops that the dialect
 // cannot spell.
 
 #include "phasec/Conversion/Spirv.h"
@@ -40,6 +40,21 @@ public:
       return each.first == place;
     });
     all.emplace(last.base(), opcode, std::move(operands));
+  }
+
+  /// As StandIns.h lists them.
+  void replaceStandIns() {
+    constexpr uint32_t fMin = 37, fMax = 40, nMin = 79, nMax = 80;
+    for (auto &[kind, operands] : all) {
+      if (kind == spirv::Opcode::OpExtInst &&
+          (operands[3] == fMin || operands[3] == fMax))
+        operands[3] = operands[3] == fMin ? nMin : nMax;
+      if (kind == spirv::Opcode::OpAtomicXor) {
+        constexpr auto atomicLoad = static_cast<spirv::Opcode>(227);
+        kind = atomicLoad;
+        operands.pop_back();
+      }
+    }
   }
 
   uint32_t newId() { return header[3]++; }
@@ -107,5 +122,6 @@ llvm::Expected<std::string> conversion::serializeShaders(ModuleOp module) {
     return llvm::createStringError("error: translation to SPIR-V failed\n");
   Instructions instructions(words);
   addExecutionModes(instructions);
+  instructions.replaceStandIns();
   return instructions.bytes();
 }

@@ -10,21 +10,42 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-ShaderBuilder::ShaderBuilder(spirv::FuncOp function, Capabilities &capabilities)
-    : builder(OpBuilder::atBlockEnd(function.addEntryBlock())),
+ShaderBuilder::ShaderBuilder(spirv::FuncOp function, const TargetInfo &machine,
+                             Capabilities &capabilities)
+    : machine(machine),
+      builder(OpBuilder::atBlockEnd(function.addEntryBlock())),
       loc(function.getLoc()), boolean(builder.getI1Type()),
       i32(builder.getI32Type()), i64(builder.getI64Type()),
       f32(builder.getF32Type()), function(function),
       capabilities(capabilities) {}
 
+static bool staysInPairs(Type source) {
+  auto vector = dyn_cast<VectorType>(source);
+  return vector && vector.getElementTypeBitWidth() == 16 &&
+         vector.getNumElements() % 2 == 0;
+}
+
 Type ShaderBuilder::scalarType(Type source) {
+  return staysInPairs(source) ? i32 : elementType(source);
+}
+
+Scalars ShaderBuilder::elementsOf(Value source) {
+  const Scalars &scalars = values.at(source);
+  return staysInPairs(source.getType())
+             ? repack(elementType(source.getType()), scalars)
+             : scalars;
+}
+
+Type ShaderBuilder::elementType(Type source) {
   Type type = getElementTypeOrSelf(source);
   if (auto pointer = dyn_cast<LLVM::LLVMPointerType>(type))
     return pointer.getAddressSpace() == simt::globalSpace ? i64 : i32;
   if (type.isIndex())
     return i32;
-  if (type.isF16())
+  if (type.isF16() && !machine.hasHalves)
     type = builder.getI16Type();
+  if (type.isF16())
+    require(spirv::Capability::Float16);
   if (type.isInteger(8))
     require(spirv::Capability::Int8);
   if (type.isInteger(16))
@@ -36,15 +57,15 @@ Type ShaderBuilder::scalarType(Type source) {
 
 int64_t ShaderBuilder::countScalars(Type source) {
   auto vector = dyn_cast<VectorType>(source);
-  return vector ? vector.getNumElements() : 1;
+  return vector ? vector.getNumElements() >> staysInPairs(source) : 1;
 }
 
-Value ShaderBuilder::constant(TypedAttr value) {
+Value ShaderBuilder::constant(TypedAttr value, Type type) {
   Value &known = constants[value];
   if (!known) {
     OpBuilder::InsertionGuard guard(builder);
     builder.setInsertionPointToStart(&function.front());
-    known = create<spirv::ConstantOp>(value.getType(), value);
+    known = create<spirv::ConstantOp>(type ? type : value.getType(), value);
   }
   return known;
 }
@@ -63,6 +84,8 @@ Value ShaderBuilder::select(Value condition, Value a, Value b) {
 }
 
 Value ShaderBuilder::bitcast(Type type, Value value) {
+  if (auto earlier = value.getDefiningOp<spirv::BitcastOp>())
+    value = earlier.getOperand();
   return value.getType() == type ? value
                                  : compute<spirv::BitcastOp>(type, value);
 }
@@ -77,37 +100,51 @@ Value ShaderBuilder::resize(Type type, Value value) {
   return compute<spirv::UConvertOp>(type, value);
 }
 
-Scalars ShaderBuilder::repack(Type type, ArrayRef<Value> scalars) {
-  unsigned from = scalars[0].getType().getIntOrFloatBitWidth(),
-           to = type.getIntOrFloatBitWidth();
-  if (from == to)
-    return llvm::map_to_vector<4>(
-        scalars, [&](Value each) { return bitcast(type, each); });
-  Type given = builder.getIntegerType(from), made = builder.getIntegerType(to);
-  Scalars packed;
-  for (auto [at, each] : llvm::enumerate(scalars)) {
-    Value bits = bitcast(given, each);
-    if (from > to) {
-      for (unsigned shift = 0; shift < from; shift += to)
-        packed.push_back(
-            resize(made, apply<spirv::ShiftRightLogicalOp>(bits, shift)));
-    } else if (unsigned shift = at * from % to) {
-      packed.back() = apply<spirv::BitwiseOrOp>(
-          packed.back(),
-          apply<spirv::ShiftLeftLogicalOp>(resize(made, bits), shift));
-    } else {
-      packed.push_back(resize(made, bits));
-    }
-  }
-  return repack(type, packed);
+Scalars ShaderBuilder::split(Value vector) {
+  auto type = dyn_cast<VectorType>(vector.getType());
+  if (!type)
+    return {vector};
+  if (auto joined = vector.getDefiningOp<spirv::CompositeConstructOp>())
+    return joined.getOperands();
+  Scalars scalars;
+  for (int32_t at = 0; at < type.getNumElements(); ++at)
+    scalars.push_back(create<spirv::CompositeExtractOp>(vector, ArrayRef(at)));
+  return scalars;
 }
 
-Value ShaderBuilder::variable(Type type) {
+Value ShaderBuilder::join(ArrayRef<Value> scalars) {
+  if (scalars.size() == 1)
+    return scalars[0];
+  return compute<spirv::CompositeConstructOp>(
+      VectorType::get(std::ssize(scalars), scalars[0].getType()), scalars);
+}
+
+Scalars ShaderBuilder::repack(Type type, ArrayRef<Value> scalars) {
+  if (scalars[0].getType() == type)
+    return Scalars(scalars);
+  unsigned from = scalars[0].getType().getIntOrFloatBitWidth(),
+           to = type.getIntOrFloatBitWidth();
+  // A vector has at most four elements.
+  if (from > 4 * to || to > 4 * from)
+    return repack(type, repack(i32, scalars));
+  Scalars packed;
+  if (from > to)
+    for (Value each : scalars)
+      packed.append(split(bitcast(VectorType::get(from / to, type), each)));
+  else
+    for (; !scalars.empty(); scalars = scalars.drop_front(to / from))
+      packed.push_back(bitcast(type, join(scalars.take_front(to / from))));
+  return packed;
+}
+
+Value ShaderBuilder::variable(Type type, Value initial) {
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPointToStart(&function.front());
+  if (initial)
+    builder.setInsertionPointAfterValue(initial);
   constexpr auto space = spirv::StorageClass::Function;
   return create<spirv::VariableOp>(spirv::PointerType::get(type, space), space,
-                                   /*initializer=*/Value());
+                                   initial);
 }
 
 Value ShaderBuilder::global(StringRef name, Type type,
@@ -125,6 +162,11 @@ Value ShaderBuilder::global(StringRef name, Type type,
   }
   globals.insert(FlatSymbolRefAttr::get(declared));
   return create<spirv::AddressOfOp>(declared);
+}
+
+void ShaderBuilder::overlay(StringRef name) {
+  function->getParentOfType<spirv::ModuleOp>().lookupSymbol(name)->setAttr(
+      "aliased", builder.getUnitAttr());
 }
 
 Value ShaderBuilder::option(StringRef name, uint32_t number) {
@@ -182,7 +224,8 @@ void ShaderBuilder::branch(Value condition, Body then, Body otherwise) {
 }
 
 void ShaderBuilder::doWhile(function_ref<Value()> body, Body between) {
-  auto loop = create<spirv::LoopOp>(spirv::LoopControl::None);
+  // The emitter has unrolled what is worth it.
+  auto loop = create<spirv::LoopOp>(spirv::LoopControl::DontUnroll);
   loop.addEntryAndMergeBlock(builder);
   Block *merge = loop.getMergeBlock(), *header = builder.createBlock(merge);
   Block *work = builder.createBlock(merge), *latch = builder.createBlock(merge);

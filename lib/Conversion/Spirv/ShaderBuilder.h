@@ -3,6 +3,8 @@
 #ifndef PHASEC_CONVERSION_SPIRV_SHADERBUILDER_H
 #define PHASEC_CONVERSION_SPIRV_SHADERBUILDER_H
 
+#include "phasec/TargetInfo/TargetInfo.h"
+
 #include "mlir/Dialect/SPIRV/IR/SPIRVOps.h"
 #include "mlir/IR/Builders.h"
 #include "llvm/ADT/SetVector.h"
@@ -13,14 +15,17 @@ using mlir::Type;
 using mlir::Value;
 
 /// What a kernel's value becomes: one scalar, or the elements of a vector.
+/// Those of sixteen bits stay in pairs, as words.
 using Scalars = llvm::SmallVector<Value, 4>;
 using Capabilities = llvm::SetVector<mlir::spirv::Capability>;
 
 class ShaderBuilder {
 public:
   /// Adds what the shader turns out to need to its module's `capabilities`.
-  ShaderBuilder(mlir::spirv::FuncOp function, Capabilities &capabilities);
+  ShaderBuilder(mlir::spirv::FuncOp function, const TargetInfo &machine,
+                Capabilities &capabilities);
 
+  const TargetInfo &machine;
   mlir::OpBuilder builder;
   mlir::Location loc;
   const Type boolean, i32, i64, f32;
@@ -31,6 +36,10 @@ public:
   /// The type of each of the `Scalars` for a kernel's type.
   Type scalarType(Type source);
   static int64_t countScalars(Type source);
+  /// A value's elements, each by itself, and their type. Without the machine's
+  /// `hasHalves`, an `f16` is its bits.
+  Scalars elementsOf(Value source);
+  Type elementType(Type source);
   void require(mlir::spirv::Capability needed) { capabilities.insert(needed); }
 
   template <typename Op, typename... Args>
@@ -53,7 +62,8 @@ public:
     return compute<Op>(boolean, {first, operand(first, rest)...});
   }
 
-  Value constant(mlir::TypedAttr value);
+  /// An array needs its `type`.
+  Value constant(mlir::TypedAttr value, Type type = {});
   Value zero(Type type) { return constant(builder.getZeroAttr(type)); }
   Value word(int64_t value) { return number(i32, value); }
   Value real(double value) { return number(f32, value); }
@@ -61,14 +71,20 @@ public:
   Value bitcast(Type type, Value value);
   /// An integer or a truth value at another width, without a sign.
   Value resize(Type type, Value value);
+  /// The elements of one of SPIR-V's vectors, and a vector of some. A single
+  /// one stands for itself.
+  Scalars split(Value vector);
+  Value join(llvm::ArrayRef<Value> scalars);
   /// The same bits as scalars of another type, the lowest first.
   Scalars repack(Type type, llvm::ArrayRef<Value> scalars);
 
-  /// A pointer to memory of the thread's own.
-  Value variable(Type type);
+  /// A pointer to memory of the thread's own, which may start as a constant.
+  Value variable(Type type, Value initial = {});
   /// A pointer to a variable of the module, which is declared at its first use.
   Value global(llvm::StringRef name, Type type, mlir::spirv::StorageClass space,
                std::optional<mlir::spirv::BuiltIn> meaning = std::nullopt);
+  /// Lets a variable of the module lie over the others of its storage class.
+  void overlay(llvm::StringRef name);
   llvm::ArrayRef<mlir::Attribute> globalsUsed() const {
     return globals.getArrayRef();
   }

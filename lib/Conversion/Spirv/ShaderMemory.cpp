@@ -2,8 +2,11 @@
 
 #include "ShaderMemory.h"
 
+#include "Addresses.h"
+#include "StandIns.h"
+
 #include "phasec/Abi/Shaders.h"
-#include "phasec/Dialect/Simt/Kinds.h"
+#include "phasec/Dialect/Simt/Ops.h"
 
 #include "mlir/IR/TypeUtilities.h"
 
@@ -19,14 +22,29 @@ static unsigned spaceOf(Value pointer) {
 }
 
 static int64_t bytesOf(Type type) {
-  return ShaderBuilder::countScalars(type) *
-         getElementTypeOrSelf(type).getIntOrFloatBitWidth() / 8;
+  auto vector = dyn_cast<VectorType>(type);
+  return (vector ? vector.getNumElements() : 1) *
+         ((getElementTypeOrSelf(type).getIntOrFloatBitWidth() + 7) / 8);
 }
 
 /// The bytes that each instruction of an access moves. As in LLVM, an access
 /// without an alignment is aligned to its size.
 static int64_t stepOf(Type type, std::optional<uint64_t> alignment) {
   return std::gcd(bytesOf(type), std::min<int64_t>(alignment.value_or(16), 16));
+}
+
+ShaderMemory::ShaderMemory(ShaderBuilder &code, LLVM::LLVMFuncOp kernel,
+                           int64_t sharedBytes)
+    : code(code), shader(kernel.getName()),
+      sharedBytes(llvm::alignTo(sharedBytes, 16)) {
+  kernel.walk([&](simt::AnyOp op) {
+    if (op.getScope() == simt::Scope::Block)
+      voters =
+          kernel->getAttrOfType<IntegerAttr>(simt::threadsAttribute).getInt() /
+          code.machine.subgroupWidth;
+  });
+  if (voters)
+    turn = code.variable(code.i32, code.word(0));
 }
 
 LogicalResult ShaderMemory::translate(LLVM::AllocaOp op) {
@@ -44,6 +62,25 @@ LogicalResult ShaderMemory::translate(LLVM::AllocaOp op) {
   return success();
 }
 
+// A shader's constants have no address. Drivers see that nothing writes to such
+// a variable, and keep one copy.
+LogicalResult ShaderMemory::translate(LLVM::AddressOfOp op) {
+  auto global = SymbolTable::lookupNearestSymbolFrom<LLVM::GlobalOp>(
+      op, op.getGlobalNameAttr());
+  auto words = dyn_cast_or_null<DenseIntElementsAttr>(global.getValueOrNull());
+  if (!words || !global.getConstant())
+    return op.emitOpError("is not of constant integers");
+  Value &variable = constants[words];
+  if (!variable) {
+    Type type = spirv::ArrayType::get(code.scalarType(words.getElementType()),
+                                      words.size());
+    variable = code.variable(type, code.constant(words, type));
+  }
+  variables[op] = variable;
+  code.values[op] = {code.zero(code.scalarType(op.getType()))};
+  return success();
+}
+
 LogicalResult ShaderMemory::translate(LLVM::GEPOp op) {
   if (op.getIndices().size() != 1)
     return op.emitOpError("has several indices");
@@ -56,23 +93,25 @@ LogicalResult ShaderMemory::translate(LLVM::GEPOp op) {
   if (index.getType() != base.getType())
     index = code.compute<spirv::SConvertOp>(base.getType(), index);
 
-  int64_t stride = bytesOf(op.getElemType());
-  if (Value variable = variables.lookup(op.getBase())) {
-    variables[op] = variable;
-    stride = ShaderBuilder::countScalars(op.getElemType());
-  }
-  Value offset = code.apply<spirv::IMulOp>(index, stride);
+  setVariable(op, variableOf(op.getBase()));
+  Value offset = code.apply<spirv::IMulOp>(index, bytesOf(op.getElemType()));
   code.values[op] = {code.apply<spirv::IAddOp>(base, offset)};
   return success();
 }
 
+static Type pointeeOf(Value pointer) {
+  return cast<spirv::PointerType>(pointer.getType()).getPointeeType();
+}
+
 Value ShaderMemory::onStack(Value pointer, Value offset) {
   Value variable = variables.at(pointer);
-  if (!isa<spirv::ArrayType>(
-          cast<spirv::PointerType>(variable.getType()).getPointeeType()))
+  auto array = dyn_cast<spirv::ArrayType>(pointeeOf(variable));
+  if (!array)
     return variable;
-  return code.element(variable,
-                      code.apply<spirv::IAddOp>(code.scalar(pointer), offset));
+  Value first = code.apply<spirv::ShiftRightLogicalOp>(
+      code.resize(code.i32, code.scalar(pointer)),
+      llvm::Log2_64(bytesOf(array.getElementType())));
+  return code.element(variable, code.apply<spirv::IAddOp>(first, offset));
 }
 
 Value ShaderMemory::pointerTo(Type type, Value address) {
@@ -111,16 +150,85 @@ Value ShaderMemory::loadGlobal(Type type, Value address) {
   return load(pointerTo(type, address), MemoryAccess::None, bytesOf(type));
 }
 
-Value ShaderMemory::sharedWord(Value index) {
-  Type words = spirv::ArrayType::get(
-      code.i32, llvm::divideCeil(std::max<int64_t>(sharedBytes, 1), 4));
-  return code.element(code.global((shader + ".shared").str(), words,
-                                  spirv::StorageClass::Workgroup),
-                      index);
+// There is no such instruction. A load does the same if nothing waits for it,
+// so its word is used only when the next one is asked for, or at the end.
+void ShaderMemory::prefetch(Value address) {
+  if (prefetched.empty())
+    prefetched.push_back(code.variable(code.i32, code.word(0)));
+  Value all = prefetched[0], own = code.variable(code.i32, code.word(0));
+  prefetched.push_back(own);
+  Value earlier = code.read(own);
+  code.write(all, code.apply<spirv::BitwiseOrOp>(code.read(all), earlier));
+  code.write(
+      own, loadGlobal(code.i32, code.apply<spirv::BitwiseAndOp>(address, ~3)));
 }
 
-Value ShaderMemory::sharedFlag() {
-  return code.global("flag", code.i32, spirv::StorageClass::Workgroup);
+// The driver cannot know that an address is never zero.
+void ShaderMemory::finish() {
+  if (prefetched.empty())
+    return;
+  Value table = pushed(abi::FurtherParameters), bits = table;
+  for (Value word : prefetched)
+    bits = code.apply<spirv::BitwiseOrOp>(
+        bits, code.resize(code.i64, code.read(word)));
+  code.branch(code.test<spirv::IEqualOp>(bits, 0), [&] {
+    store(pointerTo(code.i32, pushed(abi::FirstParameter)), code.word(0),
+          MemoryAccess::None, 4);
+  });
+}
+
+/// A structure with one member, as a buffer must be.
+static Type blockOf(Type member, bool isReadOnly = false) {
+  Attribute unit = UnitAttr::get(member.getContext());
+  SmallVector<spirv::StructType::MemberDecorationInfo> decorations;
+  if (isReadOnly)
+    decorations.emplace_back(0, spirv::Decoration::NonWritable, unit);
+  return spirv::StructType::get(
+      member, 0, decorations,
+      spirv::StructType::StructDecorationInfo(spirv::Decoration::Block, unit));
+}
+
+Value ShaderMemory::sharedUnit(int64_t bytes, Value index) {
+  constexpr auto space = spirv::StorageClass::Workgroup;
+  int64_t count =
+      llvm::alignTo(std::max<int64_t>(sharedBytes + 8 * voters, 1), 16) / bytes;
+  std::string name = (shader + ".shared").str();
+  if (!code.machine.hasSharedViews)
+    return code.element(
+        code.global(name, spirv::ArrayType::get(code.i32, count), space),
+        index);
+
+  code.require(spirv::Capability::WorkgroupMemoryExplicitLayoutKHR);
+  if (bytes == 2)
+    code.require(
+        spirv::Capability::WorkgroupMemoryExplicitLayout16BitAccessKHR);
+  name += std::to_string(bytes);
+  Value view = code.global(
+      name, blockOf(spirv::ArrayType::get(unitOf(bytes), count, bytes)), space);
+  code.overlay(name);
+  return code.element(view, {code.word(0), index});
+}
+
+// Votes take turns between two places. No thread writes to one again before
+// all have read it, since that is two barriers later.
+Value ShaderMemory::anySubgroup(Value vote) {
+  Value place = code.apply<spirv::BitwiseXorOp>(code.read(turn), voters);
+  code.write(turn, place);
+  auto wordOf = [&](Value subgroup) {
+    return sharedWord(code.apply<spirv::IAddOp>(
+        code.apply<spirv::IAddOp>(place, subgroup), sharedBytes / 4));
+  };
+  Value lane = code.builtIn(spirv::BuiltIn::SubgroupLocalInvocationId);
+  code.branch(code.test<spirv::IEqualOp>(lane, 0), [&] {
+    storeShared(wordOf(code.builtIn(spirv::BuiltIn::SubgroupId)),
+                code.resize(code.i32, vote));
+  });
+  barrier(spirv::Scope::Workgroup);
+  Value votes = code.word(0);
+  for (int64_t subgroup = 0; subgroup < voters; ++subgroup)
+    votes = code.apply<spirv::BitwiseOrOp>(
+        votes, loadShared(wordOf(code.word(subgroup))));
+  return code.resize(code.boolean, votes);
 }
 
 Value ShaderMemory::loadShared(Value pointer) {
@@ -133,8 +241,7 @@ void ShaderMemory::storeShared(Value pointer, Value word) {
 
 void ShaderMemory::barrier(spirv::Scope scope) {
   using enum spirv::MemorySemantics;
-  auto order = AcquireRelease | WorkgroupMemory | UniformMemory |
-               MakeAvailable | MakeVisible;
+  auto order = AcquireRelease | WorkgroupMemory | MakeAvailable | MakeVisible;
   auto wait = [&] {
     code.create<spirv::ControlBarrierOp>(scope, scope, order);
   };
@@ -145,48 +252,65 @@ void ShaderMemory::barrier(spirv::Scope scope) {
       [&] { code.create<spirv::MemoryBarrierOp>(scope, order); }, wait);
 }
 
+template <typename Access>
+Scalars ShaderMemory::locate(Access op, Type type, bool isInvariant) {
+  Value pointer = op.getAddr();
+  int64_t bytes = bytesOf(type), step = stepOf(type, op.getAlignment());
+  // Only a constant that is added last becomes part of the instruction.
+  auto [base, offset] = splitAddress(code, pointer, step);
+  Scalars units;
+  if (spaceOf(pointer) == simt::globalSpace) {
+    for (int64_t at = 0; at < bytes; at += step) {
+      Value address = code.apply<spirv::IAddOp>(base, offset + at);
+      units.push_back(
+          isInvariant
+              ? code.element(pointerTo(blockOf(unitOf(step), true), address),
+                             code.word(0))
+              : pointerTo(unitOf(step), address));
+    }
+    return units;
+  }
+
+  bool hasViews = code.machine.hasSharedViews;
+  if (spaceOf(pointer) != simt::sharedSpace || step < (hasViews ? 2 : 4))
+    return {};
+  step = hasViews ? step : 4;
+  Value first =
+      code.apply<spirv::ShiftRightArithmeticOp>(base, llvm::Log2_64(step));
+  for (int64_t at = 0; at < bytes; at += step)
+    units.push_back(sharedUnit(
+        step, code.apply<spirv::IAddOp>(first, (offset + at) / step)));
+  return units;
+}
+
+/// Barriers order only shared memory.
+static MemoryAccess accessOf(Value pointer) {
+  return spaceOf(pointer) == simt::sharedSpace ? MemoryAccess::NonPrivatePointer
+                                               : MemoryAccess::None;
+}
+
 LogicalResult ShaderMemory::translate(LLVM::LoadOp op) {
-  Value pointer = op.getAddr(), start = code.scalar(pointer);
+  Value pointer = op.getAddr();
   Scalars parts;
   if (variables.contains(pointer)) {
     for (int64_t at = 0; at < ShaderBuilder::countScalars(op.getType()); ++at)
       parts.push_back(code.read(onStack(pointer, code.word(at))));
-    code.values[op] = parts;
-    return success();
-  }
-
-  int64_t bytes = bytesOf(op.getType());
-  int64_t step = stepOf(op.getType(), op.getAlignment());
-  if (spaceOf(pointer) == simt::sharedSpace && step >= 4) {
-    Value first = code.apply<spirv::ShiftRightLogicalOp>(start, 2);
-    for (int64_t at = 0; at < bytes / 4; ++at)
-      parts.push_back(
-          loadShared(sharedWord(code.apply<spirv::IAddOp>(first, at))));
-  } else if (spaceOf(pointer) != simt::globalSpace) {
-    return op.emitOpError("reads part of a word, or an unknown variable");
   } else if (op.getOrdering() != LLVM::AtomicOrdering::not_atomic) {
-    // The dialect has no atomic load.
-    parts = {combine<spirv::AtomicOrOp>(start, code.zero(unitOf(bytes)))};
+    parts = {combine<AtomicLoadOp>(code.scalar(pointer),
+                                   code.zero(code.scalarType(op.getType())))};
   } else {
-    for (int64_t at = 0; at < bytes; at += step) {
-      Value unit =
-          load(pointerTo(unitOf(step), code.apply<spirv::IAddOp>(start, at)),
-               op.getInvariant() ? MemoryAccess::None
-                                 : MemoryAccess::NonPrivatePointer,
-               step);
-      if (step <= 4)
-        parts.push_back(unit);
-      for (int32_t word = 0; step > 4 && word < step / 4; ++word)
-        parts.push_back(
-            code.create<spirv::CompositeExtractOp>(unit, ArrayRef(word)));
-    }
+    for (Value unit : locate(op, op.getType(), op.getInvariant()))
+      parts.append(
+          code.split(load(unit, accessOf(pointer), bytesOf(pointeeOf(unit)))));
   }
+  if (parts.empty())
+    return op.emitOpError("reads part of a word, or an unknown variable");
   code.values[op] = code.repack(code.scalarType(op.getType()), parts);
   return success();
 }
 
 LogicalResult ShaderMemory::translate(LLVM::StoreOp op) {
-  Value pointer = op.getAddr(), start = code.scalar(pointer);
+  Value pointer = op.getAddr();
   const Scalars &scalars = code.values.at(op.getValue());
   if (variables.contains(pointer)) {
     for (auto [at, scalar] : llvm::enumerate(scalars))
@@ -194,32 +318,20 @@ LogicalResult ShaderMemory::translate(LLVM::StoreOp op) {
     return success();
   }
 
-  int64_t step = stepOf(op.getValue().getType(), op.getAlignment());
-  if (spaceOf(pointer) == simt::sharedSpace && step >= 4) {
-    Value first = code.apply<spirv::ShiftRightLogicalOp>(start, 2);
-    for (auto [at, word] : llvm::enumerate(code.repack(code.i32, scalars)))
-      storeShared(sharedWord(code.apply<spirv::IAddOp>(first, at)), word);
-    return success();
-  }
-  if (spaceOf(pointer) != simt::globalSpace)
+  Scalars units = locate(op, op.getValue().getType());
+  if (units.empty())
     return op.emitOpError("writes part of a word, or an unknown variable");
-
-  Type unit = unitOf(step);
-  Scalars parts = code.repack(getElementTypeOrSelf(unit), scalars);
-  int64_t count = ShaderBuilder::countScalars(unit);
-  for (int64_t at = 0; at < std::ssize(parts) / count; ++at) {
-    Value value = count == 1
-                      ? parts[at]
-                      : code.compute<spirv::CompositeConstructOp>(
-                            unit, ArrayRef(parts).slice(at * count, count));
-    store(pointerTo(unit, code.apply<spirv::IAddOp>(start, at * step)), value,
-          MemoryAccess::NonPrivatePointer, step);
-  }
+  Type type = pointeeOf(units[0]);
+  Scalars parts = code.repack(getElementTypeOrSelf(type), scalars);
+  size_t count = parts.size() / units.size();
+  for (auto [at, unit] : llvm::enumerate(units))
+    store(unit, code.join(ArrayRef(parts).slice(at * count, count)),
+          accessOf(pointer), bytesOf(type));
   return success();
 }
 
 Value ShaderMemory::addFloat(Value address, Value value) {
-  if (machine.hasFloatAtomics) {
+  if (code.machine.hasFloatAtomics) {
     code.require(spirv::Capability::AtomicFloat32AddEXT);
     return combine<spirv::EXTAtomicFAddOp>(address, value);
   }
@@ -275,11 +387,8 @@ LogicalResult ShaderMemory::translate(LLVM::AtomicRMWOp op) {
 
 Value ShaderMemory::pushed(uint32_t place) {
   Type words = spirv::ArrayType::get(code.i64, abi::pushWords, /*stride=*/8);
-  spirv::StructType::StructDecorationInfo isBlock(spirv::Decoration::Block,
-                                                  code.builder.getUnitAttr());
   Value all =
-      code.global("pushed", spirv::StructType::get(words, 0, {}, isBlock),
-                  spirv::StorageClass::PushConstant);
+      code.global("pushed", blockOf(words), spirv::StorageClass::PushConstant);
   return code.read(code.element(all, {code.word(0), code.word(place)}));
 }
 

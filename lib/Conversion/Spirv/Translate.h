@@ -15,11 +15,10 @@ mlir::LogicalResult translateArithmetic(ShaderBuilder &code,
                                         mlir::Operation *op);
 
 mlir::LogicalResult translateSimt(ShaderBuilder &code, ShaderMemory &memory,
-                                  const TargetInfo &machine,
                                   mlir::Operation *op);
 
 void translateProduct(ShaderBuilder &code, ShaderMemory &memory,
-                      const TargetInfo &machine, simt::ProductOp op);
+                      simt::ProductOp op);
 
 } // namespace phasec::conversion
 

@@ -4,6 +4,7 @@
 // conversions of `f16` the meanings of SPIR-V, and keep vectors of any length.
 
 #include "Floats.h"
+#include "StandIns.h"
 #include "Translate.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -24,7 +25,7 @@ class ElementTranslator {
 public:
   ElementTranslator(ShaderBuilder &code, Operation *op, ArrayRef<Value> all)
       : code(code), op(op), all(all), x(all.front()), y(all.back()),
-        type(code.scalarType(op->getResult(0).getType())) {}
+        type(code.elementType(op->getResult(0).getType())) {}
 
   /// Null for an op that is not known here.
   Value translate() {
@@ -53,16 +54,18 @@ public:
         .Case<arith::MulFOp>(as<spirv::FMulOp>())
         .Case<arith::DivFOp>(as<spirv::FDivOp>())
         .Case<arith::NegFOp>(as<spirv::FNegateOp>())
-        .Case<math::AbsFOp>(as<spirv::GLFAbsOp>())
+        .Case<math::AbsFOp, LLVM::FAbsOp>(as<spirv::GLFAbsOp>())
         .Case<math::FloorOp>(as<spirv::GLFloorOp>())
         .Case<math::RoundEvenOp>(as<spirv::GLRoundEvenOp>())
         .Case<arith::SIToFPOp>(as<spirv::ConvertSToFOp>())
         .Case<arith::SelectOp, LLVM::SelectOp>(as<spirv::SelectOp>())
+        .Case<LLVM::FMAOp>(as<spirv::GLFmaOp>())
+        .Case<arith::MaxNumFOp, LLVM::MaxNumOp>(as<NMaxOp>())
+        .Case<arith::MinNumFOp>(as<NMinOp>())
         .Case<arith::RemSIOp, math::CountLeadingZerosOp,
               math::CountTrailingZerosOp, arith::CmpIOp, arith::CmpFOp,
-              arith::MaxNumFOp, arith::MinNumFOp, math::FmaOp, math::SqrtOp,
-              math::CopySignOp, arith::UIToFPOp, arith::FPToSIOp,
-              arith::FPToUIOp, arith::ExtFOp, arith::TruncFOp>(
+              math::FmaOp, math::SqrtOp, math::CopySignOp, arith::UIToFPOp,
+              arith::FPToSIOp, arith::FPToUIOp, arith::ExtFOp, arith::TruncFOp>(
             [&](auto known) { return translate(known); })
         .Case<arith::ExtUIOp, arith::TruncIOp, arith::IndexCastUIOp,
               LLVM::PtrToIntOp>([&](auto) { return code.resize(type, x); })
@@ -148,11 +151,8 @@ private:
     llvm_unreachable("every predicate has a case");
   }
 
-  Value translate(arith::MaxNumFOp) { return floats::larger(code, x, y); }
-  Value translate(arith::MinNumFOp) { return floats::smaller(code, x, y); }
-
   Value translate(math::FmaOp) {
-    return op->hasAttr(simt::cancelsAttribute)
+    return op->hasAttr(simt::cancelsAttribute) && !code.machine.hasIeeeRounding
                ? floats::residual(code, x, all[1], y)
                : code.compute<spirv::GLFmaOp>(type, all);
   }
@@ -199,7 +199,7 @@ private:
 } // namespace
 
 static Scalars translateConstant(ShaderBuilder &code, TypedAttr value) {
-  Type type = code.scalarType(value.getType());
+  Type type = code.elementType(value.getType());
   auto translate = [&](Attribute element) {
     auto real = dyn_cast<FloatAttr>(element);
     if (real && type.isInteger())
@@ -207,7 +207,9 @@ static Scalars translateConstant(ShaderBuilder &code, TypedAttr value) {
     return code.constant(cast<TypedAttr>(element));
   };
   if (auto vector = dyn_cast<DenseElementsAttr>(value))
-    return llvm::map_to_vector<4>(vector.getValues<Attribute>(), translate);
+    return code.repack(
+        code.scalarType(value.getType()),
+        llvm::map_to_vector<4>(vector.getValues<Attribute>(), translate));
   return {translate(value)};
 }
 
@@ -234,17 +236,52 @@ static Scalars arrange(ShaderBuilder &code, Operation *any) {
       })
       .Case([&](LLVM::ExtractElementOp op) {
         std::optional<uint64_t> at = position(op.getPosition());
-        return at ? Scalars{code.values.at(op.getVector())[*at]} : Scalars();
+        return at ? Scalars{code.elementsOf(op.getVector())[*at]} : Scalars();
       })
       .Case([&](LLVM::InsertElementOp op) {
         std::optional<uint64_t> at = position(op.getPosition());
         if (!at)
           return Scalars();
-        Scalars vector = code.values.at(op.getVector());
+        Scalars vector = code.elementsOf(op.getVector());
         vector[*at] = code.scalar(op.getValue());
-        return vector;
+        return code.repack(code.scalarType(type), vector);
+      })
+      .Case([&](LLVM::ShuffleVectorOp op) {
+        Scalars both = code.elementsOf(op.getV1()), picked;
+        both.append(code.elementsOf(op.getV2()));
+        for (int32_t at : op.getMask())
+          picked.push_back(both[at]);
+        return code.repack(code.scalarType(type), picked);
+      })
+      .Case<arith::SelectOp, LLVM::SelectOp>([&](auto op) {
+        Scalars chosen;
+        if (op.getCondition().getType() == code.boolean)
+          for (auto [a, b] :
+               llvm::zip_equal(code.values.at(op.getTrueValue()),
+                               code.values.at(op.getFalseValue())))
+            chosen.push_back(code.select(code.scalar(op.getCondition()), a, b));
+        return chosen;
       })
       .Default([](Operation *) { return Scalars(); });
+}
+
+/// Empty unless the op is elementwise, and known here.
+static Scalars computeElements(ShaderBuilder &code, Operation *op) {
+  SmallVector<Scalars> all;
+  for (Value operand : op->getOperands())
+    all.push_back(code.elementsOf(operand));
+  Scalars result;
+  for (size_t at = 0; !all.empty() && at < all[0].size(); ++at) {
+    Scalars operands;
+    for (const Scalars &elements : all)
+      operands.push_back(elements[at % elements.size()]);
+    result.push_back(ElementTranslator(code, op, operands).translate());
+    if (!result.back())
+      return {};
+  }
+  return result.empty()
+             ? result
+             : code.repack(code.scalarType(op->getResult(0).getType()), result);
 }
 
 LogicalResult conversion::translateArithmetic(ShaderBuilder &code,
@@ -252,19 +289,10 @@ LogicalResult conversion::translateArithmetic(ShaderBuilder &code,
   if (op->getNumResults() != 1)
     return op->emitOpError("has no translation to SPIR-V");
   Scalars result = arrange(code, op);
-  while (std::ssize(result) <
-         ShaderBuilder::countScalars(op->getResult(0).getType())) {
-    // One condition may select between whole vectors.
-    Scalars operands;
-    for (Value operand : op->getOperands()) {
-      const Scalars &scalars = code.values.at(operand);
-      operands.push_back(scalars[result.size() % scalars.size()]);
-    }
-    if (!operands.empty())
-      result.push_back(ElementTranslator(code, op, operands).translate());
-    if (result.empty() || !result.back())
-      return op->emitOpError("has no translation to SPIR-V");
-  }
+  if (result.empty())
+    result = computeElements(code, op);
+  if (result.empty())
+    return op->emitOpError("has no translation to SPIR-V");
   code.values[op->getResult(0)] = std::move(result);
   return success();
 }

@@ -20,10 +20,10 @@ namespace {
 class ProductTranslator {
 public:
   ProductTranslator(ShaderBuilder &code, ShaderMemory &memory,
-                    const TargetInfo &machine, simt::ProductOp op)
-      : code(code), memory(memory), op(op), width(machine.subgroupWidth),
-        m(machine.opaqueMatrix.m), n(machine.opaqueMatrix.n),
-        k(machine.opaqueMatrix.k), inputs(std::ssize(op.getInputs())),
+                    simt::ProductOp op)
+      : code(code), memory(memory), op(op), width(code.machine.subgroupWidth),
+        m(code.machine.opaqueMatrix.m), n(code.machine.opaqueMatrix.n),
+        k(code.machine.opaqueMatrix.k), inputs(std::ssize(op.getInputs())),
         outputs(op.getOutputs()), steps(llvm::divideCeil(inputs, k)),
         lane(code.builtIn(spirv::BuiltIn::SubgroupLocalInvocationId)),
         scratch(code.apply<spirv::ShiftRightLogicalOp>(
@@ -246,7 +246,6 @@ private:
 } // namespace
 
 void conversion::translateProduct(ShaderBuilder &code, ShaderMemory &memory,
-                                  const TargetInfo &machine,
                                   simt::ProductOp op) {
-  ProductTranslator(code, memory, machine, op).translate();
+  ProductTranslator(code, memory, op).translate();
 }

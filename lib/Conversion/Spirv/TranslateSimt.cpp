@@ -2,6 +2,7 @@
 
 #include "../Simt/Rewriter.h"
 #include "Floats.h"
+#include "StandIns.h"
 #include "Translate.h"
 
 using namespace mlir;
@@ -12,9 +13,8 @@ namespace {
 
 class SimtTranslator {
 public:
-  SimtTranslator(ShaderBuilder &code, ShaderMemory &memory,
-                 const TargetInfo &machine)
-      : code(code), memory(memory), width(machine.subgroupWidth) {}
+  SimtTranslator(ShaderBuilder &code, ShaderMemory &memory)
+      : code(code), memory(memory), width(code.machine.subgroupWidth) {}
 
   /// The op that `lower` could not translate, if there was one.
   Operation *refused = nullptr;
@@ -41,12 +41,11 @@ public:
   }
 
   void lower(simt::AnyOp op) {
-    Value condition = code.scalar(op.getCondition());
-    if (op.getScope() == simt::Scope::Block)
-      return give(op, anyInBlock(condition));
     code.require(spirv::Capability::GroupNonUniformVote);
-    give(op, code.create<spirv::GroupNonUniformAnyOp>(
-                 code.boolean, spirv::Scope::Subgroup, condition));
+    Value vote = code.create<spirv::GroupNonUniformAnyOp>(
+        code.boolean, spirv::Scope::Subgroup, code.scalar(op.getCondition()));
+    give(op,
+         op.getScope() == simt::Scope::Block ? memory.anySubgroup(vote) : vote);
   }
 
   void lower(simt::BallotOp op) {
@@ -81,7 +80,10 @@ public:
   // These are hints for LLVM and ptxas.
   void lower(simt::PinOp) {}
   void lower(simt::KeepOp) {}
-  void lower(simt::PrefetchOp) {}
+
+  void lower(simt::PrefetchOp op) {
+    memory.prefetch(code.scalar(op.getAddress()));
+  }
 
   void lower(simt::AtomicAddOp op) {
     for (auto [at, value] : llvm::enumerate(op.getValues()))
@@ -96,13 +98,56 @@ public:
   void lower(simt::AwaitCopiesOp op) { refused = op; }
   void lower(simt::LoadMatrixOp op) { refused = op; }
   void lower(simt::StoreMatrixOp op) { refused = op; }
-  void lower(simt::MmaOp op) { refused = op; }
   void lower(simt::GroupMmaOp op) { refused = op; }
   void lower(simt::AwaitMmaOp op) { refused = op; }
-  void lower(simt::RoundOp op) { refused = op; }
-  void lower(simt::PairMaxOp op) { refused = op; }
+
+  // The runtime has tried these same instructions on the device.
+  void lower(simt::MmaOp op) {
+    using enum spirv::CooperativeMatrixUseKHR;
+    auto [m, n, k] = code.machine.matrix;
+    if (op.getDepth() != k || simt::isBf16(op.getA()[0])) {
+      refused = op;
+      return;
+    }
+    code.require(spirv::Capability::CooperativeMatrixKHR);
+    // Its blocks are row by row.
+    ValueRange left = op.getA();
+    Value a = matrixOf({left[0], left[2], left[1], left[3]}, m, k, MatrixA);
+    Value b = matrixOf(op.getB(), k, n, MatrixB);
+    auto last = op.getSums()[0].getDefiningOp<simt::MmaOp>();
+    Value sums =
+        last && llvm::equal(last.getResults(), op.getSums())
+            ? code.scalar(last.getFirst()).getDefiningOp()->getOperand(0)
+            : matrixOf(op.getSums(), m, n, MatrixAcc);
+    sums = code.create<spirv::KHRCooperativeMatrixMulAddOp>(a, b, sums);
+    for (auto [at, result] : llvm::enumerate(op.getResults()))
+      give(result, code.create<spirv::CompositeExtractOp>(
+                       sums, ArrayRef(static_cast<int32_t>(at))));
+  }
+
+  void lower(simt::RoundOp op) {
+    if (!code.machine.hasPairOps || simt::isBf16(op)) {
+      refused = op;
+      return;
+    }
+    Value pair = code.compute<spirv::FConvertOp>(
+        pairType(),
+        code.join({code.scalar(op.getLow()), code.scalar(op.getHigh())}));
+    if (op.getRelu())
+      pair = code.apply<NMaxOp>(pair, code.zero(pairType()));
+    give(op, code.bitcast(code.i32, pair));
+  }
+
+  void lower(simt::PairMaxOp op) {
+    if (!code.machine.hasPairOps)
+      refused = op;
+    else
+      combinePairs<NMaxOp>(op);
+  }
 
   void lower(simt::PairMulOp op) {
+    if (code.machine.hasHalves)
+      return combinePairs<spirv::FMulOp>(op);
     Scalars products = widenPair(op.getA());
     for (auto [product, factor] :
          llvm::zip_equal(products, widenPair(op.getB())))
@@ -113,25 +158,39 @@ public:
 
   void lower(simt::PairPositiveOp op) {
     Value mask = code.word(0);
-    for (auto [side, x] : llvm::enumerate(widenPair(op.getWord())))
+    Scalars pair = code.machine.hasHalves ? code.split(pairOf(op.getWord()))
+                                          : widenPair(op.getWord());
+    for (auto [side, x] : llvm::enumerate(pair))
       mask = code.select(
           code.test<spirv::FOrdGreaterThanOp>(x, 0.0),
           code.apply<spirv::BitwiseOrOp>(mask, 0xffffU << 16 * side), mask);
     give(op, mask);
   }
 
+  // Bytes that stay neighbours, or have the same sign, move together.
   void lower(simt::PermuteOp op) {
+    auto digitAt = [&](int place) {
+      return static_cast<int>(op.getSelector() >> 4 * place & 15);
+    };
     Value word = code.word(0);
-    for (int place = 0; place < 4; ++place) {
-      int digit = static_cast<int>(op.getSelector() >> 4 * place);
-      Value top = code.apply<spirv::ShiftLeftLogicalOp>(
-          code.scalar(digit & 4 ? op.getHigh() : op.getLow()),
-          24 - 8 * (digit & 3));
-      if (digit & 8)
-        top = code.apply<spirv::ShiftRightArithmeticOp>(top, 31);
-      Value byte = code.apply<spirv::ShiftRightLogicalOp>(top, 24);
+    for (int place = 0, count = 1; place < 4;
+         place += std::exchange(count, 1)) {
+      int digit = digitAt(place), byte = digit & 3;
+      bool isSign = digit & 8;
+      while (place + count < 4 && (isSign || byte + count < 4) &&
+             digitAt(place + count) == digit + (isSign ? 0 : count))
+        ++count;
+      Value part = code.scalar(digit & 4 ? op.getHigh() : op.getLow());
+      if (isSign)
+        part = code.apply<spirv::ShiftRightArithmeticOp>(
+            code.apply<spirv::ShiftLeftLogicalOp>(part, 24 - 8 * byte), 31);
+      else if (byte > place)
+        part = code.apply<spirv::ShiftRightLogicalOp>(part, 8 * (byte - place));
+      else
+        part = code.apply<spirv::ShiftLeftLogicalOp>(part, 8 * (place - byte));
       word = code.apply<spirv::BitwiseOrOp>(
-          word, code.apply<spirv::ShiftLeftLogicalOp>(byte, 8 * place));
+          word, code.apply<spirv::BitwiseAndOp>(
+                    part, UINT32_MAX >> (32 - 8 * count) << 8 * place));
     }
     give(op, word);
   }
@@ -166,18 +225,35 @@ private:
     return pair;
   }
 
-  Value anyInBlock(Value condition) {
-    constexpr auto block = spirv::Scope::Workgroup;
-    constexpr auto relaxed = spirv::MemorySemantics::None;
-    Value flag = memory.sharedFlag();
-    // Other threads may still be reading the last answer.
-    memory.barrier(block);
-    code.create<spirv::AtomicAndOp>(flag, block, relaxed, code.word(0));
-    memory.barrier(block);
-    code.create<spirv::AtomicOrOp>(flag, block, relaxed,
-                                   code.resize(code.i32, condition));
-    memory.barrier(block);
-    return code.resize(code.boolean, memory.loadShared(flag));
+  Type pairType() {
+    return VectorType::get(2, code.elementType(code.builder.getF16Type()));
+  }
+  Value pairOf(Value word) {
+    return code.bitcast(pairType(), code.scalar(word));
+  }
+
+  template <typename Op, typename PairOp>
+  void combinePairs(PairOp op) {
+    Value a = pairOf(op.getA());
+    give(op, code.bitcast(code.i32, code.apply<Op>(a, pairOf(op.getB()))));
+  }
+
+  /// A cooperative matrix with this lane's elements.
+  Value matrixOf(ValueRange parts, int rows, int columns,
+                 spirv::CooperativeMatrixUseKHR use) {
+    Scalars elements;
+    for (Value part : parts)
+      elements.append(code.elementsOf(part));
+    Type element = elements[0].getType();
+    Type type = spirv::CooperativeMatrixType::get(element, rows, columns,
+                                                  spirv::Scope::Subgroup, use);
+    Value matrix =
+        code.compute<spirv::CompositeConstructOp>(type, code.zero(element));
+    for (auto [at, each] : llvm::enumerate(elements))
+      if (each != code.zero(element))
+        matrix = code.create<spirv::CompositeInsertOp>(
+            each, matrix, ArrayRef(static_cast<int32_t>(at)));
+    return matrix;
   }
 
   ShaderBuilder &code;
@@ -188,15 +264,13 @@ private:
 } // namespace
 
 LogicalResult conversion::translateSimt(ShaderBuilder &code,
-                                        ShaderMemory &memory,
-                                        const TargetInfo &machine,
-                                        Operation *op) {
+                                        ShaderMemory &memory, Operation *op) {
   if (auto product = dyn_cast<simt::ProductOp>(op);
-      product && machine.opaqueMatrix.m) {
-    translateProduct(code, memory, machine, product);
+      product && code.machine.opaqueMatrix.m) {
+    translateProduct(code, memory, product);
     return success();
   }
-  SimtTranslator translator(code, memory, machine);
+  SimtTranslator translator(code, memory);
   if (failed(dispatchSimt<SimtTranslator &>(op, translator)))
     return failure();
   return translator.refused ? op->emitOpError("needs expand-simt first")

@@ -2,6 +2,8 @@
 
 #include "Adapter.h"
 
+#include "phasec/Abi/Shaders.h"
+
 #include <algorithm>
 
 namespace phasec::runtime::vulkan {
@@ -37,7 +39,14 @@ Adapter::Adapter(const Loader &loader, VkPhysicalDevice physical)
   loader.vkGetPhysicalDeviceProperties(physical, &properties);
   if (properties.apiVersion < VK_API_VERSION_1_3)
     return;
+  for (const VkExtensionProperties &extension : enumerate(
+           VkExtensionProperties(), loader.vkEnumerateDeviceExtensionProperties,
+           physical, nullptr))
+    extensions.insert(extension.extensionName);
+
   v13 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_PROPERTIES};
+  if (extensions.contains(VK_NV_SHADER_SM_BUILTINS_EXTENSION_NAME))
+    v13.pNext = &multiprocessors;
   v12.sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_PROPERTIES;
   v12.pNext = &v13;
   v11 = {VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_1_PROPERTIES, &v12};
@@ -61,10 +70,6 @@ Adapter::Adapter(const Loader &loader, VkPhysicalDevice physical)
          !(families[queueFamily].queueFlags & VK_QUEUE_COMPUTE_BIT))
     ++queueFamily;
 
-  for (const VkExtensionProperties &extension : enumerate(
-           VkExtensionProperties(), loader.vkEnumerateDeviceExtensionProperties,
-           physical, nullptr))
-    extensions.insert(extension.extensionName);
   features = Features::of(loader, physical, extensions);
   if (features.hasMatrices())
     shapes = listShapes(loader, physical);
@@ -136,15 +141,48 @@ Status Adapter::checkSuits() const {
   return missing.empty() ? Status() : error(name(), " lacks ", missing);
 }
 
-Device::Info Adapter::describe() const {
-  int width = chooseWidth(*this);
+static bool hasHalves(const Adapter &adapter) {
+  constexpr auto separately = VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_ALL;
+  const VkPhysicalDeviceVulkan12Properties &v12 = adapter.v12;
+  return adapter.features.hasFloat16() &&
+         v12.shaderSignedZeroInfNanPreserveFloat16 &&
+         v12.shaderDenormPreserveFloat16 && v12.shaderRoundingModeRTEFloat16 &&
+         v12.denormBehaviorIndependence == separately &&
+         v12.roundingModeIndependence == separately;
+}
+
+bool Adapter::mayHaveMatrices() const {
+  TargetInfo row = TargetInfo::vulkanWithMatrices();
+  return features.hasMatrices() && std::ranges::count(shapes, row.matrix) &&
+         hasHalves(*this) && features.hasSharedViews() &&
+         features.hasFloat64() && features.hasFloatAtomics() &&
+         chooseWidth(*this) == row.subgroupWidth &&
+         mostSubgroups(row.subgroupWidth) * row.subgroupWidth >=
+             row.threadsPerBlock &&
+         properties.limits.maxComputeSharedMemorySize >=
+             row.sharedPerBlock + abi::voteBytes;
+}
+
+static TargetInfo portableTarget(const Adapter &adapter) {
+  int width = chooseWidth(adapter);
   TargetInfo target = TargetInfo::vulkan(width);
-  target.opaqueMatrix = chooseShape(*this, width);
-  target.hasFloatAtomics = features.hasFloatAtomics();
+  target.opaqueMatrix = chooseShape(adapter, width);
+  target.hasFloatAtomics = adapter.features.hasFloatAtomics();
+  target.hasHalves = hasHalves(adapter);
+  target.hasSharedViews = adapter.features.hasSharedViews();
   target.sharedPerBlock = target.sharedPerMultiprocessor =
-      properties.limits.maxComputeSharedMemorySize;
-  target.mostWarps = std::min(target.mostWarps, mostSubgroups(width));
+      adapter.properties.limits.maxComputeSharedMemorySize;
+  target.mostWarps = std::min(target.mostWarps, adapter.mostSubgroups(width));
   target.threadsPerBlock = target.mostWarps * width;
+  return target;
+}
+
+Device::Info Adapter::describe(bool hasMatrices) const {
+  TargetInfo target =
+      hasMatrices
+          ? TargetInfo::vulkanWithMatrices(multiprocessors.shaderWarpsPerSM,
+                                           multiprocessors.shaderSMCount)
+          : portableTarget(*this);
   return {.kind = Device::Kind::Vulkan,
           .name = "vulkan",
           .description = name() + (" (" + target.name()) + ", " +

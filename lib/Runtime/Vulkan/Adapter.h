@@ -25,14 +25,20 @@ struct Adapter {
   uint64_t largestBuffer() const {
     return std::min(v11.maxMemoryAllocationSize, v13.maxBufferSize);
   }
+  /// Whether it has all that `TargetInfo::vulkanWithMatrices` needs, but for
+  /// the layout of the matrices, which only `probeMatrices` can tell.
+  bool mayHaveMatrices() const;
   /// For one that suits.
-  Device::Info describe() const;
+  Device::Info describe(bool hasMatrices) const;
 
   VkPhysicalDevice physical;
   VkPhysicalDeviceProperties properties{};
   VkPhysicalDeviceVulkan11Properties v11{};
   VkPhysicalDeviceVulkan12Properties v12{.driverID = VK_DRIVER_ID_MAX_ENUM};
   VkPhysicalDeviceVulkan13Properties v13{};
+  /// Zeros if the driver does not say.
+  VkPhysicalDeviceShaderSMBuiltinsPropertiesNV multiprocessors{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_SM_BUILTINS_PROPERTIES_NV};
   VkPhysicalDeviceMemoryProperties memory{};
   uint32_t heap = 0;
   std::vector<VkQueueFamilyProperties> families;

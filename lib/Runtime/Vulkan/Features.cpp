@@ -2,6 +2,7 @@
 
 #include "Features.h"
 
+#include <algorithm>
 #include <cstring>
 
 namespace phasec::runtime::vulkan {
@@ -11,9 +12,14 @@ static constexpr const char *atomicsExtension = "VK_EXT_shader_atomic_float",
                                 "VK_KHR_shader_maximal_reconvergence",
                             *floatControlsExtension =
                                 "VK_KHR_shader_float_controls2",
-                            *matricesExtension = "VK_KHR_cooperative_matrix";
+                            *matricesExtension = "VK_KHR_cooperative_matrix",
+                            *viewsExtension =
+                                "VK_KHR_workgroup_memory_explicit_layout",
+                            *statisticsExtension =
+                                "VK_KHR_pipeline_executable_properties";
 
 std::vector<Features::Feature> Features::list() {
+  constexpr uint32_t noShader = UINT32_MAX;
   return {
       {"shaderInt16", v10.features.shaderInt16},
       {"shaderInt64", v10.features.shaderInt64},
@@ -33,7 +39,13 @@ std::vector<Features::Feature> Features::list() {
       {"shaderBufferInt64Atomics", v12.shaderBufferInt64Atomics, nullptr, 12},
       {"cooperativeMatrix", matrices.has[0], matricesExtension, 6022},
       {"shaderBufferFloat32AtomicAdd", atomics.shaderBufferFloat32AtomicAdd,
-       atomicsExtension, 6033}};
+       atomicsExtension, 6033},
+      {"workgroupMemoryExplicitLayout", views.workgroupMemoryExplicitLayout,
+       viewsExtension, 4428},
+      {"workgroupMemoryExplicitLayout16BitAccess",
+       views.workgroupMemoryExplicitLayout16BitAccess, viewsExtension, 4430},
+      {"pipelineExecutableInfo", statistics.pipelineExecutableInfo,
+       statisticsExtension, noShader}};
 }
 
 VkPhysicalDeviceFeatures2 *Features::chain(const Extensions &extensions) {
@@ -49,6 +61,8 @@ VkPhysicalDeviceFeatures2 *Features::chain(const Extensions &extensions) {
   link(reconvergenceExtension, &reconvergence, reconvergence.next);
   link(floatControlsExtension, &floatControls, floatControls.next);
   link(matricesExtension, &matrices, matrices.next);
+  link(viewsExtension, &views, views.pNext);
+  link(statisticsExtension, &statistics, statistics.pNext);
   *last = nullptr;
   return &v10;
 }
@@ -84,6 +98,8 @@ Features Features::enabledBy(const VkDeviceCreateInfo &creation) {
     take(features.v12);
     take(features.v13);
     take(features.atomics);
+    take(features.views);
+    take(features.statistics);
     for (Newer *known :
          {&features.reconvergence, &features.floatControls, &features.matrices})
       takeOne(known->type, 0, *known);
@@ -117,7 +133,8 @@ Result<VkDevice> Features::createDevice(const Loader &loader,
   std::vector<const char *> extensions;
   for (size_t i = 0; i < present.size(); ++i) {
     enabled[i].value = present[i].value;
-    if (present[i].value && present[i].extension)
+    if (present[i].value && present[i].extension &&
+        std::ranges::count(extensions, present[i].extension) == 0)
       extensions.push_back(present[i].extension);
   }
 

@@ -25,7 +25,14 @@ public:
   std::string listMissing(const std::set<uint32_t> &capabilities) const;
 
   bool hasFloatAtomics() const { return atomics.shaderBufferFloat32AtomicAdd; }
-  bool hasMatrices() const { return matrices.has[0] && v12.shaderFloat16; }
+  bool hasMatrices() const { return matrices.has[0] && hasFloat16(); }
+  bool hasFloat16() const { return v12.shaderFloat16; }
+  bool hasFloat64() const { return v10.features.shaderFloat64; }
+  bool hasSharedViews() const {
+    return views.workgroupMemoryExplicitLayout &&
+           views.workgroupMemoryExplicitLayout16BitAccess;
+  }
+  bool hasStatistics() const { return statistics.pipelineExecutableInfo; }
 
   /// Makes a device on which those that shaders can use are enabled.
   Result<VkDevice> createDevice(const Loader &loader, VkPhysicalDevice physical,
@@ -60,6 +67,10 @@ private:
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_3_FEATURES};
   VkPhysicalDeviceShaderAtomicFloatFeaturesEXT atomics{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT};
+  VkPhysicalDeviceWorkgroupMemoryExplicitLayoutFeaturesKHR views{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_WORKGROUP_MEMORY_EXPLICIT_LAYOUT_FEATURES_KHR};
+  VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR statistics{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PIPELINE_EXECUTABLE_PROPERTIES_FEATURES_KHR};
   Newer reconvergence{1000434000}, floatControls{1000528000},
       matrices{1000506000};
 };

@@ -29,6 +29,7 @@
   X(vkGetPhysicalDeviceFeatures2) X(vkGetPhysicalDeviceMemoryProperties2)      \
   X(vkGetPhysicalDeviceProperties) X(vkGetPhysicalDeviceProperties2)           \
   X(vkGetPhysicalDeviceQueueFamilyProperties) X(vkGetPipelineCacheData)        \
+  X(vkGetFenceStatus) X(vkResetFences)                                         \
   X(vkGetQueryPoolResults) X(vkMapMemory) X(vkQueueSubmit) X(vkWaitForFences)
 // clang-format on
 

@@ -11,10 +11,14 @@ namespace phasec::runtime {
 using OpenedVulkan = Result<std::unique_ptr<VulkanDevice>>;
 
 static OpenedVulkan startSession(vulkan::Connection gpu) {
-  Device::Info info = gpu.adapter.describe();
   auto session = vulkan::Session::start(std::move(gpu));
   PHASEC_TRY(session.status());
-  return std::make_unique<VulkanDevice>(std::move(info), std::move(*session));
+  const vulkan::Adapter &adapter = (*session)->gpu.adapter;
+  Result<bool> hasMatrices =
+      adapter.mayHaveMatrices() ? vulkan::probeMatrices(**session) : false;
+  PHASEC_TRY(hasMatrices.status());
+  return std::make_unique<VulkanDevice>(adapter.describe(*hasMatrices),
+                                        std::move(*session));
 }
 
 static OpenedVulkan connectTo(vulkan::Connection gpu) {

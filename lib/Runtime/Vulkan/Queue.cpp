@@ -2,6 +2,8 @@
 
 #include "Queue.h"
 
+#include <chrono>
+
 namespace phasec::runtime::vulkan {
 
 static constexpr std::string_view recordCommands = "record commands",
@@ -24,14 +26,20 @@ Result<Owned<VkCommandBuffer>> Queue::begin(VkCommandBufferUsageFlags usage) {
   return owned;
 }
 
-void Queue::barrier(VkCommandBuffer commands) const {
+void Queue::barrier(VkCommandBuffer commands, bool betweenDispatches) const {
   VkMemoryBarrier writes{.sType = VK_STRUCTURE_TYPE_MEMORY_BARRIER,
                          .srcAccessMask = VK_ACCESS_MEMORY_WRITE_BIT,
                          .dstAccessMask = VK_ACCESS_MEMORY_READ_BIT |
                                           VK_ACCESS_MEMORY_WRITE_BIT};
-  gpu.vkCmdPipelineBarrier(commands, VK_PIPELINE_STAGE_ALL_COMMANDS_BIT,
-                           VK_PIPELINE_STAGE_ALL_COMMANDS_BIT, 0, 1, &writes, 0,
-                           nullptr, 0, nullptr);
+  VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
+  if (betweenDispatches) {
+    stages = VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT;
+    writes.srcAccessMask = VK_ACCESS_SHADER_WRITE_BIT;
+    writes.dstAccessMask =
+        VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_SHADER_WRITE_BIT;
+  }
+  gpu.vkCmdPipelineBarrier(commands, stages, stages, 0, 1, &writes, 0, nullptr,
+                           0, nullptr);
 }
 
 // A fence does not make writes visible to the host.
@@ -46,7 +54,7 @@ Status Queue::end(VkCommandBuffer commands) const {
   return check(gpu.vkEndCommandBuffer(commands), recordCommands);
 }
 
-Result<VkCommandBuffer> Queue::next() {
+Result<VkCommandBuffer> Queue::next(bool isDispatch) {
   // The device should not be idle while a long run of commands is recorded.
   constexpr unsigned mostGathered = 64;
   PHASEC_TRY(numGathered < mostGathered ? failure : submit());
@@ -57,11 +65,24 @@ Result<VkCommandBuffer> Queue::next() {
   }
   numGathered += !callers;
   VkCommandBuffer commands = callers ? callers : gathered.get();
-  barrier(commands);
+  barrier(commands, std::exchange(followsDispatch, isDispatch) && isDispatch);
   return commands;
 }
 
+Result<Owned<VkFence>> Queue::takeFence() {
+  if (spareFences.empty())
+    return gpu.make(gpu.vkCreateFence, gpu.vkDestroyFence,
+                    {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, runCommands);
+  Owned<VkFence> spare = std::move(spareFences.back());
+  spareFences.pop_back();
+  VkFence fence = spare.get();
+  PHASEC_TRY(check(gpu.vkResetFences(gpu.device, 1, &fence), runCommands));
+  return spare;
+}
+
 Status Queue::submit(Owned<VkCommandBuffer> recorded) {
+  // The caller may put commands of its own next.
+  followsDispatch = false;
   if (!failure.ok() || (!gathered && !recorded))
     return failure;
   constexpr size_t mostRunning = 64;
@@ -77,8 +98,7 @@ Status Queue::submit(Owned<VkCommandBuffer> recorded) {
     }
     if (next.recorded)
       buffers.push_back(next.recorded.get());
-    auto fence = gpu.make(gpu.vkCreateFence, gpu.vkDestroyFence,
-                          {VK_STRUCTURE_TYPE_FENCE_CREATE_INFO}, runCommands);
+    auto fence = takeFence();
     PHASEC_TRY(fence.status());
     next.fence = *fence;
     VkSubmitInfo work{.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
@@ -97,10 +117,17 @@ Status Queue::submit(Owned<VkCommandBuffer> recorded) {
 Status Queue::wait(uint64_t count) {
   for (; finished < count; ++finished, running.pop_front()) {
     VkFence fence = running.front().fence.get();
+    // A thread that sleeps wakes late, by much of a frame's time.
+    using Clock = std::chrono::steady_clock;
+    auto limit = Clock::now() + std::chrono::milliseconds(5);
+    while (!gpu.adapter.isCpu() && Clock::now() < limit &&
+           gpu.vkGetFenceStatus(gpu.device, fence) == VK_NOT_READY) {
+    }
     VkResult result =
         gpu.vkWaitForFences(gpu.device, 1, &fence, VK_TRUE, UINT64_MAX);
     if (failure.ok())
       failure = check(result, runCommands);
+    spareFences.push_back(running.front().fence);
   }
   return failure;
 }

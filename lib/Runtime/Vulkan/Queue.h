@@ -16,9 +16,10 @@ public:
       : gpu(gpu), pool(std::move(pool)) {}
 
   /// Where to record a command that comes after all the others.
-  Result<VkCommandBuffer> next();
+  Result<VkCommandBuffer> next(bool isDispatch = false);
   /// Makes the commands after it wait for those before, and see their writes.
-  void barrier(VkCommandBuffer commands) const;
+  /// It costs less if those on both sides are only dispatches.
+  void barrier(VkCommandBuffer commands, bool betweenDispatches = false) const;
 
   /// A command buffer that can be submitted many times, and how to end it.
   Result<Owned<VkCommandBuffer>> begin(VkCommandBufferUsageFlags usage);
@@ -42,11 +43,16 @@ private:
     Owned<VkFence> fence;
   };
 
+  Result<Owned<VkFence>> takeFence();
+
   const Connection &gpu;
   Owned<VkCommandPool> pool;
   Owned<VkCommandBuffer> gathered;
   unsigned numGathered = 0;
+  bool followsDispatch = false;
   std::deque<Submission> running;
+  /// Making one takes a call of the system.
+  std::vector<Owned<VkFence>> spareFences;
   uint64_t finished = 0;
   /// Work that was lost makes all later results wrong, so a failure lasts.
   Status failure;

@@ -32,6 +32,16 @@ public:
   Region parameters;
 };
 
+/// Runs a shader as one subgroup, with one parameter, and waits.
+Status runSubgroup(Session &session, const Binary &shader, int64_t width,
+                   Region parameter);
+
+/// Whether cooperative matrices have their elements where `simt.mma` does,
+/// and the device `hasIeeeRounding`.
+Result<bool> probeMatrices(Session &session);
+/// The shader that it runs.
+Binary writeMatrixProbe();
+
 } // namespace phasec::runtime::vulkan
 
 #endif // PHASEC_LIB_RUNTIME_VULKAN_SESSION_H

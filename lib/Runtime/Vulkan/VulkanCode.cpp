@@ -82,6 +82,9 @@ Result<Pipeline> makePipeline(const Session &session, const Binary &binary,
   VkSpecializationInfo constants{1, &entry, sizeof(runsInStep), &runsInStep};
   VkComputePipelineCreateInfo wanted{
       .sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
+      .flags = gpu.adapter.features.hasStatistics()
+                   ? VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
+                   : VkPipelineCreateFlags(),
       .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
                 .pNext = canAsk ? &width : nullptr,
                 .flags =
@@ -98,9 +101,45 @@ Result<Pipeline> makePipeline(const Session &session, const Binary &binary,
   return Pipeline{*cache, gpu.own(pipeline, gpu.vkDestroyPipeline)};
 }
 
+/// Each driver has statistics of its own. These are NVIDIA's.
+KernelUsage usageOf(const Connection &gpu, VkPipeline pipeline) {
+  auto list = reinterpret_cast<PFN_vkGetPipelineExecutableStatisticsKHR>(
+      gpu.vkGetInstanceProcAddr(gpu.instance,
+                                "vkGetPipelineExecutableStatisticsKHR"));
+  KernelUsage usage;
+  if (!list || !gpu.adapter.features.hasStatistics())
+    return usage;
+  VkPipelineExecutableInfoKHR shader{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_INFO_KHR,
+      .pipeline = pipeline};
+  for (const VkPipelineExecutableStatisticKHR &each : enumerate(
+           VkPipelineExecutableStatisticKHR{
+               VK_STRUCTURE_TYPE_PIPELINE_EXECUTABLE_STATISTIC_KHR},
+           list, gpu.device, &shader)) {
+    if (each.name == std::string_view("Register Count"))
+      usage.registers = static_cast<int>(each.value.u64);
+    if (each.name == std::string_view("Local Memory Size"))
+      usage.localBytes = static_cast<int>(each.value.u64 & INT32_MAX);
+  }
+  return usage;
+}
+
+/// The blocks that a multiprocessor holds, by all that is known.
+int64_t countResident(const Kernel &kernel, int64_t registers,
+                      const TargetInfo &machine) {
+  int64_t warps = kernel.threads / machine.subgroupWidth;
+  int64_t blocks = machine.blocksHeld(kernel.localBytes, warps);
+  // Each quarter of a multiprocessor has its own registers.
+  while (blocks > 1 &&
+         machine.shareOfRegisters((blocks * warps + 3) / 4 * 4) < registers)
+    --blocks;
+  return std::max<int64_t>(blocks, 1);
+}
+
 class VulkanCode final : public Code {
 public:
-  explicit VulkanCode(Session &session) : session(session), gpu(session.gpu) {}
+  VulkanCode(Session &session, const TargetInfo &card)
+      : session(session), gpu(session.gpu), card(card) {}
   ~VulkanCode() override { (void)session.queue.finish(); }
 
   Status add(const Kernel &kernel, const Binary &binary, int64_t width) {
@@ -112,11 +151,17 @@ public:
     }
     kernels.push_back(kernel);
     shaders.push_back(shared.get());
+    KernelUsage &usage = usages.emplace_back(usageOf(gpu, shared.get()));
+    if (card.hasMatrices() && gpu.adapter.multiprocessors.shaderSMCount)
+      usage.residentBlocks =
+          static_cast<int>(countResident(kernel, usage.registers, card));
     return {};
   }
 
+  KernelUsage usage(uint32_t kernel) const override { return usages[kernel]; }
+
   Status launch(const Command &command) override {
-    Result<VkCommandBuffer> commands = session.queue.next();
+    Result<VkCommandBuffer> commands = session.queue.next(/*isDispatch=*/true);
     PHASEC_TRY(commands.status());
     return dispatch(*commands, command);
   }
@@ -156,9 +201,16 @@ private:
         session.queue.begin(VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT);
     PHASEC_TRY(recorded.status());
     VkCommandBuffer target = recorded->get();
+    auto onlyDispatches = [&](size_t wave) {
+      for (size_t i = 0; i < commands.size(); ++i)
+        if (waves[i] == wave && commands[i].step.kind != Step::Kind::Launch)
+          return false;
+      return true;
+    };
     for (size_t wave = 0, last = std::ranges::max(waves); wave <= last;
          ++wave) {
-      session.queue.barrier(target);
+      session.queue.barrier(target, wave && onlyDispatches(wave - 1) &&
+                                        onlyDispatches(wave));
       for (size_t i = 0; i < commands.size(); ++i)
         if (waves[i] == wave)
           PHASEC_TRY(commands[i].step.kind == Step::Kind::Launch
@@ -197,11 +249,20 @@ private:
     return {};
   }
 
-  /// Vulkan does not say how many are resident at once. This is more than that
-  /// on any GPU, and few enough that those without items cost little.
+  /// Kernels stride, so blocks beyond those that fit at once only queue. That
+  /// pays if their work is uneven, and hides a wrong estimate of how many fit.
+  /// But each block adds its own sums, and a large one starts slowly.
   uint32_t countWorkgroups(const Command &command) const {
+    // More than any GPU holds, and few enough to cost little without items.
+    constexpr int64_t unknown = 4096;
     const Kernel &kernel = kernels[command.step.index];
-    uint32_t wanted = kernel.uneven ? 65535 : 4096;
+    int64_t resident = usages[command.step.index].residentBlocks;
+    bool adds = std::ranges::count(kernel.parameters, Access::Accumulate,
+                                   &Parameter::access);
+    int64_t rounds = resident == 1 || adds ? 1 : 4;
+    uint32_t wanted = resident ? resident * card.multiprocessors *
+                                     (kernel.uneven ? 16 : rounds)
+                               : unknown * (kernel.uneven ? 16 : 1);
     return countBlocks(
         kernel, command.items,
         std::min(wanted,
@@ -210,10 +271,12 @@ private:
 
   Session &session;
   const Connection &gpu;
+  TargetInfo card;
   std::map<std::string, Owned<VkPipeline>> byEntry;
   // By kernel.
   std::vector<Kernel> kernels;
   std::vector<VkPipeline> shaders;
+  std::vector<KernelUsage> usages;
   /// Of the latest dispatch.
   std::vector<uint64_t> words;
 };
@@ -229,6 +292,15 @@ Status checkCapabilities(const Adapter &adapter, const Binary &binary) {
 }
 
 } // namespace
+
+Status runSubgroup(Session &session, const Binary &shader, int64_t width,
+                   Region parameter) {
+  VulkanCode code(session, TargetInfo::vulkan(static_cast<int>(width)));
+  PHASEC_TRY(code.add({}, shader, width));
+  PHASEC_TRY(code.launch({.regions = {parameter}, .items = 1}));
+  return session.queue.finish();
+}
+
 } // namespace vulkan
 
 Result<std::string> VulkanDevice::assemble(const Binary &spirv) const {
@@ -257,6 +329,9 @@ Status VulkanDevice::checkSuits(const Kernel &kernel, const Binary &binary,
   int64_t width = machine.subgroupWidth;
   if (!adapter.hasWidth(width))
     return error("it needs subgroups of ", width, " threads");
+  if (machine.hasMatrices() && !info().target.hasMatrices())
+    return error("it needs cooperative matrices of 16 by 8 by 16, with their "
+                 "elements in the lanes where it expects them");
   auto exceeds = [&](const auto &need, const char *what, const auto &limit) {
     return error("kernel '", kernel.symbol, "' needs ", need, what,
                  ", but this device gives a workgroup ", limit);
@@ -278,7 +353,7 @@ Result<std::unique_ptr<Code>>
 VulkanDevice::load(const Plan &plan, std::span<const Binary> binaries,
                    const TargetInfo &machine) {
   assert(binaries.size() == plan.kernels.size());
-  auto code = std::make_unique<vulkan::VulkanCode>(*session);
+  auto code = std::make_unique<vulkan::VulkanCode>(*session, info().target);
   for (size_t i = 0; i < binaries.size(); ++i) {
     PHASEC_TRY(checkSuits(plan.kernels[i], binaries[i], machine));
     PHASEC_TRY(code->add(plan.kernels[i], binaries[i], machine.subgroupWidth));
