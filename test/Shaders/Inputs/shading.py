@@ -1,8 +1,6 @@
 """Compiles exported shaders with glslang, Slang and wgpu, and runs them on SwiftShader."""
 
-import ctypes
 import functools
-import importlib.util
 import json
 import math
 import subprocess
@@ -13,14 +11,13 @@ from typing import Any
 import numpy as np
 import wgpu
 from harness import EXAMPLES
+from slang import REGISTERS, slang
 
 Json = dict[str, Any]
 Arrays = dict[str, np.ndarray]
 
 LANGUAGES = ["glsl", "hlsl", "wgsl"]
 DTYPES = {"f32": np.float32, "i32": np.int32, "u32": np.uint32, "bool": np.uint32}
-# Has Slang take a register's number for its binding.
-REGISTERS = ["-fvk-t-shift", "0", "0", "-fvk-u-shift", "0", "0"]
 
 # An item's arguments are words of the buffer `rows`, and so are its results, after them.
 ENTRIES = {
@@ -117,32 +114,6 @@ def with_entry(shader: str) -> str:
 def glslang(*words: str) -> None:
     done = subprocess.run(["glslangValidator", *words], capture_output=True, text=True, check=False)
     assert done.returncode == 0 and "WARNING" not in done.stdout, done.stdout
-
-
-@functools.cache
-def slang_session() -> tuple[ctypes.CDLL, ctypes.c_void_p]:
-    """The wheel has the compiler as a library, and no `slangc`."""
-    folder = Path(importlib.util.find_spec("slangpy").origin).parent
-    library = ctypes.CDLL(str(next(folder.glob("libslang-compiler.so.*"))))
-    library.spCreateSession.restype = library.spCreateCompileRequest.restype = ctypes.c_void_p
-    library.spGetEntryPointCode.restype = ctypes.c_void_p
-    library.spGetDiagnosticOutput.restype = ctypes.c_char_p
-    return library, ctypes.c_void_p(library.spCreateSession(None))
-
-
-def slang(path: str, target: str, *options: str) -> bytes:
-    """The code of the compute shader `main`."""
-    library, session = slang_session()
-    request = ctypes.c_void_p(library.spCreateCompileRequest(session))
-    # `-o` asks for the entry point's code, which the library does not write.
-    words = [path, "-entry", "main", "-stage", "compute", "-target", target, *options, "-o", "code"]
-    vector = (ctypes.c_char_p * len(words))(*(word.encode() for word in words))
-    status = library.spProcessCommandLineArguments(request, vector, len(words))
-    assert (status or library.spCompile(request)) == 0, library.spGetDiagnosticOutput(request)
-    size = ctypes.c_size_t()
-    code = ctypes.string_at(library.spGetEntryPointCode(request, 0, ctypes.byref(size)), size.value)
-    library.spDestroyCompileRequest(request)
-    return code
 
 
 @functools.cache
