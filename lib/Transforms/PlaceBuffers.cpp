@@ -110,7 +110,8 @@ namespace {
 
 class BufferPlacer {
 public:
-  BufferPlacer(tile::KernelOp kernel, int64_t sharedBytes) : kernel(kernel) {
+  BufferPlacer(tile::KernelOp kernel, const TargetInfo &machine)
+      : kernel(kernel), copiesViews(machine.hasAsyncCopies) {
     bool sumsOverBlock = false;
     kernel.walk([&](Operation *op) {
       numbers.try_emplace(op, numbers.size());
@@ -118,7 +119,8 @@ public:
     });
     tile::ScheduleAttr schedule = kernel.getScheduleAttr();
     if (!sumsOverBlock)
-      room = (sharedBytes - schedule.getStaged()) /
+      room = (machine.sharedForEachOf(schedule.getBlocks()) -
+              schedule.getStaged()) /
                  (schedule.getWidth() * schedule.getWarps()) -
              stagingBytesPerItem;
   }
@@ -139,8 +141,9 @@ public:
       else
         stack.place(span, INT64_MAX, Memory::Stack);
     }
-    for (tile::ViewOp view : views)
-      copyForLoops(view);
+    if (copiesViews)
+      for (tile::ViewOp view : views)
+        copyForLoops(view);
     for (AllocOp buffer : inShared)
       for (RowCopy copy : findRowCopies(buffer))
         replaceByCopyOp(buffer, copy);
@@ -197,6 +200,10 @@ private:
   }
 
   tile::KernelOp kernel;
+  /// In such a copy a lane reads what another has written to global memory.
+  /// Only machines with asynchronous copies are known to order that at a
+  /// barrier.
+  bool copiesViews;
   /// An op's number is above those of the ops inside it.
   DenseMap<Operation *, int64_t> numbers;
   /// The bytes of shared memory for each item.
@@ -210,8 +217,7 @@ struct PlaceBuffers : transforms::impl::PlaceBuffersPassBase<PlaceBuffers> {
   void runOnOperation() override {
     for (tile::KernelOp kernel : transforms::tiledKernels(getOperation())) {
       shrinkSlots(kernel);
-      int64_t blocks = kernel.getScheduleAttr().getBlocks();
-      BufferPlacer(kernel, target.getValue().sharedForEachOf(blocks)).run();
+      BufferPlacer(kernel, target.getValue()).run();
     }
   }
 };
