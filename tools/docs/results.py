@@ -72,6 +72,7 @@ def summary(tables: dict[str, Table]) -> Table:
             ),
             time("A step of a physics-informed network", others.find("`pinn`"), "`torch.compile`"),
             time("A step of many tiny networks", others.find("`kilo`"), "`torch.compile`"),
+            time("A step of a hypernetwork", others.find("`hyper`"), "`torch.compile`"),
             row(
                 "Splats of garden",
                 f"{splats['PSNR, dB']} dB in {splats['Seconds']} s",
