@@ -162,8 +162,11 @@ protected:
     do {
       Tensor &call = tensor(*program.getCall()) = {done, items - done, -1};
       ASSERT_EQ(toString(runner.run(program)), "");
-      ASSERT_GE(call[2], std::min(items, 1));
-      done += call[2];
+      double ran = call[2];
+      if (std::optional<uint64_t> fixed = program.getChunkItems())
+        ran = std::min<double>(*fixed, items - done);
+      ASSERT_GE(ran, std::min(items, 1));
+      done += ran;
     } while (done < items);
     EXPECT_EQ(done, items);
     expectSame(collect(tensor), reference(items));

@@ -66,14 +66,14 @@ struct Kernel {
   std::optional<int64_t> maxItems;
   /// Items that a block or a worker takes at a time.
   uint32_t blockItems = 1;
-  /// Blocks that can share the work on those items.
-  uint32_t team = 1;
   /// Threads in a GPU block.
   uint32_t threads = 1;
   /// Dynamic shared memory of a GPU block, or the stack that CPU arrays need.
   uint32_t localBytes = 0;
   /// Whether some blocks' items take far longer than others'.
   bool uneven = false;
+  /// Blocks that can share the work on one block's items.
+  uint32_t team = 1;
 };
 
 struct Step {
