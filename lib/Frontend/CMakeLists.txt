@@ -27,6 +27,7 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Build/Parameters.cpp
   Elaborate/Build/Products.cpp
   Elaborate/Build/Reductions.cpp
+  Elaborate/Build/RepeatedWork.cpp
   Elaborate/Build/ScanBuilder.cpp
   Elaborate/Build/Scans.cpp
   Elaborate/Build/SharedMatrices.cpp

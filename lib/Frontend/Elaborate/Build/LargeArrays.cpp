@@ -1,4 +1,4 @@
-// Replaces the arrays that no item could hold by the parts that it reads.
+// Replaces the arrays that no item could or should hold by the parts it reads.
 //
 // An expression on a whole tensor is first emitted as if an item held all of
 // it. Each read of a row is then moved up through the ops that made the array,
@@ -6,12 +6,15 @@
 
 #include "Elaborate/Build/LargeArrays.h"
 
+#include "Elaborate/Build/RepeatedWork.h"
+
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <cmath>
 #include <numeric>
 
 using namespace phasec;
@@ -331,15 +334,27 @@ static void removeUnusedLargeArrays(phase::KernelOp kernel,
       });
 }
 
-static void replaceRead(mlir::Operation *read, Budget &budget) {
+/// Unless the new ops would take more than `mostWork`.
+static void replaceRead(mlir::Operation *read, Budget &budget,
+                        double mostWork = INFINITY) {
+  mlir::Operation *before = read->getPrevNode();
   mlir::ImplicitLocOpBuilder builder(read->getLoc(), read);
   PartMaker maker(builder, budget,
-                  phase::sizeOf(read->getOperand(0).getType()) >
-                      mostRecomputed);
-  if (mlir::Value part = maker.replace(read)) {
+                  mostWork < INFINITY ||
+                      phase::sizeOf(read->getOperand(0).getType()) >
+                          mostRecomputed);
+  mlir::Value part = maker.replace(read);
+  llvm::DenseSet<mlir::Operation *> added;
+  for (mlir::Operation *op = read; (op = op->getPrevNode()) != before;)
+    added.insert(op);
+  if (part && workOf(part, *read->getBlock(), [&](mlir::Operation *op) {
+                return added.contains(op);
+              }) <= mostWork) {
     read->getResult(0).replaceAllUsesWith(part);
-    read->erase();
+    return read->erase();
   }
+  while (read->getPrevNode() != before)
+    read->getPrevNode()->erase();
 }
 
 static mlir::Value beforeReshaping(mlir::Value array) {
@@ -372,14 +387,19 @@ void frontend::takeArraysApart(phase::KernelOp kernel, bool isSweep,
                                IrBuilder &builder, Budget &budget) {
   removeUnusedLargeArrays(kernel, builder);
   // In this order, a loop's reads have been replaced before the loop is copied.
-  SmallVector<mlir::Operation *> reads;
+  SmallVector<std::pair<mlir::Operation *, double>> reads;
+  RepeatedWork repeated(kernel);
   kernel.walk([&](mlir::Operation *op) {
-    if (isa<phase::ExtractOp, phase::SliceOp>(op) &&
-        isLargeArray(op->getOperand(0)) && !isLargeArray(op->getResult(0)))
-      reads.push_back(op);
+    if (!isa<phase::ExtractOp, phase::SliceOp>(op) ||
+        isLargeArray(op->getResult(0)))
+      return;
+    if (isLargeArray(op->getOperand(0)))
+      reads.emplace_back(op, INFINITY);
+    else if (std::optional<double> work = repeated.allowanceFor(op))
+      reads.emplace_back(op, *work);
   });
-  for (mlir::Operation *read : reads)
-    replaceRead(read, budget);
+  for (auto [read, mostWork] : reads)
+    replaceRead(read, budget, mostWork);
   if (isSweep)
     computeOnlyOwnRows(kernel, budget);
   removeUnusedLargeArrays(kernel, builder);

@@ -1,4 +1,4 @@
-// Replaces the arrays that no item could hold by the parts that it reads.
+// Replaces the arrays that no item could or should hold by the parts it reads.
 
 #ifndef PHASEC_FRONTEND_ELABORATE_BUILD_LARGEARRAYS_H
 #define PHASEC_FRONTEND_ELABORATE_BUILD_LARGEARRAYS_H
@@ -11,8 +11,9 @@ namespace phasec::frontend {
 bool isLargeArray(mlir::Value value);
 
 /// Where a finished kernel reads a part of a large array, makes it compute that
-/// part alone. A large array that is used in any other way stays. In a sweep,
-/// the same is done for the row of any array that is the item's own.
+/// part alone. A large array that is used in any other way stays. The same is
+/// done for an array that all items would compute alike, if that saves work,
+/// and in a sweep for the row of any array that is the item's own.
 void takeArraysApart(phase::KernelOp kernel, bool isSweep, IrBuilder &builder,
                      Budget &budget);
 
