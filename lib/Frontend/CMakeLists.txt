@@ -27,7 +27,6 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Build/Parameters.cpp
   Elaborate/Build/Products.cpp
   Elaborate/Build/Reductions.cpp
-  Elaborate/Build/RepeatedWork.cpp
   Elaborate/Build/ScanBuilder.cpp
   Elaborate/Build/Scans.cpp
   Elaborate/Build/SharedMatrices.cpp
@@ -35,6 +34,7 @@ phasec_compiler_library(PhasecFrontend
   Elaborate/Build/TensorOps.cpp
   Elaborate/Build/TypeOps.cpp
   Elaborate/Build/Unnest.cpp
+  Elaborate/Build/WholeArrays.cpp
   Elaborate/Context/Budget.cpp
   Elaborate/Context/CallStack.cpp
   Elaborate/Context/IrBuilder.cpp

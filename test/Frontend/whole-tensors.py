@@ -73,6 +73,11 @@ wide, narrow = (
 )
 assert wide.count(b"phase.linear") == 1 and wide.count(b"\n") == narrow.count(b"\n")
 
+# Numbers that meet the largest array that an item may hold do not use up the compiler's budget.
+terms = " + ".join(f"sum(softplus(w + {k}) / 2)" for k in range(12))
+got = run(source(f"param w: f32[256, 256]\nkernel f(x: f32) = x + {terms}"), "f", x=np.zeros(1))
+close(got["result"], np.logaddexp(0, np.arange(12)).sum() * 256**2 / 2, 1e-3)
+
 for code in "sum(x * w)", "transpose(w)":
     text = f"param w: f32[300, 300]\nkernel f(x: f32) = {code}"
     fails("an array of shape [300, 300] is too large", "check", source(text))

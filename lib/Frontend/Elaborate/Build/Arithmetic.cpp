@@ -359,7 +359,7 @@ Value Arithmetic::select(const Value &condition, const Value &a,
   if (!converter.unify(choices, "the choices"))
     return {};
   for (Numeric &choice : choices)
-    choice = converter.broadcast(choice, mask->shape);
+    choice = converter.broadcast(choice, mask->shape, bool(mask->known));
   auto &[x, y] = choices;
 
   if (mask->known && mask->isScalar())

@@ -115,13 +115,14 @@ Numeric Converter::convertAsAsked(const Numeric &number, Element element) {
   return result;
 }
 
-Numeric Converter::broadcast(const Numeric &number, ArrayRef<int64_t> shape) {
+Numeric Converter::broadcast(const Numeric &number, ArrayRef<int64_t> shape,
+                             bool isKept) {
   if (!number.isScalar() || shape.empty())
     return number;
   Numeric result = number;
   result.shape = Shape(shape);
   if (number.known && sizeOf(shape) <= maxArraySize) {
-    budget.charge(sizeOf(shape) / 4);
+    budget.charge(sizeOf(shape) / (isKept ? 4 : 256));
     result.known = std::make_shared<const std::vector<Scalar>>(
         sizeOf(shape), number.known->front());
     return result;
@@ -150,11 +151,13 @@ bool Converter::unify(llvm::MutableArrayRef<Numeric> numbers, const Twine &what,
     if (!number.isScalar())
       common.shape = number.shape;
   }
+  bool mayFold = llvm::all_of(
+      numbers, [](const Numeric &number) { return bool(number.known); });
   for (Numeric &number : numbers) {
     MaybeNumeric adapted = adapt(number, common.element);
     if (!adapted)
       return false;
-    number = broadcasts ? broadcast(*adapted, common.shape) : *adapted;
+    number = broadcasts ? broadcast(*adapted, common.shape, mayFold) : *adapted;
   }
   return true;
 }

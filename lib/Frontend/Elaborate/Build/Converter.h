@@ -26,7 +26,10 @@ public:
   /// A conversion that the source writes out, which settles what is meant.
   Numeric convertAsAsked(const Numeric &number, Element element);
   MaybeNumeric withType(const Numeric &number);
-  Numeric broadcast(const Numeric &number, ArrayRef<int64_t> shape);
+  /// The budget also bounds memory, and so asks less for an array that is not
+  /// kept, but only becomes an op's operand.
+  Numeric broadcast(const Numeric &number, ArrayRef<int64_t> shape,
+                    bool isKept = true);
   /// Gives all the numbers one element type. With `broadcasts`, the arrays
   /// among them have one shape, which the scalars get too.
   bool unify(llvm::MutableArrayRef<Numeric> numbers, const Twine &what,

@@ -6,7 +6,7 @@
 
 #include "Elaborate/Build/LargeArrays.h"
 
-#include "Elaborate/Build/RepeatedWork.h"
+#include "Elaborate/Build/WholeArrays.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -85,8 +85,10 @@ class PartMaker {
 public:
   /// Where a part does not fit an array's rows, a maker that `cutsFiner` makes
   /// it of smaller ones. Any other takes it from the whole array.
-  PartMaker(mlir::ImplicitLocOpBuilder &builder, Budget &budget, bool cutsFiner)
-      : builder(builder), budget(budget), cutsFiner(cutsFiner) {}
+  PartMaker(mlir::ImplicitLocOpBuilder &builder, Budget &budget,
+            const WholeArrays &wholes, bool cutsFiner)
+      : builder(builder), budget(budget), wholes(wholes), cutsFiner(cutsFiner) {
+  }
 
   /// What `read`, an extract or a slice, gives.
   mlir::Value replace(mlir::Operation *read) {
@@ -120,7 +122,7 @@ private:
   mlir::Value descend(mlir::Value array, mlir::Value number,
                       ArrayRef<int64_t> shape) {
     mlir::Operation *source = array.getDefiningOp();
-    if (!source)
+    if (!source || wholes.staysWhole(source))
       return {};
     int64_t size = sizeOf(shape);
     if (isa<phase::ReshapeOp>(source))
@@ -248,7 +250,7 @@ private:
     {
       mlir::OpBuilder::InsertionGuard guard(builder);
       builder.setInsertionPointToEnd(block);
-      PartMaker inner(builder, budget, cutsFiner);
+      PartMaker inner(builder, budget, wholes, cutsFiner);
       mlir::Value made = row(
           inner, block->addArgument(builder.getI32Type(), builder.getLoc()));
       if (!made)
@@ -309,6 +311,7 @@ private:
 
   mlir::ImplicitLocOpBuilder &builder;
   Budget &budget;
+  const WholeArrays &wholes;
   bool cutsFiner;
   llvm::DenseMap<std::tuple<mlir::Value, mlir::Value, mlir::Type>, mlir::Value>
       parts;
@@ -336,10 +339,10 @@ static void removeUnusedLargeArrays(phase::KernelOp kernel,
 
 /// Unless the new ops would take more than `mostWork`.
 static void replaceRead(mlir::Operation *read, Budget &budget,
-                        double mostWork = INFINITY) {
+                        const WholeArrays &wholes, double mostWork = INFINITY) {
   mlir::Operation *before = read->getPrevNode();
   mlir::ImplicitLocOpBuilder builder(read->getLoc(), read);
-  PartMaker maker(builder, budget,
+  PartMaker maker(builder, budget, wholes,
                   mostWork < INFINITY ||
                       phase::sizeOf(read->getOperand(0).getType()) >
                           mostRecomputed);
@@ -377,29 +380,56 @@ static void computeOnlyOwnRows(phase::KernelOp sweep, Budget &budget) {
           earlier.contains(array))
         continue;
       tried.insert(array);
-      replaceRead(read, budget);
+      replaceRead(read, budget, WholeArrays());
       changed = true;
     }
   }
 }
 
+/// A loop that reads one row at a time.
+static void sumByRows(phase::SumOp sum) {
+  mlir::Value array = sum.getInput();
+  ArrayRef<int64_t> shape = phase::shapeOf(array.getType());
+  if (shape.size() < 2)
+    return;
+  auto body = std::make_unique<mlir::Block>();
+  mlir::ImplicitLocOpBuilder builder(sum.getLoc(), sum.getContext());
+  builder.setInsertionPointToEnd(body.get());
+  mlir::Value row = phase::ExtractOp::create(
+      builder, array, body->addArgument(builder.getI32Type(), sum.getLoc()));
+  mlir::Operation *part = builder.clone(*sum);
+  part->setOperand(0, row);
+  phase::YieldOp::create(builder, part->getResult(0));
+  builder.setInsertionPoint(sum);
+  mlir::Value count = phase::createIndex(builder, sum.getLoc(), shape[0]);
+  sum.replaceAllUsesWith(phase::createMap(builder, sum.getLoc(), count,
+                                          shape[0], 0, std::move(body))
+                             .getResult(0));
+  sum.erase();
+}
+
 void frontend::takeArraysApart(phase::KernelOp kernel, bool isSweep,
                                IrBuilder &builder, Budget &budget) {
   removeUnusedLargeArrays(kernel, builder);
+  WholeArrays wholes(kernel);
+  kernel.walk([&](phase::SumOp sum) {
+    if (wholes.isWorthTakingApart(sum.getInput()))
+      sumByRows(sum);
+  });
   // In this order, a loop's reads have been replaced before the loop is copied.
   SmallVector<std::pair<mlir::Operation *, double>> reads;
-  RepeatedWork repeated(kernel);
   kernel.walk([&](mlir::Operation *op) {
     if (!isa<phase::ExtractOp, phase::SliceOp>(op) ||
         isLargeArray(op->getResult(0)))
       return;
     if (isLargeArray(op->getOperand(0)))
       reads.emplace_back(op, INFINITY);
-    else if (std::optional<double> work = repeated.allowanceFor(op))
+    else if (std::optional<double> work = wholes.allowanceFor(op))
       reads.emplace_back(op, *work);
   });
+  WholeArrays none;
   for (auto [read, mostWork] : reads)
-    replaceRead(read, budget, mostWork);
+    replaceRead(read, budget, mostWork < INFINITY ? wholes : none, mostWork);
   if (isSweep)
     computeOnlyOwnRows(kernel, budget);
   removeUnusedLargeArrays(kernel, builder);

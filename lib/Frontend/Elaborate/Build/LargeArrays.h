@@ -12,7 +12,7 @@ bool isLargeArray(mlir::Value value);
 
 /// Where a finished kernel reads a part of a large array, makes it compute that
 /// part alone. A large array that is used in any other way stays. The same is
-/// done for an array that all items would compute alike, if that saves work,
+/// done for a smaller one that would not fit in registers, if that saves work,
 /// and in a sweep for the row of any array that is the item's own.
 void takeArraysApart(phase::KernelOp kernel, bool isSweep, IrBuilder &builder,
                      Budget &budget);

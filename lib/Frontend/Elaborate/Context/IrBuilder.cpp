@@ -36,8 +36,12 @@ mlir::Value IrBuilder::toIr(const Numeric &number) {
     return number.ir;
   mlir::Type type = irType(number.element, number.shape);
   mlir::Type scalar = mlir::getElementTypeOrSelf(type);
+  ArrayRef<Scalar> known = *number.known;
+  auto bitsOf = [](Scalar x) { return std::bit_cast<int64_t>(x); };
+  if (llvm::all_equal(llvm::map_range(known, bitsOf)))
+    known = known.take_front();
   SmallVector<mlir::Attribute> elements;
-  for (Scalar x : *number.known) {
+  for (Scalar x : known) {
     if (isFloat(number.element))
       elements.push_back(getF32FloatAttr(float(x.real)));
     else
@@ -45,7 +49,7 @@ mlir::Value IrBuilder::toIr(const Numeric &number) {
           getIntegerAttr(scalar, llvm::APInt(scalar.getIntOrFloatBitWidth(),
                                              uint32_t(x.integer))));
   }
-  budget.charge(elements.size());
+  budget.charge(elements.size() + number.known->size() / 256);
   if (number.isScalar())
     return emit<mlir::arith::ConstantOp>(
         llvm::cast<mlir::TypedAttr>(elements[0]));
