@@ -28,7 +28,7 @@ from pages import DOCS, ROOT, Block, all_pages, blocks, inline_code
 from PIL import Image
 
 TUTORIAL = DOCS / "tutorial"
-STAND_INS = ["lego", "fox", "scan"]
+STAND_INS = ["lego", "fox", "garden", "scan"]
 # Commands that are for the checkout reach these through links.
 CHECKOUT = ["build", "lib", "test", "tools"]
 NUMBER = r"-?\d+\.\d+(?:e[-+]?\d+)?"
