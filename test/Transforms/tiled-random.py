@@ -63,4 +63,6 @@ for seed in range(first, first + count):
     schedule = {"columns": dice.choice([32, 64, 128]), "warps": dice.choice([4, 4, 8])}
     if target == "sm_90":
         schedule |= {"depth": dice.choice([2, 3]), "staged": dice.choice([40960, 65536])}
-    phasec("verify", path, f"--items={dice.choice([5, 19, 70])}", *tile_all(path, target, **schedule))
+    phasec(
+        "verify", path, f"--items={dice.choice([5, 19, 70])}", *tile_all(path, target, **schedule)
+    )
