@@ -30,6 +30,9 @@ set_target_properties(_core PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${staged} INSTALL_RPATH $ORIGIN/libs EXPORT_COMPILE_COMMANDS ON)
 
 file(MAKE_DIRECTORY ${staged})
+# A link outlives its module.
+file(GLOB links ${staged}/*.py)
+file(REMOVE ${staged}/py.typed ${links})
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/phasec phasec/*.py phasec/py.typed)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/phasec/${source} ${staged}/${source} SYMBOLIC)
