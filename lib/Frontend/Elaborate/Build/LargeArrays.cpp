@@ -416,6 +416,7 @@ void frontend::takeArraysApart(phase::KernelOp kernel, bool isSweep,
     if (wholes.isWorthTakingApart(sum.getInput()))
       sumByRows(sum);
   });
+  wholes = WholeArrays(kernel);
   // In this order, a loop's reads have been replaced before the loop is copied.
   SmallVector<std::pair<mlir::Operation *, double>> reads;
   kernel.walk([&](mlir::Operation *op) {
