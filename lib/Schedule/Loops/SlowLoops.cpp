@@ -14,11 +14,22 @@ using namespace phasec::schedule;
 /// A smaller matrix would not fill the matrix units.
 static constexpr int64_t fewestMultiplied = 512, shortestSide = 8;
 
-/// Whether `value` is the loop's own row of a matrix.
+/// Whether `value` is the loop's own row of a matrix, which may be computed
+/// from the rows of others.
 static bool isOwnRow(Value value, Loop loop) {
-  Operation *op = value.getDefiningOp();
-  return isa_and_present<GatherOp, ExtractOp>(op) &&
-         op->getOperands().back() == loop.getIndex();
+  SetVector<Value> rows;
+  rows.insert(value);
+  for (size_t next = 0; next < rows.size(); ++next) {
+    Operation *op = rows[next].getDefiningOp();
+    if (!op || op->getBlock() != loop.getBody())
+      continue;
+    if (isa<GatherOp, ExtractOp>(op) &&
+        op->getOperands().back() == loop.getIndex())
+      return true;
+    if (op->hasTrait<OpTrait::Elementwise>())
+      rows.insert_range(op->getOperands());
+  }
+  return false;
 }
 
 static bool multipliesByElement(Loop loop) {
