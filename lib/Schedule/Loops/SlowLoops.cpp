@@ -15,7 +15,7 @@ using namespace phasec::schedule;
 static constexpr int64_t fewestMultiplied = 512, shortestSide = 8;
 
 /// Whether `value` is the loop's own row of a matrix, which may be computed
-/// from the rows of others.
+/// from the rows of other arrays.
 static bool isOwnRow(Value value, Loop loop) {
   SetVector<Value> rows;
   rows.insert(value);
@@ -26,7 +26,7 @@ static bool isOwnRow(Value value, Loop loop) {
     if (isa<GatherOp, ExtractOp>(op) &&
         op->getOperands().back() == loop.getIndex())
       return true;
-    if (op->hasTrait<OpTrait::Elementwise>())
+    if (op->hasTrait<OpTrait::Elementwise>() || isa<SplatOp>(op))
       rows.insert_range(op->getOperands());
   }
   return false;
