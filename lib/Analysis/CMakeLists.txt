@@ -3,4 +3,5 @@ phasec_compiler_library(PhasecAnalysis
   Depths.cpp
   FlowNetwork.cpp
   Indices.cpp
+  ValueCut.cpp
   LINK PhasecDialect)

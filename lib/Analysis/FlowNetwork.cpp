@@ -1,6 +1,6 @@
 // Maximum flow by shortest augmenting paths, for finding minimum cuts.
 
-#include "phasec/Analysis/FlowNetwork.h"
+#include "FlowNetwork.h"
 
 using namespace phasec;
 

@@ -2,7 +2,7 @@
 
 #include "MinCut.h"
 
-#include "phasec/Analysis/FlowNetwork.h"
+#include "phasec/Analysis/ValueCut.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -14,32 +14,17 @@ schedule::findMinCut(const FlatBlock &flat, ArrayRef<Value> wanted,
   SetVector<Value> values = flat.findAncestors(
       wanted, [&](Value value) { return storageOf(value) == Storage::Only; });
 
-  // Flow runs from uses to definitions. A value is an edge as wide as it is.
-  DenseMap<Value, unsigned> entries;
-  for (auto [number, value] : llvm::enumerate(values))
-    entries[value] = 2 + 2 * number;
-  FlowNetwork network(2 + 2 * values.size());
-  auto connect = [&](unsigned from, ArrayRef<Value> inputs) {
-    for (Value input : inputs)
-      if (entries.contains(input))
-        network.connect(from, entries.at(input), FlowNetwork::unlimited);
-  };
-  connect(FlowNetwork::source, wanted);
-  for (Value value : values) {
-    unsigned entry = entries.at(value), exit = entry + 1;
+  auto costsOf = [&](Value value) {
     Storage storage = storageOf(value);
-    network.connect(entry, exit,
-                    storage == Storage::Never ? FlowNetwork::unlimited
-                                              : phase::sizeOf(value.getType()));
+    analysis::ValueCosts costs;
+    if (storage != Storage::Never)
+      costs.store = phase::sizeOf(value.getType());
     if (storage == Storage::Only)
-      network.connect(exit, FlowNetwork::sink, FlowNetwork::unlimited);
-    else if (Operation *op = value.getDefiningOp())
-      connect(exit, flat.getInputs(op));
-  }
-
-  network.saturate();
-  return llvm::filter_to_vector(values, [&](Value value) {
-    unsigned entry = entries.at(value);
-    return network.isReached(entry) && !network.isReached(entry + 1);
-  });
+      return costs;
+    costs.compute = 0;
+    if (Operation *op = value.getDefiningOp())
+      llvm::append_range(costs.inputs, flat.getInputs(op));
+    return costs;
+  };
+  return analysis::cutValues(values.getArrayRef(), wanted, costsOf).stored;
 }

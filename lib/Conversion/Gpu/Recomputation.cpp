@@ -2,7 +2,7 @@
 
 #include "Recomputation.h"
 
-#include "phasec/Analysis/FlowNetwork.h"
+#include "phasec/Analysis/ValueCut.h"
 #include "phasec/Dialect/Simt/Ops.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -83,41 +83,21 @@ Recomputation::Recomputation(ArrayRef<Value> wanted,
     return values;
   };
 
-  // Flow runs from uses to definitions, and a value is an edge as wide as the
-  // cost of storing it. What the flow could still reach is computed again.
   constexpr int64_t storeEachTime = 16, storeOnce = 2, repeat = 2, stay = 1;
-  SetVector<Value> values = ancestors(isComputed);
-  DenseMap<Value, unsigned> entries;
-  for (auto [number, value] : llvm::enumerate(values))
-    entries[value] = 2 + 2 * number;
-  FlowNetwork network(2 + 2 * values.size());
-  auto connect = [&](unsigned from, ArrayRef<Value> inputs) {
-    for (Value input : inputs)
-      if (entries.contains(input))
-        network.connect(from, entries.at(input), FlowNetwork::unlimited);
-  };
-  connect(FlowNetwork::source, wanted);
   DenseMap<Value, bool> live;
-  for (Value value : values) {
-    unsigned entry = entries.at(value), exit = entry + 1;
-    network.connect(entry, exit,
-                    sourceOf(value) == Source::Varying ? storeEachTime
-                                                       : storeOnce);
-    if (!isComputed(value)) {
-      network.connect(exit, FlowNetwork::sink, FlowNetwork::unlimited);
-      continue;
-    }
-    connect(exit, unguardedOperands(value.getDefiningOp()));
-    if (isLive(value, live))
-      network.connect(exit, FlowNetwork::sink, repeat);
-    else
-      network.connect(FlowNetwork::source, exit, stay);
-  }
-  network.saturate();
-
-  auto isRepeated = [&](Value value) {
-    return network.isReached(entries.at(value) + 1);
+  auto costsOf = [&](Value value) -> analysis::ValueCosts {
+    int64_t store =
+        sourceOf(value) == Source::Varying ? storeEachTime : storeOnce;
+    if (!isComputed(value))
+      return {store, std::nullopt};
+    bool isNeeded = isLive(value, live);
+    return {store, isNeeded ? repeat : 0, isNeeded ? 0 : stay,
+            unguardedOperands(value.getDefiningOp())};
   };
+  analysis::ValueCut cut =
+      analysis::cutValues(ancestors(isComputed).getArrayRef(), wanted, costsOf);
+
+  auto isRepeated = [&](Value value) { return cut.computed.contains(value); };
   for (Value value : ancestors(isRepeated))
     if (!isRepeated(value))
       (sourceOf(value) == Source::Varying ? varying : invariant)

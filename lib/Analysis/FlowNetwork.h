@@ -1,7 +1,7 @@
 // Maximum flow by shortest augmenting paths, for finding minimum cuts.
 
-#ifndef PHASEC_ANALYSIS_FLOWNETWORK_H
-#define PHASEC_ANALYSIS_FLOWNETWORK_H
+#ifndef PHASEC_LIB_ANALYSIS_FLOWNETWORK_H
+#define PHASEC_LIB_ANALYSIS_FLOWNETWORK_H
 
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/SmallVector.h"
@@ -37,4 +37,4 @@ private:
 
 } // namespace phasec
 
-#endif // PHASEC_ANALYSIS_FLOWNETWORK_H
+#endif // PHASEC_LIB_ANALYSIS_FLOWNETWORK_H
