@@ -162,6 +162,20 @@ def FuseKernels : Pass<"fuse-kernels", "::mlir::ModuleOp"> {
   }];
 }
 
+def VectorizeKernels : Pass<"vectorize-kernels", "::mlir::ModuleOp"> {
+  let summary = "Gives each item of a large elementwise kernel four elements";
+  let description = [{
+    **Expects** `phase` kernels, after `fuse-kernels`.
+
+    **Guarantees** the same results. It changes a short kernel of at least 2^20 items,
+    if that reads and sets only the elements of the item's number, and fixed ones. An
+    item then moves four elements in one access. Where it writes none, it reads only
+    what says so.
+
+    **Rejects** nothing.
+  }];
+}
+
 def FlattenKernels : Pass<"flatten-kernels", "::mlir::ModuleOp"> {
   let summary = "Turns kernels into launches, and programs into plans";
   let description = [{

@@ -117,6 +117,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
+  if (chooser.target.isGpu())
+    passes.addPass(schedule::createVectorizeKernels());
   passes.addPass(schedule::createFlattenKernels());
   if (chooser.target.isGpu()) {
     passes.addPass(transforms::createAccumulateSumsPass());

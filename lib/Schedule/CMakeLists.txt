@@ -38,4 +38,5 @@ phasec_compiler_library(PhasecSchedule
   StoreLayers.cpp
   Tiers.cpp
   ValueNumbering.cpp
+  VectorizeKernels.cpp
   LINK PhasecAnalysis PhasecCostModel PhasecDialect)
