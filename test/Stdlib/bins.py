@@ -24,6 +24,15 @@ kernel entry(cell: i32, place: i32) {
     }
     return (item: found, length: bins.length(cell))
 }
+
+const room = 50000
+kernel digest(cell: i32, part: i32) {
+    var hash = u32(0)
+    for item in Parts(lists(), |item, cell| u32(item + cell) * 0x9e3779b1, room).list(cell, part) {
+        hash = 31 * hash + u32(item + 1)
+    }
+    return hash
+}
 """
 tensors, metadata = initial_model(TEXT)
 random = np.random.default_rng(1)
@@ -38,10 +47,11 @@ keys = random.choice([-np.inf, -2.5, -0.0, 0, 1, 1.5, 7, 1e30, np.nan], len(cell
 tensors["cells"][used], tensors["keys"][used] = cells, keys
 model = write_model("lists.safetensors", tensors, metadata)
 
-asked, expected = [], []
+asked, expected, members = [], [], {}
 for cell in range(-1, 11):
     mine = np.flatnonzero((cells == cell) & (0 <= cell < 9))
     items = [*taken[mine][np.lexsort((taken[mine], keys[mine]))], -1]
+    members[cell] = [int(item) for item in items[:-1]]
     asked += [(cell, place) for place in range(len(items))]
     expected += [(item, len(mine)) for item in items]
 asked, expected = np.array(asked, np.int32), np.array(expected)
@@ -52,6 +62,21 @@ for device, every in ("cpu", 1), ("cuda-sim", 23):
 message = "the items emit 2764 pairs, but the bins' capacity is 2763"
 arguments = ["cell=cell.npy", "place=place.npy", "-o", "results"]
 fails(message, "run", model, "entry", *arguments, "-Dcapacity=2763")
+
+
+# A part has its cell's items in their order. Without room for all, the last lists end early.
+def digests(room):
+    for cell, items in members.items():
+        for part in range(-1, 33):
+            own = [i for i in items if 0 <= part < 32 and (i + cell) * 0x9E3779B1 >> part & 1]
+            yield cell, part, sum((i + 1) * 31**k for k, i in enumerate(own[:room][::-1])) % 2**32
+            room -= len(own[:room])
+
+
+for device, room in ("cpu", 50000), ("cpu", 9000), ("cuda-sim", 9000):
+    cell, part, digest = np.array([*digests(room)]).T
+    got = run(model, "digest", f"--device={device}", f"-Droom={room}", cell=cell, part=part)
+    assert (got["result"] == digest).all()
 
 # A warp's items walk one list if `spread` is 0, and else several. They stop at different entries.
 walks = source("""
