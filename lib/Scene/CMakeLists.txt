@@ -42,6 +42,7 @@ add_library(PhasecScene STATIC
   Ply.cpp
   Png.cpp
   Points.cpp
+  ReadMask.cpp
   ReadMesh.cpp
   Solid.cpp
   SplatFile.cpp

@@ -43,13 +43,18 @@ std::optional<Path> existing(const Path &path) {
 }
 
 std::vector<Path> listFiles(const Path &folder) {
-  std::vector<Path> files;
+  // Strings sort several times as fast as paths.
+  std::vector<std::string> names;
   std::error_code problem;
   for (fs::directory_iterator entry(folder.empty() ? "." : folder, problem);
        entry != fs::directory_iterator(); entry.increment(problem))
-    if (Path name = entry->path().filename(); !name.string().starts_with('.'))
-      files.push_back(folder / name);
-  std::ranges::sort(files);
+    if (std::string name = entry->path().filename(); !name.starts_with('.'))
+      names.push_back(std::move(name));
+  std::ranges::sort(names);
+  std::vector<Path> files;
+  files.reserve(names.size());
+  for (const std::string &name : names)
+    files.push_back(folder / name);
   return files;
 }
 
@@ -61,20 +66,22 @@ std::vector<Path> listImages(const Path &folder) {
   return files;
 }
 
-std::optional<ImageFolder> findImageFolder(const Path &folder) {
+std::optional<ImageFolder> FolderFinder::find(const Path &folder) {
   constexpr int mostReduced = 64;
   if (existing(folder))
     return ImageFolder{folder};
-  std::optional<ImageFolder> parent = findImageFolder(folder.parent_path());
+  std::optional<ImageFolder> parent = find(folder.parent_path());
   if (!parent)
     return std::nullopt;
-  std::map<std::string, Path> children;
-  for (const Path &child : listFiles(parent->path))
-    children.emplace(folded(child.filename()), child);
+  auto [listing, fresh] = listings.try_emplace(parent->path);
+  std::map<std::string, Path> &children = listing->second;
+  if (fresh)
+    for (const Path &child : listFiles(parent->path))
+      children.emplace(folded(child.filename()), child);
+  std::string name = folded(folder.filename());
   for (int factor = 1; factor <= mostReduced; ++factor) {
     std::string suffix = factor > 1 ? "_" + std::to_string(factor) : "";
-    if (auto found = children.find(folded(folder.filename()) + suffix);
-        found != children.end())
+    if (auto found = children.find(name + suffix); found != children.end())
       return ImageFolder{found->second, parent->reduction * factor};
   }
   return std::nullopt;
@@ -83,7 +90,7 @@ std::optional<ImageFolder> findImageFolder(const Path &folder) {
 std::optional<Path> Layout::findImages(const char *name) const {
   if (!images.empty())
     return images;
-  std::optional<ImageFolder> found = findImageFolder(folder / name);
+  std::optional<ImageFolder> found = FolderFinder().find(folder / name);
   return found ? std::optional(found->path) : std::nullopt;
 }
 
@@ -110,9 +117,9 @@ std::optional<Path> ImageFinder::find(const std::string &name) {
   std::map<std::string, Path> &images = listing->second.images;
   if (fresh) {
     // The name may be from another working folder, or another machine.
-    std::optional<ImageFolder> folder = findImageFolder(parent);
+    std::optional<ImageFolder> folder = folders.find(parent);
     if (!folder)
-      folder = findImageFolder(root / parent.filename());
+      folder = folders.find(root / parent.filename());
     if (!folder)
       return std::nullopt;
     listing->second.reduction = folder->reduction;

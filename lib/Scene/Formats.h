@@ -67,9 +67,19 @@ struct ImageFolder {
   int reduction = 1;
 };
 
-/// Each name on the way may be in another case, or be replaced by the largest
-/// of its reduced copies, such as `images_4`.
-std::optional<ImageFolder> findImageFolder(const Path &folder);
+/// Finds folders of images. It lists a folder at most once, since a capture may
+/// have one for each frame.
+class FolderFinder {
+public:
+  /// Each name on the way may be in another case, or be replaced by the largest
+  /// of its reduced copies, such as `images_4`.
+  std::optional<ImageFolder> find(const Path &folder);
+
+private:
+  /// By folder, its children by their folded names.
+  std::map<Path, std::map<std::string, Path>> listings;
+};
+
 /// In the order of their names, without hidden files.
 std::vector<Path> listFiles(const Path &folder);
 /// Without those that are named as masks, unless all are: those show a mask.
@@ -91,6 +101,7 @@ public:
 
 private:
   Path root, substitute;
+  FolderFinder folders;
   struct Listing {
     int reduction = 1;
     /// By file name and by stem, whatever their case.

@@ -1,8 +1,9 @@
-// Masks: pairing their files with images, and reading them.
+// Pairing the files of masks with images.
 
 #include "Masks.h"
 
 #include <functional>
+#include <ranges>
 #include <set>
 #include <utility>
 
@@ -70,6 +71,27 @@ static std::string unpadded(std::string name) {
   return name;
 }
 
+/// A folder's absolute path, which ends in a slash. So it begins the place of
+/// each folder within it.
+static std::string placeOf(const Path &folder) {
+  std::error_code problem;
+  return std::filesystem::absolute(folder / ".", problem).lexically_normal();
+}
+
+/// How many levels of folders a folder of masks may have.
+constexpr int mostMaskLevels = 4;
+
+/// The ways down from a folder of masks that suit images in this folder: the
+/// ends of its path, folded, from the empty one.
+static std::vector<std::string> waysTo(const Path &folder) {
+  std::vector<std::string> ways = {""};
+  for (Path rest = folder; rest.has_filename() && ways.size() <= mostMaskLevels;
+       rest = rest.parent_path())
+    ways.push_back(folded(rest.filename()) +
+                   (ways.size() > 1 ? "/" + ways.back() : ""));
+  return ways;
+}
+
 namespace {
 
 class MaskFinder {
@@ -77,7 +99,12 @@ public:
   explicit MaskFinder(Capture &capture) : capture(capture) {
     for (Frame &frame : capture.frames) {
       Path image = frame.imagePath;
-      frames[unpadded(bareName(image.filename()))].push_back(&frame);
+      std::string place = placeOf(image.parent_path());
+      auto &named = frames[unpadded(bareName(image.filename()))];
+      for (const std::string &way : waysTo(image.parent_path())) {
+        named[way].emplace(place, &frame);
+        ways.insert(way);
+      }
       folders.insert(image.parent_path());
       taken.insert(
           {image.lexically_normal(), Path(frame.maskPath).lexically_normal()});
@@ -109,6 +136,7 @@ public:
   /// A folder such as `masks` or `image_masks`: in the data's, or in any on the
   /// way to an image or to the poses.
   void searchUsualFolders() {
+    FolderFinder finder;
     std::set<Path> parents = {capture.folder}, seen, starts = folders;
     starts.insert(Path(capture.source).parent_path());
     for (const Path &folder : starts) {
@@ -118,9 +146,10 @@ public:
         parents.insert(above = above.parent_path());
     }
     for (const Path &parent : parents) {
-      for (const char *name : {"masks", "mask", "images_masks", "images_mask",
-                               "image_masks", "image_mask", "mask_images"}) {
-        std::optional<ImageFolder> masks = findImageFolder(parent / name);
+      for (const char *name :
+           {"masks", "mask", "images_masks", "images_mask", "image_masks",
+            "image_mask", "mask_images", "_mask", ".mask"}) {
+        std::optional<ImageFolder> masks = finder.find(parent / name);
         std::error_code absent;
         if (masks && !folders.contains(masks->path) &&
             seen.insert(std::filesystem::canonical(masks->path, absent)).second)
@@ -143,7 +172,7 @@ public:
         offer(file, home, within);
       else if (!std::filesystem::is_directory(file, absent))
         noteUnreadable(file);
-      else if (std::distance(within.begin(), within.end()) < 4)
+      else if (std::distance(within.begin(), within.end()) < mostMaskLevels)
         searchFolder(file, home, within / file.filename());
     }
   }
@@ -178,20 +207,11 @@ public:
   }
 
 private:
-  static bool isWithin(const Path &path, const Path &folder) {
-    std::error_code problem;
-    Path way =
-        std::filesystem::absolute(path / ".", problem)
-            .lexically_normal()
-            .lexically_relative(std::filesystem::absolute(folder / ".", problem)
-                                    .lexically_normal());
-    return !way.empty() && *way.begin() != "..";
-  }
+  /// By the places of their images' folders.
+  using ByPlace = std::multimap<std::string, Frame *>;
 
-  /// Whether a folder's path ends so.
-  static bool isReachedBy(const Path &folder, const Path &within) {
-    return within.empty() ||
-           ("/" + folded(folder)).ends_with("/" + folded(within));
+  static bool isWithin(const Path &path, const Path &folder) {
+    return placeOf(path).starts_with(placeOf(folder));
   }
 
   void noteImages(const Path &folder) {
@@ -228,34 +248,46 @@ private:
     std::string plain = bareName(file.stem());
     if (auto found = frames.find(unpadded(maskedName(plain).value_or(plain)));
         found != frames.end() && std::ranges::count(kinds, extensionOf(file)))
-      unreadable.emplace_back(found->second[0], file);
+      unreadable.emplace_back(found->second[""].begin()->second, file);
   }
 
   /// The `mask.png` that is nearest to an image, or nothing.
   Path findShared(const Path &image) const {
-    Path folder = image.parent_path();
-    std::pair<int, size_t> best = {};
-    Path found;
-    if (auto beside = shared.find({folder, {}}); beside != shared.end())
+    if (shared.empty())
+      return {};
+    std::vector<std::string> down = waysTo(image.parent_path());
+    std::string own = placeOf(image.parent_path());
+    // The homes above the image, from the nearest, and then the data's.
+    std::vector<std::string> homes;
+    for (size_t end = own.size(); end; --end)
+      if (own[end - 1] == '/')
+        homes.push_back(own.substr(0, end));
+    homes.push_back(placeOf(capture.folder));
+    if (auto beside = shared.find({own, ""}); beside != shared.end())
       return beside->second;
-    for (const auto &[place, file] : shared) {
-      auto [home, within] = place;
-      std::pair rank(closeness(image, home, within) + !within.empty(),
-                     home.string().size());
-      if (rank > best && rank.first >= 4 &&
-          (home == capture.folder || isWithin(image, home))) {
-        best = rank;
-        found = file;
-      }
-    }
-    return found;
+    for (const std::string &way : std::views::reverse(down))
+      for (const std::string &home : homes)
+        if (auto found = shared.find({home, way}); found != shared.end())
+          return found->second;
+    return {};
   }
 
-  /// How well the place of a mask suits an image, where several have its name.
-  static int closeness(const Path &image, const Path &home,
-                       const Path &within) {
-    return 4 * isReachedBy(image.parent_path(), within) +
-           2 * isWithin(image, home) + (image.parent_path() == home);
+  /// Those of the images that lie nearest to a mask's home: in it, or else
+  /// below it, or else anywhere.
+  static std::vector<Frame *> nearest(const ByPlace &images, const Path &home,
+                                      bool isBeside) {
+    std::string place = placeOf(home);
+    auto [first, last] = images.equal_range(place);
+    if (first == last && !isBeside) {
+      while (last != images.end() && last->first.starts_with(place))
+        ++last;
+      if (first == last)
+        std::tie(first, last) = std::pair(images.begin(), images.end());
+    }
+    std::vector<Frame *> found;
+    for (; first != last; ++first)
+      found.push_back(first->second);
+    return found;
   }
 
   void offer(const Path &file, const Path &home, const Path &within = {}) {
@@ -265,26 +297,26 @@ private:
                 name = unpadded(frames.contains(plain)
                                     ? plain
                                     : maskedName(file).value_or(plain));
-    if (name.empty() && std::ranges::any_of(folders, [&](const Path &folder) {
-          return isReachedBy(folder, within);
-        })) {
-      shared[{home, within}] = file;
+    std::string way = folded(within);
+    if (name.empty() && ways.contains(way)) {
+      shared[{placeOf(home), way}] = file;
       return;
     }
-    bool isBeside = folders.contains(home) && file.parent_path() == home;
-    std::map<int, std::vector<Frame *>> ranked;
-    if (auto found = frames.find(name); found != frames.end())
-      for (Frame *frame : found->second)
-        if (!isBeside || Path(frame->imagePath).parent_path() == home)
-          ranked[closeness(frame->imagePath, home, within)].push_back(frame);
-    // An image of another split, or one that has no pose, needs no mask.
-    if (ranked.empty() ? unposed.contains(name)
-                       : ranked.rbegin()->first < 4 && existing(home / within))
+    std::vector<Frame *> best;
+    if (auto named = frames.find(name); named != frames.end()) {
+      bool isReached = named->second.contains(way);
+      // An image of another split needs no mask.
+      if (!isReached && existing(home / within))
+        return;
+      best = nearest(named->second[isReached ? way : ""], home,
+                     folders.contains(home) && file.parent_path() == home);
+    }
+    // Nor does one that has no pose.
+    if (best.empty() && unposed.contains(name))
       return;
-    if (ranked.empty())
+    if (best.empty())
       return strays.push_back(file.string() +
                               " looks like a mask, but matches no image");
-    std::vector<Frame *> &best = ranked.rbegin()->second;
     // `a.jpg.png` is for `a.jpg` alone.
     auto isNamed = [&](const Frame *frame) {
       return folded(file.filename())
@@ -303,13 +335,14 @@ private:
   }
 
   Capture &capture;
-  /// By their images' bare names.
-  std::map<std::string, std::vector<Frame *>> frames;
-  std::set<std::string> unposed;
+  /// By their images' bare names, and then by each way to them. Where each
+  /// frame has a folder of its own, all images have one name.
+  std::map<std::string, std::map<std::string, ByPlace>> frames;
+  std::set<std::string> ways, unposed;
   /// The images' folders, and the files that frames name.
   std::set<Path> folders, taken;
-  /// Masks of several images, by their `home` and `within`.
-  std::map<std::pair<Path, Path>, Path> shared;
+  /// Masks of several images, by their home's place and the way down.
+  std::map<std::pair<std::string, std::string>, Path> shared;
   std::vector<std::pair<const Frame *, Path>> unreadable;
   std::vector<std::string> strays;
   /// Folders of images that are masks of something, such as `sky_masks`.
@@ -340,42 +373,6 @@ Status findMasks(Capture &capture, const std::string &choice) {
     return error("--masks names ", choice,
                  ", which is not a folder with masks of these images");
   return {};
-}
-
-Result<Mask> readMask(const Frame &frame) {
-  Result<Image> image = readStoredImage(frame.maskPath);
-  PHASEC_TRY(image.status());
-  auto levelOf = [](Rgba pixel) {
-    return std::max({pixel[0], pixel[1], pixel[2]});
-  };
-  float brightest = 0, faintest = 1, solidest = 0;
-  bool isTwoTone = true;
-  for (size_t i = 0; i < image->size(); ++i) {
-    Rgba pixel = image->get(i);
-    faintest = std::min(faintest, pixel[3]);
-    solidest = std::max(solidest, pixel[3]);
-    if (pixel[3] >= 0.5f) {
-      brightest = std::max(brightest, levelOf(pixel));
-      isTwoTone &= levelOf(pixel) == 0 || levelOf(pixel) == 1;
-    }
-  }
-  // Lossy compression leaves black only nearly so. A mask without white may
-  // hold small labels.
-  float black = image->isLossy     ? std::max(brightest / 2, 0.06f)
-                : brightest > 0.9f ? 0.125f
-                                   : 0;
-  // The colours of a cut-out, or of a mask that is all in its alpha, mean
-  // nothing.
-  bool alphaAlone =
-      frame.maskPath == frame.imagePath ||
-      (faintest < 0.5f && solidest >= 0.5f && (!isTwoTone || brightest == 0));
-  Mask mask(image->width, image->height);
-  for (size_t i = 0; i < image->size(); ++i) {
-    Rgba pixel = image->get(i);
-    bool marked = pixel[3] >= 0.5f && (alphaAlone || levelOf(pixel) > black);
-    mask.pixels[i] = marked == frame.blackIgnores;
-  }
-  return mask;
 }
 
 } // namespace phasec::scene

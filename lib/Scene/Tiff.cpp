@@ -73,6 +73,9 @@ private:
     bool plain =
         (colors == PHOTOMETRIC_RGB || colors == PHOTOMETRIC_MINISBLACK) &&
         channels >= colorChannels;
+    if (colors == PHOTOMETRIC_MINISWHITE && format == SAMPLEFORMAT_UINT &&
+        bits == 16 && channels == 1)
+      return negative(readSamples(Image(width, height, Sample::Word)));
     if (plain && format == SAMPLEFORMAT_IEEEFP &&
         (bits == 16 || bits == 32 || bits == 64))
       return readSamples(Image(width, height, Sample::Float));
@@ -80,8 +83,12 @@ private:
       return readSamples(
           Image(width, height, bits == 8 ? Sample::Byte : Sample::Word));
     if (bits > 8 || format != SAMPLEFORMAT_UINT)
-      return error("a TIFF of more than 8 bits must be grey or RGB, in 16-bit "
-                   "unsigned integers or in floats");
+      return error("it is a TIFF of ", bits, "-bit ",
+                   format == SAMPLEFORMAT_INT        ? "signed integers"
+                   : colors == PHOTOMETRIC_SEPARATED ? "inks"
+                                                     : "samples",
+                   "; convert it to grey or RGB, in unsigned integers of 8 or "
+                   "16 bits or in floats");
     // Palettes, inks, luma and chroma, and single bits.
     Image image(width, height);
     if (!TIFFReadRGBAImageOriented(
@@ -119,10 +126,11 @@ private:
         nullptr);
     auto read = [](thandle_t self, void *to, tmsize_t size) -> tmsize_t {
       TiffDecoder &from = of(self);
-      size = from.file.copy(static_cast<char *>(to), size,
-                            std::min(from.place, from.file.size()));
-      from.place += size;
-      return size;
+      tmsize_t given = from.file.copy(static_cast<char *>(to), size,
+                                      std::min(from.place, from.file.size()));
+      from.place += given;
+      from.endsEarly |= given < size;
+      return given;
     };
     auto seek = [](thandle_t self, toff_t offset, int whence) -> toff_t {
       TiffDecoder &in = of(self);
@@ -136,8 +144,10 @@ private:
         [](thandle_t self) -> toff_t { return of(self).file.size(); }, nullptr,
         nullptr, options.get()));
     // A tag that cannot be read spoils no pixel.
-    if (tiff)
+    if (tiff) {
       problem.clear();
+      endsEarly = false;
+    }
   }
 
   template <typename T>
@@ -148,6 +158,8 @@ private:
   }
 
   Status damaged() const {
+    if (endsEarly)
+      return error("damaged TIFF: the file ends too soon");
     return error("damaged or unsupported TIFF: ",
                  problem.empty() ? "it cannot be read" : problem);
   }
@@ -156,6 +168,14 @@ private:
     for (size_t i = 0; i < image.size(); ++i)
       if (auto [r, g, b, a] = image.get(i); a > 0 && a < 1)
         image.set(i, {r / a, g / a, b / a, a});
+  }
+
+  static Result<Image> negative(Result<Image> image) {
+    for (size_t i = 0; image.ok() && i < image->size(); ++i) {
+      auto [r, g, b, a] = image->get(i);
+      image->set(i, {1 - r, 1 - g, 1 - b, a});
+    }
+    return image;
   }
 
   static void multiplyByAlpha(Image &image) {
@@ -245,7 +265,7 @@ private:
   std::string problem;
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff{nullptr, TIFFClose};
   int bits = 0, format = 0, channels = 0, colorChannels = 0;
-  bool hasAlpha = false;
+  bool hasAlpha = false, endsEarly = false;
 };
 
 } // namespace

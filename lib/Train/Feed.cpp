@@ -9,6 +9,8 @@
 #include <random>
 #include <utility>
 
+#include <malloc.h>
+
 using namespace phasec::runtime;
 using namespace phasec::scene;
 
@@ -243,8 +245,13 @@ Status Feed::fillPool(Instance &instance) {
 
 /// One at a time, so that the host never holds them all twice.
 Status Feed::fillImages(Instance &instance) {
+  constexpr size_t pixelsPerTrim = 1 << 23;
   size_t each = size_t(width) * height, first = 0;
   for (View &held : data.views) {
+    // By itself, glibc keeps the pages of a freed image until all that lie
+    // after it are freed too.
+    if (first % pixelsPerTrim < each)
+      malloc_trim(0);
     View view = std::move(held);
     Slots slots(each, 4 * size_t(sample), perPixel);
     for (size_t y = 0; y < size_t(view.image.height); ++y)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from harness import close, errors_of, fails, phasec, read_model, run, source
+from scans import fresh, transforms
 
 # An extern comes from the data by its name, or from --extern, before any initial value reads it.
 scaled = source("""
@@ -85,3 +86,18 @@ with subprocess.Popen(command) as saving:
     _, status, usage = os.wait4(saving.pid, 0)
 tensor_bytes = 4 << 24
 assert status == 0 and usage.ru_maxrss * 1024 < 7 * tensor_bytes
+
+# Nor does the host hold all images twice, as they go to a device whose memory is its own.
+fresh(np.zeros((128, 128, 3)), count=1)
+tint = source(
+    "import optim\nparam a: f32\ntrain fit(ray: Ray, pixel: vec4) with Sgd() { return a * pixel.x }"
+)
+peaks = []
+for count in 100, 2100:
+    transforms(count, lambda i: {"file_path": "images/00.png"}, w=128, h=128)
+    words = [tint, "--data=scan", "--holdout=none", "--steps=0", "--device=cpu"]
+    with subprocess.Popen(["phasec", "train", *words, "-o", "/dev/null"]) as loading:
+        _, status, usage = os.wait4(loading.pid, 0)
+    assert status == 0
+    peaks.append(usage.ru_maxrss * 1024)
+assert peaks[1] - peaks[0] < 1.6 * 2000 * 4 * 128 * 128, peaks

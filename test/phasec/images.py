@@ -34,7 +34,7 @@ def tiff(path, pixels, planar=False):
     after = 8 + pixels.nbytes
     tags = {256: 8, 257: 6, 258: 8 * pixels.itemsize, 262: 2, 273: after if planar else 8, 277: 3}
     tags |= {279: after + 12 if planar else pixels.nbytes, 284: 1 + planar}
-    tags |= {339: 3 if pixels.dtype.kind == "f" else 1}
+    tags |= {339: " uif".index(pixels.dtype.kind)}
     entries = [
         struct.pack(f"{order}HHII", tag, 4, len(planes) if tag in (273, 279) else 1, value)
         for tag, value in tags.items()
@@ -111,7 +111,13 @@ for name, mode, options, least in [
     assert score(name) > least, mode
 whole = Path("b.tif").read_bytes()
 Path("b.tif").write_bytes(whole[:-40])
-fails("b.tif: damaged or unsupported TIFF", "eval", painter, "--data=b.tif")
+fails("b.tif: damaged TIFF: the file ends too soon", "eval", painter, "--data=b.tif")
+signed = tiff("c.tif", words.astype("<i2"))
+fails("a TIFF of 16-bit signed integers; convert", "eval", painter, f"--data={signed}")
+# In an X-ray, 0 may be white.
+Image.fromarray(np.round(65535 * (1 - U / 8)).astype("<u2")).save("x.tif", tiffinfo={262: 0})
+grey = source("kernel render(uv: vec2) = vec3(uv.x)", "grey.phase")
+assert phasec("eval", grey, "--data=x.tif")["psnr"] > 99
 with AppendingTiffWriter("pages.tif", new=True) as pages:
     for size, kind in ((4, 3), 1), ((8, 6), 0):
         Image.open("a.png").resize(size).save(pages, "TIFF", tiffinfo={254: kind})

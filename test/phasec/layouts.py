@@ -34,6 +34,8 @@ for name, mask, describe in [
     ("images/dynamic_mask_{:02}.png", ~kept, transforms),
     ("images/mask{:02}.png", kept, colmap),
     ("image_masks/{:02}.jfif", kept, transforms),
+    ("images/_mask/{:02}.png", kept, colmap),
+    ("images/.mask/{:02}.png", kept, transforms),
     ("sparse/masks/{:02}.png", kept, colmap),
     ("{:02}_mask.png", kept, colmap),
     ("mask.png", kept, transforms),
@@ -77,7 +79,16 @@ for name in "00_mask_0.png", "00.mask.bmp":
     Path(f"scan/images/{name}").unlink()
 
 # Each camera of a rig has a mask of its own for all of its images.
-for name in "images/{}/mask.png", "masks/{}/mask.png":
+# Where each has a folder of its own, the images' names are all alike too.
+for name in [
+    "images/{}/mask.png",
+    "masks/{}/mask.png",
+    "masks/{}/00.png",
+    "masks/images/{}/00.png",
+    "images/{}/00_mask.png",
+    "images/{}/masks/00.png",
+    "images/{}/masks/mask.png",
+]:
     fresh(count=0)
     for i, mask in enumerate([kept, ~kept]):
         save(f"scan/images/{i}/00.png", np.where(mask[..., None], colors(), 0))
@@ -89,6 +100,15 @@ for name in "images/{}/mask.png", "masks/{}/mask.png":
         )
         > 55
     )
+# The mask of one folder is not that of the images above it.
+fresh(count=1)
+save("scan/left/00.png", colors())
+shutil.move("scan/images/00.png", "scan")
+save("scan/masks/left/mask.png", kept)
+transforms(count=2, each=lambda i: {"file_path": ["00.png", "left/00.png"][i]})
+masks = [frame["mask"] for frame in phasec("cameras", "--data=scan")["frames"]]
+assert not masks[0] and masks[1] == "scan/masks/left/mask.png", masks
+
 # Masks are not passed over for their format, nor because the images are elsewhere.
 fresh(spoiled)
 colmap()
