@@ -148,6 +148,21 @@ def CheckAdds : Pass<"check-adds", "::mlir::ModuleOp"> {
   }];
 }
 
+def MarkGradientRows : Pass<"mark-gradient-rows", "::mlir::ModuleOp"> {
+  let summary = "Makes a large gradient sparse by rows";
+  let description = [{
+    **Expects** `phase` kernels and programs, after `check-adds`.
+
+    **Guarantees** the same parameters and states. It changes a gradient of at least
+    2^20 elements in rows of at least 8, if one program adds to it once, at the row of
+    the item's number, then reads its elements, and then clears it. The add becomes a
+    store, which also marks the row. Only marked rows are read, and only the marks are
+    cleared.
+
+    **Rejects** nothing.
+  }];
+}
+
 def FuseKernels : Pass<"fuse-kernels", "::mlir::ModuleOp"> {
   let summary = "Merges the light kernels of each program";
   let description = [{
@@ -168,9 +183,9 @@ def VectorizeKernels : Pass<"vectorize-kernels", "::mlir::ModuleOp"> {
     **Expects** `phase` kernels, after `fuse-kernels`.
 
     **Guarantees** the same results. It changes a short kernel of at least 2^20 items,
-    if that reads and sets only the elements of the item's number, and fixed ones. An
-    item then moves four elements in one access. Where it writes none, it reads only
-    what says so.
+    if that reads and sets only the elements of the item's number, and those that four
+    neighbours share. An item then moves four elements in one access. Where it writes
+    none, it reads only what says so.
 
     **Rejects** nothing.
   }];

@@ -110,6 +110,11 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   if (chooser.target.isGpu())
     passes.addPass(schedule::createCheckAdds());
 
+  // After the checks have moved to the adds, since it replaces some of those. A
+  // CPU would have to gather what it now loads.
+  if (chooser.target.isGpu())
+    passes.addPass(schedule::createMarkGradientRows());
+
   // After autodiff, which says which matrices are also needed transposed, and
   // before flattening, since it adds kernels and a program.
   if (chooser.target.isGpu())

@@ -25,6 +25,7 @@ phasec_compiler_library(PhasecSchedule
   Loops/RollCopies.cpp
   Loops/Skipping.cpp
   Loops/SlowLoops.cpp
+  MarkGradientRows.cpp
   MinCut.cpp
   PathCondition.cpp
   PlaceScratch.cpp

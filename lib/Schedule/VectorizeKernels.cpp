@@ -42,7 +42,17 @@ static bool endsVector(Value count) {
   return known && *known % elementsInVector == 0;
 }
 
-/// Whether it reads or sets the element of the item's number.
+/// The condition of an index that is the item's number, or else out of range.
+static Value conditionOfItem(Value index, KernelOp kernel) {
+  auto choice = index.getDefiningOp<arith::SelectOp>();
+  return choice && choice.getTrueValue() == kernel.getItem() &&
+                 getConstantIntValue(choice.getFalseValue()) == -1
+             ? choice.getCondition()
+             : Value();
+}
+
+/// Whether it reads or sets the element of the item's number. A read may do so
+/// under a condition.
 static bool touchesOwnElement(Operation *op, KernelOp kernel) {
   ValueRange indices;
   if (auto read = dyn_cast<GatherOp>(op))
@@ -50,7 +60,9 @@ static bool touchesOwnElement(Operation *op, KernelOp kernel) {
   else if (auto write = dyn_cast<ScatterOp>(op);
            write && write.getCombine() == Combine::Set)
     indices = write.getIndices();
-  if (!llvm::equal(indices, ValueRange(kernel.getItem())))
+  if (indices.size() != 1 ||
+      (indices[0] != kernel.getItem() &&
+       !(isa<GatherOp>(op) && conditionOfItem(indices[0], kernel))))
     return false;
   RankedTensorType contents = contentsOf(op->getOperand(0));
   return contents.getRank() == 1 && contents.hasStaticShape() &&
@@ -59,23 +71,27 @@ static bool touchesOwnElement(Operation *op, KernelOp kernel) {
          !contents.getElementType().isInteger(1);
 }
 
-/// Whether it tests the item against a count, alike for a whole vector.
-static bool testsCount(Operation *op, KernelOp kernel) {
+/// Whether it tests the item against a count, or finds the item's row, and so
+/// gives the same for a whole vector.
+static bool roundsItem(Operation *op, KernelOp kernel) {
   auto test = dyn_cast<arith::CmpIOp>(op);
-  return test && test.getPredicate() == arith::CmpIPredicate::ult &&
-         test.getLhs() == kernel.getItem() && endsVector(test.getRhs());
+  return (test ? test.getPredicate() == arith::CmpIPredicate::ult
+               : isa<arith::DivUIOp>(op)) &&
+         op->getOperand(0) == kernel.getItem() && endsVector(op->getOperand(1));
 }
 
-static bool hasFixedIndices(Operation *access) {
-  auto write = dyn_cast<ScatterOp>(access);
-  return llvm::all_of(write ? write.getIndices()
-                            : cast<GatherOp>(access).getIndices(),
-                      [](Value index) { return getConstantIntValue(index); });
+/// Whether it is the index of reads under a condition, and nothing else.
+static bool picksOwnElement(Operation *op, KernelOp kernel) {
+  return op->getNumResults() == 1 &&
+         conditionOfItem(op->getResult(0), kernel) &&
+         llvm::all_of(op->getUsers(), [&](Operation *user) {
+           return isa<GatherOp>(user) && touchesOwnElement(user, kernel);
+         });
 }
 
 /// The values that differ between the elements of a vector. Nothing unless the
-/// kernel is short scalar code that touches only its own elements and fixed
-/// ones.
+/// kernel is short scalar code that touches only its own elements, and those
+/// that a whole vector shares.
 static std::optional<DenseSet<Value>> findVarying(KernelOp kernel) {
   DenseSet<Value> varying;
   auto varies = [&](Value value) { return varying.contains(value); };
@@ -87,14 +103,18 @@ static std::optional<DenseSet<Value>> findVarying(KernelOp kernel) {
         set.insert(tensorOf(op->getOperand(0)));
       return true;
     }
-    if (testsCount(op, kernel))
-      return !varies(op->getOperand(1));
+    if (roundsItem(op, kernel) || picksOwnElement(op, kernel))
+      return llvm::none_of(op->getOperands(), varies);
     if (llvm::is_contained(op->getOperands(), kernel.getItem()) ||
         llvm::any_of(op->getOperandTypes(), llvm::IsaPred<ShapedType>))
       return false;
-    if (isa<GatherOp, ScatterOp>(op)) {
-      shared.insert(tensorOf(op->getOperand(0)));
-      return hasFixedIndices(op);
+    if (auto read = dyn_cast<GatherOp>(op)) {
+      shared.insert(tensorOf(read.getTable()));
+      return llvm::none_of(read.getIndices(), varies);
+    }
+    if (auto write = dyn_cast<ScatterOp>(op)) {
+      shared.insert(tensorOf(write.getSink()));
+      return llvm::none_of(write.getIndices(), varies);
     }
     if (!isa<scf::IfOp>(op) && (op->getNumRegions() || !isMemoryEffectFree(op)))
       return false;
@@ -182,10 +202,14 @@ private:
         getElementTypeOrSelf(like));
   }
 
-  Value read(TensorOp tensor, Value like) {
+  Value read(TensorOp tensor, Value like, Value condition = {}) {
     auto type = TableType::get(builder.getContext(), viewOf(tensor, like));
+    Value index = item;
+    if (condition)
+      index = arith::SelectOp::create(builder, mapping.lookup(condition), item,
+                                      builder.index(-1));
     return GatherOp::create(
-        builder, TableOp::create(builder, type, tensor.getSymName()), item);
+        builder, TableOp::create(builder, type, tensor.getSymName()), index);
   }
 
   void copyBranch(scf::IfOp branch, Value mask) {
@@ -236,7 +260,8 @@ private:
         copyWrite(write, mask);
       else if (touchesOwnElement(&op, kernel))
         mapping.map(op.getResult(0),
-                    read(tensorOf(op.getOperand(0)), op.getResult(0)));
+                    read(tensorOf(op.getOperand(0)), op.getResult(0),
+                         conditionOfItem(op.getOperand(1), kernel)));
       else if (varying.contains(op.getResult(0)))
         copyArithmetic(op);
       else
