@@ -146,8 +146,28 @@ void GpuEmitter::addAcrossLanes(const VectorAccess &run,
   }
 }
 
+/// Adds up the sums of a block's warps, once all have finished with `memory`.
+static void sumOverWarps(IrBuilder &code, Warp &warp, int64_t warps,
+                         Value memory, MutableArrayRef<Value> sums) {
+  Type type = sums[0].getType();
+  warp.synchronizeBlock();
+  code.ifThen(code.equal(warp.lane, code.i32(0)), [&] {
+    for (auto [at, sum] : llvm::enumerate(sums))
+      code.store(sum,
+                 code.advance(memory, type, code.add(warp.index, warps * at)));
+  });
+  warp.synchronizeBlock();
+  for (auto [at, sum] : llvm::enumerate(sums)) {
+    sum = code.zero(type);
+    for (int64_t other = 0; other < warps; ++other)
+      sum = code.add(
+          sum, code.load(type, code.advance(memory, type,
+                                            code.i32(warps * at + other))));
+  }
+}
+
 /// For an address that all items share: each thread keeps a running total, and
-/// each warp writes once, at the end.
+/// each warp or block writes once, at the end.
 void GpuEmitter::keepTotal(const VectorAccess &run, ArrayRef<Value> values,
                            Combine combine, Value active) {
   Type type = run.place.storage;
@@ -175,7 +195,16 @@ void GpuEmitter::keepTotal(const VectorAccess &run, ArrayRef<Value> values,
                                            ? simt::ReduceKind::Add
                                            : simt::ReduceKind::Max,
                                        code.load(type, total)));
-    writeIf(fixed, sums, combine, code.equal(warp.lane, code.i32(0)));
+    // Adds to one address queue, so those of thousands of warps would take
+    // longer than a light kernel's work.
+    int64_t warps = schedule.getWarps();
+    bool byBlock = combine == Combine::Add && warps > 2 && !hasProducts &&
+                   kernel.getMaxItems().value_or(INT64_MAX) >= 1 << 16;
+    if (byBlock)
+      sumOverWarps(code, warp, warps, sharedMemory(0, 4 * warps * sums.size()),
+                   sums);
+    writeIf(fixed, sums, combine,
+            code.equal(byBlock ? warp.thread : warp.lane, code.i32(0)));
   };
   if (combine != Combine::Max || totals.size() > 1 || type.isF32())
     return epilogue.push_back(finish);
