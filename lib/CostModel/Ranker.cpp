@@ -104,6 +104,11 @@ std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
   if (heuristic(facts, target).columns || facts.grouped ||
       (facts.products && !target.hasRegisterLimits))
     return candidates(facts, target);
+  // Nor is any of a loop as long as a list may be, or of so many live scalars.
+  if (target.isGpu() && !facts.products &&
+      (facts.openBound > 1 << 16 ||
+       std::min(facts.liveNarrow, facts.liveWide) > 128))
+    return candidates(facts, target);
   std::vector<Schedule> all =
       rankAll<Schedule>(facts, target, !isBrief(facts, target));
   std::ranges::stable_partition(

@@ -127,6 +127,10 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
            (facts.products && (facts.spreads || facts.loops)) ||
            (!pairs && facts.liveNarrow > 128))
     registers = 128;
+  if (!pairs && std::min(facts.liveNarrow, facts.liveWide) > 128) {
+    registers = 168;
+    schedule.warps = std::min<int64_t>(schedule.warps, 4);
+  }
   // Operands in pieces take the registers of `f32`, and a gradient has two.
   if (facts.grouped)
     registers = std::max<int64_t>(
