@@ -139,6 +139,16 @@ static Outcome trainModel(const Options &given) {
       progress.show(trainer.reading(), trainer.isDone());
       recorder.note();
     }
+    Result<bool> hasLetGo = trainer.grow([&] {
+      if (watching)
+        watching->withdraw();
+    });
+    PHASEC_TRY(hasLetGo.status());
+    if (watching && *hasLetGo) {
+      trainer.pause();
+      PHASEC_TRY(showTraining(*watching, trainer, &recorder));
+      trainer.resume();
+    }
     if (watching)
       PHASEC_TRY(accompany(*watching, trainer, *hasReading));
     if (watching && watching->isPaused())

@@ -5,6 +5,7 @@ add_library(PhasecTrain STATIC
   Entries.cpp
   Externs.cpp
   Feed.cpp
+  Growth.cpp
   HeldOut.cpp
   Journal.cpp
   Metrics.cpp

@@ -64,16 +64,74 @@ Status Session::follow() {
   return running->refresh();
 }
 
+static frontend::Request
+entryRequest(frontend::Request request, const frontend::Entry &entry,
+             const std::map<std::string, std::string> &constants,
+             const Team *team) {
+  request.entries = {entry};
+  for (const auto &[name, value] : constants)
+    request.constants[name] = value;
+  if (team && entry.kind == frontend::Entry::Kind::Step)
+    pipeline::setRanks(request, {team->rank, team->size, team->ownBatches});
+  return request;
+}
+
+frontend::Request Session::requestFor(const frontend::Request &program) const {
+  return entryRequest(program, compiled.entries[0], feedConstants, given.team);
+}
+
+static bool isExtern(const Buffer &buffer) {
+  return buffer.role == Role::Extern;
+}
+
+/// Whether `after` is `before`, or a param or a state with more rows.
+static bool extends(const Buffer &after, const Buffer &before) {
+  if (after.type != before.type || after.shape.size() != before.shape.size())
+    return false;
+  return after.shape == before.shape ||
+         (isSaved(after) && after.shape[0] > before.shape[0] &&
+          llvm::equal(llvm::drop_begin(after.shape),
+                      llvm::drop_begin(before.shape)));
+}
+
+Status Session::enlarge(const frontend::Request &request,
+                        const pipeline::CacheEntry &entry) {
+  Result<Instance> larger =
+      toResult(pipeline::instantiate(entry, device(), isExtern));
+  PHASEC_TRY(larger.status());
+  std::vector<std::pair<const Buffer *, const Buffer *>> kept;
+  for (const Buffer &buffer : larger->plan().buffers) {
+    if (buffer.role > Role::Extern)
+      continue;
+    const Buffer *old = running->findTensor(buffer.name);
+    if (!old || !extends(buffer, *old))
+      return error("'", buffer.name,
+                   "' would change in another way than by "
+                   "gaining rows, which only a param or a state may do");
+    if (isExtern(buffer))
+      larger->lend(buffer, running->regionOf(*old).address);
+    else
+      kept.emplace_back(old, &buffer);
+  }
+  PHASEC_TRY(larger->run(abi::initProgram));
+  for (auto [from, to] : kept)
+    PHASEC_TRY(device().copy({larger->regionOf(*to).address,
+                              *byteSize(dataType(from->type), from->shape)},
+                             running->regionOf(*from).address));
+  PHASEC_TRY(larger->refresh());
+  PHASEC_TRY(larger->synchronize());
+  larger->inherit(*running);
+  std::swap(*running, *larger);
+  compiled = pipeline::withTuning(request, pipeline::defaultCacheDirectory());
+  return {};
+}
+
 Status Session::start(Model &model, const frontend::Entry &entry,
                       const Feeding &feeding) {
   fitToDevice(model, device());
-  frontend::Request request = model.program;
-  request.entries = {entry};
-  for (const auto &[name, value] : feeding.constants)
-    request.constants[name] = value;
-  if (given.team && entry.kind == frontend::Entry::Kind::Step)
-    pipeline::setRanks(
-        request, {given.team->rank, given.team->size, given.team->ownBatches});
+  feedConstants = feeding.constants;
+  frontend::Request request =
+      entryRequest(model.program, entry, feedConstants, given.team);
   PHASEC_TRY(compile(model, request));
   auto ofModel = [&](const Status &status) {
     return status.ok() ? status : error(model.path, ": ", status.message());

@@ -2,6 +2,7 @@
 
 #include "phasec/Train/Trainer.h"
 
+#include "Growth.h"
 #include "HeldOut.h"
 #include "NonFinite.h"
 #include "RankStep.h"
@@ -21,6 +22,8 @@ namespace phasec::train {
 constexpr unsigned stepsAhead = 4;
 /// A reading waits for the device, so they are rare.
 constexpr double secondsBetweenReadings = 0.25;
+/// A deterministic run cannot grow at its readings, which follow the clock.
+constexpr int stepsBetweenRequests = 16;
 /// The optimisers skip a step that overflows, so a few may pass.
 constexpr int badStepsAllowed = 25;
 /// The points around a mesh whose distances are trained on.
@@ -74,6 +77,13 @@ Status Trainer::startOnMesh(const frontend::Signature &block,
       {{{"mesh_feed.count", std::to_string(count)}}, fill});
 }
 
+Status Trainer::joinTeam() {
+  if (!running.context().team)
+    return {};
+  shared = std::make_unique<RankStep>(running);
+  return shared->start();
+}
+
 Status Trainer::start(const frontend::Signature &block, const Data &data) {
   using enum Data::Form;
   Stopwatch stopwatch;
@@ -91,10 +101,8 @@ Status Trainer::start(const frontend::Signature &block, const Data &data) {
                  ? rows->start(running, trained, block, data, budget)
                  : running.start(trained, stepEntry(block, std::nullopt)));
   loading = form == None ? 0 : stopwatch.seconds() - running.compileSeconds();
-  if (running.context().team) {
-    shared = std::make_unique<RankStep>(running);
-    PHASEC_TRY(shared->start());
-  }
+  PHASEC_TRY(joinTeam());
+  growth = std::make_unique<Growth>(running, trained);
   trained.tensors.emplace();
   trained.isPartial = trained.isResumed = false;
   heldOut = std::make_unique<HeldOut>(running, trained, data);
@@ -284,9 +292,41 @@ Result<bool> Trainer::step() {
   PHASEC_TRY(read());
   reportedAt = latest.seconds;
   PHASEC_TRY(judge(isStopping));
+  if (done && !mayGrow) {
+    PHASEC_TRY(growth->read());
+    growth->warnOfShortage();
+  }
   if (!badSteps && !*isInterrupted && heldOut->isDue(latest.seconds, done))
     PHASEC_TRY(scoreHeldOut());
   return !badSteps;
+}
+
+Result<bool> Trainer::grow(const std::function<void()> &letGo) {
+  mayGrow = true;
+  bool looks = trained.training.deterministic
+                   ? (earlierSteps + steps) % stepsBetweenRequests == 0
+                   : latest.steps == steps;
+  if (done || !looks)
+    return false;
+  PHASEC_TRY(growth->read());
+  growth->prepare();
+  if (!growth->isDue())
+    return false;
+  pause();
+  growth->awaitProgram();
+  letGo();
+  resume();
+  if (shared)
+    PHASEC_TRY(shared->gatherAll());
+  Status status = growth->apply();
+  // Ranks must keep the same shapes.
+  if (!status.ok() && shared)
+    return status;
+  if (!status.ok())
+    running.client().warn(status.message());
+  PHASEC_TRY(joinTeam());
+  growth->prepare();
+  return true;
 }
 
 Status Trainer::save(const std::string &path) {

@@ -102,6 +102,20 @@ def test_ranks_match_one(example, spheres, tmp_path):
         assert_alike(shared, tensors_of(tmp_path / "1"), 5e-3)
 
 
+def test_sharded_tensors_grow(tmp_path):
+    (tmp_path / "growing.phase").write_text("""
+import growth, optim
+param table: f32[growth.rows] = 1
+update { growth.ask(4000 * step + 20000) }
+train fit() batch 64 with Adam(0.01) { return square(table[random_below(growth.rows)] - 3) }
+""")
+    words = [tmp_path / "growing.phase", "-Dgrowth.first_rows=65536", "--deterministic"]
+    command("train", *words, "--steps=40", "-o", tmp_path / "1")
+    shared = train(2, [*words, "--steps=40", "--device=cpu"], tmp_path / "2")
+    assert len(shared["table"]) > 2 * 65536 and (shared["table"][-9000:] > 1).any()
+    assert_alike(shared, tensors_of(tmp_path / "1"), 1e-3)
+
+
 def test_the_held_out_score_sees_every_shard(spheres, tmp_path):
     consts, steps = CASES["ngp"]
     words = [EXAMPLES / "ngp.phase", *defines(consts), "--data", spheres, f"--steps={steps}"]

@@ -75,6 +75,17 @@ for steps in 50, 150:
     x = grown(steps)["position"][:, 0]
     assert len(x) > 290 and np.mean(x > 0.5) < 0.5 * np.mean(seeds["position"][:, 0] > 0.5)
 
+# Without a capacity, a longer run has a larger cloud, and the tensors follow it.
+unbounded = source(Path(growing).read_text().replace("300, ", ""), "unbounded.phase")
+counts = []
+for steps in 50, 200:
+    options = ["-Dgrowth.first_rows=300", "--deterministic", f"--steps={steps}", "--overwrite"]
+    phasec("train", unbounded, *DATA, *options, "-o", "unbounded")
+    tensors = read_model("unbounded")[0]
+    counts.append(np.sum(tensors["cloud.opacity"] > -9))
+    assert len(tensors["cloud.opacity"]) < max(1.6 * counts[-1], 301)
+assert 100 < counts[0] < 300 < counts[1] < 2.2 * counts[0], counts
+
 # A reduced step has the loss of a step on reduced photographs.
 reduced = source("""
 import losses, optim, raster

@@ -42,7 +42,12 @@ inline constexpr const char *overflow = "training.overflow";
 inline constexpr const char *lossSum = "training.loss_sum";
 inline constexpr const char *errorSum = "training.error_sum";
 
-/// Whether a tensor belongs to that module. Its states change with the
+/// Of the module `growth`: a const, and a state with three numbers. Those are
+/// the const's value, and the values that are needed now and later.
+inline constexpr const char *growingRows = "growth.rows";
+inline constexpr const char *growthRequest = "growth._request";
+
+/// Whether a tensor belongs to `training`. Its states change with the
 /// compiler, so one that a file lacks, or has in another shape, is zero.
 inline bool isBookkeeping(std::string_view tensor) {
   return tensor.starts_with("training.");

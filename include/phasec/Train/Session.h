@@ -3,6 +3,7 @@
 #ifndef PHASEC_TRAIN_SESSION_H
 #define PHASEC_TRAIN_SESSION_H
 
+#include "phasec/Pipeline/Cache.h"
 #include "phasec/Train/Externs.h"
 #include "phasec/Train/Model.h"
 #include "phasec/Train/Team.h"
@@ -63,6 +64,16 @@ public:
   /// Catches up with what a lender has learned. It does not wait.
   Status follow();
 
+  /// What the started entry is compiled from, for another version of the
+  /// program.
+  frontend::Request requestFor(const frontend::Request &program) const;
+  /// Goes on with such a version, whose tensors may have more rows. The
+  /// instance stays at its address, and after a failure it is as it was.
+  Status enlarge(const frontend::Request &request,
+                 const pipeline::CacheEntry &entry);
+  /// Counts time for which the caller waited for a compiler.
+  void noteCompiling(double seconds) { compiling += seconds; }
+
   const Context &context() const { return given; }
   const Client &client() const { return given.client; }
   runtime::Device &device() const { return *given.device; }
@@ -79,6 +90,8 @@ private:
   std::optional<runtime::Instance> running;
   runtime::Instance *lender = nullptr;
   frontend::Request compiled;
+  /// Those that `start` added to the model's.
+  std::map<std::string, std::string> feedConstants;
   double compiling = 0;
 };
 

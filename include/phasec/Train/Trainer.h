@@ -13,6 +13,7 @@
 namespace phasec::train {
 
 class Feed;
+class Growth;
 class HeldOut;
 class RankStep;
 class Rows;
@@ -66,6 +67,12 @@ public:
   /// Brings the reading, and the model's facts, up to the last step.
   Status read();
 
+  /// For a caller that can follow tensors whose shapes change: gives the
+  /// program the rows that it has asked the module `growth` for, if any. Call
+  /// it after each step. If any are due, it first calls `letGo`, and gives
+  /// true. Waiting for the compiler is not charged to the budget.
+  Result<bool> grow(const std::function<void()> &letGo);
+
   /// The time between these is not charged to the budget. They may be nested.
   void pause();
   void resume();
@@ -96,6 +103,7 @@ private:
   double progressAt(double spent) const;
   Status judge(bool isStopping);
   Status scoreHeldOut();
+  Status joinTeam();
   /// What a failure means for the output, for its message.
   std::string consequence() const;
 
@@ -106,6 +114,7 @@ private:
   std::unique_ptr<Feed> feed;
   std::unique_ptr<Rows> rows;
   std::unique_ptr<HeldOut> heldOut;
+  std::unique_ptr<Growth> growth;
   /// Set if there is a team.
   std::unique_ptr<RankStep> shared;
   std::vector<scene::Camera> taken;
@@ -129,7 +138,7 @@ private:
   double itemsDrawn = 0, samplesKept = 0;
   /// The steps in a row whose loss was not finite.
   int badSteps = 0;
-  bool done = false, hasWarned = false;
+  bool done = false, hasWarned = false, mayGrow = false;
 
   std::string savedPath;
   int64_t savedSteps = 0;
