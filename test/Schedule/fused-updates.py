@@ -35,7 +35,9 @@ train fit() batch 1 with Adam(0.25, sparse: sparse) {
 for option in "-Dsparse=true", "-Dsparse=false":
     results = []
     for device in "cpu", "cuda-sim":
-        phasec("train", large, option, "--steps=3", f"--device={device}", "--overwrite", "-o", device)
+        phasec(
+            "train", large, option, "--steps=3", f"--device={device}", "--overwrite", "-o", device
+        )
         results.append(read_model(device)[0])
     assert np.flatnonzero(results[0]["table.moment"]).tolist() == [1999, 2000, 2001, 2004, 2005]
     for name in "table", "table.moment", "table.variance":
