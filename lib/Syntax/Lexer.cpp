@@ -112,6 +112,9 @@ static std::string readToken(Token &token, StringRef rest, bool followsDot) {
   token.text = rest.take_front(rest.find('\n'));
   if (rest[0] == '#')
     return "a comment starts with '//'";
+  // The line's braces still open and close their blocks.
+  token.text = token.text.take_front(
+      std::min(token.text.find_first_of("{}"), token.text.find("//")));
   if (rest[0] == '?')
     return "unexpected character '?'; write 'if c { a } else { b }', or "
            "'select(c, a, b)'";

@@ -81,6 +81,7 @@ for code, hint in {
 
 for source, hint in {
     "def f(x):": "'fn name(",
+    "kernel k(x: f32) { return x > 0 ? 1 : 2 }": "select(c, a, b)",
     "class Net:": "'field'",
     "import numpy as np": "imported whole",
     "kernel k(x: f32):": "between '{' and '}'",
