@@ -15,7 +15,7 @@ packages=(
 case "$*" in
 "") ;;
 --tests)
-  packages+=(chromium glslang-tools libvulkan-dev pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv)
+  packages+=(chromium colmap glslang-tools libvulkan-dev pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv)
   packages+=(qemu-user libstdc++-12-dev-arm64-cross wine64 g++-mingw-w64-x86-64-posix)
   ;;
 *)

@@ -8,21 +8,29 @@ root=$(realpath "$(dirname "$0")/..")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-package=${1:-}
-if [[ -z $package ]]; then
-  "$root/build/python-venv/bin/pip" wheel --quiet --no-deps --no-build-isolation -w "$work" "$root" \
-    --config-settings build-dir=build --config-settings cmake.define.PHASEC_BUILD_TESTS=ON
-  package=$(echo "$work"/*.whl)
-  bytes=$(stat --format=%s "$package")
-  echo "$(basename "$package") has $bytes bytes"
+if (($#)); then
+  /usr/bin/python3 -m venv "$work/builder"
+  "$work/builder/bin/pip" wheel --quiet --no-deps -w "$work" "$1"
+else
+  (
+    cd "$root"
+    # shellcheck source=/dev/null
+    . build/python-venv/bin/activate
+    pip wheel --no-deps . --quiet --no-build-isolation -w "$work" \
+      --config-settings build-dir=build --config-settings cmake.define.PHASEC_BUILD_TESTS=ON
+  )
+  bytes=$(stat --format=%s "$work"/*.whl)
+  echo "The wheel has $bytes bytes"
   ((bytes <= 40000000))
 fi
 
-/usr/bin/python3 -m venv "$work/venv"
-"$work/venv/bin/pip" install --quiet --no-compile "$package"
 cd "$work"
-export PATH=$work/venv/bin:$PATH XDG_CACHE_HOME=$work/cache
+export PATH=/usr/bin:$PATH XDG_CACHE_HOME=$work/cache
 unset PYTHONPATH
+python3 -m venv out/venv
+# shellcheck source=/dev/null
+. out/venv/bin/activate
+pip install phasec-*.whl --quiet --no-compile
 
 examples=$(python -c 'import phasec; print(phasec.EXAMPLES)')
 phasec render "$examples/spheres.phase" --orbit 24 --size 32x32 --dataset -o spheres

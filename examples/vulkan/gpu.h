@@ -34,6 +34,13 @@ typedef struct {
   size_t size;
 } Mapped;
 
+// A compute shader with its buffers.
+typedef struct {
+  VkPipeline pipeline;
+  VkPipelineLayout layout;
+  VkDescriptorSet set;
+} Compute;
+
 static void *readFile(const char *path, size_t *size) {
   FILE *file = fopen(path, "rb");
   require(file && !fseek(file, 0, SEEK_END), "cannot open", path);
@@ -45,10 +52,10 @@ static void *readFile(const char *path, size_t *size) {
   return bytes;
 }
 
-static Gpu openGpu(void) {
+// The first card, and its queue for graphics. `device` is yet to be made.
+static Gpu findGpu(uint32_t version) {
   VkInstance instance;
-  VkApplicationInfo program = {INFO(APPLICATION_INFO),
-                               .apiVersion = VK_API_VERSION_1_1};
+  VkApplicationInfo program = {INFO(APPLICATION_INFO), .apiVersion = version};
   VkInstanceCreateInfo info = {INFO(INSTANCE_CREATE_INFO),
                                .pApplicationInfo = &program};
   CHECK(vkCreateInstance(&info, NULL, &instance));
@@ -64,14 +71,23 @@ static Gpu openGpu(void) {
          !(families[gpu.family].queueFlags & VK_QUEUE_GRAPHICS_BIT))
     ++gpu.family;
   require(gpu.family < count, "the device has no queue for", "graphics");
+  return gpu;
+}
+
+// `device` may ask for features and extensions.
+static Gpu startGpu(Gpu gpu, VkDeviceCreateInfo device) {
   VkDeviceQueueCreateInfo queue = {
       INFO(DEVICE_QUEUE_CREATE_INFO), .queueFamilyIndex = gpu.family,
       .queueCount = 1, .pQueuePriorities = &(float){1}};
-  VkDeviceCreateInfo device = {INFO(DEVICE_CREATE_INFO),
-                               .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue};
+  device.queueCreateInfoCount = 1;
+  device.pQueueCreateInfos = &queue;
   CHECK(vkCreateDevice(gpu.card, &device, NULL, &gpu.device));
   return gpu;
+}
+
+static Gpu openGpu(void) {
+  return startGpu(findGpu(VK_API_VERSION_1_1),
+                  (VkDeviceCreateInfo){INFO(DEVICE_CREATE_INFO)});
 }
 
 static VkDeviceMemory allocate(Gpu gpu, VkMemoryRequirements needs,
@@ -161,6 +177,24 @@ static VkPipelineShaderStageCreateInfo loadStage(Gpu gpu, const char *path,
       INFO(PIPELINE_SHADER_STAGE_CREATE_INFO), .stage = kind, .pName = "main"};
   CHECK(vkCreateShaderModule(gpu.device, &code, NULL, &stage.module));
   return stage;
+}
+
+static Compute loadCompute(Gpu gpu, const char *path, const Mapped *buffers,
+                           uint32_t count) {
+  Compute made;
+  made.set = bindBuffers(gpu, buffers, count, &made.layout);
+  VkComputePipelineCreateInfo info = {
+      INFO(COMPUTE_PIPELINE_CREATE_INFO), .layout = made.layout,
+      .stage = loadStage(gpu, path, VK_SHADER_STAGE_COMPUTE_BIT)};
+  CHECK(vkCreateComputePipelines(gpu.device, VK_NULL_HANDLE, 1, &info, NULL,
+                                 &made.pipeline));
+  return made;
+}
+
+static void bindCompute(VkCommandBuffer commands, Compute compute) {
+  vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, compute.pipeline);
+  vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
+                          compute.layout, 0, 1, &compute.set, 0, NULL);
 }
 
 static VkCommandBuffer beginCommands(Gpu gpu) {

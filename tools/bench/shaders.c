@@ -1,7 +1,7 @@
 // Prints the milliseconds that a compute shader takes. It reads the weights at
 // binding 0 and writes its results at binding 1, both in the device's memory.
 //
-//   timer SHADER.spv WEIGHTS WORKGROUPS RESULT_BYTES RESULTS
+//   timer SHADER.spv WEIGHTS WORKGROUPS RESULT_BYTES RESULTS loops|cooperative
 
 #include "gpu.h"
 
@@ -17,18 +17,8 @@ typedef struct {
 } Newer;
 
 // With all features that the device has, but for robust access to buffers.
-static Gpu openWithFeatures(void) {
-  VkInstance instance;
-  VkApplicationInfo program = {INFO(APPLICATION_INFO),
-                               .apiVersion = VK_API_VERSION_1_3};
-  VkInstanceCreateInfo info = {INFO(INSTANCE_CREATE_INFO),
-                               .pApplicationInfo = &program};
-  CHECK(vkCreateInstance(&info, NULL, &instance));
-  Gpu gpu = {0};
-  uint32_t count = 1;
-  CHECK(vkEnumeratePhysicalDevices(instance, &count, &gpu.card));
-  require(count > 0, "there is no device for", "Vulkan");
-
+static Gpu openWithFeatures(int needsVectors) {
+  Gpu gpu = findGpu(VK_API_VERSION_1_3);
   const char *extensions[] = {"VK_NV_cooperative_vector",
                               "VK_EXT_shader_replicated_composites"};
   Newer vectors = {1000491000}, composites = {1000564000, &vectors};
@@ -38,20 +28,16 @@ static Gpu openWithFeatures(void) {
       INFO(PHYSICAL_DEVICE_VULKAN_1_1_FEATURES), &v12};
   VkPhysicalDeviceFeatures2 all = {INFO(PHYSICAL_DEVICE_FEATURES_2), &v11};
   vkGetPhysicalDeviceFeatures2(gpu.card, &all);
-  require(vectors.has[0], "the device lacks", extensions[0]);
+  require(vectors.has[0] || !needsVectors, "the device lacks", extensions[0]);
   all.features.robustBufferAccess = VK_FALSE;
 
-  VkDeviceQueueCreateInfo queue = {INFO(DEVICE_QUEUE_CREATE_INFO),
-                                   .queueCount = 1,
-                                   .pQueuePriorities = &(float){1}};
-  VkDeviceCreateInfo device = {INFO(DEVICE_CREATE_INFO),
-                               .pNext = &all,
-                               .queueCreateInfoCount = 1,
-                               .pQueueCreateInfos = &queue,
-                               .enabledExtensionCount = 1 + composites.has[0],
+  VkDeviceCreateInfo device = {INFO(DEVICE_CREATE_INFO), .pNext = &all,
                                .ppEnabledExtensionNames = extensions};
-  CHECK(vkCreateDevice(gpu.card, &device, NULL, &gpu.device));
-  return gpu;
+  if (vectors.has[0])
+    device.enabledExtensionCount = 1 + composites.has[0];
+  else
+    v12.pNext = NULL;
+  return startGpu(gpu, device);
 }
 
 static Mapped makeOnDevice(Gpu gpu, size_t size) {
@@ -93,9 +79,10 @@ static double milliseconds(void) {
 }
 
 int main(int argc, char **argv) {
-  require(argc == 6, "give",
-          "SHADER.spv WEIGHTS WORKGROUPS RESULT_BYTES RESULTS");
-  Gpu gpu = openWithFeatures();
+  require(
+      argc == 7, "give",
+      "SHADER.spv WEIGHTS WORKGROUPS RESULT_BYTES RESULTS loops|cooperative");
+  Gpu gpu = openWithFeatures(!strcmp(argv[6], "cooperative"));
   size_t size;
   void *bytes = readFile(argv[2], &size);
   Mapped weights = makeBuffer(gpu, size, VK_BUFFER_USAGE_TRANSFER_SRC_BIT);
@@ -106,21 +93,13 @@ int main(int argc, char **argv) {
   Mapped buffers[] = {makeOnDevice(gpu, size), makeOnDevice(gpu, results.size)};
   copy(gpu, buffers[0], weights);
 
-  VkComputePipelineCreateInfo info = {
-      INFO(COMPUTE_PIPELINE_CREATE_INFO),
-      .stage = loadStage(gpu, argv[1], VK_SHADER_STAGE_COMPUTE_BIT)};
-  VkDescriptorSet set = bindBuffers(gpu, buffers, 2, &info.layout);
-  VkPipeline pipeline;
-  CHECK(vkCreateComputePipelines(gpu.device, VK_NULL_HANDLE, 1, &info, NULL,
-                                 &pipeline));
+  Compute compute = loadCompute(gpu, argv[1], buffers, 2);
 
   // The first round warms the GPU up.
   double taken = 0;
   for (int round = 0; round < 2; ++round) {
     VkCommandBuffer commands = beginCommands(gpu);
-    vkCmdBindPipeline(commands, VK_PIPELINE_BIND_POINT_COMPUTE, pipeline);
-    vkCmdBindDescriptorSets(commands, VK_PIPELINE_BIND_POINT_COMPUTE,
-                            info.layout, 0, 1, &set, 0, NULL);
+    bindCompute(commands, compute);
     for (int run = 0; run < RUNS; ++run) {
       waitForEarlier(commands);
       vkCmdDispatch(commands, strtoul(argv[3], NULL, 10), 1, 1);

@@ -7,17 +7,15 @@ import math
 import statistics
 import subprocess
 import tempfile
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import gsplat
 import numpy as np
-import torch
 from cases import EXAMPLES
 from PIL import Image
 from suite import read_tensors
 
-STEPS = 300
 PARTS = ["position", "log_size", "turn", "opacity", "color", "detail"]
 # `time` has no optimiser, as gsplat has none. In `learn`, the velocity is the gradient.
 PROGRAM = """
@@ -54,18 +52,19 @@ class View:
 Outcome = tuple[np.ndarray, dict[str, np.ndarray], float]
 
 
-def with_phasec(program: str, cloud: dict[str, np.ndarray], view: View, folder: Path) -> Outcome:
+def with_phasec(
+    program: str, steps: int, cloud: dict[str, np.ndarray], view: View, folder: Path
+) -> Outcome:
     def phasec(*words: object) -> Any:
         command = [program, *map(str, words), "--json"]
         return json.loads(subprocess.check_output(command, cwd=folder))
 
     def train(block: str, *words: object) -> Any:
-        words = ("--kernel", block, f"-Dcapacity={len(cloud['opacity'])}", *words)
+        words = ("--kernel", block, f"-Dcapacity={len(cloud['opacity'])}", "--holdout=none", *words)
         return phasec("train", "splats.phase", "--data=.", "-o", "model.safetensors", *words)
 
     (folder / "splats.phase").write_text(PROGRAM)
-    for split in "train", "test":
-        (folder / f"transforms_{split}.json").write_text(json.dumps(view.poses))
+    (folder / "transforms.json").write_text(json.dumps(view.poses))
     train("learn", "--steps=0")
     tensors = read_tensors(folder / "model.safetensors", to_edit=True)
     for name, part in {**cloud, "count": len(cloud["opacity"])}.items():
@@ -76,7 +75,7 @@ def with_phasec(program: str, cloud: dict[str, np.ndarray], view: View, folder: 
         name: np.array(tensors[f"cloud.{name}.velocity"]).reshape(part.shape)
         for name, part in cloud.items()
     }
-    milliseconds = train("time", f"--steps={STEPS}", "--resume")["ms_per_step"]
+    milliseconds = train("time", f"--steps={steps}", "--resume")["ms_per_step"]
 
     lens = [view.focal, view.focal, view.width / 2, view.height / 2]
     rows, columns = np.mgrid[: view.height, : view.width]
@@ -94,6 +93,9 @@ def with_phasec(program: str, cloud: dict[str, np.ndarray], view: View, folder: 
 
 
 def with_gsplat(cloud: dict[str, np.ndarray], view: View, packed: bool) -> Outcome:
+    import gsplat
+    import torch
+
     def on_gpu(array: Any) -> Any:
         return torch.tensor(np.array(array, np.float32), device="cuda")
 
@@ -140,23 +142,29 @@ def with_gsplat(cloud: dict[str, np.ndarray], view: View, packed: bool) -> Outco
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="trained from examples/gaussians.phase on a GPU")
+    parser.add_argument("model", type=Path, help="trained from examples/gaussians.phase")
     parser.add_argument("data", type=Path, help="its data set, in Blender's format")
     parser.add_argument("--view", type=int, default=0)
+    parser.add_argument("--steps", type=int, default=300, help="that phasec is timed for")
+    parser.add_argument("--skip", choices=["gsplat"], help="which runs only on a GPU")
     parser.add_argument("--phasec", type=Path, default=EXAMPLES.parent / "build/bin/phasec")
     options = parser.parse_args()
     tensors = read_tensors(options.model)
     count = int(tensors["cloud.count"])
     cloud = {name: np.array(tensors[f"cloud.{name}"][:count]) for name in PARTS}
+    # A model that was trained on a CPU has fewer harmonics.
+    cloud["detail"] = np.pad(cloud["detail"], [(0, 0), (0, 48 - cloud["detail"].shape[1])])
     view = View(options.data, options.view)
     with tempfile.TemporaryDirectory() as folder:
         program = str(options.phasec.resolve())
-        image, gradients, ours = with_phasec(program, cloud, view, Path(folder))
+        image, gradients, ours = with_phasec(program, options.steps, cloud, view, Path(folder))
     print(f"{count:,} Gaussians at {view.width}x{view.height}, forward and backward")
     print(f"phasec: {ours:.2f} ms")
+    if options.skip:
+        return
     for packed in False, True:
         reference, expected, theirs = with_gsplat(cloud, view, packed)
-        print(f"gsplat {gsplat.__version__}, packed={packed}: {theirs:.2f} ms")
+        print(f"gsplat {version('gsplat')}, packed={packed}: {theirs:.2f} ms")
     print("Relative L2 differences:")
     pairs = {"image": (image, reference), **{n: (gradients[n], expected[n]) for n in PARTS}}
     for name, (a, b) in pairs.items():

@@ -11,7 +11,7 @@ trap 'rm -rf "$prefix"' EXIT
 cmake --install build --prefix "$prefix" >/dev/null
 
 export PATH=$prefix/bin:$PWD/build/python-venv/bin:$PWD/build/bin:$PATH
-export PKG_CONFIG_PATH=$prefix/lib/pkgconfig PYTHONPATH=$PWD/build/python
+export PKG_CONFIG_PATH=$prefix/lib/pkgconfig PYTHONPATH=$PWD/build/python:$PWD/build/shader-tools
 export XDG_CACHE_HOME=$PWD/build/test/cache PYTHONPYCACHEPREFIX=$PWD/build/pycache
 export OMP_NUM_THREADS=1
 

@@ -80,3 +80,11 @@ def check_script(script: str) -> None:
         raise Failure(parsed.stderr)
     for command in script.splitlines():
         check_names(command)
+
+
+def check_run_by(block: str, scripts: list[str]) -> None:
+    """Each command starts a line of one of the scripts, which may give it further options."""
+    text = "".join((ROOT / script).read_text() for script in scripts)
+    for command in (line.split(" #")[0].strip() for line in block.splitlines()):
+        if not re.search(f"(?m)^ *{re.escape(command)}( |$)", text):
+            raise Failure(f"{' or '.join(scripts)} does not run '{command}'")

@@ -11,6 +11,7 @@ import io
 import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -23,7 +24,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from commands import Failure, check_names, check_script, shell
+from commands import Failure, check_names, check_run_by, check_script, shell
 from pages import DOCS, ROOT, Block, all_pages, blocks, inline_code
 from PIL import Image
 
@@ -79,8 +80,13 @@ def shows(output: str, expected: str) -> bool:
 
 
 def serve(command: str) -> None:
-    """Starts a viewer, asks for its page, and ends it as Ctrl-C does."""
-    words = ["bash", "-c", f"exec {command} --port 0"]
+    """Starts a viewer or MkDocs, asks for its page, and ends it as Ctrl-C does."""
+    option = "--port 0"
+    if command.startswith("mkdocs"):
+        # Given port 0, it does not say which one it got.
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            option = f"--dev-addr 127.0.0.1:{free.getsockname()[1]}"
+    words = ["bash", "-c", f"exec {command} {option}"]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         assert server.stdout
         printed = ""
@@ -138,12 +144,17 @@ class Reader:
 
     def follow(self, block: Block) -> str:
         """Returns what was done with the block."""
-        kind, _, rest = re.sub(r"^(not run:|\w+)\s", r"\1\0", block.note).partition("\0")
+        kind, _, rest = re.sub(r"^(not run:|run by|\w+)\s", r"\1\0", block.note).partition("\0")
         if kind == "not run:":
             if block.language != "sh":
                 raise Failure("only a shell command can be left without running")
             check_script(block.code)
             return "not run"
+        if kind == "run by":
+            scripts, _, changes = rest.partition("\n")
+            check_script(block.code)
+            check_run_by(replaced(block.code, changes), scripts.split())
+            return "run by CI's own scripts"
         if kind == "serves":
             for command in shorten(block.code).splitlines():
                 serve(command)
@@ -244,6 +255,8 @@ def main() -> int:
     pages = [page.resolve() for page in options.pages]
     lessons = [page for page in pages if page.parent == TUTORIAL]
     groups = [lessons] * bool(lessons) + [[page] for page in pages if page not in lessons]
+    # Those with the most commands take longest, so they start first.
+    groups.sort(key=lambda group: -sum(page.read_text().count("```sh") for page in group))
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(2) as pool:
         with contextlib.chdir(ROOT):
             views = "--orbit 16 --size 32x32 --dataset"

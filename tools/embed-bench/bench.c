@@ -1,16 +1,24 @@
-// Measures an object of examples/ngp.phase on a GPU, in the caller's context
-// and stream. With WITH_JIT and a model file, it is compared with the JIT's
-// code.
+// Measures an object of examples/ngp.phase on frames of SIZE x SIZE. With
+// WITH_CUDA it runs in the caller's context and stream, and otherwise on the
+// CPU. With WITH_JIT and a model file, it is compared with the JIT's code.
 
 #include "scene.h"
 
-#include <cuda.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-enum { SIZE = 800, PIXELS = SIZE * SIZE, RAYS = 4096, ROUNDS = 9 };
+#ifdef WITH_CUDA
+#include <cuda.h>
+#endif
+
+enum {
+  PIXELS = SIZE * SIZE,
+  RAYS = PIXELS / 2 < 4096 ? PIXELS / 2 : 4096,
+  ROUNDS = 9
+};
 
 #define CHECK(call)                                                            \
   do {                                                                         \
@@ -21,7 +29,6 @@ enum { SIZE = 800, PIXELS = SIZE * SIZE, RAYS = 4096, ROUNDS = 9 };
     }                                                                          \
   } while (0)
 
-static CUstream stream;
 static float *origins, *directions, *backgrounds, *colors, *depths, *targets;
 static float host[2][4 * PIXELS];
 
@@ -31,12 +38,58 @@ static double milliseconds(void) {
   return now.tv_sec * 1e3 + now.tv_nsec * 1e-6;
 }
 
-static float *copy_to_gpu(const float *values) {
+// `fetch` takes the picture to the host, and wipes it.
+#ifdef WITH_CUDA
+static CUcontext context;
+static CUstream stream;
+
+static void start_driver(void) {
+  CHECK(cuInit(0));
+  CHECK(cuDevicePrimaryCtxRetain(&context, 0));
+  CHECK(cuCtxSetCurrent(context));
+  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+}
+
+static void open_device(phasec_device **device) {
+  CHECK(phasec_device_open_cuda(context, stream, device));
+}
+
+static float *copy_to_device(const float *values) {
   CUdeviceptr memory;
   CHECK(cuMemAlloc(&memory, sizeof(host[0])));
   CHECK(cuMemcpyHtoD(memory, values, sizeof(host[0])));
+  CHECK(cuCtxSynchronize());
   return (float *)memory;
 }
+
+static void finish(void) { CHECK(cuStreamSynchronize(stream)); }
+
+static void fetch(float *picture) {
+  size_t bytes = 3 * PIXELS * sizeof(float);
+  finish();
+  CHECK(cuMemcpyDtoH(picture, (CUdeviceptr)colors, bytes));
+  CHECK(cuMemsetD8Async((CUdeviceptr)colors, 0, bytes, stream));
+}
+#else
+static void start_driver(void) {}
+
+static void open_device(phasec_device **device) {
+  CHECK(phasec_device_open_cpu(0, device));
+}
+
+static float *copy_to_device(const float *values) {
+  float *memory = malloc(sizeof(host[0]));
+  CHECK(!memory);
+  return memcpy(memory, values, sizeof(host[0]));
+}
+
+static void finish(void) {}
+
+static void fetch(float *picture) {
+  memcpy(picture, colors, 3 * PIXELS * sizeof(float));
+  memset(colors, 0, 3 * PIXELS * sizeof(float));
+}
+#endif
 
 static void make_arrays(void) {
   for (int i = 0; i < PIXELS; ++i) {
@@ -48,15 +101,14 @@ static void make_arrays(void) {
       host[1][3 * i + axis] = direction[axis] / sqrtf(x * x + z * z + 1);
     }
   }
-  origins = copy_to_gpu(host[0]);
-  directions = copy_to_gpu(host[1]);
+  origins = copy_to_device(host[0]);
+  directions = copy_to_device(host[1]);
   for (int i = 0; i < 4 * PIXELS; ++i)
     host[0][i] = 1;
-  backgrounds = copy_to_gpu(host[0]);
-  targets = copy_to_gpu(host[0]);
-  colors = copy_to_gpu(host[0]);
-  depths = copy_to_gpu(host[0]);
-  CHECK(cuCtxSynchronize());
+  backgrounds = copy_to_device(host[0]);
+  targets = copy_to_device(host[0]);
+  colors = copy_to_device(host[0]);
+  depths = copy_to_device(host[0]);
 }
 
 typedef void Work(phasec_model *, int items);
@@ -72,15 +124,15 @@ static void step(phasec_model *model, int items) {
   CHECK(phasec_run(model, "fit", NULL, items, arrays, 3));
 }
 
-// The milliseconds that a call takes the host, or with `wait` the GPU.
+// The milliseconds that a call takes the host, or with `wait` the device.
 static double time_calls(Work *work, phasec_model *model, int items, int calls,
                          int wait) {
-  CHECK(cuStreamSynchronize(stream));
+  finish();
   double start = milliseconds();
   for (int call = 0; call < calls; ++call)
     work(model, items);
   if (wait)
-    CHECK(cuStreamSynchronize(stream));
+    finish();
   return (milliseconds() - start) / calls;
 }
 
@@ -102,14 +154,6 @@ static double median_time(Work *work, phasec_model *model, int items, int calls,
   return median(times);
 }
 
-// Takes the picture to the host, and wipes it.
-static void fetch(float *picture) {
-  size_t bytes = 3 * PIXELS * sizeof(float);
-  CHECK(cuStreamSynchronize(stream));
-  CHECK(cuMemcpyDtoH(picture, (CUdeviceptr)colors, bytes));
-  CHECK(cuMemsetD8Async((CUdeviceptr)colors, 0, bytes, stream));
-}
-
 static double largest_difference(void) {
   double largest = 0;
   for (int i = 0; i < 3 * PIXELS; ++i)
@@ -117,6 +161,7 @@ static double largest_difference(void) {
   return largest;
 }
 
+#ifdef WITH_CUDA
 static CUgraphExec capture(Work *work, phasec_model *model, int items) {
   CUgraph graph;
   CUgraphExec executable;
@@ -145,6 +190,18 @@ static void check_capture(phasec_model *model, int trains) {
   CHECK(phasec_tensor_read(model, "training.step", &after, 4));
   printf("  5 launches of a captured step took %d steps\n", after - before);
 }
+
+// Only a GPU works on after a call has returned.
+static void time_host(phasec_model *model) {
+  printf("  a call takes the host %.2f us\n",
+         1e3 * median_time(render, model, 256, 100, 0));
+  int trains = phasec_signature(model, "fit") != NULL;
+  if (trains)
+    printf("  a step takes the host %.2f us\n",
+           1e3 * median_time(step, model, RAYS, 8, 0));
+  check_capture(model, trains);
+}
+#endif
 
 #ifdef WITH_JIT
 // The two take turns, so that both meet the same clock speeds.
@@ -176,17 +233,13 @@ static void compare_with_jit(phasec_device *device, phasec_model *model,
 #endif
 
 int main(int argc, char **argv) {
-  CUcontext context;
-  CHECK(cuInit(0));
-  CHECK(cuDevicePrimaryCtxRetain(&context, 0));
-  CHECK(cuCtxSetCurrent(context));
-  CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+  start_driver();
   make_arrays();
 
   phasec_device *device;
   phasec_model *model;
   double start = milliseconds();
-  CHECK(phasec_device_open_cuda(context, stream, &device));
+  open_device(&device);
   CHECK(phasec_model_open(device, scene_object(), &model));
   time_calls(render, model, PIXELS, 1, 1);
   double first = milliseconds() - start;
@@ -202,14 +255,10 @@ int main(int argc, char **argv) {
   if (argc > 1)
     compare_with_jit(device, model, argv[1]);
 #endif
-  printf("  a frame %.4f ms; a call takes the host %.2f us\n",
-         median_time(render, model, PIXELS, 5, 1),
-         1e3 * median_time(render, model, 256, 100, 0));
-  int trains = phasec_signature(model, "fit") != NULL;
-  if (trains)
-    printf("  a step takes the host %.2f us\n",
-           1e3 * median_time(step, model, RAYS, 8, 0));
-  check_capture(model, trains);
+  printf("  a frame %.4f ms\n", median_time(render, model, PIXELS, 5, 1));
+#ifdef WITH_CUDA
+  time_host(model);
+#endif
   phasec_model_close(model);
   phasec_device_close(device);
   return 0;
