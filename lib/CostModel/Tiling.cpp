@@ -39,6 +39,10 @@ bool costmodel::prefersTiling(const LaunchFacts &facts,
            (facts.widestRow >= widestInLanes / 2 &&
             (facts.waiting > mostWaiting ||
              facts.codeWide > target.cachedInstructions / 4));
+  // Without loads of whole fragments, a chain reads each word of its weights
+  // through the first-level cache, in code that grows with them.
+  if (!target.hasMatrixLoads && facts.weights > target.sharedPerMultiprocessor)
+    return true;
   // Beside weight gradients, buffers get no shared memory, and cost more than
   // spills do.
   return facts.widestProduct > widestInRegisters ||
