@@ -95,7 +95,18 @@ void Emitter::emitOp(Operation *op) {
           return writeBits(place, *held(write.getValue()));
         scatter(write, place, held(write.getValue()));
       })
-      .Case<phase::ReshapeOp, arith::TruncFOp, arith::ExtFOp>(
+      .Case([&](arith::TruncFOp narrow) {
+        // Rounding waits for a write, unless the op says how to round.
+        LazyValue input = held(narrow.getIn());
+        if (!narrow.getRoundingmode())
+          return bind(narrow, input);
+        SmallVector<Value> elements = input->elements();
+        for (Value &element : elements)
+          element = fromStorage(toStorage(element, code.builder.getF16Type()),
+                                element.getType());
+        bind(narrow, Array::of(elements));
+      })
+      .Case<phase::ReshapeOp, arith::ExtFOp>(
           [&](auto) { bind(op->getResult(0), held(op->getOperand(0))); })
       .Default([&](Operation *) {
         auto operands = llvm::map_to_vector(

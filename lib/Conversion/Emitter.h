@@ -29,6 +29,8 @@ struct Address {
   Value valid;
   /// What the whole kernel does to the tensor.
   bool readOnly = false, addOnly = false;
+  /// Whether what is read should not stay in the cache.
+  bool isStreamed = false;
 };
 
 /// Adjacent elements, at `place.base + place.start + column`.

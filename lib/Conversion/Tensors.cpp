@@ -3,6 +3,8 @@
 
 #include "Emitter.h"
 
+#include "phasec/Dialect/Tile/Upkeep.h"
+
 #include "phasec/Analysis/Indices.h"
 #include "phasec/Dialect/Tile/Columns.h"
 
@@ -53,6 +55,8 @@ Address Emitter::placeAt(Value handle, ArrayRef<Value> indices, bool hasRow) {
                 .valid = code.boolean(true),
                 .readOnly = tensor.readOnly,
                 .addOnly = tensor.addOnly};
+  if (auto table = handle.getDefiningOp<phase::TableOp>())
+    place.isStreamed = table->hasAttr(tile::streamedName);
   // No arithmetic is done in `bf16`, so its bits are all that LLVM need know
   // of.
   if (place.storage.isBF16())

@@ -5,6 +5,7 @@
 #include "phasec/Autodiff/DeriveBackward.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/Simplify.h"
+#include "phasec/Dialect/Tile/Upkeep.h"
 #include "phasec/Pipeline/Passes.h"
 #include "phasec/Schedule/SavedTensors.h"
 
@@ -30,9 +31,14 @@ static llvm::Error findInputs(ModuleOp module,
 llvm::Error pipeline::addHostPrograms(ModuleOp module,
                                       const frontend::Request &request,
                                       bool isGpu) {
-  if (!request.host ||
-      (request.host->wanted.empty() && request.host->moving.empty()))
+  if (!request.host)
     return llvm::Error::success();
+  if (request.host->wanted.empty() && request.host->moving.empty()) {
+    // Where nothing has a gradient, most calls find the tensors unchanged.
+    if (!request.entries.empty())
+      module->setAttr(tile::reviewedName, UnitAttr::get(module.getContext()));
+    return llvm::Error::success();
+  }
   if (llvm::Error error =
           runPasses(module, request.sources, [](OpPassManager &passes) {
             passes.addPass(autodiff::createExpandDerivatives());

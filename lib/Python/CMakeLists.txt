@@ -18,6 +18,7 @@ nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   Module.cpp
   Paths.cpp
   Programs.cpp
+  Reviewer.cpp
   Subjects.cpp
   Training.cpp
   Window.cpp)

@@ -21,11 +21,18 @@ void Runner::run(size_t index, int64_t items, std::span<const uintptr_t> arrays,
     for (auto [buffer, address] : lent)
       instance->lend(plan().buffers.at(buffer),
                      reinterpret_cast<void *>(address));
-    if (!first && isDue())
-      check(instance->refresh());
     check(instance->checkArrays(program, items, pointers));
     int64_t &size = slices[index];
-    if (shared->cuda || !program.call || items - first < size) {
+    bool isLast = shared->cuda || !program.call || items - first < size;
+    if (!first && isDue()) {
+      if (isLast && Reviewer::suits(*instance, program) &&
+          !shared->device->isCapturing()) {
+        check(reviewer->run(program, items, pointers));
+        return items;
+      }
+      check(instance->refresh());
+    }
+    if (isLast) {
       check(instance->run(program, items, pointers, first));
       return items;
     }

@@ -5,6 +5,7 @@
 #define PHASEC_LIB_PYTHON_RUNNER_H
 
 #include "Bindings.h"
+#include "Reviewer.h"
 #include "phasec/Model/File.h"
 #include "phasec/Pipeline/Jit.h"
 #include "phasec/Runtime/CudaDevice.h"
@@ -77,6 +78,7 @@ public:
       throw Failure("nothing can be compiled while a stream is being captured");
     instance =
         new runtime::Instance(take(pipeline::jit(request, *shared->device)));
+    reviewer.emplace(*instance, shared->cuda);
     slices.assign(plan().programs.size(), firstSlice);
   }
   Runner(const Runner &) = delete;
@@ -108,9 +110,9 @@ public:
   /// A buffer's index, and its address.
   using Lent = std::pair<uint32_t, uintptr_t>;
 
-  /// Runs a program, after "@refresh" if that `isDue`, which is asked in this
-  /// thread's turn. On the host, a call runs in slices, and Ctrl-C stops it
-  /// between two.
+  /// Runs a program, with its f16 copies brought up to date if that `isDue`,
+  /// which is asked in this thread's turn. On the host, a call runs in slices,
+  /// and Ctrl-C stops it between two.
   void run(size_t index, int64_t items, std::span<const uintptr_t> arrays,
            std::span<const Lent> lent, llvm::function_ref<bool()> isDue,
            uintptr_t stream);
@@ -180,6 +182,7 @@ private:
   std::shared_ptr<SharedDevice> shared;
   /// Owned; see `isForked`.
   runtime::Instance *instance = nullptr;
+  std::optional<Reviewer> reviewer;
   uintptr_t latest = 0;
   static constexpr int64_t firstSlice = 1024;
   /// For each program, the items that take about a quarter of a second.

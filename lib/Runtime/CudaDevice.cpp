@@ -333,6 +333,28 @@ Result<CudaDevice::Mark> CudaDevice::mark(unsigned flags) {
   return owned;
 }
 
+Status CudaDevice::overlap(const std::function<Status()> &first,
+                           const std::function<Status()> &second) {
+  Session &gpu = *session;
+  if (!gpu.sideStream)
+    PHASEC_TRY(gpu.check(gpu.cuStreamCreate(&gpu.sideStream, streamNonBlocking),
+                         "create a stream"));
+  auto await = [&](Stream stream, Result<Mark> point) {
+    PHASEC_TRY(point.status());
+    return gpu.check(gpu.cuStreamWaitEvent(stream, point->get(), 0),
+                     runKernels);
+  };
+  PHASEC_TRY(await(gpu.sideStream, mark(eventDisableTiming)));
+  PHASEC_TRY(first());
+  Stream main = std::exchange(gpu.stream, gpu.sideStream);
+  Status status = second();
+  Result<Mark> end = mark(eventDisableTiming);
+  gpu.stream = main;
+  // Even after a failure, nothing may outlast the caller's stream.
+  PHASEC_TRY(await(main, std::move(end)));
+  return status;
+}
+
 Status CudaDevice::throttle(unsigned depth) {
   Result<Mark> latest = mark(eventDisableTiming);
   PHASEC_TRY(latest.status());

@@ -38,8 +38,9 @@ Status Driver::check(Outcome outcome, std::string_view action) const {
 }
 
 Session::~Session() {
-  if (ownStream)
-    cuStreamDestroy_v2(ownStream);
+  for (Stream own : {ownStream, sideStream})
+    if (own)
+      cuStreamDestroy_v2(own);
   if (retainsContext)
     cuDevicePrimaryCtxRelease_v2(device);
 }

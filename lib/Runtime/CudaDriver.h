@@ -96,6 +96,7 @@ struct MemsetNode {
     const Node **, size_t *)                                                   \
   F(cuStreamCreate, Stream *, unsigned)                                        \
   F(cuStreamSynchronize, Stream)                                               \
+  F(cuStreamWaitEvent, Stream, Event, unsigned)                                \
   F(cuStreamDestroy_v2, Stream)                                                \
   F(cuEventCreate, Event *, unsigned)                                          \
   F(cuEventRecord, Event, Stream)                                              \
@@ -162,7 +163,7 @@ struct Session : Driver {
   int captureMode = 0;
   /// What is the session's own, and not the caller's.
   bool retainsContext = false;
-  Stream ownStream = nullptr;
+  Stream ownStream = nullptr, sideStream = nullptr;
 };
 
 } // namespace phasec::runtime::cuda

@@ -13,6 +13,7 @@ phasec_compiler_library(PhasecTransforms
   PlaceBuffers.cpp
   Pressure.cpp
   RequestWeights.cpp
+  Review.cpp
   RollArrays.cpp
   ScaleProducts.cpp
   ScaleScratch.cpp

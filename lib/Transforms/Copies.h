@@ -3,7 +3,7 @@
 #ifndef PHASEC_TRANSFORMS_COPIES_H
 #define PHASEC_TRANSFORMS_COPIES_H
 
-#include "phasec/Dialect/Tile/Ops.h"
+#include "UpkeepBuilder.h"
 
 namespace phasec::transforms {
 
@@ -20,7 +20,7 @@ public:
   /// While every sum with it `isRectified`, negative elements do not count.
   void bound(bool isRectified);
   /// What was read from a copy, in the master's terms.
-  mlir::Value scale(mlir::ImplicitLocOpBuilder &builder, mlir::Value read);
+  mlir::Value scale(UpkeepBuilder &builder, mlir::Value read);
 
   /// Repeats a write to the master in the copies, or notes that they are stale.
   /// `isSole` says that its kernel has no other.
@@ -37,25 +37,53 @@ public:
   /// Null if there is nothing to do.
   phase::KernelOp kernelFor(Task task);
 
+  /// Whether it is so large that a sweep takes longer than its launch.
+  bool isLargeTable();
+  /// A kernel that raises `differs` to 1 if an element of the copies is not the
+  /// master's, in the present unit. It also mends that, unless they `areInUse`.
+  phase::KernelOp
+  createComparison(phase::TensorOp differs,
+                   llvm::function_ref<mlir::Value(UpkeepBuilder &)> areInUse);
+  /// Comes after that, and gives whether the master needs another unit. Makes
+  /// `Renew` due if it does, or if the copies still `areWrong`.
+  mlir::Value concludeComparison(UpkeepBuilder &builder, mlir::Value areWrong);
+
 private:
   struct Copy {
     phase::TensorOp tensor;
     int64_t columns;
     bool transposed;
   };
+  struct Place {
+    mlir::RankedTensorType view;
+    llvm::SmallVector<mlir::Value> indices;
+  };
+  /// A kernel over the master, as an array of elements or of short runs.
+  struct Sweep {
+    phase::KernelOp kernel;
+    llvm::SmallVector<int64_t> shape;
+    /// What an item has read, each with its position.
+    llvm::SmallVector<std::pair<mlir::Value, mlir::Value>> runs;
+  };
 
   phase::TensorOp addTensor(llvm::StringRef suffix,
                             mlir::RankedTensorType type);
-  void set(mlir::ImplicitLocOpBuilder &builder, mlir::Value position,
-           mlir::Value value, mlir::Value unit);
-  mlir::Value sizeOfElement(mlir::ImplicitLocOpBuilder &builder,
-                            mlir::Value element);
-  mlir::Value unitFor(mlir::ImplicitLocOpBuilder &builder, mlir::Value size);
-  mlir::Value isStale(mlir::ImplicitLocOpBuilder &builder);
-  mlir::Value isDue(mlir::ImplicitLocOpBuilder &builder, Task task);
+  static Place locate(UpkeepBuilder &builder, const Copy &copy,
+                      mlir::Value position, llvm::ArrayRef<int64_t> shape);
+  void set(UpkeepBuilder &builder, mlir::Value position, mlir::Value rounded,
+           llvm::ArrayRef<int64_t> shape);
+  mlir::Value sizeOfLargest(UpkeepBuilder &builder,
+                            llvm::ArrayRef<mlir::Value> elements);
+  mlir::Value unitFor(UpkeepBuilder &builder, mlir::Value size);
+  mlir::Value isStale(UpkeepBuilder &builder);
+  mlir::Value isDue(UpkeepBuilder &builder, Task task);
   /// Whether its one copy is in its own order.
   bool isTable() const { return copies.size() == 1 && !copies[0].columns; }
   phase::KernelOp createReset(bool expires);
+  /// Raises `measure`, if there is one, to the size of the largest element.
+  Sweep openSweep(UpkeepBuilder &builder, llvm::StringRef suffix,
+                  bool usesCopies, phase::TensorOp measure,
+                  llvm::function_ref<mlir::Value()> isDue = nullptr);
   phase::KernelOp createSweep(Task task);
 
   phase::TensorOp master;
@@ -70,6 +98,8 @@ private:
   /// The unit of the last attempt. `Correct` cannot ask `unit`, which it
   /// writes.
   phase::TensorOp attempted;
+  /// The size of the largest element that a comparison has met.
+  phase::TensorOp compared;
   std::array<phase::KernelOp, 6> kernels;
 };
 

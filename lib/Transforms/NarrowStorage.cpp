@@ -4,6 +4,8 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "Copies.h"
+#include "Review.h"
+#include "phasec/Dialect/Tile/Upkeep.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/MapVector.h"
@@ -99,6 +101,7 @@ public:
     ProgramOp::create(builder, module.getLoc(), "@refresh",
                       builder.getArrayAttr(all), builder.getArrayAttr({}),
                       builder.getArrayAttr({}));
+    addReview();
     return success();
   }
 
@@ -118,7 +121,7 @@ private:
     Copies &all = copiesFor(linear);
     TensorOp packed = all.get(contentsOf(linear.getMatrix()).getDimSize(1),
                               linear.getTransposed());
-    ImplicitLocOpBuilder builder(linear.getLoc(), linear);
+    transforms::UpkeepBuilder builder(linear.getLoc(), linear);
     Value product = tile::MmaOp::create(builder, linear.getType(),
                                         TableOp::create(builder, packed),
                                         linear.getInput());
@@ -128,7 +131,7 @@ private:
 
   void narrow(GatherOp gather) {
     Copies &all = copiesFor(gather);
-    ImplicitLocOpBuilder builder(gather.getLoc(), gather);
+    transforms::UpkeepBuilder builder(gather.getLoc(), gather);
     auto type =
         TableType::get(gather.getContext(),
                        contentsOf(gather.getTable()).clone(narrowType(module)));
@@ -214,6 +217,15 @@ private:
     }
     settle();
     program.setKernelsAttr(ArrayAttr::get(module.getContext(), order));
+  }
+
+  /// Without a large table, a review would cost more than a refresh does.
+  void addReview() {
+    auto all = llvm::to_vector(llvm::make_pointer_range(copies.values()));
+    if (module->hasAttr(tile::reviewedName) && !module->hasAttr(checkedName) &&
+        narrowType(module).isF16() &&
+        llvm::any_of(all, [](Copies *each) { return each->isLargeTable(); }))
+      transforms::addReview(module, symbols, all);
   }
 
   ModuleOp module;

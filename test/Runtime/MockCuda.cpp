@@ -201,6 +201,7 @@ int cuStreamSynchronize(Object *) {
   ++mockCuda().streamWaits;
   return mockCuda().fault;
 }
+int cuStreamWaitEvent(Object *, Object *, unsigned) { return 0; }
 int cuStreamDestroy_v2(Object *stream) { return destroy(stream); }
 int cuEventCreate(Object **out, unsigned) { return give(out, new Object); }
 int cuEventRecord(Object *, Object *) { return 0; }

@@ -55,6 +55,10 @@ public:
   Status checkStream() const;
   /// Tells the capture that the stream is in from all others of this process.
   std::optional<uint64_t> captureId() const;
+  /// Lets the work that two functions queue run at the same time. Both come
+  /// after all earlier work, and before all later. Not during a capture.
+  Status overlap(const std::function<Status()> &first,
+                 const std::function<Status()> &second);
 
   Status enter() override;
   void leave() override;

@@ -31,6 +31,7 @@ SmallVector<Value> GpuEmitter::loadIf(const VectorAccess &run, Value active) {
   } else {
     auto load = code.create<LLVM::LoadOp>(type, pointer);
     load.setInvariant(place.readOnly);
+    load.setNontemporal(place.isStreamed);
     loaded = load;
   }
   Value value = code.orZero(place.valid, loaded);

@@ -270,6 +270,23 @@ public:
         intrinsic(op.getIsUnsigned() ? "f2ui.rz" : "f2i.rz", i32, op.getX()));
   }
 
+  /// LLVM passes over `nontemporal`. It is only a hint, so this heeds it where
+  /// it matters: for the widest loads of what the kernel does not write.
+  void stream(LLVM::LoadOp op) {
+    if (!op.getInvariant() || op.getType() != VectorType::get(4, f32))
+      return;
+    Value words = assemble(structOf(4, f32),
+                           "ld.global.cs.v4.f32 {$0, $1, $2, $3}, [$4];",
+                           "=f,=f,=f,=f,l", op.getAddr(), /*hasEffects=*/false)
+                      .getRes();
+    Value run = create<LLVM::PoisonOp>(op.getType());
+    for (int64_t at = 0; at < 4; ++at) {
+      Value word = create<LLVM::ExtractValueOp>(words, at);
+      run = create<LLVM::InsertElementOp>(run, word, integer(at));
+    }
+    replace(run);
+  }
+
 private:
   Value allLanes() { return integer(-1); }
 
@@ -375,6 +392,10 @@ struct LowerSimtToNvvm
       for (Operation *op : simt::collectOps(function))
         if (failed(dispatchSimt(op, NvvmRewriter(op, kernel))))
           return signalPassFailure();
+      function.walk([&](LLVM::LoadOp load) {
+        if (load.getNontemporal())
+          NvvmRewriter(load, kernel).stream(load);
+      });
     }
   }
 };
