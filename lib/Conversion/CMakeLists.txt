@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecConversion
   Arrays.cpp
   Bits.cpp
   ChooseSchedules.cpp
+  Constants.cpp
   ControlFlow.cpp
   Cpu/CpuEmitter.cpp
   Cpu/Memory.cpp

@@ -38,7 +38,7 @@ ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
       buffers(code, warp, items.kernel,
               sharedAt(code, shared, items.schedule.getStaged())),
       stream(code, warp, items.schedule, items.machine, shared),
-      vectors(code, warp, items.kernel, items.function,
+      vectors(code, warp, items.kernel,
               sharedAt(code, shared, startOfVectors(items.kernel)),
               bytes - startOfVectors(items.kernel),
               [&](Value table) { return items.pointerOf(table); }) {}

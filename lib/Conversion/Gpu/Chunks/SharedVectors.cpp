@@ -2,6 +2,7 @@
 
 #include "SharedVectors.h"
 
+#include "../../Constants.h"
 #include "phasec/Analysis/BlockSums.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -64,10 +65,9 @@ int64_t SharedVectors::bytesFor(tile::KernelOp kernel, int64_t room) {
 }
 
 SharedVectors::SharedVectors(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
-                             LLVM::LLVMFuncOp function, Value shared,
-                             int64_t bytes,
+                             Value shared, int64_t bytes,
                              function_ref<Value(Value)> pointerOf)
-    : code(code), function(function) {
+    : code(code) {
   int64_t threads = warpSize * kernel.getScheduleAttr().getWarps();
   // All loads come first, so that they wait for memory together.
   SmallVector<std::pair<Value, Value>> words;
@@ -108,25 +108,5 @@ SharedVectors::Vector SharedVectors::of(tile::LookupOp op) {
 
 Value SharedVectors::define(tile::LookupOp op) {
   auto values = cast<DenseElementsAttr>(op.getValues());
-  int64_t size = values.size();
-  Type element = values.getElementType(), word = wordType(element);
-  LLVM::GlobalOp &global = constants[values];
-  if (!global) {
-    values = values.reshape(RankedTensorType::get(size, element));
-    values =
-        isa<FloatType>(element)
-            ? values.mapValues(
-                  IntegerType::get(op.getContext(),
-                                   word.getIntOrFloatBitWidth()),
-                  [](const APFloat &x) { return x.bitcastToAPInt(); })
-            : values.mapValues(word, [](const APInt &x) { return x.zext(32); });
-    OpBuilder builder(function);
-    global = LLVM::GlobalOp::create(
-        builder, op.getLoc(),
-        LLVM::LLVMArrayType::get(values.getElementType(), size),
-        /*isConstant=*/true, LLVM::Linkage::Internal,
-        (function.getName() + "_constant" + Twine(constants.size())).str(),
-        values, /*alignment=*/16, globalSpace);
-  }
-  return code.create<LLVM::AddressOfOp>(global);
+  return addressOfConstants(code, values, wordType(values.getElementType()));
 }

@@ -14,9 +14,9 @@ namespace phasec::conversion {
 class SharedVectors {
 public:
   /// Emits the copies into `shared`, which has the `bytes` that `bytesFor`
-  /// gives. Constants are defined beside `function`.
+  /// gives.
   SharedVectors(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
-                mlir::LLVM::LLVMFuncOp function, Value shared, int64_t bytes,
+                Value shared, int64_t bytes,
                 function_ref<Value(Value table)> pointerOf);
 
   static int64_t bytesFor(tile::KernelOp kernel, int64_t room);
@@ -35,10 +35,8 @@ private:
   Value define(tile::LookupOp op);
 
   IrBuilder &code;
-  mlir::LLVM::LLVMFuncOp function;
   /// By a tensor's name, or by a constant's elements.
   llvm::DenseMap<mlir::Attribute, Vector> copies;
-  llvm::DenseMap<mlir::Attribute, mlir::LLVM::GlobalOp> constants;
 };
 
 } // namespace phasec::conversion
