@@ -3,7 +3,7 @@
 #include "Backend.h"
 
 #include "Gathers.h"
-#include "Immediates.h"
+#include "GroupInputs.h"
 
 #include "phasec/Target/CodeGen.h"
 #include "phasec/Target/Host.h"
@@ -179,7 +179,7 @@ Error Backend::optimize(Module &module) {
 Expected<std::string> Backend::emit(Module &module) {
   for (Function &function : module)
     if (gpu) {
-      hideImmediates(function);
+      hideGroupInputs(function);
     } else if (!function.isDeclaration()) {
       unmaskLanes(function, target->getTargetTransformInfo(function));
       splitLongBlocks(function);

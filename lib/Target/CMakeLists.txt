@@ -6,7 +6,7 @@ add_library(PhasecTarget STATIC
   Backend.cpp
   Gathers.cpp
   Host.cpp
-  Immediates.cpp
+  GroupInputs.cpp
   Kernels.cpp
   Loader.cpp
   Object.cpp
@@ -17,6 +17,7 @@ add_library(PhasecTarget STATIC
   Sim/Block.cpp
   Sim/Fiber.cpp
   Sim/Retarget.cpp
+  Sim/Signals.cpp
   Sim/SimDevice.cpp
   Sim/Subgroup.cpp)
 target_compile_definitions(PhasecTarget PRIVATE PHASEC_VERSION="${PROJECT_VERSION}")

@@ -1,6 +1,6 @@
-// Joins the constant operands of wgmma with a thread's second coordinate.
+// Joins some operands of wgmma with a thread's second coordinate.
 
-#include "Immediates.h"
+#include "GroupInputs.h"
 
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
@@ -24,7 +24,16 @@ static bool isFoldable(Value *value, unsigned depth = 0) {
   });
 }
 
-void phasec::target::hideImmediates(Function &function) {
+/// Whether ptxas may give a value the register of another, to spare a move
+/// where two paths join.
+static bool meetsOthers(Value *value) {
+  if (auto *cast = dyn_cast<BitCastInst>(value);
+      cast && meetsOthers(cast->getOperand(0)))
+    return true;
+  return isa<PHINode>(value) || any_of(value->users(), IsaPred<PHINode>);
+}
+
+void phasec::target::hideGroupInputs(Function &function) {
   IRBuilder<> builder(function.getContext());
   for (Instruction &instruction : instructions(function)) {
     auto *call = dyn_cast<CallInst>(&instruction);
@@ -33,8 +42,10 @@ void phasec::target::hideImmediates(Function &function) {
     if (!assembly || !assembly->getAsmString().starts_with("wgmma."))
       continue;
     builder.SetInsertPoint(call);
+    bool goesOn = !assembly->getAsmString().contains("wait_group");
     for (Use &operand : call->args())
-      if (operand->getType()->isIntegerTy(32) && isFoldable(operand))
+      if (operand->getType()->isIntegerTy(32) &&
+          (isFoldable(operand) || (goesOn && meetsOthers(operand))))
         // Blocks have one dimension.
         operand = builder.CreateOr(
             builder.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_tid_y, {}),
