@@ -16,6 +16,42 @@ static constexpr size_t longestRecurrence = 16;
 /// A lane keeps the rows that it stacks, and they are then summed over lanes.
 static constexpr int64_t mostStackedByLane = 128;
 
+/// A test that reads a table waits for memory, so a lane makes several at once,
+/// if the loop has at most so many scalar operations.
+static constexpr int64_t testsAtOnce = 4, longestRepeatedFilter = 256;
+
+static int64_t countTestsAtOnce(Filter &filter, int64_t lanes) {
+  bool reads = false, writes = false;
+  filter.scan.walk([&](Operation *op) {
+    auto read = dyn_cast<phase::GatherOp>(op);
+    reads |= read && !llvm::all_of(read.getIndices(), IrBuilder::isConstant);
+    writes |= isa<phase::ScatterOp, phase::ClaimOp>(op);
+  });
+  int64_t scalars = 0;
+  filter.outer.walk([&](Operation *op) {
+    if (op->hasTrait<OpTrait::Elementwise>())
+      scalars += phase::sizeOf(op->getResult(0).getType());
+    else if (isa<phase::MapOp, phase::ScanOp>(op) && op != filter.outer &&
+             op != filter.scan)
+      scalars += longestRepeatedFilter;
+  });
+  return reads && !writes && filter.state.empty() &&
+                 scalars <= longestRepeatedFilter &&
+                 std::cmp_greater_equal(filter.scan.getBound(),
+                                        4 * testsAtOnce * lanes)
+             ? testsAtOnce
+             : 1;
+}
+
+namespace {
+/// What a lane has found at one position.
+struct Tested {
+  /// Whether the position is in range, and whether its guards hold.
+  Value isWanted, holds;
+  SmallVector<LazyValue> finals;
+};
+} // namespace
+
 /// Collects the ops that give `value`. Fails unless they are arithmetic on the
 /// search's position and state.
 static bool traceRecurrence(Value value, Filter &filter, size_t depth = 0) {
@@ -191,49 +227,75 @@ void GpuEmitter::emitFilter(Filter filter) {
                         code.less(before, wanted)));
     code.exitUnless(warp.any(mask), exit);
 
-    state = advance(filter, loadAll(ahead), position);
-    bind(search.getCarried()[filter.found], Array::of(code.boolean(false)));
-    emitFrom(&search.getBody()->front());
-    for (auto [result, value] :
-         llvm::zip_equal(search.getFinals(), search.getYield()->getOperands()))
-      bind(result, held(value));
-
-    // A guard that fails ends the search, for its own position and all later.
-    Value holds = code.boolean(true), following = code.add(first, lanesPerItem);
-    for (phase::GuardOp guard :
-         llvm::drop_begin(search.getOps<phase::GuardOp>()))
-      holds = code.both(holds, scalar(guard.getCondition()));
-    if (!llvm::hasSingleElement(search.getOps<phase::GuardOp>())) {
-      Value failures = amongLanes(code.both(mask, code.negate(holds)));
-      Value upToOwn =
-          code.binary<arith::AndIOp>(failures, bitsBelow(code.add(side, 1)));
-      mask = code.both(mask, code.equal(upToOwn, code.i32(0)));
-      following =
-          code.select(code.equal(failures, code.i32(0)), following, end);
+    bool isGuarded = !llvm::hasSingleElement(search.getOps<phase::GuardOp>());
+    Value isOpen = code.both(running, code.less(before, wanted));
+    Value matters = code.boolean(false);
+    SmallVector<Tested, testsAtOnce> tests(
+        countTestsAtOnce(filter, lanesPerItem));
+    for (auto [number, test] : llvm::enumerate(tests)) {
+      Value own = code.add(position, number * lanesPerItem);
+      test.isWanted = mask =
+          code.both(isOpen, code.compare(arith::CmpIPredicate::slt, own, end));
+      state = advance(filter, loadAll(ahead), own);
+      bind(search.getCarried()[filter.found], Array::of(code.boolean(false)));
+      emitFrom(&search.getBody()->front());
+      for (Value value : search.getYield()->getOperands())
+        test.finals.push_back(Array::of(held(value)->elements()));
+      test.holds = code.boolean(true);
+      for (phase::GuardOp guard :
+           llvm::drop_begin(search.getOps<phase::GuardOp>()))
+        test.holds = code.both(test.holds, scalar(guard.getCondition()));
+      matters = code.binary<arith::OrIOp>(
+          matters, code.both(mask, code.binary<arith::OrIOp>(
+                                       test.finals[filter.found]->at(0),
+                                       code.negate(test.holds))));
     }
+    code.store(code.add(first, tests.size() * lanesPerItem), next);
 
-    mask = code.both(mask, scalar(search.getResult(filter.found)));
-    Value earlier =
-        code.binary<arith::AndIOp>(amongLanes(mask), bitsBelow(side));
-    Value index = code.add(before, code.create<math::CtPopOp>(earlier));
-    mask = code.both(mask, code.less(index, wanted));
-    bind(outer.getIndex(), Array::of(index));
-    emitFrom(search->getNextNode());
+    Value goesOn = code.boolean(true);
+    auto take = [&](const Tested &test, Value from) {
+      for (auto [result, value] :
+           llvm::zip_equal(search.getFinals(), test.finals))
+        bind(result, value);
+      // A guard that fails ends the search, for its own position and all later.
+      mask = code.both(test.isWanted, goesOn);
+      if (isGuarded) {
+        Value failures = amongLanes(code.both(mask, code.negate(test.holds)));
+        Value upToOwn =
+            code.binary<arith::AndIOp>(failures, bitsBelow(code.add(side, 1)));
+        mask = code.both(mask, code.equal(upToOwn, code.i32(0)));
+        goesOn = code.both(goesOn, code.equal(failures, code.i32(0)));
+        code.store(code.select(goesOn, code.load(i32, next), end), next);
+      }
 
-    for (auto [local, row] :
-         llvm::zip_equal(stacks, outer.getYield()->getOperands().drop_front(
-                                     outer.getInits().size())))
-      assign(local, code.mul(code.orZero(mask, index), held(row)->size),
-             held(row)->elements());
+      mask = code.both(mask, scalar(search.getResult(filter.found)));
+      Value sofar = code.load(i32, taken);
+      Value earlier =
+          code.binary<arith::AndIOp>(amongLanes(mask), bitsBelow(side));
+      Value index = code.add(sofar, code.create<math::CtPopOp>(earlier));
+      mask = code.both(mask, code.less(index, wanted));
+      bind(outer.getIndex(), Array::of(index));
+      emitFrom(search->getNextNode());
 
-    Value lanes = amongLanes(mask);
-    Value past = code.sub(code.add(first, 32),
-                          code.create<math::CountLeadingZerosOp>(lanes));
-    code.store(code.select(code.equal(lanes, code.i32(0)),
-                           code.load(i32, resume), past),
-               resume);
-    code.store(code.add(before, code.create<math::CtPopOp>(lanes)), taken);
-    code.store(following, next);
+      for (auto [local, row] :
+           llvm::zip_equal(stacks, outer.getYield()->getOperands().drop_front(
+                                       outer.getInits().size())))
+        assign(local, code.mul(code.orZero(mask, index), held(row)->size),
+               held(row)->elements());
+
+      Value lanes = amongLanes(mask);
+      Value past = code.sub(code.add(from, 32),
+                            code.create<math::CountLeadingZerosOp>(lanes));
+      code.store(code.select(code.equal(lanes, code.i32(0)),
+                             code.load(i32, resume), past),
+                 resume);
+      code.store(code.add(sofar, code.create<math::CtPopOp>(lanes)), taken);
+    };
+    // Most positions fail, and those in a row most of all.
+    code.ifThen(tests.size() > 1 ? warp.any(matters) : code.boolean(true), [&] {
+      for (auto [number, test] : llvm::enumerate(tests))
+        take(test, code.add(first, number * lanesPerItem));
+    });
     storeAll(selectAll(mask, state, loadAll(afterTaken)), afterTaken);
     // A lane that took nothing must still read what its state follows from.
     mask = running;
