@@ -125,6 +125,16 @@ def FoldGainsPass : Pass<"fold-gains", "::mlir::ModuleOp"> {
   }];
 }
 
+def ShareVectorsPass : Pass<"share-vectors", "::mlir::ModuleOp"> {
+  let summary = "Computes a vector that follows from parameters alone once a step";
+  let description = [{
+    Expects kernels with a `phase.backward`, whose other derivatives have been expanded. A vector of 32
+    elements or more that all items have alike, such as `exp(log_scale)`, becomes a shared table, unless
+    it is linear in the parameters. The items then only add up its cotangent, and one small launch takes
+    that back to the parameters.
+  }];
+}
+
 def SplitColumnsPass : Pass<"split-columns", "::mlir::ModuleOp"> {
   let summary = "Writes out the short vectors in a loop over a layer's units";
   let description = [{

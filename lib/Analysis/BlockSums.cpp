@@ -2,6 +2,7 @@
 
 #include "phasec/Analysis/BlockSums.h"
 
+#include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 
 #include "mlir/IR/Matchers.h"
@@ -34,13 +35,15 @@ bool analysis::sumsOverBlock(Operation *op) {
       schedule && schedule.getColumns() &&
       llvm::none_of(write.getValue().getUsers(), isSharedGradient))
     return false;
+  phase::TensorOp tensor = phase::tensorOf(write.getSink());
   Type type = write.getValue().getType();
   return write.getCombine() == phase::Combine::Add && phase::isFloat(type) &&
          phase::sizeOf(type) > 8 && phase::sizeOf(type) <= 512 &&
          llvm::all_of(
              write.getIndices(),
              [](Value index) { return matchPattern(index, m_Constant()); }) &&
-         phase::tensorOf(write.getSink()).getRole() == phase::Role::Derived;
+         (tensor.getRole() == phase::Role::Derived ||
+          tensor->hasAttr(phase::holdsGradient));
 }
 
 BlockSum BlockSum::of(Operation *op) {

@@ -1,6 +1,7 @@
 // Decides which products of a derivative could be zero times infinity.
 
 #include "Usage.h"
+#include "phasec/Dialect/Phase/Marks.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -15,8 +16,11 @@ static bool mayHavePole(Value factor, int steps = 4) {
       (isa_and_present<arith::DivFOp>(op) &&
        !matchPattern(op->getOperand(1), m_Constant())))
     return true;
+  if (op && op->hasAttr(hidesPoles))
+    return true;
   return op && steps > 0 &&
-         (op->hasTrait<OpTrait::Elementwise>() || isa<SplatOp>(op)) &&
+         (op->hasTrait<OpTrait::Elementwise>() ||
+          isa<SplatOp, ReshapeOp>(op)) &&
          llvm::any_of(op->getOperands(), [&](Value operand) {
            return isFloat(operand.getType()) && mayHavePole(operand, steps - 1);
          });

@@ -6,6 +6,7 @@
 #include "Dependence.h"
 #include "RunBack.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include <numeric>
@@ -154,6 +155,7 @@ private:
     auto gradient = TensorOp::create(builder, table.getLoc(), Role::Scratch,
                                      (table.getSymName() + ".gradient").str(),
                                      table.getType());
+    gradient->setAttr(holdsGradient, builder.getUnitAttr());
     table.setGradient(symbols.insert(gradient).getValue());
     return gradient;
   }

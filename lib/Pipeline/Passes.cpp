@@ -73,7 +73,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   if (chooser.target.isGpu())
     passes.addPass(phase::createRoundCorrectlyPass());
 
-  // It adds shared tables, through which the next pass carries the gradient.
+  // These add shared tables, through which the next pass carries the gradient.
+  passes.addPass(transforms::createShareVectorsPass());
   if (chooser.target.isGpu())
     passes.addPass(transforms::createSplitColumnsPass());
 

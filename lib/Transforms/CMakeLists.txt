@@ -18,6 +18,8 @@ phasec_compiler_library(PhasecTransforms
   ScaleProducts.cpp
   ScaleScratch.cpp
   Scaling.cpp
+  SharedValues.cpp
+  ShareVectors.cpp
   SortTerms.cpp
   SplitColumns.cpp
   SplitLongLaunches.cpp

@@ -281,6 +281,13 @@ std::optional<Scaled> Scaling::derive(Operation *op) {
     if (std::optional<Scaled> factor = find(op->getOperand(side))) {
       SmallVector<Value> operands(op->getOperands());
       operands[side] = factor->elements;
+      // The other factor then need not be kept in both forms.
+      if (std::optional<Scaled> other = found.lookup(operands[1 - side]);
+          other && other->top) {
+        operands[1 - side] = other->elements;
+        factor->unit =
+            arith::MulFOp::create(builder, factor->unit, other->unit);
+      }
       return Scaled{cloneWith(op, operands), factor->unit, std::nullopt,
                     factor->products};
     }

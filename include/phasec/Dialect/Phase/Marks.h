@@ -1,5 +1,5 @@
 // Unit attributes by which one stage tells a later one what it knows of an op.
-// Dropping one loses only speed, except for `exact`.
+// Dropping one loses only speed, except for `hidesPoles` and `exact`.
 
 #ifndef PHASEC_DIALECT_PHASE_MARKS_H
 #define PHASEC_DIALECT_PHASE_MARKS_H
@@ -15,6 +15,14 @@ inline constexpr llvm::StringLiteral checksGradient = "checks_gradient";
 /// On a tensor of indices, in lists. Neighbouring items are likely to walk the
 /// same list.
 inline constexpr llvm::StringLiteral holdsLists = "holds_lists";
+
+/// On the gradient of a shared table, whose terms may be rounded as those of a
+/// parameter's are.
+inline constexpr llvm::StringLiteral holdsGradient = "holds_gradient";
+
+/// On the read of a vector that a sweep has computed in place of the items. It
+/// may be infinite, as if they had taken a quotient or a logarithm.
+inline constexpr llvm::StringLiteral hidesPoles = "hides_poles";
 
 /// On a tensor for which source has asked for `precision f32`. It has no narrow
 /// copy, and its products and their derivatives round nothing.

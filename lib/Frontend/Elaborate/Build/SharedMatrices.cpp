@@ -13,6 +13,8 @@ using namespace phasec::frontend;
 
 /// A smaller matrix costs an item less than a launch would cost.
 static constexpr int64_t fewestElements = 512, fewestColumns = 16;
+/// Unless it has such long rows, which an item would have to hold whole.
+static constexpr int64_t longRow = 128;
 /// From this size on, an array of any shape is reduced once.
 static constexpr int64_t fewestOfAnyShape = 4096;
 /// Such an array is summed in rows of up to this length.
@@ -51,7 +53,7 @@ bool SharedMatrices::isWorthSharing(const Value &value, bool mayUnroll) {
   Shape shape = shapeOf(value);
   return shape.size() == 2 &&
          (shape[1] >= fewestColumns || sizeOf(shape) > maxArraySize) &&
-         sizeOf(shape) >= fewestElements && holdsSharedFloats(value, mayUnroll);
+         (sizeOf(shape) >= fewestElements || shape[1] >= longRow) && holdsSharedFloats(value, mayUnroll);
 }
 
 bool SharedMatrices::isSharedMatrix(const Value &value, bool mayUnroll) {
