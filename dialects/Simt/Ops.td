@@ -225,7 +225,7 @@ def Simt_CommitCopiesOp : Simt_Op<"commit_copies"> {
 def Simt_AwaitCopiesOp : Simt_Op<"await_copies"> {
   let summary = "Waits for this thread's groups of copies, but for the last `pending`";
   let description = [{
-    Other threads may read the bytes after a barrier, also with `simt.group_mma`.
+    Other threads may read the bytes after a barrier.
 
     ```mlir
     simt.await_copies 2
@@ -233,6 +233,75 @@ def Simt_AwaitCopiesOp : Simt_Op<"await_copies"> {
   }];
   let arguments = (ins ConfinedAttr<I32Attr, [IntNonNegative]>:$pending);
   let assemblyFormat = "$pending attr-dict";
+}
+
+// Bulk copies
+
+def Simt_PublishOp : Simt_Op<"publish"> {
+  let summary = "Shows this thread's writes to shared memory to the units that work on their own";
+  let description = [{
+    `simt.group_mma` and bulk copies reach shared memory by another path than threads do. The op
+    waits for all of the thread's stores, also those to global memory.
+
+    ```mlir
+    simt.publish
+    ```
+  }];
+  let assemblyFormat = "attr-dict";
+}
+
+def Simt_InitSignalOp : Simt_Op<"init_signal"> {
+  let summary = "Makes a signal of eight aligned bytes of shared memory";
+  let description = [{
+    A *signal* goes through numbered phases, from 0 on. A phase ends when `arrivals` subgroups
+    have arrived, and all the bytes that they announced have been copied.
+
+    ```mlir
+    simt.init_signal %signal for 8
+    ```
+  }];
+  let arguments = (ins Simt_Shared:$signal, ConfinedAttr<I32Attr, [IntPositive]>:$arrivals);
+  let assemblyFormat = "$signal `for` $arrivals attr-dict";
+}
+
+def Simt_ArriveOp : Simt_Op<"arrive"> {
+  let summary = "Counts a subgroup towards a signal's phase, and announces its bulk copies' bytes";
+  let description = [{
+    All lanes give the same operands. The op is also a barrier for them.
+
+    ```mlir
+    simt.arrive %signal, %bytes
+    ```
+  }];
+  let arguments = (ins Simt_Shared:$signal, I32:$bytes);
+  let assemblyFormat = "$signal `,` $bytes attr-dict";
+}
+
+def Simt_AwaitSignalOp : Simt_Op<"await_signal"> {
+  let summary = "Has a subgroup wait for the end of a signal's phase";
+  let description = [{
+    Only the phase's lowest bit is given, so it must be the current phase or the one before.
+
+    ```mlir
+    simt.await_signal %signal, %parity
+    ```
+  }];
+  let arguments = (ins Simt_Shared:$signal, I32:$parity);
+  let assemblyFormat = "$signal `,` $parity attr-dict";
+}
+
+def Simt_LoadBulkOp : Simt_Op<"load_bulk"> {
+  let summary = "Has a subgroup start one copy from global to shared memory";
+  let description = [{
+    All lanes give the same operands. The bytes are a multiple of 16, and nothing is copied if
+    there are none. They may be read, by any path, once the signal's phase has been awaited.
+
+    ```mlir
+    simt.load_bulk %to, %from, %bytes, %signal
+    ```
+  }];
+  let arguments = (ins Simt_Shared:$to, Simt_Global:$from, I32:$bytes, Simt_Shared:$signal);
+  let assemblyFormat = "$to `,` $from `,` $bytes `,` $signal attr-dict";
 }
 
 // Matrices

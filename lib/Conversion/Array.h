@@ -74,7 +74,9 @@ struct Array {
                           Value valid)>
       window;
   /// For any other, its copy in memory, once a run-time index has needed one.
-  LazyValue onStack;
+  LazyValue inMemory;
+  /// For a constant, its elements.
+  mlir::DenseElementsAttr values;
 
   /// On a GPU, how readily the array comes as fragments.
   enum class Origin : uint8_t { Lanes, Memory, Product };

@@ -1,22 +1,16 @@
 // Emits the ops that make arrays and take them apart, and keeps arrays on the
 // stack where an index is only known at run time.
 
-#include "Constants.h"
 #include "Emitter.h"
 
-#include "mlir/IR/Matchers.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
+
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
-
-// A vector of i1 has no addressable lanes, so conditions are kept as words.
-static Type slotType(Type element) {
-  return element.isInteger(1) ? IntegerType::get(element.getContext(), 32)
-                              : element;
-}
 
 LazyValue Emitter::filled(int64_t size, Value value) {
   auto array = std::make_shared<Array>(
@@ -48,17 +42,12 @@ LazyValue Emitter::part(const LazyValue &array, int64_t first, int64_t size) {
   });
 }
 
-/// Whether selects pick a row more quickly than memory does.
-static bool isFewRows(int64_t elements, int64_t rowSize) {
-  return elements / rowSize <= 4 || elements <= 8;
-}
-
 LazyValue Emitter::row(LazyValue array, Value index, int64_t size) {
   int64_t rows = array->size / size;
   if (std::optional<int64_t> known = IrBuilder::asInteger(index);
       known && *known < rows)
     return part(array, *known * size, size);
-  if (!array->window && isFewRows(array->size, size))
+  if (!array->window && (rows <= 4 || array->size <= 8))
     return std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
       Value chosen = code.zero(getElementTypeOrSelf(array->at(at)));
       for (int64_t each = 0; each < rows; ++each)
@@ -67,9 +56,10 @@ LazyValue Emitter::row(LazyValue array, Value index, int64_t size) {
       return chosen;
     });
   if (!array->window) {
-    if (!array->onStack)
-      array->onStack = spill(array);
-    array = LazyValue(array->onStack);
+    if (!array->inMemory)
+      array->inMemory =
+          array->values ? readConstant(array->values) : spill(array);
+    array = LazyValue(array->inMemory);
   }
   Value valid = code.less(index, rows);
   return array->window(code.mul(code.orZero(valid, index), size), size, size,
@@ -91,9 +81,12 @@ LazyValue Emitter::emitArrayOp(Operation *op, ArrayRef<LazyValue> operands) {
           return Array::of(widened(constant.getValue()));
         if (dense.isSplat())
           return filled(size, widened(dense.getSplatValue<Attribute>()));
-        return std::make_shared<Array>(size, [=](Array &, int64_t at) {
+        auto array = std::make_shared<Array>(size, [=](Array &, int64_t at) {
           return widened(dense.getValues<Attribute>()[at]);
         });
+        if (!tile::isHalf(type))
+          array->values = dense;
+        return array;
       })
       .Case([&](phase::SplatOp) { return filled(size, operands[0]->at(0)); })
       .Case([&](phase::SumOp) {
@@ -108,21 +101,8 @@ LazyValue Emitter::emitArrayOp(Operation *op, ArrayRef<LazyValue> operands) {
         int64_t rowSize = phase::sizeOf(phase::rowType(type));
         return part(operands[0], slice.getOffset() * rowSize, size);
       })
-      .Case([&](phase::ExtractOp extract) {
-        LazyValue array = operands[0];
-        Value index = operands[1]->at(0);
-        // On a GPU's stack, each thread would write them all before each read.
-        DenseElementsAttr constants;
-        if (!code.isSimd() && !array->window && !IrBuilder::isConstant(index) &&
-            !isFewRows(array->size, size) &&
-            matchPattern(extract->getOperand(0), m_Constant(&constants)) &&
-            slotType(constants.getElementType()).getIntOrFloatBitWidth() ==
-                32) {
-          Value words =
-              addressOfConstants(code, constants, code.builder.getI32Type());
-          array = view({words, registerType(type), array->size});
-        }
-        return row(array, index, size);
+      .Case([&](phase::ExtractOp) {
+        return row(operands[0], operands[1]->at(0), size);
       })
       .Case([&](phase::InsertOp) {
         return std::make_shared<Array>(
@@ -138,6 +118,12 @@ LazyValue Emitter::emitArrayOp(Operation *op, ArrayRef<LazyValue> operands) {
             });
       })
       .Default(nullptr);
+}
+
+// A vector of i1 has no addressable lanes, so conditions are kept as words.
+static Type slotType(Type element) {
+  return element.isInteger(1) ? IntegerType::get(element.getContext(), 32)
+                              : element;
 }
 
 Local Emitter::allocate(Type source) {
@@ -199,6 +185,17 @@ LazyValue Emitter::view(const Local &local) {
 SmallVector<LazyValue> Emitter::views(ArrayRef<Local> locals) {
   return llvm::map_to_vector(locals,
                              [&](const Local &one) { return view(one); });
+}
+
+LazyValue Emitter::readConstant(DenseElementsAttr values) {
+  Type element = values.getElementType();
+  return Emitter::read({.base = constants.addressOf(values),
+                        .storage = slotType(element),
+                        .start = code.i32(0),
+                        .first = code.i32(0),
+                        .valid = code.boolean(true),
+                        .readOnly = true},
+                       values.size(), element);
 }
 
 LazyValue Emitter::spill(const LazyValue &array) {

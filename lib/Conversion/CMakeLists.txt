@@ -17,6 +17,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Chunks/OuterSum.cpp
   Gpu/Chunks/RowCopies.cpp
   Gpu/Chunks/SharedVectors.cpp
+  Gpu/Chunks/SlabTable.cpp
   Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
   Gpu/Filters.cpp
@@ -39,6 +40,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/SubgroupProducts.cpp
   Gpu/TurnedAdds.cpp
   Gpu/Warp.cpp
+  Gpu/WeightRing.cpp
   Gpu/Weights.cpp
   IrBuilder.cpp
   Lists.cpp

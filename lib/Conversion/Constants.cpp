@@ -1,37 +1,34 @@
-// Arrays of constants in a GPU's global memory.
+// Constant arrays in global memory, for indices that are known only at run
+// time.
 
 #include "Constants.h"
 
-#include "phasec/Dialect/Simt/Ops.h"
+#include "phasec/Dialect/Simt/Kinds.h"
 
 using namespace mlir;
-using namespace phasec;
+using namespace phasec::conversion;
 
-Value conversion::addressOfConstants(IrBuilder &code, DenseElementsAttr values,
-                                     Type word) {
-  int64_t size = values.size();
+Value Constants::addressOf(Attribute elements) {
+  Value &address = addresses[elements];
+  if (address)
+    return address;
+  auto values = cast<DenseElementsAttr>(elements);
   Type element = values.getElementType();
-  values = values.reshape(RankedTensorType::get(size, element));
+  values = values.reshape(RankedTensorType::get(values.size(), element));
+  Type word = code.builder.getIntegerType(
+      element.isInteger(1) ? 32 : element.getIntOrFloatBitWidth());
   values =
       isa<FloatType>(element)
           ? values.mapValues(
-                code.builder.getIntegerType(word.getIntOrFloatBitWidth()),
-                [](const APFloat &x) { return x.bitcastToAPInt(); })
+                word, [](const APFloat &x) { return x.bitcastToAPInt(); })
           : values.mapValues(word, [](const APInt &x) { return x.zext(32); });
-
-  auto function =
-      code.builder.getBlock()->getParent()->getParentOfType<LLVM::LLVMFuncOp>();
-  size_t count = 0;
-  for (auto known : function->getBlock()->getOps<LLVM::GlobalOp>()) {
-    if (known.getValueOrNull() == values)
-      return code.create<LLVM::AddressOfOp>(known);
-    ++count;
-  }
   OpBuilder builder(function);
-  return code.create<LLVM::AddressOfOp>(LLVM::GlobalOp::create(
-      builder, code.loc,
-      LLVM::LLVMArrayType::get(values.getElementType(), size),
+  auto global = LLVM::GlobalOp::create(
+      builder, code.loc, LLVM::LLVMArrayType::get(word, values.size()),
       /*isConstant=*/true, LLVM::Linkage::Internal,
-      (function.getName() + "_constant" + Twine(count)).str(), values,
-      /*alignment=*/16, simt::globalSpace));
+      (function.getName() + "_constant" + Twine(addresses.size())).str(),
+      values,
+      /*alignment=*/16, code.isSimd() ? 0 : simt::globalSpace);
+  code.atEntry([&] { address = code.create<LLVM::AddressOfOp>(global); });
+  return address;
 }

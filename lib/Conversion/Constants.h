@@ -1,4 +1,5 @@
-// Arrays of constants in a GPU's global memory.
+// Constant arrays in global memory, for indices that are known only at run
+// time.
 
 #ifndef PHASEC_CONVERSION_CONSTANTS_H
 #define PHASEC_CONVERSION_CONSTANTS_H
@@ -7,10 +8,20 @@
 
 namespace phasec::conversion {
 
-/// A pointer to the elements' bits, each as a `word`. They are defined beside
-/// the kernel that is being built, once.
-Value addressOfConstants(IrBuilder &code, mlir::DenseElementsAttr values,
-                         Type word);
+class Constants {
+public:
+  /// They are defined beside `function`.
+  Constants(IrBuilder &code, mlir::LLVM::LLVMFuncOp function)
+      : code(code), function(function) {}
+
+  /// Of the elements in row-major order. A condition takes a word.
+  Value addressOf(mlir::Attribute elements);
+
+private:
+  IrBuilder &code;
+  mlir::LLVM::LLVMFuncOp function;
+  llvm::DenseMap<mlir::Attribute, Value> addresses;
+};
 
 } // namespace phasec::conversion
 

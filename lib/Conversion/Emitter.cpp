@@ -10,7 +10,7 @@ using namespace phasec::conversion;
 
 Emitter::Emitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function, int64_t simd)
     : kernel(kernel), schedule(kernel.getScheduleAttr()), code(function, simd),
-      mask(code.boolean(true)) {
+      constants(code, function), mask(code.boolean(true)) {
   for (auto [parameter, name] : llvm::enumerate(kernel.getTensors()))
     tensors[name].parameter = parameter;
   kernel.walk([&](Operation *op) {

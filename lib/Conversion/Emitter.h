@@ -6,6 +6,7 @@
 #define PHASEC_CONVERSION_EMITTER_H
 
 #include "Array.h"
+#include "Constants.h"
 
 #include "phasec/Dialect/Tile/Ops.h"
 
@@ -152,6 +153,7 @@ protected:
   LazyValue view(const Local &local, Value first, int64_t size, Value end);
   LazyValue view(const Local &local);
   SmallVector<LazyValue> views(ArrayRef<Local> locals);
+  LazyValue readConstant(mlir::DenseElementsAttr values);
   LazyValue spill(const LazyValue &array);
 
   // Tensors.cpp
@@ -201,6 +203,7 @@ protected:
   tile::KernelOp kernel;
   tile::ScheduleAttr schedule;
   IrBuilder code;
+  Constants constants;
   /// The items that are running. Writes happen only for them.
   Value mask;
   /// False inside a region that the items of a warp take each on its own.

@@ -30,6 +30,9 @@ static constexpr int64_t stagingBytesPerItem = 40;
 /// For fewer reads of a stored row, its copy would take as long as they do.
 static constexpr int64_t fewestReadsToCopy = 3;
 
+/// For the weights.
+static constexpr int64_t mostSlots = 5, smallestHalvedSlot = 16 * 1024;
+
 namespace {
 
 struct Span {
@@ -62,6 +65,13 @@ public:
     span.buffer.setStart(span.start);
     moveTo(span.buffer, memory);
     return true;
+  }
+
+  int64_t end() const {
+    int64_t end = 0;
+    for (const Span &span : placed)
+      end = std::max(end, span.start + span.bytes);
+    return end;
   }
 
   static void moveTo(AllocOp buffer, Memory memory) {
@@ -106,6 +116,48 @@ static void shrinkSlots(tile::KernelOp kernel) {
     kernel.setScheduleAttr(schedule.withStaged(staged));
 }
 
+/// What the vectors that all items read take of shared memory, and the ring's
+/// table.
+static int64_t bytesBesideBuffers(tile::KernelOp kernel) {
+  DenseMap<Attribute, int64_t> vectors;
+  int64_t chunks = 0;
+  kernel.walk([&](Operation *op) {
+    if (auto lookup = dyn_cast<tile::LookupOp>(op))
+      vectors[lookup.getValues()] = lookup.getValues().size();
+    if (auto read = dyn_cast<tile::ReadOp>(op);
+        read && read.getIndices().empty() &&
+        phase::contentsOf(read.getTable()).hasStaticShape())
+      vectors[phase::tensorOf(read.getTable()).getSymNameAttr()] =
+          phase::sizeOf(phase::contentsOf(read.getTable()));
+    if (isa<tile::MatmulOp>(op))
+      chunks += tile::tripsOf(cast<scf::ForOp>(op->getParentOp()));
+  });
+  return 512 + 16 * chunks + 4 * llvm::sum_of(vectors.values(), int64_t(0));
+}
+
+/// Gives `spare` bytes to the weights. With two slots, a copy has only the time
+/// of one slab to arrive, so it is better to halve them.
+static void addSlots(tile::KernelOp kernel, int64_t spare) {
+  tile::ScheduleAttr old = kernel.getScheduleAttr();
+  int64_t slot = old.getStaged() / old.getDepth();
+  int64_t room = old.getStaged() + std::max<int64_t>(spare, 0);
+  bool multiplies = false, reuses = false;
+  kernel.walk([&](tile::MatmulOp product) {
+    multiplies = true;
+    reuses |= reusesWeights(product);
+  });
+  if (!multiplies || !old.getWarpgroups())
+    return;
+  if (room < 3 * slot && slot >= 2 * smallestHalvedSlot && !reuses)
+    slot /= 2;
+  int64_t depth = std::clamp(room / slot, old.getDepth(),
+                             std::max(old.getDepth(), mostSlots));
+  kernel.setScheduleAttr(tile::ScheduleAttr::get(
+      old.getContext(), old.getWidth(), old.getWarps(), old.getBlocks(),
+      old.getUnroll(), old.getMerge(), old.getResident(), depth * slot,
+      old.getWarpgroups(), old.getPasses(), depth, old.getColumns()));
+}
+
 namespace {
 
 class BufferPlacer {
@@ -147,6 +199,11 @@ public:
     for (AllocOp buffer : inShared)
       for (RowCopy copy : findRowCopies(buffer))
         replaceByCopyOp(buffer, copy);
+    tile::ScheduleAttr schedule = kernel.getScheduleAttr();
+    if (room)
+      addSlots(kernel, (room - shared.end()) * schedule.getWidth() *
+                               schedule.getWarps() -
+                           bytesBesideBuffers(kernel));
   }
 
 private:

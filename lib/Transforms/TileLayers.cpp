@@ -23,6 +23,10 @@ using namespace phasec::transforms;
 /// A thread's registers for a product's inputs, for addresses and for scalars.
 static constexpr int64_t otherRegisters = 64;
 
+/// With more ops, a loop over the widest chunks outgrows the first-level
+/// instruction cache.
+static constexpr int64_t longestWideEpilogue = 18;
+
 SmallVector<tile::KernelOp> transforms::tiledKernels(ModuleOp module) {
   return llvm::filter_to_vector(
       module.getOps<tile::KernelOp>(), [](tile::KernelOp kernel) {
@@ -172,9 +176,13 @@ static int64_t chooseWidth(scf::ForOp loop, int64_t live,
   while (width > 1 &&
          live * width * schedule.getWidth() / 32 > registers - otherRegisters)
     width /= 2;
+  if (llvm::count_if(loop.getBody()->getOperations(), [](Operation &op) {
+        return op.hasTrait<OpTrait::Elementwise>();
+      }) >= longestWideEpilogue)
+    width = std::min<int64_t>(width, 64);
   // A last chunk that is mostly empty costs as much as a full one.
   if (width > 64 &&
-      6 * llvm::alignTo(size, width / 2) < 5 * llvm::alignTo(size, width))
+      6 * llvm::alignTo(size, width / 2) <= 5 * llvm::alignTo(size, width))
     width /= 2;
   return std::max(width, tile::narrowestChunk);
 }

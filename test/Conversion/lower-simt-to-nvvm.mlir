@@ -50,10 +50,9 @@ llvm.func @background(%a: vector<2xf16>) attributes {simt.threads = 128 : i32} {
 // CHECK-LABEL: @copies
 // CHECK: nvvm.cp.async.wait.group 1
 // CHECK-NEXT: fence.proxy.async
-// WATCHDOG-LABEL: @copies
-// WATCHDOG-NOT: fence
 llvm.func @copies() attributes {simt.threads = 32 : i32} {
   simt.await_copies 1
+  simt.publish
   llvm.return
 }
 

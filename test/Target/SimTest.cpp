@@ -11,6 +11,7 @@
 #include "llvm/Support/FormatVariadic.h"
 
 #include <bit>
+#include <numeric>
 
 namespace phasec::target {
 namespace {
@@ -237,6 +238,33 @@ TEST_F(Sim, AMissingBarrierShows) {
   expectEach(exchange("block"), [](auto t) { return t ^ 32; });
   expectEach(exchange("subgroup"),
              [](auto t) { return t < 32 ? ~0U : t ^ 32; });
+}
+
+// Each of two subgroups copies 128 bytes, and then reads the other's.
+TEST_F(Sim, BulkCopiesLandWhenAwaited) {
+  auto exchange = [](const std::string &announced, const std::string &wait) {
+    return "%bytes = arith.constant 128 : i32\n"
+           "%own = arith.shrui %t, %c5 : i32\n%u = arith.xori %t, %c32 : i32" +
+           wordAt("%signal", "%shared", "%c32", 8) +
+           wordAt("%to", "%shared", "%own", 128) +
+           wordAt("%from", "%in", "%own", 128) + wordAt("%q", "%shared", "%u") +
+           "simt.init_signal %signal for 2\nsimt.barrier block\n"
+           "simt.arrive %signal, " +
+           announced + "\nsimt.load_bulk %to, %from, %bytes, %signal\n" + wait +
+           "\n%r = llvm.load %q : !llvm.ptr<3> -> i32\n"
+           "llvm.store %r, %mine : i32, !llvm.ptr<1>";
+  };
+  Words input(64);
+  std::iota(input.begin(), input.end(), 100);
+  std::string wait = "simt.await_signal %signal, %c0";
+  Words out = take(run(exchange("%bytes", wait), input));
+  for (uint32_t t = 0; t < 64; ++t)
+    EXPECT_EQ(out[t], input[t ^ 32]);
+  EXPECT_FAILS(run(exchange("%bytes", "")), "ends during a bulk copy");
+  EXPECT_FAILS(run(exchange("%c16", wait)), "more bytes than were announced");
+  EXPECT_FAILS(
+      run(exchange("%bytes", wait + "\nsimt.await_signal %signal, %c1")),
+      "is at simt.await_signal");
 }
 
 TEST_F(Sim, MatrixProducts) {

@@ -107,7 +107,8 @@ struct TargetInfo {
   bool addsAcrossLanes = false;
   /// Whether code can limit its registers. If not, only a block's size does.
   bool hasRegisterLimits = true;
-  /// Products by four subgroups together, from shared memory (`wgmma`).
+  /// Products by four subgroups together, from shared memory (`wgmma`), and
+  /// the bulk copies and signals that feed them.
   bool hasWarpgroups = false;
   /// In Vulkan: ops on `f16` that round to even and keep subnormal numbers.
   bool hasHalves = false;

@@ -2,6 +2,9 @@
 // feature. A block computes each once, into shared memory. As fragments they
 // would be computed for every item, and be kept in registers from the forward
 // pass to the backward one.
+//
+// Beside a stream of weights, the first-level cache is small and keeps nothing.
+// So there, biases and scalars are copied to shared memory too.
 
 #include "GpuEmitter.h"
 
@@ -54,8 +57,13 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
         read && read.getIndices().empty() &&
         getElementTypeOrSelf(read.getType()).isF32() &&
         phase::sizeOf(read.getType()) >= narrowestCommon &&
-        placeAt(read.getTable(), {}).readOnly)
+        placeAt(read.getTable(), {}).readOnly) {
       alike.insert(read);
+      if (weights->streams() && !hasSums &&
+          phase::sizeOf(read.getType()) % 8 == 0 &&
+          !read.getResult().isUsedOutsideOfBlock(op.getBlock()))
+        computed.push_back(read);
+    }
     if (mapsVector(op) && llvm::all_of(op.getOperands(), isAlike)) {
       alike.insert(op.getResult(0));
       computed.push_back(op.getResult(0));
@@ -88,16 +96,43 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
   return used;
 }
 
+int64_t GpuEmitter::stageScalars(int64_t offset, int64_t room) {
+  Type f32 = code.builder.getF32Type();
+  llvm::MapVector<Value, Value> places;
+  for (auto read : kernel.getBody()->getOps<phase::GatherOp>()) {
+    if (!read.getIndices().empty() || !read.getType().isF32() ||
+        phase::tensorOf(read.getTable()).getBands() ||
+        !placeAt(read.getTable(), {}).readOnly ||
+        4 * std::ssize(places) + 4 > room)
+      continue;
+    Value &place = places[pointerOf(read.getTable())];
+    if (!place)
+      place = sharedMemory(offset + 4 * places.size() - 4, 4);
+    commonVectors[read] = place;
+  }
+  // All loads come first, so that they wait for memory together.
+  auto values = llvm::map_to_vector(
+      places.keys(), [&](Value pointer) { return code.load(f32, pointer); });
+  for (auto [value, place] : llvm::zip_equal(values, places.values()))
+    code.store(value, place);
+  if (!places.empty())
+    warp.synchronizeBlock();
+  return 4 * places.size();
+}
+
 LazyValue GpuEmitter::readCommonVector(Value pointer, int64_t size) {
   Type f32 = code.builder.getF32Type();
+  if (size == 1)
+    return Array::of(*common.insert(code.load(f32, pointer)).first);
   auto array = std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
     return code.load(f32, code.advance(pointer, f32, code.i32(at)));
   });
   array->origin = Array::Origin::Memory;
   array->isCheap = true;
   array->fragment = [=, this](int64_t tile) {
+    Value own = code.advance(pointer, f32, columnOf(0));
     Value pair = code.load(VectorType::get(2, f32),
-                           code.advance(pointer, f32, columnOf(tile)));
+                           code.advance(own, f32, code.i32(8 * tile)));
     Fragment fragment;
     for (int64_t row = 0; row < numRows; ++row)
       fragment.append({code.unpack(pair, 0), code.unpack(pair, 1)});

@@ -61,8 +61,16 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       weights.emplace(code, warp, kernel,
                       sharedMemory(start, operandsStart - start));
       weights->begin([&](Value table) { return pointerOf(table); });
-      if (weights->streamsIn(kernel))
+      if (weights->streamsIn(kernel)) {
+        if (WeightRing::suits(kernel) && !hasSums &&
+            operandsStart + WeightRing::sharedBytes <=
+                machine.sharedForEachOf(schedule.getBlocks())) {
+          weights->useRing(
+              sharedMemory(operandsStart, WeightRing::sharedBytes));
+          operandsStart += WeightRing::sharedBytes;
+        }
         weights->open();
+      }
       int64_t largest = 0;
       kernel.walk([&](Operation *op) {
         if (sumsOverBlock(op))
@@ -71,6 +79,10 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       if (!chunks)
         operandsStart += computeCommonVectors(
             operandsStart, machine.sharedPerBlock - operandsStart - largest);
+      if (!hasSums && (chunks || weights->streams()))
+        operandsStart += stageScalars(
+            operandsStart,
+            machine.sharedForEachOf(schedule.getBlocks()) - operandsStart);
       planPipeline();
       fillPipeline(begin);
     }
@@ -101,6 +113,8 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       }
     if (weights && weights->streamsIn(kernel))
       weights->close();
+    if (chunks)
+      chunks->finish();
     // Another slice may follow, and fill the pipeline buffer again.
     if (!pipeline.parts.empty())
       warp.awaitCopies(0);

@@ -170,6 +170,8 @@ private:
   /// Uses at most `room` bytes of shared memory from `offset` on, and gives how
   /// many.
   int64_t computeCommonVectors(int64_t offset, int64_t room);
+  /// The same for the scalars that the kernel's own ops read, such as units.
+  int64_t stageScalars(int64_t offset, int64_t room);
   LazyValue readCommonVector(Value pointer, int64_t size);
 
   // Masks.cpp
@@ -204,6 +206,8 @@ private:
   // Prefetch.cpp
 
   void prefetch(const Address &place, int64_t size);
+  /// For the row of bits that is read after this one.
+  void prefetchNextBits(phase::GatherOp read);
   /// Before a block brings in its weights.
   void warmScalars();
   /// Before a pass.

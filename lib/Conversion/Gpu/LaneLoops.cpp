@@ -129,6 +129,8 @@ void GpuEmitter::emitOp(Operation *op) {
     return bind(
         op->getResult(0),
         readCommonVector(pointer, phase::sizeOf(op->getResult(0).getType())));
+  if (auto read = dyn_cast<phase::GatherOp>(op))
+    prefetchNextBits(read);
   if (weights && weights->streamsIn(op)) {
     weights->open();
     Emitter::emitOp(op);

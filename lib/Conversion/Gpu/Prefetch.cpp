@@ -2,6 +2,8 @@
 
 #include "GpuEmitter.h"
 
+#include "phasec/Dialect/Tile/ChunkOps.h"
+
 #include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
@@ -49,6 +51,28 @@ void GpuEmitter::prefetch(const Address &place, int64_t size) {
         code.i32(size - 1));
     warp.prefetch(addressOf(runAt(place, position, 1), start));
   }
+}
+
+// A layer's product is over before its mask would have come from memory.
+void GpuEmitter::prefetchNextBits(phase::GatherOp read) {
+  auto readsOwnBits = [&](Operation *op) {
+    auto each = dyn_cast<phase::GatherOp>(op);
+    return each && tile::holdsBits(each.getTable()) &&
+           llvm::equal(each.getIndices(), ValueRange(kernel.getIndex()));
+  };
+  if (!weights || !weights->streams() || !isTopLevel() || !readsOwnBits(read))
+    return;
+  Operation *next = read->getNextNode();
+  while (next && !readsOwnBits(next))
+    next = next->getNextNode();
+  if (!next)
+    return;
+  Address place = placeAt(next->getOperand(0), item);
+  Value start = code.orZero(code.both(mask, place.valid), place.start);
+  for (int64_t first = 0;
+       32 * first < phase::sizeOf(next->getResult(0).getType());
+       first += place.word)
+    warp.prefetch(addressOf(wordOfBits(place, code.i32(first)), start));
 }
 
 // The units of a chain of layers would miss the cache one after the other. A

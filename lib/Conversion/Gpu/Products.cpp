@@ -94,6 +94,9 @@ LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
   // repeated.
   if (residentLeft < schedule.getResident())
     group = std::min<int64_t>(group, llvm::bit_ceil<uint64_t>(2 * inputTiles));
+  // A wide layer's own product may be waiting to be added to a short one.
+  if (streamed && inputTiles <= 2)
+    group = std::min<int64_t>(group, 8);
   // ptxas cannot spill the sums of one `wgmma`, and needs up to 40
   // registers beside them, or 56 if there are weight gradients too.
   int64_t registers =
@@ -116,6 +119,7 @@ LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
     llvm::copy(grouped && isShared(part) ? multiplyByGroup(halves, part, count)
                                          : multiplyByWarp(halves, part, count),
                made->begin() + first);
+    weights->endProduct();
     return (*made)[tile];
   };
   return result;

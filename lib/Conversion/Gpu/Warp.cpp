@@ -130,7 +130,13 @@ void Warp::commitCopies() { code.create<simt::CommitCopiesOp>(); }
 
 void Warp::awaitCopies(int64_t pending) {
   awaitOwnCopies(pending);
+  publish();
   synchronizeBlock();
+}
+
+void Warp::publish() {
+  if (machine.hasWarpgroups)
+    code.create<simt::PublishOp>();
 }
 
 void Warp::awaitOwnCopies(int64_t pending) {

@@ -81,8 +81,10 @@ public:
   /// Waits until the whole block's copies have landed, but for the last
   /// `pending` commits.
   void awaitCopies(int64_t pending);
-  /// The same for this thread's copies. A barrier must follow.
+  /// The same for this thread's copies. A barrier must follow, and before that
+  /// `publish` if `multiplyGroup` is to read them.
   void awaitOwnCopies(int64_t pending);
+  void publish();
 
   /// Four 8 by 8 blocks of `f16`, from rows that the lanes name.
   SmallVector<Value, 4> loadBlocks(Value row, bool transposed);

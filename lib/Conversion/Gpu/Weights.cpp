@@ -109,6 +109,10 @@ void Weights::begin(function_ref<Value(Value)> pointerOf) {
   warp.awaitCopies(0);
 }
 
+void Weights::useRing(Value signals) {
+  ring.emplace(code, warp, kernel.getScheduleAttr(), signals, space, slotBytes);
+}
+
 void Weights::open() {
   currentSlot = code.variable(code.i32(numSlots - 1));
   start = &code.builder.getBlock()->back();
@@ -127,6 +131,11 @@ Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
   if (!streamsIn(op->getParentOp()) || bytes > slotBytes)
     return code.advance(matrix, byte, code.i32(offset));
 
+  if (ring) {
+    ring->advance();
+    stream.push_back({matrix, offset, bytes, nullptr, nullptr});
+    return ring->current();
+  }
   // Past the barrier, this part has arrived and every warp has done with the
   // last.
   warp.awaitCopies(numSlots - 2);
@@ -138,24 +147,46 @@ Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
   return slotAt(slot);
 }
 
+// Before its product, a warp would have to wait for all others to leave a slot.
+void Weights::endProduct() {
+  if (!stream.empty() && !stream.back().anchor)
+    stream.back().anchor = &code.builder.getBlock()->back();
+}
+
+void Weights::request(const Part &part, Value slot) {
+  if (!ring) {
+    copy(slotAt(slot), part.matrix, part.offset, part.bytes);
+    return warp.commitCopies();
+  }
+  int64_t warps = threads / warpSize;
+  int64_t share = llvm::alignTo(llvm::divideCeil(part.bytes, warps), 16);
+  Value first = code.mul(ring->own, share), bytes = code.i32(share);
+  if (share * warps > part.bytes) {
+    first = code.binary<arith::MinUIOp>(first, code.i32(part.bytes));
+    bytes = code.binary<arith::MinUIOp>(code.sub(code.i32(part.bytes), first),
+                                        bytes);
+  }
+  ring->fill({{code.advance(part.matrix, code.builder.getI8Type(),
+                            code.add(first, part.offset)),
+               first, bytes}});
+}
+
 void Weights::close() {
   if (stream.empty())
     return;
   // What was requested for a round that never came must land before the
   // pipeline buffer is filled again, or the block ends.
-  warp.awaitCopies(0);
+  if (ring)
+    ring->drain();
+  else
+    warp.awaitCopies(0);
   OpBuilder::InsertionGuard guard(code.builder);
-  auto request = [&](size_t which, Value slot) {
-    const Part &part = stream[which % stream.size()];
-    copy(slotAt(slot), part.matrix, part.offset, part.bytes);
-    warp.commitCopies();
-  };
   code.builder.setInsertionPointAfter(start);
   for (int64_t slot = 0; slot < numSlots - 1; ++slot)
-    request(slot, code.i32(slot));
+    request(stream[slot % stream.size()], code.i32(slot));
   for (auto [which, part] : llvm::enumerate(stream)) {
     code.builder.setInsertionPointAfter(part.anchor);
-    request(which + numSlots - 1, part.freeSlot);
+    request(stream[(which + numSlots - 1) % stream.size()], part.freeSlot);
   }
   stream.clear();
 }

@@ -3,7 +3,7 @@
 #ifndef PHASEC_CONVERSION_GPU_WEIGHTS_H
 #define PHASEC_CONVERSION_GPU_WEIGHTS_H
 
-#include "Warp.h"
+#include "WeightRing.h"
 
 #include "phasec/Dialect/Tile/Ops.h"
 
@@ -29,6 +29,8 @@ public:
   /// its outermost loops, whichever have more weights. The whole block must run
   /// it in step.
   bool streamsIn(Operation *op) const { return scopes.contains(op); }
+  /// Has bulk copies bring the kernel's own stream.
+  void useRing(Value signals);
   /// Before such an op, and after it, when the order of its stream is known.
   void open();
   void close();
@@ -39,18 +41,22 @@ public:
   /// A part of a matrix, in shared or in global memory. It lasts until the next
   /// part is fetched.
   Value fetch(tile::MmaOp op, Value matrix, int64_t offset, int64_t bytes);
+  /// After the product by a part.
+  void endProduct();
 
 private:
   struct Part {
     Value matrix;
     int64_t offset, bytes;
-    /// The slot that is free while this part is in use, and where that begins.
+    /// The slot that is free while this part is in use, and where its copy
+    /// begins.
     Value freeSlot;
     Operation *anchor;
   };
 
   void copy(Value to, Value from, int64_t offset, int64_t bytes);
   Value slotAt(Value slot);
+  void request(const Part &part, Value slot);
 
   IrBuilder &code;
   Warp &warp;
@@ -64,6 +70,7 @@ private:
   llvm::DenseMap<mlir::StringAttr, int64_t> residents;
   llvm::DenseSet<Operation *> scopes;
   SmallVector<Part> stream;
+  std::optional<WeightRing> ring;
   Value currentSlot;
   Operation *start = nullptr;
 };

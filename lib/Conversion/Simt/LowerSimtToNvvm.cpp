@@ -122,10 +122,41 @@ public:
 
   void lower(simt::AwaitCopiesOp op) {
     create<NVVM::CpAsyncWaitGroupOp>(op.getPending());
-    // wgmma reads shared memory by another path than the one that wrote it.
-    if (kernel.machine.hasWarpgroups)
-      assemble({}, "fence.proxy.async.shared::cta;", "~{memory}", {});
     replace();
+  }
+
+  void lower(simt::PublishOp) {
+    replaceByStatement("fence.proxy.async.shared::cta;", "~{memory}", {});
+  }
+
+  void lower(simt::InitSignalOp op) {
+    replaceByStatement("mbarrier.init.shared::cta.b64 [$0], $1;",
+                       "l,n,~{memory}",
+                       {op.getSignal(), integer(op.getArrivals())});
+  }
+
+  // Only with `elect` does ptxas know that one lane runs an instruction.
+  void lower(simt::ArriveOp op) {
+    create<NVVM::SyncWarpOp>(allLanes());
+    replaceByStatement(
+        "{ .reg .pred p; elect.sync _|p, -1; @p "
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [$0], $1; }",
+        "l,r,~{memory}", op.getOperands());
+  }
+
+  void lower(simt::AwaitSignalOp op) {
+    replaceByStatement("{ .reg .pred p; again: "
+                       "mbarrier.try_wait.parity.shared::cta.b64 p, [$0], $1; "
+                       "@!p bra again; }",
+                       "l,r,~{memory}", op.getOperands());
+  }
+
+  void lower(simt::LoadBulkOp op) {
+    replaceByStatement("{ .reg .pred p; elect.sync _|p, -1; "
+                       "setp.ne.and.u32 p, $2, 0, p; "
+                       "@p cp.async.bulk.shared::cluster.global.mbarrier::"
+                       "complete_tx::bytes [$0], [$1], $2, [$3]; }",
+                       "l,l,r,l,~{memory}", op.getOperands());
   }
 
   void lower(simt::LoadMatrixOp op) {

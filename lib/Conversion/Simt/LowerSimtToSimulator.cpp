@@ -85,6 +85,14 @@ public:
     replaceByCall(integer(op.getPending()));
   }
 
+  void lower(simt::PublishOp) { replace(); }
+  void lower(simt::InitSignalOp op) {
+    replaceByCall({op.getSignal(), integer(op.getArrivals())});
+  }
+  void lower(simt::ArriveOp op) { replaceByMeeting(op); }
+  void lower(simt::AwaitSignalOp op) { replaceByMeeting(op); }
+  void lower(simt::LoadBulkOp op) { replaceByMeeting(op); }
+
   void lower(simt::LoadMatrixOp op) {
     meet({}, {op.getRow(), integer(op.getTransposed())});
     replaceByWords(op, 0);
@@ -217,6 +225,11 @@ private:
     SmallVector<Value> arguments{kernel.thread, integer(kernel.sites++)};
     llvm::append_range(arguments, operands);
     return call(result, arguments, /*isPure=*/false);
+  }
+
+  void replaceByMeeting(Operation *op) {
+    meet({}, op->getOperands());
+    replace();
   }
 
   void replaceByCall(ValueRange operands) {

@@ -73,9 +73,10 @@ mlir::LogicalResult dispatchSimt(mlir::Operation *any, Rewriter rewriter) {
   return llvm::TypeSwitch<mlir::Operation *, mlir::LogicalResult>(any)
       .template Case<IndexOp, SharedMemoryOp, BarrierOp, AnyOp, BallotOp,
                      ShuffleOp, PinOp, KeepOp, PrefetchOp, AtomicAddOp,
-                     CopyAsyncOp, CommitCopiesOp, AwaitCopiesOp, LoadMatrixOp,
-                     StoreMatrixOp, MmaOp, GroupMmaOp, AwaitMmaOp, RoundOp,
-                     PairMulOp, PairMaxOp, PairPositiveOp, PermuteOp,
+                     CopyAsyncOp, CommitCopiesOp, AwaitCopiesOp, PublishOp,
+                     InitSignalOp, ArriveOp, AwaitSignalOp, LoadBulkOp,
+                     LoadMatrixOp, StoreMatrixOp, MmaOp, GroupMmaOp, AwaitMmaOp,
+                     RoundOp, PairMulOp, PairMaxOp, PairPositiveOp, PermuteOp,
                      ApproximateOp, DivideOp, ToIntegerOp>([&](auto op) {
         rewriter.lower(op);
         return mlir::success();

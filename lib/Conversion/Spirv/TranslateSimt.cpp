@@ -96,6 +96,11 @@ public:
   void lower(simt::CopyAsyncOp op) { refused = op; }
   void lower(simt::CommitCopiesOp op) { refused = op; }
   void lower(simt::AwaitCopiesOp op) { refused = op; }
+  void lower(simt::PublishOp op) { refused = op; }
+  void lower(simt::InitSignalOp op) { refused = op; }
+  void lower(simt::ArriveOp op) { refused = op; }
+  void lower(simt::AwaitSignalOp op) { refused = op; }
+  void lower(simt::LoadBulkOp op) { refused = op; }
   void lower(simt::LoadMatrixOp op) { refused = op; }
   void lower(simt::StoreMatrixOp op) { refused = op; }
   void lower(simt::GroupMmaOp op) { refused = op; }

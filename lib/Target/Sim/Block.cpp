@@ -1,8 +1,9 @@
 // Running one block of a kernel, with its threads as fibers.
 //
-// A thread runs until it needs others, and a subgroup until it needs the block,
-// so they are as far apart as the kernel allows. Odd blocks take them in the
-// opposite order, so a missing barrier shows whichever thread is the writer.
+// A thread runs until it needs others, and a subgroup until it needs the block
+// or a signal, so they are as far apart as the kernel allows. Odd blocks take
+// them in the opposite order, so a missing barrier shows whichever thread is
+// the writer.
 
 #include "Block.h"
 
@@ -22,7 +23,7 @@ std::string describe(Stop stop) {
       "barrier block", "any block",     "barrier subgroup", "any subgroup",
       "ballot",        "shuffle index", "shuffle xor",      "shuffle up",
       "shuffle down",  "load_matrix",   "store_matrix",     "mma",
-      "group_mma"};
+      "group_mma",     "await_signal"};
   if (stop.exited)
     return "has returned";
   return std::string("is at simt.") +
@@ -45,21 +46,18 @@ public:
       fiber.lane = fiber.index % width;
       fiber.launch = &launch;
       fiber.block = block;
+      fiber.signals = &signals;
       fiber.prepare();
       threads.push_back(&fiber);
     }
   }
 
   Status run() {
-    size_t subgroups = (fibers.size() + width - 1) / width;
     while (true) {
-      for (size_t i = 0; i < subgroups; ++i) {
-        auto rest = std::span(fibers).subspan(inOrder(i, subgroups) * width);
-        PHASEC_TRY(runSubgroup(rest.first(std::min(rest.size(), width))));
-      }
+      PHASEC_TRY(runToBarrier());
       PHASEC_TRY(checkTogether(fibers));
       if (fibers.front().stop.exited)
-        return {};
+        return signals.checkIdle();
       if (fibers.front().stop.collective == Collective::BlockAny) {
         bool any = std::ranges::any_of(fibers, &Fiber::value);
         for (Fiber &fiber : fibers)
@@ -83,6 +81,30 @@ private:
     return {};
   }
 
+  /// Runs each subgroup until it needs the block.
+  Status runToBarrier() {
+    std::vector<std::span<Fiber>> waiting;
+    size_t subgroups = (fibers.size() + width - 1) / width;
+    for (size_t i = 0; i < subgroups; ++i) {
+      auto rest = std::span(fibers).subspan(inOrder(i, subgroups) * width);
+      waiting.push_back(rest.first(std::min(rest.size(), width)));
+    }
+    while (!waiting.empty()) {
+      auto next = std::ranges::find_if(waiting, [&](std::span<Fiber> lanes) {
+        const Fiber &first = lanes.front();
+        return first.stop.collective != Collective::AwaitSignal ||
+               signals.await(first.awaited, first.value);
+      });
+      if (next == waiting.end())
+        return error("thread ", waiting[0].front().index, " ",
+                     describe(waiting[0].front().stop), " for ever");
+      PHASEC_TRY(runSubgroup(*next));
+      if (next->front().stop.needsBlock())
+        waiting.erase(next);
+    }
+    return {};
+  }
+
   Status runSubgroup(std::span<Fiber> lanes) {
     const Fiber &first = lanes.front();
     while (true) {
@@ -93,7 +115,8 @@ private:
           return fiber.fault;
       }
       PHASEC_TRY(checkTogether(lanes));
-      if (first.stop.needsBlock())
+      if (first.stop.needsBlock() ||
+          first.stop.collective == Collective::AwaitSignal)
         return {};
       if (lanes.size() < width)
         return error("thread ", first.index, " ", describe(first.stop),
@@ -124,6 +147,7 @@ private:
     case Collective::SubgroupBarrier:
     case Collective::BlockBarrier:
     case Collective::BlockAny:
+    case Collective::AwaitSignal:
       return;
     }
   }
@@ -133,6 +157,7 @@ private:
   std::vector<Fiber> fibers;
   std::vector<Thread *> threads;
   bool backwards;
+  Signals signals;
 };
 
 } // namespace

@@ -148,6 +148,43 @@ void awaitCopies(Thread *thread, uint32_t pending) {
       --groups;
 }
 
+void stopUnless(Thread *thread, runtime::Status status) {
+  if (status.ok())
+    return;
+  fiberOf(thread).fault =
+      runtime::error("thread ", thread->index, ": ", status);
+  fiberOf(thread).swap();
+}
+
+void initSignal(Thread *thread, const std::byte *signal, uint32_t arrivals) {
+  checkAccess(thread, signal, 8, 8, Touch::Store, sharedOrigin);
+  fiberOf(thread).signals->create(signal, arrivals);
+}
+
+void meetToArrive(Thread *thread, uint32_t site, const std::byte *signal,
+                  uint32_t bytes) {
+  meet<Collective::SubgroupBarrier>(thread, site);
+  if (!thread->lane)
+    stopUnless(thread, fiberOf(thread).signals->arrive(signal, bytes));
+}
+
+void meetAtSignal(Thread *thread, uint32_t site, const std::byte *signal,
+                  uint32_t parity) {
+  fiberOf(thread).awaited = signal;
+  meetToVote<Collective::AwaitSignal>(thread, site, parity);
+}
+
+void meetToCopy(Thread *thread, uint32_t site, std::byte *to,
+                const std::byte *from, uint32_t bytes,
+                const std::byte *signal) {
+  meet<Collective::SubgroupBarrier>(thread, site);
+  if (thread->lane || !bytes)
+    return;
+  checkAccess(thread, from, bytes, 16, Touch::Load, unknownOrigin);
+  checkAccess(thread, to, bytes, 16, Touch::Store, sharedOrigin);
+  stopUnless(thread, fiberOf(thread).signals->load(signal, {to, from, bytes}));
+}
+
 } // namespace
 
 void Fiber::prepare() {
@@ -210,7 +247,11 @@ std::vector<Export> threadFunctions() {
           {"group_mma", meetAsGroup},
           {"copy_async", queueCopy},
           {"commit_copies", commitCopies},
-          {"await_copies", awaitCopies}};
+          {"await_copies", awaitCopies},
+          {"init_signal", initSignal},
+          {"arrive", meetToArrive},
+          {"await_signal", meetAtSignal},
+          {"load_bulk", meetToCopy}};
 }
 
 } // namespace phasec::target::sim

@@ -4,6 +4,7 @@
 #define PHASEC_LIB_TARGET_SIM_FIBER_H
 
 #include "Block.h"
+#include "Signals.h"
 
 // Boost's fiber class unwinds a stack that is abandoned, which a kernel's
 // frames do not allow; the switch beneath it does not.
@@ -40,6 +41,9 @@ struct Fiber : Thread {
   runtime::Status fault;
   /// Asynchronous copies, to and from. A null pair ends a group.
   std::deque<std::pair<std::byte *, const std::byte *>> copies;
+  /// The block's, and the one that this thread waits for.
+  Signals *signals = nullptr;
+  const std::byte *awaited = nullptr;
   /// The side that is not running: this fiber, or the scheduler.
   boost::context::detail::fcontext_t other = nullptr;
 };

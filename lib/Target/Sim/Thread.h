@@ -26,7 +26,8 @@ enum class Collective : uint8_t {
   StoreMatrix,
   Mma,
   /// Sixteen inputs of a group's product. Each subgroup does its own rows.
-  GroupMma
+  GroupMma,
+  AwaitSignal
 };
 
 enum class Touch : uint32_t { Load, Store, Atomic };

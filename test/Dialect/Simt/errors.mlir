@@ -114,6 +114,14 @@ llvm.func @f() {
 // -----
 
 llvm.func @f(%shared: !llvm.ptr<3>) {
+  // expected-error @below {{positive}}
+  simt.init_signal %shared for 0
+  llvm.return
+}
+
+// -----
+
+llvm.func @f(%shared: !llvm.ptr<3>) {
   // expected-error @below {{of length 2}}
   %r:4 = simt.load_matrix %shared : vector<4xf16>
   llvm.return

@@ -36,6 +36,20 @@ llvm.func @memory(%global: !llvm.ptr<1>, %shared: !llvm.ptr<3>, %c: i1, %x: f32)
   llvm.return
 }
 
+llvm.func @bulk(%global: !llvm.ptr<1>, %shared: !llvm.ptr<3>, %n: i32) {
+  // CHECK: simt.publish
+  simt.publish
+  // CHECK: simt.init_signal %arg1 for 8
+  simt.init_signal %shared for 8
+  // CHECK: simt.arrive %arg1, %arg2
+  simt.arrive %shared, %n
+  // CHECK: simt.load_bulk %arg1, %arg0, %arg2, %arg1
+  simt.load_bulk %shared, %global, %n, %shared
+  // CHECK: simt.await_signal %arg1, %arg2
+  simt.await_signal %shared, %n
+  llvm.return
+}
+
 llvm.func @matrices(%row: !llvm.ptr<3>, %a: vector<2xf16>, %c: f32) {
   // CHECK: simt.load_matrix %arg0 {transposed} : vector<2xi16>
   %b:4 = simt.load_matrix %row {transposed} : vector<2xi16>

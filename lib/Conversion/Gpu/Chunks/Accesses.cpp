@@ -114,8 +114,12 @@ void ChunkEmitter::prefetch(tile::ReadOp op) {
     return;
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
   Address place = items.placeOf(op.getTable(), op.getIndices());
-  if (place.bits)
+  if (place.bits) {
+    earlyBits[op] = readWordsOfBits(op);
+    for (Value word : earlyBits[op])
+      warp.keep(word);
     return;
+  }
   int64_t size = rowSizeOf(op, op.getIndices());
   Value start = code.orZero(code.both(items.mask, place.valid), place.start);
   int64_t together = 8 * items.lanesPerItem;
@@ -143,20 +147,26 @@ static Value firstBit(IrBuilder &code, const ChunkColumns &columns) {
              : code.div(code.rem(columns.base, columnsInWord), 8);
 }
 
-// LLVM merges the loads of a chunk's tiles.
-Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
-  auto &places = chunks[op].places;
-  if (!places)
-    places =
-        std::make_shared<SmallVector<Address>>(placesOf(op, op.getIndices()));
+Fragment ChunkEmitter::readWordsOfBits(tile::ReadOp op) {
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
-  Fragment conditions;
-  for (const Address &place : *places) {
+  Fragment words;
+  for (const Address &place : placesOf(op, op.getIndices())) {
     auto load =
         code.create<LLVM::LoadOp>(place.storage, addressOfBits(place, columns));
     load.setInvariant(true);
-    Value word = code.binary<arith::ShRUIOp>(code.orZero(place.valid, load),
-                                             firstBit(code, columns));
+    words.push_back(code.orZero(place.valid, load));
+  }
+  return words;
+}
+
+Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
+  Fragment &words = earlyBits[op];
+  if (words.empty())
+    words = readWordsOfBits(op);
+  ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
+  Fragment conditions;
+  for (Value whole : words) {
+    Value word = code.binary<arith::ShRUIOp>(whole, firstBit(code, columns));
     for (int64_t side : {0, 16})
       conditions.push_back(items.bitOf(word, code.i32(tile + side)));
   }

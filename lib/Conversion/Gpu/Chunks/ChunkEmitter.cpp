@@ -14,16 +14,24 @@ using namespace phasec;
 using namespace phasec::conversion;
 using phase::sizeOf;
 
-/// The weights' slots come first, then the buffers, and then the vectors.
-static int64_t startOfVectors(tile::KernelOp kernel) {
-  return Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged();
+/// The weights' slots come first, and then the buffers, the ring's table and
+/// the vectors.
+static int64_t startOfRing(tile::KernelOp kernel) {
+  return llvm::alignTo(
+      Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged(), 16);
+}
+
+static int64_t startOfVectors(tile::KernelOp kernel, int64_t room) {
+  int64_t start = startOfRing(kernel), ring = WeightStream::ringBytes(kernel);
+  return start + ring <= room ? start + ring : start;
 }
 
 int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel,
                                   const TargetInfo &machine, int64_t taken) {
-  int64_t start = startOfVectors(kernel);
-  int64_t limit = machine.sharedForEachOf(kernel.getScheduleAttr().getBlocks());
-  return start + SharedVectors::bytesFor(kernel, limit - taken - start);
+  int64_t room =
+      machine.sharedForEachOf(kernel.getScheduleAttr().getBlocks()) - taken;
+  int64_t start = startOfVectors(kernel, room);
+  return start + SharedVectors::bytesFor(kernel, room - start);
 }
 
 static Value sharedAt(IrBuilder &code, Value shared, int64_t offset) {
@@ -38,10 +46,15 @@ ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
       buffers(code, warp, items.kernel,
               sharedAt(code, shared, items.schedule.getStaged())),
       stream(code, warp, items.schedule, items.machine, shared),
-      vectors(code, warp, items.kernel,
-              sharedAt(code, shared, startOfVectors(items.kernel)),
-              bytes - startOfVectors(items.kernel),
-              [&](Value table) { return items.pointerOf(table); }) {}
+      vectors(code, warp, items.kernel, items.constants,
+              sharedAt(code, shared, startOfVectors(items.kernel, bytes)),
+              bytes - startOfVectors(items.kernel, bytes),
+              [&](Value table) { return items.pointerOf(table); }) {
+  if (int64_t start = startOfRing(items.kernel);
+      start < startOfVectors(items.kernel, bytes))
+    stream.useRing(items.kernel, sharedAt(code, shared, start),
+                   [&](Value table) { return items.pointerOf(table); });
+}
 
 bool ChunkEmitter::emit(Operation *op) {
   if (op->getNumResults() == 1 && tile::isChunk(op->getResult(0).getType())) {
@@ -95,9 +108,7 @@ ChunkColumns ChunkEmitter::columnsOf(Value column, Type chunk, int64_t offset) {
 }
 
 WeightStream::Matrix ChunkEmitter::matrixOf(Value table) {
-  RankedTensorType contents = phase::contentsOf(table);
-  return {items.pointerOf(table), contents.getDimSize(0),
-          contents.getDimSize(1)};
+  return WeightStream::Matrix::of(table, items.pointerOf(table));
 }
 
 Fragment ChunkEmitter::rowsOf(Value scalar) {
@@ -109,6 +120,7 @@ Fragment ChunkEmitter::rowsOf(Value scalar) {
 
 // The body runs at least once, so what it makes can be used after the loop.
 void ChunkEmitter::emitLoop(scf::ForOp loop) {
+  earlyBits.clear();
   SmallVector<Value> initial;
   for (Value scalar : loop.getInitArgs())
     initial.append(rowsOf(scalar));
@@ -406,11 +418,19 @@ Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
     return widen(buffers.load(op.getBuffer(), columns, which),
                  op.getType().getElementType());
   };
-  Fragment low = load(tile);
   if (!shift)
-    return low;
+    return load(tile);
+  // No load passes a shuffle, so several are made before the first.
+  constexpr int64_t together = 8;
+  auto &loaded = chunks[op].unshifted;
+  for (int64_t which = tile;
+       which <=
+       std::min<int64_t>(llvm::alignTo(tile + 1, together), columns.tiles());
+       ++which)
+    if (!loaded.contains(which))
+      loaded[which] = load(which);
   // Each lane offers the element that the lane `lanes` before it wants.
-  Fragment high = load(tile + 1), shifted;
+  Fragment low = loaded[tile], high = loaded[tile + 1], shifted;
   Value own = code.rem(warp.lane, 4);
   for (int64_t at = 0; at < 2 * numRows; ++at) {
     int64_t lanes = (at % 2 + shift) / 2;

@@ -25,6 +25,8 @@ public:
 
   /// Whether `op` was one of its own.
   bool emit(Operation *op);
+  /// After the block's last items.
+  void finish() { stream.finish(); }
 
 private:
   // ChunkEmitter.cpp
@@ -71,6 +73,7 @@ private:
   /// As `Buffers::load` gives them.
   Fragment readWords(tile::ReadOp op, int64_t tile);
   Value addressOfBits(const Address &place, const ChunkColumns &columns);
+  Fragment readWordsOfBits(tile::ReadOp op);
   Fragment readBits(tile::ReadOp op, int64_t tile);
   void emitView(tile::ViewOp op);
   void prefetch(tile::ReadOp op);
@@ -99,6 +102,8 @@ private:
 
   struct Chunk {
     llvm::SmallDenseMap<int64_t, Fragment, 1> tiles;
+    /// For a load that begins within a tile, the buffer's own tiles.
+    llvm::SmallDenseMap<int64_t, Fragment, 1> unshifted;
     /// For a read, its rows' places.
     std::shared_ptr<SmallVector<Address>> places;
     /// For conditions that are stored, each row's word, of the first `inBits`
@@ -108,6 +113,9 @@ private:
     bool followsProduct = false;
   };
   llvm::DenseMap<Value, Chunk> chunks;
+  /// The words of bits that this loop has read, if possible before its
+  /// products.
+  llvm::DenseMap<Operation *, Fragment> earlyBits;
 };
 
 } // namespace phasec::conversion

@@ -348,9 +348,9 @@ SmallVector<Value> OuterSum::sumRange(Value guards) {
     if (guards)
       code.unless(guards, {}, [&] {
         dropInfinities(slot);
-        warp.awaitOwnCopies(lead - 1);
         return SmallVector<Value>();
       });
+    warp.publish();
     // Past the barrier, this stage has arrived and every warp has done with the
     // last.
     warp.synchronizeBlock();

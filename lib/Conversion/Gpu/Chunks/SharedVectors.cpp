@@ -2,7 +2,6 @@
 
 #include "SharedVectors.h"
 
-#include "../../Constants.h"
 #include "phasec/Analysis/BlockSums.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -65,9 +64,9 @@ int64_t SharedVectors::bytesFor(tile::KernelOp kernel, int64_t room) {
 }
 
 SharedVectors::SharedVectors(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
-                             Value shared, int64_t bytes,
+                             Constants &constants, Value shared, int64_t bytes,
                              function_ref<Value(Value)> pointerOf)
-    : code(code) {
+    : constants(constants) {
   int64_t threads = warpSize * kernel.getScheduleAttr().getWarps();
   // All loads come first, so that they wait for memory together.
   SmallVector<std::pair<Value, Value>> words;
@@ -75,7 +74,8 @@ SharedVectors::SharedVectors(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
   for (auto [key, op] : chooseVectors(kernel, bytes)) {
     Type word = wordType(getElementTypeOrSelf(op->getResult(0)));
     auto lookup = dyn_cast<tile::LookupOp>(op);
-    Value from = lookup ? define(lookup) : pointerOf(op->getOperand(0));
+    Value from = lookup ? constants.addressOf(lookup.getValues())
+                        : pointerOf(op->getOperand(0));
     Vector &copy = copies[key];
     copy = {code.advance(shared, word, code.i32(offset)),
             bytesOfVector(op) / 4};
@@ -103,10 +103,5 @@ std::optional<SharedVectors::Vector> SharedVectors::of(tile::ReadOp op) const {
 SharedVectors::Vector SharedVectors::of(tile::LookupOp op) {
   if (copies.contains(op.getValues()))
     return copies.at(op.getValues());
-  return {define(op), op.getValues().size()};
-}
-
-Value SharedVectors::define(tile::LookupOp op) {
-  auto values = cast<DenseElementsAttr>(op.getValues());
-  return addressOfConstants(code, values, wordType(values.getElementType()));
+  return {constants.addressOf(op.getValues()), op.getValues().size()};
 }

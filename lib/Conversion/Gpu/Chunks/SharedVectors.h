@@ -3,6 +3,7 @@
 #ifndef PHASEC_CONVERSION_GPU_CHUNKS_SHAREDVECTORS_H
 #define PHASEC_CONVERSION_GPU_CHUNKS_SHAREDVECTORS_H
 
+#include "../../Constants.h"
 #include "Columns.h"
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
@@ -16,7 +17,7 @@ public:
   /// Emits the copies into `shared`, which has the `bytes` that `bytesFor`
   /// gives.
   SharedVectors(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
-                Value shared, int64_t bytes,
+                Constants &constants, Value shared, int64_t bytes,
                 function_ref<Value(Value table)> pointerOf);
 
   static int64_t bytesFor(tile::KernelOp kernel, int64_t room);
@@ -32,9 +33,7 @@ public:
   Vector of(tile::LookupOp op);
 
 private:
-  Value define(tile::LookupOp op);
-
-  IrBuilder &code;
+  Constants &constants;
   /// By a tensor's name, or by a constant's elements.
   llvm::DenseMap<mlir::Attribute, Vector> copies;
 };

@@ -105,9 +105,39 @@ void WeightStream::copy(const Matrix &matrix, const ChunkColumns &outputs,
   }
 }
 
+int64_t WeightStream::ringBytes(tile::KernelOp kernel) {
+  int64_t table = SlabTable::sharedBytes(kernel);
+  return table && WeightRing::suits(kernel) ? WeightRing::sharedBytes + table
+                                            : 0;
+}
+
+void WeightStream::useRing(tile::KernelOp kernel, Value shared,
+                           function_ref<Value(Value)> pointerOf) {
+  auto pitchOf = [&](tile::MatmulOp product) {
+    Slabs slabs = divide(Matrix::of(product.getMatrix(), nullptr),
+                         phase::sizeOf(product.getType()));
+    return 2 * slabs.steps * slabs.together * packedBlockBytes;
+  };
+  table.emplace(code, warp, kernel,
+                code.advance(shared, code.builder.getI8Type(),
+                             code.i32(WeightRing::sharedBytes)),
+                pointerOf, pitchOf);
+  ring.emplace(code, warp, schedule, shared, slots, slotBytes);
+  code.forRange(
+      code.i32(1), code.i32(schedule.getDepth()), code.i32(1),
+      [&](Value) { table->fillNext(*ring); }, IrBuilder::rolled);
+}
+
+void WeightStream::finish() {
+  if (ring)
+    ring->drain();
+}
+
 // Each slot ahead gets a commit, with or without copies, so that a wait always
 // leaves the same number pending.
 void WeightStream::request(const Matrix &matrix, const ChunkColumns &outputs) {
+  if (ring)
+    return;
   Value slot = code.load(code.builder.getI32Type(), current);
   for (int64_t slab = 0; slab < schedule.getDepth() - 1; ++slab) {
     slot = slotAfter(slot);
@@ -247,7 +277,10 @@ SmallVector<Fragment> WeightStream::multiply(const Product &product,
     Value isFirst = code.equal(within, code.i32(0));
     Value free = code.load(batch.getType(), current);
     Value slot = free;
-    if (!reusesSlab) {
+    if (ring) {
+      if (!reusesSlab)
+        code.ifThen(isFirst, [&] { ring->advance(); });
+    } else if (!reusesSlab) {
       // Past the barrier, this slab has arrived and every warp has done with
       // the last.
       code.ifThen(isFirst, [&] { warp.awaitCopies(lead - 1); });
@@ -268,17 +301,21 @@ SmallVector<Fragment> WeightStream::multiply(const Product &product,
       code.ifThen(isFirst, [&] {
         if (reusesSlab)
           return ahead();
-        if (slabs.count() > lead)
-          code.ifThen(code.less(slab, slabs.count() - lead), [&] {
-            copy(matrix, outputs, code.add(slab, lead), free);
-          });
-        warp.commitCopies();
+        if (ring) {
+          table->fillNext(*ring);
+        } else {
+          if (slabs.count() > lead)
+            code.ifThen(code.less(slab, slabs.count() - lead), [&] {
+              copy(matrix, outputs, code.add(slab, lead), free);
+            });
+          warp.commitCopies();
+        }
         code.ifThen(code.equal(slab, code.i32(slabs.count() - 1)), ahead);
       });
     };
-    Value weights =
-        code.advance(addressOf(slot), code.builder.getI8Type(),
-                     code.mul(within, 2 * slabs.steps * packedBlockBytes));
+    Value weights = code.advance(
+        ring ? ring->current() : addressOf(slot), code.builder.getI8Type(),
+        code.mul(within, 2 * slabs.steps * packedBlockBytes));
     accumulate(slabs, inputs, weights, sums, meanwhile);
     return sums;
   };

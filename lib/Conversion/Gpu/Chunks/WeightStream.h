@@ -4,6 +4,7 @@
 #define PHASEC_CONVERSION_GPU_CHUNKS_WEIGHTSTREAM_H
 
 #include "Buffers.h"
+#include "SlabTable.h"
 
 namespace phasec::conversion {
 
@@ -18,6 +19,11 @@ public:
 
   /// A packed matrix: its address, and its blocks of 8 outputs and 8 inputs.
   struct Matrix {
+    static Matrix of(Value table, Value pointer) {
+      mlir::RankedTensorType contents = phase::contentsOf(table);
+      return {pointer, contents.getDimSize(0), contents.getDimSize(1)};
+    }
+
     Value pointer;
     int64_t outputTiles, inputTiles;
   };
@@ -29,6 +35,15 @@ public:
     /// Whether its one slab is that of the last product.
     bool reusesSlab = false;
   };
+
+  /// Zero if the kernel cannot have a ring.
+  static int64_t ringBytes(tile::KernelOp kernel);
+  /// Has bulk copies bring all weights, so that requests do nothing. `shared`
+  /// has `ringBytes`.
+  void useRing(tile::KernelOp kernel, Value shared,
+               function_ref<Value(Value table)> pointerOf);
+  /// Before the block ends.
+  void finish();
 
   /// Starts the copies of a product's first slabs.
   void request(const Matrix &matrix, const ChunkColumns &outputs);
@@ -73,6 +88,8 @@ private:
   bool readsAhead;
   /// A variable with the slot that was used last.
   Value current;
+  std::optional<SlabTable> table;
+  std::optional<WeightRing> ring;
   /// The first inputs of the next product, if they are on their way.
   SmallVector<Value> earlyOfNext;
 };
