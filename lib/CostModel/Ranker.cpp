@@ -97,6 +97,24 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
   return choices;
 }
 
+/// The timings are of code without `f16` units. Beside sizeable weight
+/// gradients, those make a thread spill unless it has all the registers that it
+/// may. Short vectors then leave room for twice the items.
+static void makeRoomForUnits(const LaunchFacts &facts,
+                             std::vector<Schedule> &all,
+                             const TargetInfo &target) {
+  Schedule roomy = all.front();
+  int64_t warps = target.subgroupRegisters() / target.registersPerThread;
+  if (!facts.products || facts.summed < 4096 ||
+      roomy.warps * roomy.blocks <= warps)
+    return;
+  roomy.blocks = std::max<int64_t>(warps / roomy.warps, 1);
+  roomy.width =
+      facts.liveWide + facts.liveNarrow <= target.registersPerThread ? 32 : 16;
+  if (auto found = std::ranges::find(all, roomy); found != all.end())
+    std::rotate(all.begin(), found, std::next(found));
+}
+
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
   // No timing that the model has learned from is of a block-tiled schedule, or
@@ -113,6 +131,8 @@ std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
       rankAll<Schedule>(facts, target, !isBrief(facts, target));
   std::ranges::stable_partition(
       all, [](const Schedule &schedule) { return !schedule.columns; });
+  if (target.isGpu())
+    makeRoomForUnits(facts, all, target);
   return all;
 }
 
