@@ -36,6 +36,7 @@ phasec_tablegen_pair(Tile/Ops.td Tile/Attributes attrdef -attrdefs-dialect=tile)
 phasec_tablegen_pair(Tile/Base.td Tile/Types typedef -typedefs-dialect=tile)
 phasec_tablegen_pair(Tile/Memory.td Tile/Enums enum)
 phasec_tablegen_pair(Tile/ChunkOps.td Tile/ChunkOps op)
+phasec_tablegen_pair(Tile/PoolOps.td Tile/PoolOps op)
 
 phasec_tablegen_pair(Simt/Kinds.td Simt/Kinds enum)
 phasec_tablegen_pair(Simt/Ops.td Simt/Dialect dialect -dialect=simt)

@@ -1,5 +1,6 @@
 // The passes that divide kernels into launches. docs/scheduling.md has the whole story.
 
+include "Tile/TargetOption.td"
 include "mlir/Pass/PassBase.td"
 
 def MarkLoops : Pass<"mark-loops", "::mlir::ModuleOp"> {
@@ -236,4 +237,20 @@ def PlaceScratch : Pass<"place-scratch", "::mlir::ModuleOp"> {
 
     **Rejects** nothing.
   }];
+}
+
+def PoolSamples : Pass<"pool-samples", "::mlir::ModuleOp"> {
+  let summary = "Lets a warp's running rays use the lanes of those that have ended";
+  let description = [{
+    **Expects** launches with their schedules, before `scale-products`.
+
+    **Guarantees** that a loop with products, whose length differs between items, runs in
+    windows. Each begins with a `tile.deal`, and is split as `split-ray-loops` would, with
+    a `tile.pool` to evaluate. A loop stays whole if it stacks an array, if a product or a
+    branch around one waits for an earlier iteration's, or if a sample or its ray has too
+    many numbers. So do the loops of a launch that is block-tiled, or sums weight gradients.
+
+    **Rejects** nothing.
+  }];
+  let options = [TargetOption];
 }

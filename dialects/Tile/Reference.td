@@ -2,3 +2,4 @@
 
 include "Tile/Ops.td"
 include "Tile/ChunkOps.td"
+include "Tile/PoolOps.td"

@@ -91,7 +91,8 @@ def AccumulateSumsPass : Pass<"accumulate-sums", "::mlir::ModuleOp"> {
 
     Each such add is taken apart, through sums, loops and the zeros around a row, into
     adds of the rows that it is made of. So the gradient of
-    `tokens[j][h]` never exists as an array of all tokens.
+    `tokens[j][h]` never exists as an array of all tokens. Nothing changes in a
+    `phase.deterministic` module.
   }];
 }
 
@@ -128,7 +129,7 @@ def FoldGainsPass : Pass<"fold-gains", "::mlir::ModuleOp"> {
 def ShareVectorsPass : Pass<"share-vectors", "::mlir::ModuleOp"> {
   let summary = "Computes a vector that follows from parameters alone once a step";
   let description = [{
-    Expects kernels with a `phase.backward`, whose other derivatives have been expanded. A vector of 32
+    Expects kernels with a `phase.backward`, whose other derivatives have been expanded. An array of 32
     elements or more that all items have alike, such as `exp(log_scale)`, becomes a shared table, unless
     it is linear in the parameters. The items then only add up its cotangent, and one small launch takes
     that back to the parameters.

@@ -3,5 +3,7 @@ phasec_compiler_library(PhasecAnalysis
   Depths.cpp
   FlowNetwork.cpp
   Indices.cpp
+  Matrices.cpp
+  UnevenItems.cpp
   ValueCut.cpp
   LINK PhasecDialect)

@@ -24,6 +24,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/FixedPointSums.cpp
   Gpu/Fragments.cpp
   Gpu/GpuEmitter.cpp
+  Gpu/GroupAdds.cpp
   Gpu/GroupedProducts.cpp
   Gpu/LaneLoops.cpp
   Gpu/ListTraversals.cpp
@@ -32,10 +33,12 @@ phasec_compiler_library(PhasecConversion
   Gpu/Narrowing.cpp
   Gpu/OperandTiles.cpp
   Gpu/OuterProducts.cpp
+  Gpu/Pool.cpp
   Gpu/Prefetch.cpp
   Gpu/Products.cpp
   Gpu/Quotients.cpp
   Gpu/Recomputation.cpp
+  Gpu/RowSums.cpp
   Gpu/Shares.cpp
   Gpu/SubgroupProducts.cpp
   Gpu/TurnedAdds.cpp

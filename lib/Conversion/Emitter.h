@@ -32,6 +32,8 @@ struct Address {
   bool readOnly = false, addOnly = false;
   /// Whether what is read should not stay in the cache.
   bool isStreamed = false;
+  /// If set, as many zeros as the place has elements, to read unless `valid`.
+  Value zeros;
 };
 
 /// Adjacent elements, at `place.base + place.start + column`.

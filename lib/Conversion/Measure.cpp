@@ -5,6 +5,7 @@
 
 #include "Gpu/GpuEmitter.h"
 
+#include "phasec/Analysis/Matrices.h"
 #include "phasec/Transforms/Tiling.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -197,7 +198,7 @@ LaunchFacts conversion::measure(tile::KernelOp kernel) {
   facts.items = kernel.getMaxItems().value_or(0);
   facts.counted = isCountedOnDevice(kernel);
   kernel.getBody()->walk([&](Operation *op) { noteOp(op, kernel, facts); });
-  facts.weights = Weights::totalBytes(kernel);
+  facts.weights = analysis::bytesOfMatrices(kernel);
   if (phase::MapOp loop = divisibleLoop(kernel))
     facts.divisible = likelyTrips(loop);
 

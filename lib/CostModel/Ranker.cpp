@@ -3,6 +3,7 @@
 #include "phasec/CostModel/Ranker.h"
 
 #include "Forest.h"
+#include "Tiling.h"
 #include "phasec/CostModel/Features.h"
 
 #include "llvm/ADT/Twine.h"
@@ -118,8 +119,9 @@ static void makeRoomForUnits(const LaunchFacts &facts,
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
   // No timing that the model has learned from is of a block-tiled schedule, or
-  // of a grouped product, or of products in registers without a limit.
-  if (heuristic(facts, target).columns || facts.grouped ||
+  // of a grouped product, of rays that share lanes, or of products in registers
+  // without a limit.
+  if (heuristic(facts, target).columns || facts.grouped || drawsRays(facts) ||
       (facts.products && !target.hasRegisterLimits))
     return candidates(facts, target);
   // Nor is any of a loop as long as a list may be, or of so many live scalars.

@@ -162,6 +162,31 @@ static void joinBlocks(const LaunchFacts &facts, Schedule &schedule,
   schedule.blocks = 1;
 }
 
+bool costmodel::drawsRays(const LaunchFacts &facts) {
+  return !facts.items && facts.nestedProducts && facts.openBound >= 16 &&
+         facts.weights && !facts.sums && !facts.scattered && !facts.grouped;
+}
+
+/// Such warps take their items freely and never wait for each other. So one
+/// block has them all, and the weights take least from the first-level cache.
+static void shareOneBlock(const LaunchFacts &facts, Schedule &schedule,
+                          const TargetInfo &target) {
+  // Beside each item's staging area, the words of a few results.
+  constexpr int64_t slotBytes = 48;
+  int64_t registers = facts.widestProduct <= 128   ? 128
+                      : facts.widestProduct <= 320 ? 168
+                                                   : 256;
+  int64_t warps = std::min(target.subgroupRegisters() / registers,
+                           target.threadsPerBlock / target.subgroupWidth);
+  int64_t items = schedule.width * warps;
+  if (spareShared(facts, items, target) - slotBytes * items < facts.weights)
+    return;
+  schedule.warps = warps;
+  schedule.blocks = 1;
+  schedule.staged = facts.weights;
+  schedule.warpgroups = false;
+}
+
 Schedule costmodel::heuristic(const LaunchFacts &facts,
                               const TargetInfo &target) {
   return heuristic(facts, target, prefersTiling(facts, target));
@@ -178,6 +203,8 @@ Schedule costmodel::heuristic(const LaunchFacts &facts,
     schedule.blocks =
         std::min(schedule.blocks, blocksByShared(facts, schedule, target));
     joinBlocks(facts, schedule, target);
+    if (drawsRays(facts))
+      shareOneBlock(facts, schedule, target);
   }
   return schedule;
 }

@@ -16,10 +16,11 @@ phasec_compiler_library(PhasecDialect
   Plan/Dialect.cpp
   Tile/ChunkOps.cpp
   Tile/Dialect.cpp
+  Tile/PoolOps.cpp
   LINK MLIRArithDialect MLIRMathDialect MLIRSCFDialect MLIRPass MLIRTransforms)
 
 # The code that TableGen writes for two dialects cannot share a file.
 set_source_files_properties(Plan/Dialect.cpp Tile/ChunkOps.cpp Tile/Dialect.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  Tile/PoolOps.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 phasec_compiler_library(PhasecSimtDialect Simt/Dialect.cpp LINK MLIRLLVMDialect)

@@ -156,7 +156,9 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
                                const TargetInfo &machine) {
   if (!machine.isGpu())
     return;
-  // First, or `tile-layers` would take the biases away from their matrices.
+  // While products are still plain ops, with no units beside them.
+  passes.addPass(schedule::createPoolSamples({.target = machine}));
+  // Before `tile-layers`, which would take the biases away from their matrices.
   passes.addPass(transforms::createTileGradientsPass());
   passes.addPass(transforms::createWidenMapsPass());
   passes.addPass(transforms::createTileLayersPass({.target = machine}));

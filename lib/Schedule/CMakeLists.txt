@@ -29,6 +29,7 @@ phasec_compiler_library(PhasecSchedule
   MinCut.cpp
   PathCondition.cpp
   PlaceScratch.cpp
+  PoolSamples.cpp
   RayLoops.cpp
   Rounds.cpp
   SavedTensors.cpp

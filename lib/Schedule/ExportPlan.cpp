@@ -3,6 +3,7 @@
 #include "phasec/Schedule/ExportPlan.h"
 
 #include "StorageSize.h"
+#include "phasec/Analysis/UnevenItems.h"
 #include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
@@ -119,6 +120,12 @@ private:
     });
     if (tile::ScheduleAttr schedule = op.getScheduleAttr())
       kernel.blockItems = schedule.getWidth() * schedule.getWarps();
+    // Such a block can do with few items, so a small call uses many blocks.
+    if (analysis::takesItemsFreely(op))
+      kernel.blockItems = std::min<int64_t>(kernel.blockItems,
+                                            4 * op.getSchedule()->getWidth());
+    else
+      kernel.uneven |= analysis::hasUnevenItems(op);
     op.walk([&](tile::OuterSumOp sum) {
       kernel.team = std::max<int64_t>(kernel.team, sum.countRectangles());
     });

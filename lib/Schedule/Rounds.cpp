@@ -71,7 +71,7 @@ static Value createGoesOn(ImplicitLocOpBuilder &builder, ScanOp round,
 
 /// A copy of the scan for at most `bound` iterations from `first` on.
 static ScanOp createRound(ImplicitLocOpBuilder &builder, ScanOp scan,
-                          Value count, int64_t first, int64_t bound,
+                          Value count, Value first, int64_t bound,
                           ValueRange inits) {
   auto body = std::make_unique<Block>();
   Location loc = scan.getLoc();
@@ -80,9 +80,8 @@ static ScanOp createRound(ImplicitLocOpBuilder &builder, ScanOp scan,
   IRMapping mapping;
   for (Value argument : scan.getBody()->getArguments())
     mapping.map(argument, body->addArgument(argument.getType(), loc));
-  mapping.map(scan.getIndex(),
-              inside.createOrFold<arith::AddIOp>(
-                  loc, body->getArgument(0), createIndex(inside, loc, first)));
+  mapping.map(scan.getIndex(), inside.createOrFold<arith::AddIOp>(
+                                   loc, body->getArgument(0), first));
   for (Operation &op : *scan.getBody())
     inside.clone(op, mapping);
   ScanOp round = createScan(builder, loc, count, bound, inits,
@@ -109,8 +108,9 @@ SmallVector<ScanOp> schedule::divideIntoRounds(ScanOp scan,
   for (int64_t end : limits) {
     Value length = createIndex(builder, scan.getLoc(), end - first);
     Value count = builder.createOrFold<arith::MinSIOp>(left, length);
-    ScanOp round = rounds.emplace_back(
-        createRound(builder, scan, count, first, end - first, carried));
+    ScanOp round = rounds.emplace_back(createRound(
+        builder, scan, count, createIndex(builder, scan.getLoc(), first),
+        end - first, carried));
     carried = round.getFinals();
     trips = arith::AddIOp::create(builder, trips, round.getTrips());
     Value goesOn = createGoesOn(builder, round, length);
@@ -123,4 +123,40 @@ SmallVector<ScanOp> schedule::divideIntoRounds(ScanOp scan,
   scan.getTrips().replaceAllUsesWith(trips);
   scan.erase();
   return rounds;
+}
+
+std::pair<ScanOp, ScanOp> schedule::createWindows(
+    ScanOp scan, int64_t most,
+    function_ref<Value(ImplicitLocOpBuilder &)> createLength) {
+  Location loc = scan.getLoc();
+  ImplicitLocOpBuilder builder(loc, scan);
+  Value zero = createIndex(builder, loc, 0);
+  // After the scan's own values, the iterations done, and those that may
+  // follow.
+  SmallVector<Value> inits(scan.getInits());
+  inits.append({zero, scan.getCount()});
+  auto body = std::make_unique<Block>();
+  body->addArgument(zero.getType(), loc);
+  for (Value init : inits)
+    body->addArgument(init.getType(), loc);
+  ValueRange carried = body->getArguments().drop_front();
+  Value done = carried.end()[-2], left = carried.back();
+
+  builder.setInsertionPointToEnd(body.get());
+  GuardOp::create(builder, arith::CmpIOp::create(
+                               builder, arith::CmpIPredicate::sgt, left, zero));
+  Value length = arith::MinSIOp::create(builder, left, createLength(builder));
+  ScanOp window =
+      createRound(builder, scan, length, done, most, carried.drop_back(2));
+  SmallVector<Value> next(window.getFinals());
+  next.push_back(arith::AddIOp::create(builder, done, window.getTrips()));
+  Value goesOn = createGoesOn(builder, window, length);
+  next.push_back(arith::SelectOp::create(
+      builder, goesOn, arith::SubIOp::create(builder, left, length), zero));
+  YieldOp::create(builder, next);
+
+  builder.setInsertionPoint(scan);
+  return {createScan(builder, loc, scan.getCount(), scan.getBound(), inits,
+                     /*reverse=*/false, std::move(body)),
+          window};
 }

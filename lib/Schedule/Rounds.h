@@ -18,6 +18,14 @@ bool stopsOnField(mlir::Operation *op);
 llvm::SmallVector<phase::ScanOp> divideIntoRounds(phase::ScanOp scan,
                                                   llvm::ArrayRef<int64_t> ends);
 
+/// Builds, before a scan that stacks nothing, one that does the same a window
+/// of iterations at a time. `createLength` gives each window's, from 1 to
+/// `most`. Returns the new scan, whose first results are the old one's, and the
+/// window within it.
+std::pair<phase::ScanOp, phase::ScanOp> createWindows(
+    phase::ScanOp scan, int64_t most,
+    llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &)> createLength);
+
 } // namespace phasec::schedule
 
 #endif // PHASEC_SCHEDULE_ROUNDS_H

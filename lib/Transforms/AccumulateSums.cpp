@@ -253,7 +253,11 @@ private:
 
 struct AccumulateSums
     : transforms::impl::AccumulateSumsPassBase<AccumulateSums> {
-  void runOnOperation() override { SumAccumulator(getOperation()).run(); }
+  void runOnOperation() override {
+    // The order of such adds depends on timing.
+    if (!getOperation()->hasAttr(deterministicName))
+      SumAccumulator(getOperation()).run();
+  }
 };
 
 } // namespace

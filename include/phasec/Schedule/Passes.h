@@ -4,6 +4,7 @@
 #define PHASEC_SCHEDULE_PASSES_H
 
 #include "phasec/Dialect/Plan/Ops.h"
+#include "phasec/Transforms/TargetOption.h"
 
 #include "mlir/Pass/Pass.h"
 

@@ -16,10 +16,12 @@ static constexpr double bandUnit = 0x1p-26, largestBandTerm = 0x1p24,
                         largestBandSum = 0x1p35;
 
 int64_t FixedPointSums::count(tile::KernelOp kernel, Value base) {
-  if (!kernel->getParentOp()->hasAttr(phase::deterministicName))
+  // An array of constants is no parameter.
+  auto parameter = dyn_cast<BlockArgument>(base);
+  if (!parameter || !kernel->getParentOp()->hasAttr(phase::deterministicName))
     return 0;
   auto tensor = SymbolTable::lookupNearestSymbolFrom<phase::TensorOp>(
-      kernel, kernel.getTensors()[cast<BlockArgument>(base).getArgNumber()]);
+      kernel, kernel.getTensors()[parameter.getArgNumber()]);
   return tensor.getBands().value_or(0);
 }
 

@@ -3,6 +3,7 @@
 // Lane `4g + t` holds columns `2t` and `2t + 1` of each tile of eight, for the
 // items `g`, `g + 8`, and so on: its *rows*.
 
+#include "FixedPointSums.h"
 #include "GpuEmitter.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -270,7 +271,21 @@ SmallVector<VectorAccess> GpuEmitter::runsOfTile(ArrayRef<Address> rows,
   return runs;
 }
 
-LazyValue GpuEmitter::read(const Address &place, int64_t size, Type element) {
+// For a long row, choosing the address costs less than a select for each word.
+Value GpuEmitter::zerosFor(const Address &place, int64_t size) {
+  int64_t bytes = size * place.storage.getIntOrFloatBitWidth() / 8;
+  if (!place.readOnly || place.panel || IrBuilder::isConstant(place.valid) ||
+      bytes < 16 || bytes > 4096 || machine.isVulkan() ||
+      FixedPointSums::count(kernel, place.base))
+    return {};
+  Type i32 = code.builder.getI32Type();
+  return constants.addressOf(code.builder.getZeroAttr(
+      RankedTensorType::get(llvm::PowerOf2Ceil(bytes) / 4, i32)));
+}
+
+LazyValue GpuEmitter::read(const Address &given, int64_t size, Type element) {
+  Address place = given;
+  place.zeros = zerosFor(given, size);
   LazyValue array = Emitter::read(place, size, element);
   array->compute = [=, this, compute = array->compute](Array &self,
                                                        int64_t at) {

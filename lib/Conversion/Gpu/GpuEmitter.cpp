@@ -4,6 +4,7 @@
 #include "Chunks/OuterSum.h"
 #include "Quotients.h"
 
+#include "phasec/Analysis/UnevenItems.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 
@@ -41,14 +42,57 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
   kernel.walk([&](Operation *op) { hasSums |= sumsOverBlock(op); });
 }
 
+void GpuEmitter::emitWarpItems(Value first) {
+  firstOfWarp = first;
+  item = code.add(first, code.div(warp.lane, lanesPerItem));
+  nextItem = code.binary<arith::MinUIOp>(code.add(item, roundItems),
+                                         code.add(numItems, -1));
+  emitItem(item, code.less(item, numItems));
+}
+
+// Blocks take turns at the groups, so that each gets some of every part of a
+// picture.
+void GpuEmitter::emitTakenItems(Value block, Value blocks, Value taken) {
+  Value isFirstLane = code.equal(warp.lane, code.i32(0));
+  code.ifThen(code.equal(warp.thread, code.i32(0)),
+              [&] { code.store(code.i32(schedule.getWarps()), taken); });
+  warp.synchronizeBlock();
+  Value turn = code.variable(warp.index);
+  Block *header = code.newBlock(), *exit = code.newBlock();
+  code.jump(header);
+  code.resumeAt(header);
+  Type i32 = code.builder.getI32Type();
+  Value own =
+      warp.shuffle(ShuffleKind::Index, code.load(i32, turn), code.i32(0));
+  Value first = code.mul(code.add(code.mul(own, blocks), block), width);
+  code.exitUnless(code.less(first, numItems), exit);
+  emitWarpItems(first);
+  code.ifThen(isFirstLane, [&] {
+    code.store(combineAtomically(taken, code.i32(1), phase::Combine::Add),
+               turn);
+  });
+  code.jump(header);
+  code.resumeAt(exit);
+}
+
 void GpuEmitter::emitBlockItems(Value block, Value blocks) {
   int64_t blockItems = width * schedule.getWarps();
-  Value begin = code.mul(block, blockItems);
+  bool isFree = analysis::takesItemsFreely(kernel);
+  Value begin = code.mul(block, isFree ? width : blockItems);
   roundItems = code.mul(blocks, blockItems);
+  Value taken;
   code.ifThen(code.less(begin, numItems), [&] {
     if (hasProducts) {
       warmScalars();
       int64_t start = stagingBytes * schedule.getWarps();
+      if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
+        pool.emplace(*this, sharedMemory(start, bytes));
+        start += llvm::alignTo(bytes, 128);
+      }
+      if (isFree) {
+        taken = sharedMemory(start, 4);
+        start += 128;
+      }
       operandsStart = start + Weights::bytesFor(kernel);
       if (schedule.getColumns()) {
         start = llvm::alignTo(start, 128);
@@ -90,13 +134,11 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
     auto emitItems = [&] {
       loopInputs.clear();
       prefetched.clear();
+      if (taken)
+        return emitTakenItems(block, blocks, taken);
       code.forRange(begin, numItems, roundItems, [&](Value first) {
         firstOfBlock = first;
-        firstOfWarp = code.add(first, code.mul(warp.index, width));
-        item = code.add(firstOfWarp, code.div(warp.lane, lanesPerItem));
-        nextItem = code.binary<arith::MinUIOp>(code.add(item, roundItems),
-                                               code.add(numItems, -1));
-        emitItem(item, code.less(item, numItems));
+        emitWarpItems(code.add(first, code.mul(warp.index, width)));
       });
     };
     int64_t passes = schedule.getPasses();
@@ -178,10 +220,11 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
     if (isa<tile::MatmulOp>(inner) || (hasProducts && sumsOverBlock(inner)))
       needed = Lockstep::Block;
     else if (phase::isGrouped(inner) ||
-             isa<tile::MmaOp, tile::ConvertOp, scf::ForOp, phase::ClaimOp>(
-                 inner) ||
+             isa<tile::MmaOp, tile::ConvertOp, tile::DealOp, scf::ForOp,
+                 phase::ClaimOp>(inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
-             (!spread && sharesIterations(inner)) || isSubgroupProduct(inner))
+             (!spread && sharesIterations(inner)) || isSubgroupProduct(inner) ||
+             groupOfAdd(inner))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;

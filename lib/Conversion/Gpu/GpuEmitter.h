@@ -15,6 +15,7 @@
 #include "LaneLoops.h"
 #include "ListTraversals.h"
 #include "OperandTiles.h"
+#include "Pool.h"
 #include "Weights.h"
 
 #include "llvm/ADT/MapVector.h"
@@ -44,11 +45,16 @@ public:
 private:
   friend class ChunkEmitter;
   friend class GroupedProducts;
+  friend class Pool;
   friend class TurnedAdds;
 
   // GpuEmitter.cpp
 
   void emitBlockItems(Value block, Value blocks);
+  /// `taken` is a word of shared memory, which counts the block's groups of
+  /// items.
+  void emitTakenItems(Value block, Value blocks, Value taken);
+  void emitWarpItems(Value first);
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *op) override;
   Value any(Value condition, Lockstep lockstep) override;
@@ -128,9 +134,16 @@ private:
   void keepTotal(const VectorAccess &run, ArrayRef<Value> values,
                  phase::Combine combine, Value active);
 
+  // GroupAdds.cpp
+
+  /// How many neighbouring items are sure to add to the same row; 0 for few.
+  int64_t groupOfAdd(Operation *op);
+  void addInGroups(Address place, Array &row, int64_t items);
+
   // Fragments.cpp
 
-  LazyValue read(const Address &place, int64_t size, Type element) override;
+  Value zerosFor(const Address &place, int64_t size);
+  LazyValue read(const Address &given, int64_t size, Type element) override;
   void describe(Operation *op, ArrayRef<LazyValue> operands,
                 Array &result) override;
   void describeElementwise(Operation *op, ArrayRef<LazyValue> operands,
@@ -162,6 +175,10 @@ private:
   SmallVector<Address> placesOfRows(const Address &place);
   void storeFragments(const Address &place, Array &array,
                       phase::Combine combine);
+
+  // RowSums.cpp
+
+  void emitSum(phase::SumOp op);
 
   // CommonVectors.cpp
 
@@ -284,6 +301,7 @@ private:
   std::optional<Weights> weights;
   /// For a block-tiled kernel.
   std::optional<ChunkEmitter> chunks;
+  std::optional<Pool> pool;
   int64_t residentLeft;
   bool hasProducts = false, hasSums = false;
   PipelineBuffer pipeline;

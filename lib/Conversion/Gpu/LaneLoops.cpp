@@ -37,6 +37,10 @@ bool conversion::spreadsOverLanes(phase::MapOp map) {
 
 bool GpuEmitter::sharesIterations(Operation *op) {
   auto map = dyn_cast<phase::MapOp>(op);
+  // All of a warp's products wait for the longest of its rays' searches.
+  if (lanesPerItem == 2 && pool && isa<phase::ScanOp>(op) &&
+      !op->getBlock()->getOps<tile::DealOp>().empty())
+    return Filter::match(op).has_value();
   if (lanesPerItem <= 2)
     return lanesPerItem == 2 && map && spreadsOverLanes(map) &&
            unrolledCount(map);
@@ -83,7 +87,8 @@ void GpuEmitter::emitPass(phase::MapOp map) {
 // in local memory. So the second adds a zero that neither knows of to the
 // point.
 void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
-  if (map->getParentOp() != kernel || !unrolledCount(map) ||
+  if (!isa<tile::KernelOp, tile::PoolOp>(map->getParentOp()) ||
+      !unrolledCount(map) ||
       !map.getBody()
            ->walk([](phase::MapOp inner) {
              return spreadsOverLanes(inner) ? WalkResult::interrupt()
@@ -97,6 +102,7 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
   for (Value input : inputs) {
     if (!phase::isFloat(input.getType()) ||
         phase::sizeOf(input.getType()) >= 8 ||
+        input.getParentBlock() != map->getBlock() ||
         matchPattern(input, m_Constant()) || loopInputs.insert(input).second)
       continue;
     Value zero =
@@ -110,7 +116,7 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 }
 
 void GpuEmitter::emitOp(Operation *op) {
-  if (chunks && chunks->emit(op))
+  if ((chunks && chunks->emit(op)) || (pool && pool->emit(op)))
     return;
   if (emitInTraversal(op) || emitSubgroupProduct(op))
     return;
@@ -131,6 +137,8 @@ void GpuEmitter::emitOp(Operation *op) {
         readCommonVector(pointer, phase::sizeOf(op->getResult(0).getType())));
   if (auto read = dyn_cast<phase::GatherOp>(op))
     prefetchNextBits(read);
+  if (auto sum = dyn_cast<phase::SumOp>(op); sum && hasProducts)
+    return emitSum(sum);
   if (weights && weights->streamsIn(op)) {
     weights->open();
     Emitter::emitOp(op);

@@ -25,6 +25,12 @@ SmallVector<Value> GpuEmitter::loadIf(const VectorAccess &run, Value active) {
                      ? place.valid
                      : code.both(active, place.valid);
   Value pointer = addressOf(run, code.orZero(wanted, place.start)), loaded;
+  if (place.zeros)
+    pointer = code.advance(
+        code.select(wanted,
+                    code.advance(place.base, place.storage, place.start),
+                    place.zeros),
+        place.storage, run.column);
   if (std::optional<FixedPointSums> bands =
           FixedPointSums::at(code, kernel, pointer)) {
     loaded = bands->load(run.length);
@@ -34,7 +40,7 @@ SmallVector<Value> GpuEmitter::loadIf(const VectorAccess &run, Value active) {
     load.setNontemporal(place.isStreamed);
     loaded = load;
   }
-  Value value = code.orZero(place.valid, loaded);
+  Value value = place.zeros ? loaded : code.orZero(place.valid, loaded);
   SmallVector<Value> values;
   for (int64_t at = 0; at < run.length; ++at)
     values.push_back(run.length == 1 ? value : code.unpack(value, at));
@@ -274,6 +280,9 @@ void GpuEmitter::scatter(phase::ScatterOp op, const Address &place,
     return;
   if (hasProducts && sumsOverBlock(op))
     return addVector(op, place);
+  if (int64_t items = groupOfAdd(op);
+      items && converged && place.start.getType().isInteger(32))
+    return addInGroups(place, *value, items);
   if (value->origin == Array::Origin::Product && value->size >= 8 &&
       converged && !spread)
     return storeFragments(place, *value, op.getCombine());

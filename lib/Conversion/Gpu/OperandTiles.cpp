@@ -5,6 +5,8 @@
 
 #include "GpuEmitter.h"
 
+#include "phasec/Analysis/Matrices.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -62,7 +64,7 @@ void GpuEmitter::planPipeline() {
   // Copies are awaited in order, so there can be only one stream. Beside
   // products, a copy spares the registers that would keep a wide input.
   if (parts.empty() || weights->streams() ||
-      (Weights::totalBytes(kernel) && slotBlocks < 8))
+      (analysis::bytesOfMatrices(kernel) && slotBlocks < 8))
     return;
   int64_t start = operandsStart + otherBlocks * operandBlockBytes * items;
   int64_t slotBytes = slotBlocks * operandBlockBytes * items;

@@ -81,7 +81,7 @@ LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
 
   // Tiles are made a group at a time: as many as the registers and a slot of
   // the stream have room for. Warps that work alone need only two at once.
-  bool streamed = weights->streamsIn(op->getParentOp());
+  bool streamed = weights->streamsIn(tile::scopeOf(op));
   bool grouped = (streamed || isTopLevel()) && schedule.getWarpgroups();
   int64_t inputTiles = 2 * llvm::divideCeil(input->size, 16);
   int64_t tiles = llvm::divideCeil(outputs, 8);

@@ -2,41 +2,17 @@
 
 #include "Weights.h"
 
-#include "llvm/ADT/MapVector.h"
+#include "phasec/Analysis/Matrices.h"
+#include "phasec/Dialect/Tile/PoolOps.h"
 
 using namespace mlir;
 using namespace phasec;
+using namespace phasec::analysis;
 using namespace phasec::conversion;
-
-static StringAttr nameOf(tile::MmaOp op) {
-  return op.getMatrix()
-      .getDefiningOp<phase::TableOp>()
-      .getTensorAttr()
-      .getAttr();
-}
-
-static int64_t bytesOf(tile::MmaOp op) {
-  return 2 * phase::sizeOf(phase::contentsOf(op.getMatrix()));
-}
-
-/// One product for each matrix.
-static llvm::MapVector<StringAttr, tile::MmaOp>
-matricesOf(tile::KernelOp kernel) {
-  llvm::MapVector<StringAttr, tile::MmaOp> matrices;
-  kernel.walk([&](tile::MmaOp op) { matrices[nameOf(op)] = op; });
-  return matrices;
-}
-
-int64_t Weights::totalBytes(tile::KernelOp kernel) {
-  int64_t total = 0;
-  for (auto [name, op] : matricesOf(kernel))
-    total += bytesOf(op);
-  return total;
-}
 
 int64_t Weights::bytesFor(tile::KernelOp kernel) {
   tile::ScheduleAttr schedule = kernel.getScheduleAttr();
-  if (int64_t total = totalBytes(kernel); total <= schedule.getStaged())
+  if (int64_t total = bytesOfMatrices(kernel); total <= schedule.getStaged())
     return total;
   // Each slot of a pipeline buffer takes at least 128 bytes.
   return schedule.getStaged() < 128 * schedule.getDepth()
@@ -49,18 +25,18 @@ Weights::Weights(IrBuilder &code, Warp &warp, tile::KernelOp kernel,
     : code(code), warp(warp), kernel(kernel), space(space),
       threads(warpSize * kernel.getScheduleAttr().getWarps()),
       numSlots(kernel.getScheduleAttr().getDepth()) {
-  if (bytesFor(kernel) < totalBytes(kernel))
+  if (bytesFor(kernel) < bytesOfMatrices(kernel))
     slotBytes = llvm::alignDown(bytesFor(kernel) / numSlots, 128);
   if (!slotBytes)
     return;
   int64_t surplus = 0;
   kernel.walk([&](tile::MmaOp op) {
-    Operation *parent = op->getParentOp();
+    Operation *parent = tile::scopeOf(op);
     if (parent == kernel) {
-      surplus -= bytesOf(op);
+      surplus -= bytesOfMatrix(op);
     } else if (isa<phase::MapOp, phase::ScanOp>(parent) &&
                parent->getParentOp() == kernel) {
-      surplus += bytesOf(op);
+      surplus += bytesOfMatrix(op);
       scopes.insert(parent);
     }
   });
@@ -102,8 +78,8 @@ void Weights::begin(function_ref<Value(Value)> pointerOf) {
   for (auto [name, op] : matricesOf(kernel)) {
     residents[name] = offset;
     copy(code.advance(space, code.builder.getI8Type(), code.i32(offset)),
-         pointerOf(op.getMatrix()), 0, bytesOf(op));
-    offset += bytesOf(op);
+         pointerOf(op.getMatrix()), 0, bytesOfMatrix(op));
+    offset += bytesOfMatrix(op);
   }
   warp.commitCopies();
   warp.awaitCopies(0);
@@ -119,16 +95,16 @@ void Weights::open() {
 }
 
 int64_t Weights::mostBytes(tile::MmaOp op) const {
-  return streamsIn(op->getParentOp()) ? slotBytes : INT32_MAX;
+  return streamsIn(tile::scopeOf(op)) ? slotBytes : INT32_MAX;
 }
 
 Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
                      int64_t bytes) {
   Type byte = code.builder.getI8Type();
-  if (residents.contains(nameOf(op)))
+  if (residents.contains(nameOfMatrix(op)))
     return code.advance(space, byte,
-                        code.i32(residents.at(nameOf(op)) + offset));
-  if (!streamsIn(op->getParentOp()) || bytes > slotBytes)
+                        code.i32(residents.at(nameOfMatrix(op)) + offset));
+  if (!streamsIn(tile::scopeOf(op)) || bytes > slotBytes)
     return code.advance(matrix, byte, code.i32(offset));
 
   if (ring) {

@@ -18,8 +18,6 @@ public:
   /// `space` is `staged` bytes of shared memory.
   Weights(IrBuilder &code, Warp &warp, tile::KernelOp kernel, Value space);
 
-  /// The size of all the matrices that a kernel multiplies by.
-  static int64_t totalBytes(tile::KernelOp kernel);
   /// The shared memory that a kernel's schedule sets aside.
   static int64_t bytesFor(tile::KernelOp kernel);
 

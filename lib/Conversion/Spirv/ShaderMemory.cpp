@@ -366,6 +366,12 @@ void ShaderMemory::maxFloat(Value address, Value value) {
 LogicalResult ShaderMemory::translate(LLVM::AtomicRMWOp op) {
   using Kind = LLVM::AtomicBinOp;
   Value address = code.scalar(op.getPtr()), value = code.scalar(op.getVal());
+  if (spaceOf(op.getPtr()) == simt::sharedSpace && op.getBinOp() == Kind::add) {
+    code.values[op] = {code.create<spirv::AtomicIAddOp>(
+        sharedWord(code.apply<spirv::ShiftRightArithmeticOp>(address, 2)),
+        spirv::Scope::Workgroup, spirv::MemorySemantics::None, value)};
+    return success();
+  }
   if (spaceOf(op.getPtr()) != simt::globalSpace)
     return op.emitOpError("is not on global memory");
   if (value.getType() == code.i64)

@@ -3,6 +3,7 @@
 #include "phasec/Dialect/Tile/Ops.h"
 
 #include "phasec/Dialect/Phase/Marks.h"
+#include "phasec/Dialect/Tile/PoolOps.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -27,6 +28,7 @@ void TileDialect::initialize() {
   addAttributes<FragmentsAttr, PartitionAttr, ScheduleAttr>();
   addTypes<BufferType>();
   addOperations<GreatestOp, KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
+  addOperations<DealOp, GetOp, PoolOp, PutOp>();
   addChunkOperations();
 }
 

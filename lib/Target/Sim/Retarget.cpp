@@ -12,6 +12,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
 using namespace llvm;
@@ -68,9 +69,19 @@ private:
   }
 
   void check(Value *pointer, Value *bytes, Align alignment, Touch touch) {
-    const Value *object = getUnderlyingObject(pointer, /*MaxLookup=*/0);
+    Value *object = getUnderlyingObject(pointer, /*MaxLookup=*/0);
     if (isa<GlobalVariable>(object) || object == thread)
       return;
+    // A row that is out of range is read from constant zeros.
+    if (auto *choice = dyn_cast<SelectInst>(object);
+        choice && isa<GlobalVariable>(choice->getFalseValue())) {
+      object = getUnderlyingObject(choice->getTrueValue(), /*MaxLookup=*/0);
+      if (isa<GlobalVariable>(object))
+        return;
+      builder.SetInsertPoint(SplitBlockAndInsertIfThen(choice->getCondition(),
+                                                       builder.GetInsertPoint(),
+                                                       /*Unreachable=*/false));
+    }
     auto known = origins.find(object);
     Value *arguments[] = {thread,
                           pointer,
