@@ -4,6 +4,7 @@
 
 #include "Gathers.h"
 #include "GroupInputs.h"
+#include "Registers.h"
 
 #include "phasec/Target/CodeGen.h"
 #include "phasec/Target/Host.h"
@@ -180,6 +181,7 @@ Expected<std::string> Backend::emit(Module &module) {
   for (Function &function : module)
     if (gpu) {
       hideGroupInputs(function);
+      relaxRegisterLimit(function, machine);
     } else if (!function.isDeclaration()) {
       unmaskLanes(function, target->getTargetTransformInfo(function));
       splitLongBlocks(function);

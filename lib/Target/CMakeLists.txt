@@ -13,6 +13,7 @@ add_library(PhasecTarget STATIC
   Parallel.cpp
   Platform.cpp
   Progress.cpp
+  Registers.cpp
   Sim/Arithmetic.cpp
   Sim/Block.cpp
   Sim/Fiber.cpp
