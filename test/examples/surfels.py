@@ -6,7 +6,7 @@ from gallery import draw, learn
 from harness import EXAMPLES, close, initial_model, phasec, read_model, run, write_model
 
 # The camera is at the origin and looks down -z. The second splat is tilted by 60 degrees about y.
-text = (EXAMPLES / "surfels.phase").read_text().split("fn adam")[0].replace("20000", "2")
+text = (EXAMPLES / "surfels.phase").read_text().split("fn adam")[0].replace("= none ", "= 2 ", 1)
 tensors, metadata = initial_model(
     text.replace("optim, ", "camera, ")
     + """
