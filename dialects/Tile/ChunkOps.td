@@ -336,7 +336,8 @@ def Tile_OuterSumOp : Tile_ChunkOp<"outer_sum",
     Does the `phase.outer_add` of each item's row in `rows` and in `columns`, which an
     earlier launch has stored, and adds the former to each of the `biases`. The `units`
     are one table for each of the two, or none. With `finite_rows` or `finite_columns`,
-    elements that are not finite count as zero.
+    elements that are not finite count as zero. With `sources`, an item's row in `columns` is
+    the one whose number it has there.
 
     A kernel that has this op has no other work. A block takes a rectangle of the matrix
     and a range of the items.
@@ -348,11 +349,12 @@ def Tile_OuterSumOp : Tile_ChunkOp<"outer_sum",
   }];
   let arguments = (ins Phase_SinkType:$sink, Phase_TableType:$rows,
                        Phase_TableType:$columns, Variadic<Phase_TableType>:$units,
-                       Variadic<Phase_SinkType>:$biases, UnitAttr:$finite_rows,
-                       UnitAttr:$finite_columns);
+                       Variadic<Phase_SinkType>:$biases, Optional<Phase_TableType>:$sources,
+                       UnitAttr:$finite_rows, UnitAttr:$finite_columns);
   let assemblyFormat = [{
     $sink `,` $rows `,` $columns `units` `(` ($units^ `:` type($units))? `)`
-    `biases` `(` ($biases^ `:` type($biases))? `)` attr-dict `:`
+    `biases` `(` ($biases^ `:` type($biases))? `)`
+    (`sources` `(` $sources^ `:` qualified(type($sources)) `)`)? attr-dict `:`
     qualified(type($sink)) `,` qualified(type($rows)) `,` qualified(type($columns))
   }];
   let extraClassDeclaration = [{

@@ -202,6 +202,15 @@ def OverlapCopiesPass : Pass<"overlap-copies", "::mlir::ModuleOp"> {
   }];
 }
 
+def StoreSourcesPass : Pass<"store-sources", "::mlir::ModuleOp"> {
+  let summary = "Stores which row of a layer's inputs each cotangent is for";
+  let description = [{
+    Expects launches for a GPU, before `place-scratch`. Only the samples that a ray keeps have a
+    backward pass, so a cotangent and its input lie in different rows. The launch that stores the
+    cotangent now stores the other row's number too, so that `tile-gradients` applies.
+  }];
+}
+
 def TileGradientsPass : Pass<"tile-gradients", "::mlir::ModuleOp"> {
   let summary = "Makes one matrix product of a stored layer's weight gradient";
   let description = [{

@@ -14,6 +14,9 @@ static constexpr int64_t widestInRegisters = 576;
 /// The same for the wide arrays that wait while a product runs.
 static constexpr int64_t mostWaiting = 384;
 
+/// What a thread needs beside those two: addresses, units and a few sums.
+static constexpr int64_t spareRegisters = 32;
+
 /// With more products, narrower chunks spare ptxas seconds.
 static constexpr int64_t mostWithWideChunks = 24;
 
@@ -42,6 +45,10 @@ bool costmodel::prefersTiling(const LaunchFacts &facts,
   // Without loads of whole fragments, a chain reads each word of its weights
   // through the first-level cache, in code that grows with them.
   if (!target.hasMatrixLoads && facts.weights > target.sharedPerMultiprocessor)
+    return true;
+  if (!facts.summed && !getenv("NOBOTH") &&
+      spareRegisters + facts.widestProduct / 4 + facts.waiting / 2 >
+          target.registersPerThread)
     return true;
   // Beside weight gradients, buffers get no shared memory, and cost more than
   // spills do.

@@ -145,6 +145,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
         transforms::createExpandProductsPass({.target = chooser.target}));
     passes.addPass(transforms::createSumExactlyPass());
     passes.addPass(transforms::createScaleScratchPass());
+    // It knows stored layers by their units.
+    passes.addPass(transforms::createStoreSourcesPass());
   }
 
   // These look at each launch as it will run, so nothing may be left to remove.

@@ -23,7 +23,9 @@ phasec_compiler_library(PhasecTransforms
   SortTerms.cpp
   SplitColumns.cpp
   SplitLongLaunches.cpp
+  StoredOuters.cpp
   StoredRows.cpp
+  StoreSources.cpp
   SumExactly.cpp
   Sweeps.cpp
   TileGradients.cpp

@@ -199,6 +199,8 @@ LogicalResult OuterSumOp::verify() {
   RankedTensorType matrix = contentsOf(getSink());
   if (matrix.getRank() != 2 || !llvm::is_contained({0u, 2u}, getUnits().size()))
     return emitOpError() << "expects a matrix, and two units or none";
+  if (getSources() && !phase::rowType(contentsOf(getSources())).isInteger(32))
+    return emitOpError() << "expects the number of a row for each item";
   for (auto [table, size] : llvm::zip_equal(
            std::array<Value, 2>{getRows(), getColumns()}, matrix.getShape())) {
     int64_t stored = sizeOf(phase::rowType(contentsOf(table)));

@@ -49,6 +49,8 @@ private:
   Value sharedAt(Value bytes) {
     return code.advance(shared, code.builder.getI8Type(), bytes);
   }
+  /// An item's row in an operand, and whether it has one.
+  std::pair<Value, Value> rowOf(const Operand &operand, Value item);
   Value ownPieces(Value slot);
   void forEachPiece(
       const Operand &operand,
@@ -109,6 +111,18 @@ OuterSum::OuterSum(IrBuilder &code, Warp &warp, tile::OuterSumOp op,
   columns.offset = rows.tiles * stageItems * octetBytes;
 }
 
+std::pair<Value, Value> OuterSum::rowOf(const Operand &operand, Value item) {
+  Value present = code.less(item, end);
+  if (&operand != &columns || !op.getSources())
+    return {item, present};
+  auto row = code.create<LLVM::LoadOp>(
+      item.getType(), code.advance(pointerOf(op.getSources()), item.getType(),
+                                   code.orZero(present, item)));
+  row.setInvariant(true);
+  int64_t length = phase::contentsOf(op.getColumns()).getDimSize(0);
+  return {row, code.both(present, code.less(row, length))};
+}
+
 /// A stage has a tile of all its items, and then the next tile. A thread copies
 /// pieces of one item.
 Value OuterSum::ownPieces(Value slot) {
@@ -138,26 +152,31 @@ void OuterSum::request(Value item, Value slot) {
   constexpr int64_t panel = tile::rowsPerPanel;
   Type byte = code.builder.getI8Type();
   Value own = code.add(item, code.rem(warp.thread, stageItems));
-  Value present = code.less(own, end), to = ownPieces(slot);
+  Value to = ownPieces(slot);
   Type octet = VectorType::get(4, code.builder.getI32Type());
+  SmallVector<std::pair<const Operand *, Value>, 2> absent;
+  Value lacks = code.boolean(false);
   for (const Operand *operand : {&rows, &columns}) {
+    auto [row, present] = rowOf(*operand, own);
     Value tile =
-        code.add(code.mul(code.div(own, panel), operand->storedTiles),
+        code.add(code.mul(code.div(row, panel), operand->storedTiles),
                  code.add(operand->first, code.div(warp.thread, stageItems)));
     Value from =
         code.advance(operand->pointer, octet,
-                     code.add(code.mul(tile, panel), code.rem(own, panel)));
+                     code.add(code.mul(tile, panel), code.rem(row, panel)));
     forEachPiece(*operand, [&](int64_t offset, int64_t tile, Value exists) {
       warp.copyAsync(to, offset, from, tile * panel * octetBytes,
                      code.both(present, exists));
     });
+    lacks = absent.emplace_back(operand, code.negate(present)).second;
   }
   warp.commitCopies();
-  // The last stage may have rows that nothing has written.
-  code.unless(code.both(code.negate(present), code.less(item, end)), {}, [&] {
-    for (const Operand *operand : {&rows, &columns})
+  // The last stage may have rows that nothing has written. An item that lacks
+  // its `rows` lacks its `columns` too.
+  code.unless(code.both(lacks, code.less(item, end)), {}, [&] {
+    for (auto [operand, isAbsent] : absent)
       forEachPiece(*operand, [&](int64_t offset, int64_t, Value exists) {
-        code.ifThen(exists, [&] {
+        code.ifThen(code.both(isAbsent, exists), [&] {
           code.store(code.zero(octet),
                      code.advance(to, byte, code.i32(offset)));
         });
@@ -196,15 +215,15 @@ void OuterSum::dropInfinities(Value slot) {
 /// Zeros past the range.
 OuterSum::Units OuterSum::unitsOf(Value item) {
   Type f32 = code.builder.getF32Type();
-  Value present = code.less(item, end);
-  auto load = [&](Value table) {
+  auto load = [&](const Operand &operand) {
+    auto [row, present] = rowOf(operand, item);
     auto unit = code.create<LLVM::LoadOp>(
-        f32, code.advance(table, f32, code.orZero(present, item)));
+        f32, code.advance(operand.units, f32, code.orZero(present, row)));
     unit.setInvariant(true);
     return code.orZero(present, unit);
   };
-  Value own = load(rows.units);
-  return {code.mul(own, load(columns.units)), own};
+  Value own = load(rows);
+  return {code.mul(own, load(columns)), own};
 }
 
 OuterSum::Units OuterSum::findLargestUnits() {
