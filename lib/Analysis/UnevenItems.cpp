@@ -3,22 +3,26 @@
 #include "phasec/Analysis/UnevenItems.h"
 
 #include "phasec/Analysis/Matrices.h"
+#include "phasec/CostModel/Space.h"
 
 #include "mlir/IR/Matchers.h"
 
 using namespace mlir;
 using namespace phasec;
 
-/// A shorter loop differs by too little.
-static constexpr int64_t shortestUneven = 16;
+bool analysis::isUnevenLoop(Operation *op) {
+  auto isLong = [](auto loop) {
+    return loop && loop.getBound() >= costmodel::shortestUneven;
+  };
+  return (isLong(dyn_cast<phase::MapOp>(op)) ||
+          isLong(dyn_cast<phase::ScanOp>(op))) &&
+         (!op->getRegion(0).getOps<phase::GuardOp>().empty() ||
+          !matchPattern(op->getOperand(0), m_Constant()));
+}
 
 bool analysis::hasUnevenItems(tile::KernelOp kernel) {
   bool isUneven = false;
-  kernel.walk([&](phase::ScanOp scan) {
-    isUneven |= scan.getBound() >= shortestUneven &&
-                (!scan.getOps<phase::GuardOp>().empty() ||
-                 !matchPattern(scan.getCount(), m_Constant()));
-  });
+  kernel.walk([&](Operation *op) { isUneven |= isUnevenLoop(op); });
   return isUneven && !kernel.getMaxItems();
 }
 

@@ -133,21 +133,12 @@ static Outcome trainModel(const Options &given) {
   if (watching)
     say("viewer: ", watching->url());
   while (!trainer.isDone()) {
+    PHASEC_TRY(growTraining(watching.get(), trainer, &recorder));
     Result<bool> hasReading = trainer.step();
     PHASEC_TRY(hasReading.status());
     if (*hasReading) {
       progress.show(trainer.reading(), trainer.isDone());
       recorder.note();
-    }
-    Result<bool> hasLetGo = trainer.grow([&] {
-      if (watching)
-        watching->withdraw();
-    });
-    PHASEC_TRY(hasLetGo.status());
-    if (watching && *hasLetGo) {
-      trainer.pause();
-      PHASEC_TRY(showTraining(*watching, trainer, &recorder));
-      trainer.resume();
     }
     if (watching)
       PHASEC_TRY(accompany(*watching, trainer, *hasReading));

@@ -163,23 +163,22 @@ static void joinBlocks(const LaunchFacts &facts, Schedule &schedule,
 }
 
 bool costmodel::drawsRays(const LaunchFacts &facts) {
-  return !facts.items && facts.nestedProducts && facts.openBound >= 16 &&
-         facts.weights && !facts.sums && !facts.scattered && !facts.grouped;
+  return !facts.items && facts.nestedProducts &&
+         facts.openBound >= shortestUneven && facts.weights && !facts.sums &&
+         !facts.scattered && !facts.grouped;
 }
 
 /// Such warps take their items freely and never wait for each other. So one
 /// block has them all, and the weights take least from the first-level cache.
 static void shareOneBlock(const LaunchFacts &facts, Schedule &schedule,
                           const TargetInfo &target) {
-  // Beside each item's staging area, the words of a few results.
-  constexpr int64_t slotBytes = 48;
   int64_t registers = facts.widestProduct <= 128   ? 128
                       : facts.widestProduct <= 320 ? 168
                                                    : 256;
   int64_t warps = std::min(target.subgroupRegisters() / registers,
                            target.threadsPerBlock / target.subgroupWidth);
   int64_t items = schedule.width * warps;
-  if (spareShared(facts, items, target) - slotBytes * items < facts.weights)
+  if (spareShared(facts, items, target) - mostSlotBytes * items < facts.weights)
     return;
   schedule.warps = warps;
   schedule.blocks = 1;

@@ -145,6 +145,8 @@ public:
     return runner->visit([&](Instance &) {
       for (int64_t i = 0; i < most && !isDone(); ++i) {
         hasFailed = true;
+        check(
+            growTraining(watching, **trainer, recorder ? &*recorder : nullptr));
         bool hasReading = take((*trainer)->step());
         hasFailed = false;
         if (hasReading && recorder)

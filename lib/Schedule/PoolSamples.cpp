@@ -9,6 +9,7 @@
 #include "Splitter.h"
 #include "Tiers.h"
 #include "phasec/Analysis/BlockSums.h"
+#include "phasec/Analysis/UnevenItems.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Tile/PoolOps.h"
@@ -29,19 +30,17 @@ using namespace phasec::schedule;
 /// drops those after its last. More would gain little.
 static constexpr int64_t mostShare = 8;
 
-/// Longer samples would take the shared memory of a block or two.
-static constexpr int64_t mostSlotWords = 24;
-
 /// Each number that a slot takes from its ray costs a shuffle and a register.
 static constexpr int64_t mostBorrowed = 64;
 
 /// Whether some rays may end before others, and the loop can be taken apart.
-static bool isUnevenRayLoop(ScanOp scan) {
-  if (scan.getReverse() || !scan.getStacked().empty() ||
-      Loop(scan).hasFixedLength() || !workOf(scan).hasProduct())
+static bool isUnevenRayLoop(Operation *loop) {
+  auto scan = dyn_cast<ScanOp>(loop);
+  if (!analysis::isUnevenLoop(loop) || (scan && scan.getReverse()) ||
+      !Loop(loop).getStacked().empty() || !workOf(loop).hasProduct())
     return false;
   bool writes = false;
-  for (Operation &op : *scan.getBody())
+  for (Operation &op : *Loop(loop).getBody())
     if (!isa<GuardOp>(op))
       writes |= !isMemoryEffectFree(&op);
     else if (writes)
@@ -144,13 +143,41 @@ static void poolSamplesOf(ScanOp scan, int64_t mostWords) {
   scan.erase();
 }
 
-static SmallVector<ScanOp> findUnevenRayLoops(tile::KernelOp kernel) {
-  SmallVector<ScanOp> loops;
-  kernel.walk([&](ScanOp scan) {
-    if (isUnevenRayLoop(scan) && llvm::none_of(loops, [&](ScanOp inner) {
-          return scan->isAncestor(inner);
+/// The scan that carries a map's sums.
+static ScanOp asScan(Operation *loop) {
+  auto map = dyn_cast<MapOp>(loop);
+  if (!map)
+    return cast<ScanOp>(loop);
+  ImplicitLocOpBuilder builder(map.getLoc(), map);
+  auto zeros = llvm::map_to_vector(map.getResultTypes(), [&](Type type) {
+    return createZero(builder, map.getLoc(), type);
+  });
+  std::unique_ptr<Block> body = takeBody(map);
+  builder.setInsertionPoint(body->getTerminator());
+  for (OpOperand &term : body->getTerminator()->getOpOperands()) {
+    Type type = term.get().getType();
+    Value sum = body->addArgument(type, map.getLoc());
+    term.set(isFloat(type)
+                 ? Value(arith::AddFOp::create(builder, sum, term.get()))
+                 : arith::AddIOp::create(builder, sum, term.get()));
+  }
+  builder.setInsertionPoint(map);
+  ScanOp scan =
+      createScan(builder, map.getLoc(), map.getCount(), map.getBound(), zeros,
+                 /*reverse=*/false, std::move(body));
+  map->replaceAllUsesWith(scan.getFinals());
+  map.erase();
+  return scan;
+}
+
+/// The innermost such loops.
+static SmallVector<Operation *> findUnevenRayLoops(tile::KernelOp kernel) {
+  SmallVector<Operation *> loops;
+  kernel.walk([&](Operation *loop) {
+    if (isUnevenRayLoop(loop) && llvm::none_of(loops, [&](Operation *inner) {
+          return loop->isAncestor(inner);
         }))
-      loops.push_back(scan);
+      loops.push_back(loop);
   });
   return loops;
 }
@@ -178,16 +205,17 @@ struct PoolSamplesPass : schedule::impl::PoolSamplesBase<PoolSamplesPass> {
           findUnevenRayLoops(kernel).empty())
         continue;
       int64_t items = schedule.getWidth() * schedule.getWarps();
-      // The back end aligns the slots, and keeps a counter beside them.
+      // The back end aligns what follows the slots.
       int64_t spare = (costmodel::spareShared({}, items, target) -
-                       schedule.getStaged() - 256) /
+                       schedule.getStaged() - 128) /
                       items;
-      for (ScanOp scan : findUnevenRayLoops(kernel))
-        narrowSearches(scan);
+      for (Operation *loop : findUnevenRayLoops(kernel))
+        narrowSearches(asScan(loop));
       simplify(kernel);
-      for (ScanOp scan : findUnevenRayLoops(kernel))
-        if (canSplit(scan) && !skipsByEarlierSamples(scan))
-          poolSamplesOf(scan, std::min(mostSlotWords, spare / 4));
+      for (Operation *loop : findUnevenRayLoops(kernel))
+        if (ScanOp scan = asScan(loop);
+            canSplit(scan) && !skipsByEarlierSamples(scan))
+          poolSamplesOf(scan, std::min(costmodel::mostSlotBytes, spare) / 4);
       simplify(kernel);
     }
   }

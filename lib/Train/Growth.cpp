@@ -81,10 +81,4 @@ Status Growth::apply() {
                 std::array{rows, needed, expected});
 }
 
-void Growth::warnOfShortage() const {
-  if (isDue())
-    session.client().warn("the program asked for ", needed, " rows, and has ",
-                          rows, "; set the const ", abi::growingRows);
-}
-
 } // namespace phasec::train

@@ -22,8 +22,6 @@ public:
   void awaitProgram();
   /// After that, goes on with it. After a failure, none is due any more.
   Status apply();
-  /// Says so if the program has had fewer rows than it asked for.
-  void warnOfShortage() const;
 
 private:
   struct Version {

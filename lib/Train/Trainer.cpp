@@ -292,21 +292,16 @@ Result<bool> Trainer::step() {
   PHASEC_TRY(read());
   reportedAt = latest.seconds;
   PHASEC_TRY(judge(isStopping));
-  if (done && !mayGrow) {
-    PHASEC_TRY(growth->read());
-    growth->warnOfShortage();
-  }
   if (!badSteps && !*isInterrupted && heldOut->isDue(latest.seconds, done))
     PHASEC_TRY(scoreHeldOut());
   return !badSteps;
 }
 
 Result<bool> Trainer::grow(const std::function<void()> &letGo) {
-  mayGrow = true;
   bool looks = trained.training.deterministic
                    ? (earlierSteps + steps) % stepsBetweenRequests == 0
                    : latest.steps == steps;
-  if (done || !looks)
+  if (!looks || earlierSteps + steps == 0)
     return false;
   PHASEC_TRY(growth->read());
   growth->prepare();

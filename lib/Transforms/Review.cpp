@@ -2,6 +2,7 @@
 
 #include "Review.h"
 
+#include "phasec/Abi/Call.h"
 #include "phasec/Abi/Review.h"
 
 using namespace mlir;
@@ -24,8 +25,8 @@ void transforms::addReview(ModuleOp module, SymbolTable &symbols,
     return tensor;
   };
   TensorOp items = addWords(abi::reviewedItems, {});
-  TensorOp trial = addWords(abi::trialCall, 3);
-  TensorOp retrial = addWords(abi::retrialCall, 3);
+  TensorOp trial = addWords(abi::trialCall, abi::CallFields);
+  TensorOp retrial = addWords(abi::retrialCall, abi::CallFields);
   TensorOp quiet = addWords("@review.quiet", {});
   TensorOp differs = addWords("@review.differs", {});
 
@@ -34,7 +35,7 @@ void transforms::addReview(ModuleOp module, SymbolTable &symbols,
   };
   auto giveItems = [&](TensorOp call, Value condition) {
     Value count = builder.orZero(condition, builder.load(items));
-    builder.store(Combine::Set, call, count, builder.number(1));
+    builder.store(Combine::Set, call, count, builder.number(abi::ItemsLeft));
   };
   auto addProgram = [&](StringRef name, ArrayRef<KernelOp> kernels) {
     SmallVector<Attribute> names;

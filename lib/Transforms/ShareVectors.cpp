@@ -81,6 +81,9 @@ namespace {
 
 struct ShareVectors : transforms::impl::ShareVectorsPassBase<ShareVectors> {
   void runOnOperation() override {
+    // A check would report a vector whose branch is never taken.
+    if (getOperation()->hasAttr(checkedName))
+      return;
     SymbolTable symbols(getOperation());
     for (auto kernel : llvm::to_vector(getOperation().getOps<KernelOp>())) {
       if (kernel.getBody()->getOps<BackwardOp>().empty())

@@ -24,6 +24,20 @@ Status showTraining(Viewer &viewer, train::Trainer &trainer,
   return viewer.show(std::move(subject));
 }
 
+Status growTraining(Viewer *viewer, train::Trainer &trainer,
+                    train::Recorder *recorder) {
+  Result<bool> hasLetGo = trainer.grow([&] {
+    if (viewer)
+      viewer->withdraw();
+  });
+  if (!hasLetGo.ok() || !viewer || !*hasLetGo)
+    return hasLetGo.status();
+  trainer.pause();
+  Status status = showTraining(*viewer, trainer, recorder);
+  trainer.resume();
+  return status;
+}
+
 Status accompany(Viewer &viewer, train::Trainer &trainer, bool hasReading) {
   viewer.noteChange();
   if (const train::Reading &reading = trainer.reading(); hasReading)

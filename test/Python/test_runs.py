@@ -213,3 +213,26 @@ def test_faults(arguments, kind, message, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(kind, match=message):
         line().train(**{"data": ROWS, **arguments})
+
+
+def test_tensors_gain_rows_while_they_are_trained():
+    model = phasec.compile(
+        """
+        import growth, optim
+        param list: f32[growth.rows]
+        update { growth.ask(step + 20) }
+        train fit() batch 1 with Sgd(1) { return list[step] }
+        kernel rows() = len(list)
+        """,
+        {"growth.first_rows": 20},
+    )
+    seen = []
+    model.train(
+        steps=40,
+        deterministic=True,
+        callback=lambda _: seen.append(len(model.parameters["list"])),
+        every=10,
+        bar=False,
+    )
+    assert seen == [20, 52, 52, 52]
+    assert model.parameters["list"].tolist() == 40 * [-1] + 12 * [0]

@@ -34,6 +34,13 @@ for device in "cpu", "cuda-sim":
 phasec("train", program, "--extern=gain=gain.npy", "--resume", "--steps=30", "-o", "cpu")
 check("cpu", 70, 124)
 
+# A run that stops where it would have looked at the request grows as an unbroken one does.
+late = source(TEXT.replace("step + 20", "step + 10").replace("list[step][0]", "sum(list)"))
+phasec("train", late, *OPTIONS, "--steps=40", "-o", "whole")
+phasec("train", late, *OPTIONS, "--steps=16", "-o", "broken")
+phasec("train", late, *OPTIONS, "--resume", "--steps=24", "-o", "broken")
+assert np.array_equal(read_model("whole")[0]["list"], read_model("broken")[0]["list"])
+
 # A tensor that cannot keep its values ends the growth, but not the run.
 across = source(TEXT + "state across: f32[2, growth.rows]\n")
 words = ["phasec", "train", across, *OPTIONS, "--steps=40", "-o", "across"]

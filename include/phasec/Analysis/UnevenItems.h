@@ -7,8 +7,11 @@
 
 namespace phasec::analysis {
 
-/// Whether a launch runs a call's items, and has a long loop whose length may
-/// differ between them. Equal shares of its items are unequal work.
+/// Whether this is a long loop whose length may differ between items.
+bool isUnevenLoop(mlir::Operation *op);
+
+/// Whether a launch runs a call's items, and has such a loop. Equal shares of
+/// its items are unequal work.
 bool hasUnevenItems(tile::KernelOp kernel);
 
 /// Whether each warp of such a launch takes more items whenever it is done with

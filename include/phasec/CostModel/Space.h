@@ -184,6 +184,12 @@ inline constexpr int64_t outerSumOverhead = 1024;
 Schedule heuristic(const LaunchFacts &facts, const TargetInfo &target,
                    bool isTiled);
 
+/// The rays of a shorter loop differ by too little to share out.
+inline constexpr int64_t shortestUneven = 16;
+
+/// The most shared memory for what a pooled sample passes on.
+inline constexpr int64_t mostSlotBytes = 96;
+
 /// Most rays that meet a surface stop within this many samples.
 inline constexpr int64_t firstRound = 24;
 

@@ -69,7 +69,7 @@ public:
 
   /// For a caller that can follow tensors whose shapes change: gives the
   /// program the rows that it has asked the module `growth` for, if any. Call
-  /// it after each step. If any are due, it first calls `letGo`, and gives
+  /// it before each step. If any are due, it first calls `letGo`, and gives
   /// true. Waiting for the compiler is not charged to the budget.
   Result<bool> grow(const std::function<void()> &letGo);
 
@@ -138,7 +138,7 @@ private:
   double itemsDrawn = 0, samplesKept = 0;
   /// The steps in a row whose loss was not finite.
   int badSteps = 0;
-  bool done = false, hasWarned = false, mayGrow = false;
+  bool done = false, hasWarned = false;
 
   std::string savedPath;
   int64_t savedSteps = 0;

@@ -110,6 +110,10 @@ Status showTraining(Viewer &viewer, train::Trainer &trainer,
 /// Call it after each step, with what that gave, and then `sitOut` if the
 /// viewer is paused. The time of neither is charged to the budget.
 Status accompany(Viewer &viewer, train::Trainer &trainer, bool hasReading);
+/// `Trainer::grow`, after which a viewer, if there is one, shows the new
+/// tensors.
+Status growTraining(Viewer *viewer, train::Trainer &trainer,
+                    train::Recorder *recorder);
 /// Serves the pages until the pause ends, or for at most so long.
 void sitOut(Viewer &viewer, train::Trainer &trainer, double seconds = INFINITY);
 

@@ -52,7 +52,9 @@ void GpuEmitter::emitWarpItems(Value first) {
 
 // Blocks take turns at the groups, so that each gets some of every part of a
 // picture.
-void GpuEmitter::emitTakenItems(Value block, Value blocks, Value taken) {
+void GpuEmitter::emitTakenItems(Value block, Value blocks) {
+  // The count of those taken lies in a gap of the first warp's staging area.
+  Value taken = sharedMemory(16 * width, 4);
   Value isFirstLane = code.equal(warp.lane, code.i32(0));
   code.ifThen(code.equal(warp.thread, code.i32(0)),
               [&] { code.store(code.i32(schedule.getWarps()), taken); });
@@ -80,7 +82,6 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
   bool isFree = analysis::takesItemsFreely(kernel);
   Value begin = code.mul(block, isFree ? width : blockItems);
   roundItems = code.mul(blocks, blockItems);
-  Value taken;
   code.ifThen(code.less(begin, numItems), [&] {
     if (hasProducts) {
       warmScalars();
@@ -88,10 +89,6 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
         pool.emplace(*this, sharedMemory(start, bytes));
         start += llvm::alignTo(bytes, 128);
-      }
-      if (isFree) {
-        taken = sharedMemory(start, 4);
-        start += 128;
       }
       operandsStart = start + Weights::bytesFor(kernel);
       if (schedule.getColumns()) {
@@ -134,8 +131,8 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
     auto emitItems = [&] {
       loopInputs.clear();
       prefetched.clear();
-      if (taken)
-        return emitTakenItems(block, blocks, taken);
+      if (isFree)
+        return emitTakenItems(block, blocks);
       code.forRange(begin, numItems, roundItems, [&](Value first) {
         firstOfBlock = first;
         emitWarpItems(code.add(first, code.mul(warp.index, width)));

@@ -51,9 +51,8 @@ private:
   // GpuEmitter.cpp
 
   void emitBlockItems(Value block, Value blocks);
-  /// `taken` is a word of shared memory, which counts the block's groups of
-  /// items.
-  void emitTakenItems(Value block, Value blocks, Value taken);
+  /// Each warp takes the block's next group of items when it is free.
+  void emitTakenItems(Value block, Value blocks);
   void emitWarpItems(Value first);
   Value tensorPointer(unsigned parameter) override;
   Lockstep lockstepOf(Operation *op) override;
@@ -295,8 +294,8 @@ private:
   int64_t width, lanesPerItem;
   /// A lane holds this many rows of a fragment.
   int64_t numRows;
-  /// Shared memory holds each warp's staging area, the weights, and the
-  /// operand tiles.
+  /// Shared memory holds each warp's staging area, a pool's slots, the weights,
+  /// and the operand tiles.
   int64_t stagingBytes, operandsStart = 0, sharedBytes = 0;
   std::optional<Weights> weights;
   /// For a block-tiled kernel.
@@ -326,7 +325,7 @@ private:
   Value numItems, roundItems;
   /// The index of this lane's item, and of its warp's and its block's first.
   Value item, firstOfWarp, firstOfBlock;
-  /// The item that this lane will run next, or the last of all.
+  /// The item that is as far ahead as a round is long, or the last of all.
   Value nextItem;
   /// The tensors, offsets and sizes that have been asked for.
   llvm::DenseSet<std::tuple<Value, int64_t, int64_t>> prefetched;

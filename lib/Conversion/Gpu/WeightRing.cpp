@@ -16,7 +16,6 @@ bool WeightRing::suits(tile::KernelOp kernel) {
                                           : WalkResult::advance();
   };
   return kernel.getScheduleAttr().getWarpgroups() &&
-         kernel.getBody()->getOps<phase::GuardOp>().empty() &&
          !kernel.walk(interferes).wasInterrupted();
 }
 

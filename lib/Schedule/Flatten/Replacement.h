@@ -4,13 +4,13 @@
 #define PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H
 
 #include "SlotBuilder.h"
+#include "phasec/Abi/Call.h"
 #include "phasec/Dialect/Tile/Ops.h"
 #include "phasec/Schedule/LaunchKind.h"
 
 namespace phasec::schedule {
 
-/// The elements of a program's `call` tensor.
-enum CallField : uint8_t { FirstItem, ItemsLeft, ItemsDone, CallFields };
+using enum abi::CallField;
 
 /// The elements of a report.
 enum ReportField : uint8_t { ItemsRun, SamplesKept, Demand, ReportFields };
