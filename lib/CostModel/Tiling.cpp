@@ -46,7 +46,8 @@ bool costmodel::prefersTiling(const LaunchFacts &facts,
   // through the first-level cache, in code that grows with them.
   if (!target.hasMatrixLoads && facts.weights > target.sharedPerMultiprocessor)
     return true;
-  if (!facts.summed && !getenv("NOBOTH") &&
+  // In a step, much of what waits is only there for a store that soon follows.
+  if (!facts.items && !facts.summed && !getenv("NOBOTH") &&
       spareRegisters + facts.widestProduct / 4 + facts.waiting / 2 >
           target.registersPerThread)
     return true;
