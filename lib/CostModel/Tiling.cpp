@@ -47,7 +47,7 @@ bool costmodel::prefersTiling(const LaunchFacts &facts,
   if (!target.hasMatrixLoads && facts.weights > target.sharedPerMultiprocessor)
     return true;
   // In a step, much of what waits is only there for a store that soon follows.
-  if (!facts.items && !facts.summed && !getenv("NOBOTH") &&
+  if (!facts.items && !facts.summed &&
       spareRegisters + facts.widestProduct / 4 + facts.waiting / 2 >
           target.registersPerThread)
     return true;

@@ -81,7 +81,7 @@ static int64_t countMostLiveWords(const Function &kernel) {
 void target::relaxRegisterLimit(Function &kernel, const TargetInfo &machine) {
   constexpr StringLiteral blocksName = "nvvm.minctasm";
   auto blocks = int64_t(kernel.getFnAttributeAsParsedInteger(blocksName, 1));
-  if (blocks == 1 || getenv("NORELAX"))
+  if (blocks == 1)
     return;
   int64_t warps =
       int64_t(kernel.getFnAttributeAsParsedInteger("nvvm.maxntid")) /

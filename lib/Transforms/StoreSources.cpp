@@ -92,8 +92,6 @@ namespace {
 
 struct StoreSources : transforms::impl::StoreSourcesPassBase<StoreSources> {
   void runOnOperation() override {
-    if (getenv("NOSOURCES"))
-      return;
     SymbolTable symbols(getOperation());
     for (auto kernel : getOperation().getOps<tile::KernelOp>())
       storeSources(kernel, symbols);
