@@ -53,7 +53,8 @@ bool SharedMatrices::isWorthSharing(const Value &value, bool mayUnroll) {
   Shape shape = shapeOf(value);
   return shape.size() == 2 &&
          (shape[1] >= fewestColumns || sizeOf(shape) > maxArraySize) &&
-         (sizeOf(shape) >= fewestElements || shape[1] >= longRow) && holdsSharedFloats(value, mayUnroll);
+         (sizeOf(shape) >= fewestElements || shape[1] >= longRow) &&
+         holdsSharedFloats(value, mayUnroll);
 }
 
 bool SharedMatrices::isSharedMatrix(const Value &value, bool mayUnroll) {
