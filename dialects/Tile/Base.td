@@ -16,9 +16,9 @@ def Tile_Dialect : Dialect {
     says how items share a warp and a block. The CPU and GPU lowerings both start
     here.
 
-    In a *block-tiled* kernel, a wide array is never whole. Loops work through it a
-    *chunk* of columns at a time. A chunk has the layout of tensor cores in its type,
-    and what passes from one loop to the next lies in a buffer.
+    On a GPU, an array's type says whether it has the layout of tensor cores. In a
+    *block-tiled* kernel, a wide array is never whole. Loops work through it a *chunk* of
+    columns at a time, and what passes from one loop to the next lies in a buffer.
   }];
   let dependentDialects = ["::phasec::phase::PhaseDialect"];
   let useDefaultAttributePrinterParser = 1;
@@ -94,12 +94,13 @@ def Tile_FragmentsAttr : AttrDef<Tile_Dialect, "Fragments"> {
   let mnemonic = "fragments";
   let summary = "The layout of a tensor core's sums";
   let description = [{
-    The encoding of a chunk, as in `tensor<64xf32, #tile.fragments>`. A warp's items
+    The encoding of a vector, as in `tensor<64xf32, #tile.fragments>`. A warp's items
     are the rows of a matrix. Lane `4g + t` holds columns `2t` and `2t + 1` of every
     eight, for the items `g`, `g + 8` and so on. Rounded to `f16`, that is also the
     layout of a product's input, so nothing moves between lanes from layer to layer.
 
-    Without an encoding, each lane holds all the elements of its own item.
+    Without an encoding, each lane holds all the elements of its own item. A scalar has
+    no layout: it stays in the lanes that made it until others need it.
   }];
 }
 

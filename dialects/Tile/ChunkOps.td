@@ -1,11 +1,7 @@
-// The ops of a block-tiled kernel.
-//
-// An op with a `column` works on the columns from `column + offset` on. The column is a
-// constant, or the index of an `scf.for` that goes from 0 by the width of its chunks.
-// Columns outside an array read as anything, and are not written.
+// The ops of a block-tiled kernel. A *chunk* is an array in fragments whose size is a
+// multiple of 16.
 
-include "Tile/Base.td"
-include "mlir/Interfaces/SideEffectInterfaces.td"
+include "Tile/FragmentOps.td"
 
 def Tile_Chunk : Type<And<[Phase_Array.predicate,
                            CPred<"::phasec::tile::isChunk($_self)">]>,
@@ -17,8 +13,6 @@ def Tile_Floats : Tile_ChunkOf<F32, "f32">;
 
 class Tile_ChunkOp<string mnemonic, list<Trait> traits = []>
     : Op<Tile_Dialect, mnemonic, traits>;
-
-defvar Tile_Offset = DefaultValuedAttr<I64Attr, "0">;
 
 def Tile_AllocOp : Tile_ChunkOp<"alloc", [MemoryEffects<[MemAlloc]>]> {
   let summary = "A buffer";
@@ -164,44 +158,6 @@ def Tile_PackOp : Tile_ChunkOp<"pack", [MemoryEffects<[MemRead, MemWrite]>]> {
   let hasVerifier = 1;
 }
 
-def Tile_ReadOp : Tile_ChunkOp<"read", [Pure]> {
-  let summary = "A chunk of what `phase.gather` would give";
-  let description = [{
-    The kernel does not write the tensor. A row of bits is read at offset 0, in chunks
-    of at most 128.
-
-    ```mlir
-    %b = tile.read %bias[] at %c : !phase.table<512xf32> -> tensor<64xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Phase_TableType:$table, Variadic<I32>:$indices, I32:$column,
-                       Tile_Offset:$offset);
-  let results = (outs Tile_Chunk:$result);
-  let assemblyFormat = [{
-    $table `[` $indices `]` `at` $column attr-dict `:`
-    qualified(type($table)) `->` type($result)
-  }];
-  let hasVerifier = 1;
-}
-
-def Tile_WriteOp : Tile_ChunkOp<"write", [MemoryEffects<[MemWrite]>]> {
-  let summary = "A chunk of a `phase.scatter` that sets or adds";
-  let description = [{
-    Adds at constant indices are summed in each warp until the launch ends.
-
-    ```mlir
-    tile.write add %g[] at %c, %x : !phase.sink<512xf32>, tensor<64xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Phase_Combine:$combine, Phase_SinkType:$sink,
-                       Variadic<I32>:$indices, I32:$column, Tile_Chunk:$value);
-  let assemblyFormat = [{
-    $combine $sink `[` $indices `]` `at` $column `,` $value attr-dict `:`
-    qualified(type($sink)) `,` type($value)
-  }];
-  let hasVerifier = 1;
-}
-
 def Tile_LookupOp : Tile_ChunkOp<"lookup", [Pure]> {
   let summary = "A chunk of a constant";
   let description = [{
@@ -227,63 +183,6 @@ def Tile_BeforeOp : Tile_ChunkOp<"before", [Pure]> {
   let arguments = (ins I64Attr:$limit, I32:$column);
   let results = (outs Tile_ChunkOf<I1, "i1">:$result);
   let assemblyFormat = "$limit `at` $column attr-dict `:` type($result)";
-}
-
-def Tile_BroadcastOp : Tile_ChunkOp<"broadcast", [Pure]> {
-  let summary = "A chunk with an item's scalar in every column";
-  let description = [{
-    ```mlir
-    %x = tile.broadcast %unit : f32 -> tensor<64xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Phase_Scalar:$input);
-  let results = (outs Tile_Chunk:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
-}
-
-def Tile_ConvertOp : Tile_ChunkOp<"convert", [Pure]> {
-  let summary = "Changes the layout of an array";
-  let description = [{
-    One side is a chunk, with the size of the other rounded up to 16. The elements go
-    through shared memory, eight columns at a time.
-
-    ```mlir
-    %y = tile.convert %x : tensor<3xf32> -> tensor<16xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Phase_Array:$input);
-  let results = (outs Phase_Array:$result);
-  let assemblyFormat = "$input attr-dict `:` type($input) `->` type($result)";
-  let hasVerifier = 1;
-}
-
-def Tile_RowSumOp : Tile_ChunkOp<"row_sum", [Pure]> {
-  let summary = "Adds a chunk's columns to an item's sum";
-  let description = [{
-    Columns from `size` on do not count.
-
-    ```mlir
-    %next = tile.row_sum %x at %c, %sum {size = 500} : tensor<64xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Tile_Floats:$value, I32:$column, F32:$sum, I64Attr:$size);
-  let results = (outs F32:$result);
-  let assemblyFormat = "$value `at` $column `,` $sum attr-dict `:` type($value)";
-}
-
-def Tile_RowMaxOp : Tile_ChunkOp<"row_max", [Pure]> {
-  let summary = "Raises an item's maximum to a chunk's greatest column";
-  let description = [{
-    Columns from `size` on do not count, nor do NaNs.
-
-    ```mlir
-    %next = tile.row_max %x at %c, %most {size = 500} : tensor<64xf32, #tile.fragments>
-    ```
-  }];
-  let arguments = (ins Tile_Floats:$value, I32:$column, F32:$most, I64Attr:$size);
-  let results = (outs F32:$result);
-  let assemblyFormat = "$value `at` $column `,` $most attr-dict `:` type($value)";
 }
 
 def Tile_RequestOp : Tile_ChunkOp<"request", [MemoryEffects<[MemWrite]>]> {

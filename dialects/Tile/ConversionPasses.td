@@ -16,8 +16,8 @@ def ChooseSchedulesPass : Pass<"choose-schedules", "::mlir::ModuleOp"> {
 def LowerKernelsPass : Pass<"lower-kernels", "::mlir::ModuleOp"> {
   let summary = "Turns each tile.kernel into an LLVM function";
   let description = [{
-    Expects scheduled kernels, with `tile.mma` for a GPU and `phase.linear` for a
-    CPU. Leaves one function for each kernel, in order, and nothing else of the
+    Expects scheduled kernels, which for a GPU have been through `assign-layouts`.
+    Leaves one function for each kernel, in order, and nothing else of the
     program: in the LLVM, simt, arith, math and vector dialects, with the shared
     memory or the stack that it needs in `tile.local_bytes`.
 

@@ -31,6 +31,22 @@ def ScaleProductsPass : Pass<"scale-products", "::mlir::ModuleOp"> {
   }];
 }
 
+def AssignLayoutsPass : Pass<"assign-layouts", "::mlir::ModuleOp"> {
+  let summary = "Gives the arrays around products the layout of tensor cores";
+  let description = [{
+    Expects scheduled kernels for a GPU, and changes those with products. Afterwards the
+    operands and results of each product are `#tile.fragments`, and each write that a block
+    sums together is a `tile.block_sum`.
+
+    The layout spreads back from an operand through elementwise ops, slices and
+    concatenations, as far as an earlier product or a read. So nothing moves between lanes
+    from one layer to the next. Where it ends, there is a `tile.convert`. An op whose result
+    is needed in both layouts is done in both. Arrays enter and leave a branch or a loop of
+    the source in the plain layout.
+  }];
+  let dependentDialects = ["::phasec::tile::TileDialect"];
+}
+
 def ScaleScratchPass : Pass<"scale-scratch", "::mlir::ModuleOp"> {
   let summary = "Gives each stored row of f16 a unit";
   let description = [{

@@ -15,7 +15,7 @@ bool analysis::usesTensorCores(Operation *op) {
   return op
       ->walk([](Operation *inner) {
         return isa<tile::MmaOp, tile::MatmulOp, phase::OuterAddOp>(inner) ||
-                       phase::isGrouped(inner)
+                       isa<tile::BlockSumOp>(inner) || phase::isGrouped(inner)
                    ? WalkResult::interrupt()
                    : WalkResult::advance();
       })
@@ -23,13 +23,15 @@ bool analysis::usesTensorCores(Operation *op) {
 }
 
 bool analysis::isSharedGradient(Operation *op) {
+  if (auto sum = dyn_cast<tile::BlockSumOp>(op))
+    return static_cast<bool>(sum.getColumns());
   return isa<phase::OuterAddOp>(op) && !phase::isGrouped(op);
 }
 
 bool analysis::sumsOverBlock(Operation *op) {
   auto write = dyn_cast<phase::ScatterOp>(op);
   if (!write)
-    return isSharedGradient(op);
+    return isa<tile::BlockSumOp>(op) || isSharedGradient(op);
   // A block-tiled kernel sets shared memory aside only for weight gradients.
   if (auto schedule = op->getParentOfType<tile::KernelOp>().getScheduleAttr();
       schedule && schedule.getColumns() &&
@@ -53,7 +55,11 @@ BlockSum BlockSum::of(Operation *op) {
     vector = scale ? scale.getInput() : operand;
     unit = scale ? scale.getUnit() : Value();
   };
-  if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
+  if (auto laid = dyn_cast<tile::BlockSumOp>(op)) {
+    peel(laid.getRows(), sum.rows, sum.rowUnit);
+    if (laid.getColumns())
+      peel(laid.getColumns(), sum.columns, sum.columnUnit);
+  } else if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
     peel(outer.getRows(), sum.rows, sum.rowUnit);
     peel(outer.getColumns(), sum.columns, sum.columnUnit);
   } else {

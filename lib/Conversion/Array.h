@@ -15,13 +15,8 @@ namespace phasec::conversion {
 struct Array;
 using LazyValue = std::shared_ptr<Array>;
 
-/// Eight columns of a warp's items, as `mma.sync` spreads them over its lanes:
-/// for each of a lane's rows, two adjacent columns.
-using Fragment = SmallVector<Value, 8>;
-
 /// Elements are in row-major order, and each is computed when it is first asked
-/// for. So a wide layer is emitted a few columns at a time, from its product
-/// through its activation, and never has all of its sums in registers at once.
+/// for. So a long row goes from its read to its write a few elements at a time.
 struct Array {
   using Compute = std::function<Value(Array &self, int64_t position)>;
 
@@ -77,26 +72,6 @@ struct Array {
   LazyValue inMemory;
   /// For a constant, its elements.
   mlir::DenseElementsAttr values;
-
-  /// On a GPU, how readily the array comes as fragments.
-  enum class Origin : uint8_t { Lanes, Memory, Product };
-  Origin origin = Origin::Lanes;
-  /// Gives columns `8 * tile` and on, or nothing if they have to come from the
-  /// elements. Columns past the end are undefined.
-  std::function<Fragment(int64_t tile)> fragment;
-  /// If set, a shorter way to a fragment's pairs of `f16`.
-  std::function<Fragment(int64_t tile)> rounded;
-  /// Whether it is a scalar that is at home in the lanes that hold its row.
-  bool isRowwise = false;
-  /// Whether a fragment is better made again than kept.
-  bool isCheap = false;
-  /// Whether rounding to `f16` loses nothing.
-  bool isHalf = false;
-  /// If set, may give conditions as a word for each row, with sixteen equal
-  /// bits for each column.
-  std::function<Fragment(int64_t tile)> masks;
-  /// The fragments made so far, and the same as pairs of `f16`.
-  llvm::SmallDenseMap<int64_t, Fragment, 1> fragments, halves;
 };
 
 } // namespace phasec::conversion

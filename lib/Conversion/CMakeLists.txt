@@ -11,7 +11,6 @@ phasec_compiler_library(PhasecConversion
   Elementwise.cpp
   Emitter.cpp
   EstimateCost.cpp
-  Gpu/Chunks/Accesses.cpp
   Gpu/Chunks/Buffers.cpp
   Gpu/Chunks/ChunkEmitter.cpp
   Gpu/Chunks/OuterSum.cpp
@@ -22,26 +21,28 @@ phasec_compiler_library(PhasecConversion
   Gpu/CommonVectors.cpp
   Gpu/Filters.cpp
   Gpu/FixedPointSums.cpp
-  Gpu/Fragments.cpp
+  Gpu/Fragments/Accesses.cpp
+  Gpu/Fragments/FragmentEmitter.cpp
+  Gpu/Fragments/GroupedProducts.cpp
+  Gpu/Fragments/Narrowing.cpp
+  Gpu/Fragments/Products.cpp
+  Gpu/Fragments/Rows.cpp
+  Gpu/Fragments/Scalars.cpp
   Gpu/GpuEmitter.cpp
   Gpu/GroupAdds.cpp
-  Gpu/GroupedProducts.cpp
   Gpu/LaneLoops.cpp
   Gpu/ListTraversals.cpp
-  Gpu/Masks.cpp
   Gpu/Memory.cpp
-  Gpu/Narrowing.cpp
-  Gpu/OperandTiles.cpp
-  Gpu/OuterProducts.cpp
   Gpu/Pool.cpp
   Gpu/Prefetch.cpp
-  Gpu/Products.cpp
   Gpu/Quotients.cpp
   Gpu/Recomputation.cpp
-  Gpu/RowSums.cpp
-  Gpu/Shares.cpp
   Gpu/SubgroupProducts.cpp
+  Gpu/Sums/OperandTiles.cpp
+  Gpu/Sums/OuterProducts.cpp
+  Gpu/Sums/Shares.cpp
   Gpu/TurnedAdds.cpp
+  Gpu/Units.cpp
   Gpu/Warp.cpp
   Gpu/WeightRing.cpp
   Gpu/Weights.cpp

@@ -172,7 +172,9 @@ int64_t Emitter::costOf(Operation *op) {
     cost = schedule.getUnroll();
   } else if (op->getNumRegions()) {
     cost = bodyCost(op) * unrolledCount(op).value_or(1);
-  } else if (isa<phase::LinearOp, tile::MmaOp, phase::OuterAddOp>(op)) {
+  } else if (isa<phase::LinearOp, phase::OuterAddOp>(op) ||
+             llvm::any_of(op->getOperandTypes(), tile::isInFragments)) {
+    // So no op on fragments is emitted again while its tiles are still wanted.
     cost = schedule.getUnroll() / 2;
   } else if (!isa<arith::ConstantOp, tile::AllocOp>(op) &&
              op->getNumResults()) {

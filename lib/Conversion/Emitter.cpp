@@ -60,11 +60,15 @@ Type Emitter::registerType(Type type) {
                               : getElementTypeOrSelf(type);
 }
 
-void Emitter::bind(Value source, LazyValue array) {
+void Emitter::bind(Value source, const LazyValue &array) {
+  bindLazily(source, array);
+  if (array->size < 8)
+    array->elements();
+}
+
+void Emitter::bindLazily(Value source, LazyValue array) {
   if (!std::exchange(array->code, &code))
     array->line = source.getLoc();
-  if (array->size < 8 && array->origin != Array::Origin::Product)
-    array->elements();
   arrays[source] = std::move(array);
 }
 
@@ -76,10 +80,6 @@ void Emitter::emitOp(Operation *op) {
       .Case([&](phase::ScanOp scan) { emitScan(scan); })
       .Case([&](phase::GuardOp guard) { emitGuard(guard); })
       .Case([&](phase::ClaimOp op) { bind(op, Array::of(claim(op))); })
-      .Case([&](phase::OuterAddOp outer) { outerAdd(outer); })
-      .Case<phase::LinearOp, tile::MmaOp>([&](auto linear) {
-        bind(linear, product(op, linear.getMatrix(), held(linear.getInput())));
-      })
       .Case([&](phase::GatherOp gather) {
         Address place = placeOf(gather.getTable(), gather.getIndices());
         LazyValue array = read(place, phase::sizeOf(gather.getType()),
@@ -122,8 +122,6 @@ void Emitter::emitOp(Operation *op) {
                       operand->at(operand->size == 1 ? 0 : position));
                 return apply(op, elements);
               });
-        if (!result->window)
-          describe(op, operands, *result);
         bind(op->getResult(0), result);
       });
 }

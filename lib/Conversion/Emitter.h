@@ -79,9 +79,6 @@ protected:
   virtual void write(const VectorAccess &run, ArrayRef<Value> values,
                      phase::Combine combine) = 0;
   virtual Value claim(phase::ClaimOp op) = 0;
-  /// `phase.linear` or `tile.mma`.
-  virtual LazyValue product(Operation *op, Value matrix, LazyValue input) = 0;
-  virtual void outerAdd(phase::OuterAddOp op) = 0;
   virtual Lockstep lockstepOf(Operation *op) = 0;
   /// Whether the condition holds for any of the items that run in step.
   virtual Value any(Value condition, Lockstep lockstep) = 0;
@@ -111,10 +108,6 @@ protected:
   virtual LazyValue read(const Address &place, int64_t size, Type element);
   virtual void scatter(phase::ScatterOp op, const Address &place,
                        LazyValue value);
-  virtual void writeBits(const Address &place, Array &row);
-  /// Called for the result of each pure array op, before any element is made.
-  virtual void describe(Operation *op, ArrayRef<LazyValue> operands,
-                        Array &result) {}
 
   // Emitter.cpp
 
@@ -128,7 +121,8 @@ protected:
   /// The type that an element of `type` has in registers.
   Type registerType(Type type);
   /// Makes a small array's elements now, which keeps their lives short.
-  void bind(Value source, LazyValue array);
+  void bind(Value source, const LazyValue &array);
+  void bindLazily(Value source, LazyValue array);
 
   /// Whether every item of a block reaches the code being emitted, exactly
   /// once.
@@ -179,6 +173,7 @@ protected:
   Value readBit(const Address &place, int64_t position);
   Value bitOf(Value word, Value bit);
   Value withBit(Value word, Value condition, int64_t bit);
+  void writeBits(const Address &place, Array &row);
 
   // Lists.cpp
   void append(phase::ScatterOp op);

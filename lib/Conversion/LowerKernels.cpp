@@ -31,6 +31,13 @@ std::string conversion::kernelSymbol(StringRef name, size_t number) {
   return symbol;
 }
 
+static WalkResult findPlainProduct(Operation *op) {
+  return isa<tile::MmaOp, phase::LinearOp, phase::OuterAddOp>(op) &&
+                 !tile::isInFragments(op->getOperand(1).getType())
+             ? WalkResult::interrupt()
+             : WalkResult::advance();
+}
+
 namespace {
 struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
   using Base::Base;
@@ -39,6 +46,8 @@ struct LowerKernels : conversion::impl::LowerKernelsPassBase<LowerKernels> {
                       size_t number) {
     if (!kernel.getSchedule())
       return kernel.emitError("this kernel has no schedule");
+    if (target.isGpu() && kernel.walk(findPlainProduct).wasInterrupted())
+      return kernel.emitError("this kernel's products have no layout");
     std::string name = kernelSymbol(kernel.getSymName(), number);
     LLVM::LLVMFuncOp function =
         target.isGpu() ? GpuEmitter::declare(builder, kernel, name)

@@ -171,6 +171,8 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
 
   // For the products and the weight gradients that are left in registers.
   passes.addPass(transforms::createScaleProductsPass());
+  // Last, since all other passes take an array outside a chunk to be plain.
+  passes.addPass(transforms::createAssignLayoutsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

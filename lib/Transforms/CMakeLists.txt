@@ -1,5 +1,6 @@
 phasec_compiler_library(PhasecTransforms
   AccumulateSums.cpp
+  AssignLayouts.cpp
   CheckNumbers.cpp
   ChunkLoops.cpp
   Copies.cpp
@@ -7,6 +8,7 @@ phasec_compiler_library(PhasecTransforms
   FoldGains.cpp
   HoistPadding.cpp
   Layers.cpp
+  Layouts.cpp
   NarrowStorage.cpp
   OrderChunks.cpp
   OverlapCopies.cpp

@@ -19,7 +19,7 @@ using namespace phasec::transforms;
 static constexpr int64_t readCost = 2, specialCost = 4, keepingCost = 6;
 
 static RankedTensorType chunkOf(Type array) {
-  return tile::chunkType(tile::narrowestChunk, getElementTypeOrSelf(array));
+  return tile::fragmentsType(tile::narrowestChunk, getElementTypeOrSelf(array));
 }
 
 static Value allocate(OpBuilder &builder, Value array, Type element) {
@@ -36,7 +36,7 @@ static Value widened(OpBuilder &builder, Value value, Type wanted) {
     return value;
   return arith::ExtFOp::create(
       builder, value.getLoc(),
-      tile::chunkType(sizeOf(type), builder.getF32Type()), value);
+      tile::fragmentsType(sizeOf(type), builder.getF32Type()), value);
 }
 
 /// Whether this only adds the zeros with which a packed buffer ends anyway.
@@ -102,7 +102,7 @@ Value ChunkLoops::bufferOf(Value value) {
     int64_t width =
         llvm::alignTo(sizeOf(value.getType()), tile::narrowestChunk);
     chunk = tile::ConvertOp::create(builder, loc,
-                                    tile::chunkType(width, element), value);
+                                    tile::fragmentsType(width, element), value);
   }
   tile::StoreOp::create(builder, loc, chunk, buffer, column);
   return buffers[value] = buffer;
@@ -114,8 +114,8 @@ Value ChunkLoops::loadWhole(OpBuilder &builder, Value array) {
   Location loc = array.getLoc();
   Value chunk = tile::LoadOp::create(
       builder, loc,
-      tile::chunkType(llvm::alignTo(type.getSize(), tile::narrowestChunk),
-                      type.getElementType()),
+      tile::fragmentsType(llvm::alignTo(type.getSize(), tile::narrowestChunk),
+                          type.getElementType()),
       buffer, createIndex(builder, loc, 0));
   return tile::ConvertOp::create(builder, loc, array.getType(),
                                  widened(builder, chunk, array.getType()));
@@ -323,5 +323,6 @@ void ChunkLoops::setWidth(scf::ForOp loop, int64_t width) {
   for (Operation &op : *loop.getBody())
     for (Value result : op.getResults())
       if (tile::isChunk(result.getType()))
-        result.setType(tile::chunkType(width, getElementTypeOrSelf(result)));
+        result.setType(
+            tile::fragmentsType(width, getElementTypeOrSelf(result)));
 }

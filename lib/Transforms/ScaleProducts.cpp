@@ -2,6 +2,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "DeadOps.h"
 #include "Scaling.h"
 #include "phasec/Analysis/BlockSums.h"
 
@@ -20,12 +21,6 @@ static Value withoutReshapes(Value value) {
   while (auto reshape = value.getDefiningOp<ReshapeOp>())
     value = reshape->getOperand(0);
   return value;
-}
-
-static void eraseDeadOps(Block &block) {
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
 }
 
 /// A table's row times a weight: the weight takes the unit.

@@ -3,6 +3,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "DeadOps.h"
 #include "SortTerms.h"
 #include "phasec/Analysis/Depths.h"
 #include "phasec/Dialect/Plan/Steps.h"
@@ -147,10 +148,7 @@ public:
       if (!goal->getNumResults())
         (early.contains(goal) ? copies.lookup(goal) : goal)->erase();
     for (tile::KernelOp half : {kernel, rest})
-      for (Operation &op :
-           llvm::make_early_inc_range(llvm::reverse(*half.getBody())))
-        if (isOpTriviallyDead(&op))
-          op.erase();
+      transforms::eraseDeadOps(*half.getBody());
     return rest;
   }
 

@@ -2,6 +2,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "DeadOps.h"
 #include "StoredOuters.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -82,10 +83,7 @@ static void storeSources(tile::KernelOp kernel, SymbolTable &symbols) {
     source.replaceAllUsesWith(GatherOp::create(
         builder, TableOp::create(builder, sources), kernel.getIndex()));
   }
-  for (Operation &op :
-       llvm::make_early_inc_range(llvm::reverse(*kernel.getBody())))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  transforms::eraseDeadOps(*kernel.getBody());
 }
 
 namespace {

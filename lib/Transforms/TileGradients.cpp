@@ -2,6 +2,7 @@
 
 #include "phasec/Transforms/Passes.h"
 
+#include "DeadOps.h"
 #include "StoredOuters.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 #include "phasec/Transforms/Tiling.h"
@@ -35,9 +36,7 @@ static void tileGradients(tile::KernelOp kernel) {
                              outer.rows.isGuarded, outer.columns.isGuarded);
     outer.op.erase();
   }
-  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(body)))
-    if (isOpTriviallyDead(&op))
-      op.erase();
+  transforms::eraseDeadOps(body);
 }
 
 namespace {

@@ -65,8 +65,13 @@ void CpuEmitter::emitOp(Operation *op) {
   if (op->getNumRegions() && !isInline(op)) {
     llvm::SaveAndRestore own(adds, {});
     Emitter::emitOp(op);
+  } else if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
+    outerAdd(outer);
   } else if (!emitLongSum(op)) {
-    Emitter::emitOp(op);
+    if (auto linear = dyn_cast<phase::LinearOp>(op))
+      bind(linear, product(linear));
+    else
+      Emitter::emitOp(op);
     stageIfNeededWhole(op);
   }
   if (!adds.empty() && op->getNextNode() == op->getBlock()->getTerminator() &&

@@ -79,8 +79,8 @@ private:
 
   // Products.cpp
 
-  LazyValue product(Operation *op, Value matrix, LazyValue input) override;
-  void outerAdd(phase::OuterAddOp op) override;
+  LazyValue product(phase::LinearOp linear);
+  void outerAdd(phase::OuterAddOp op);
 
   /// Sets `y` for the items that `isMember` holds for.
   void multiply(phase::LinearOp op, Value matrix, const Local &x,

@@ -73,17 +73,16 @@ void CpuEmitter::multiply(phase::LinearOp op, Value matrix, const Local &x,
       });
 }
 
-LazyValue CpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
-  auto linear = cast<phase::LinearOp>(op);
-  bool isGrouped = phase::isGrouped(op);
+LazyValue CpuEmitter::product(phase::LinearOp linear) {
+  bool isGrouped = phase::isGrouped(linear);
   Local x = stage(linear.getInput());
   Local y = isGrouped ? zeros(linear.getType()) : allocate(linear.getType());
   if (isGrouped)
-    forEachMatrix(op, [&](Value picked, Value isMember) {
+    forEachMatrix(linear, [&](Value picked, Value isMember) {
       multiply(linear, picked, x, y, isMember);
     });
   else
-    multiply(linear, pointerOf(matrix), x, y, code.boolean(true));
+    multiply(linear, pointerOf(linear.getMatrix()), x, y, code.boolean(true));
   return view(y);
 }
 

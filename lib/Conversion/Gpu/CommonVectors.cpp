@@ -1,10 +1,6 @@
-// Wide vectors that follow from parameters alone, such as a gain for each
-// feature. A block computes each once, into shared memory. As fragments they
-// would be computed for every item, and be kept in registers from the forward
-// pass to the backward one.
-//
-// Beside a stream of weights, the first-level cache is small and keeps nothing.
-// So there, biases and scalars are copied to shared memory too.
+// Copies what all items have alike to shared memory, once for each block.
+
+#include "CommonVectors.h"
 
 #include "GpuEmitter.h"
 
@@ -24,44 +20,60 @@ static bool mapsVector(Operation &op) {
          !isa<arith::ExtFOp>(op);
 }
 
-Value GpuEmitter::elementOf(Value vector, Value position,
-                            DenseMap<Value, Value> &known) {
+static std::optional<float> splatOf(Value vector) {
+  APFloat splat(0.F);
+  if (getElementTypeOrSelf(vector).isF32() &&
+      matchPattern(vector, m_ConstantFloat(&splat)))
+    return splat.convertToFloat();
+  return std::nullopt;
+}
+
+/// Whether an op reads a tensor from its start, in either layout.
+static bool readsVector(Operation &op) {
+  auto read = dyn_cast<tile::ReadOp>(op);
+  return (read ? read.getIndices().empty() && !read.getOffset()
+               : isa<phase::GatherOp>(op) && op.getNumOperands() == 1) &&
+         getElementTypeOrSelf(op.getResult(0)).isF32() &&
+         phase::sizeOf(op.getResult(0).getType()) >= narrowestCommon;
+}
+
+CommonVectors::CommonVectors(GpuEmitter &items)
+    : items(items), code(items.code), warp(items.warp) {}
+
+Value CommonVectors::elementOf(Value vector, Value position,
+                               DenseMap<Value, Value> &known) {
   if (Value element = known.lookup(vector))
     return element;
   Operation *op = vector.getDefiningOp();
   Value element;
-  if (APFloat splat(0.F); matchPattern(vector, m_ConstantFloat(&splat))) {
-    element = code.f32(splat.convertToFloat());
-  } else if (auto read = dyn_cast<phase::GatherOp>(op)) {
-    element = loadIf(runAt(placeAt(read.getTable(), {}), position, 1),
-                     code.boolean(true))[0];
+  if (std::optional<float> splat = splatOf(vector)) {
+    element = code.f32(*splat);
+  } else if (readsVector(*op)) {
+    element = items.loadIf(
+        items.runAt(items.placeAt(op->getOperand(0), {}), position, 1),
+        code.boolean(true))[0];
   } else {
-    element = apply(op, llvm::map_to_vector(op->getOperands(), [&](Value each) {
+    element =
+        items.apply(op, llvm::map_to_vector(op->getOperands(), [&](Value each) {
                       return elementOf(each, position, known);
                     }));
   }
   return known[vector] = element;
 }
 
-int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
+int64_t CommonVectors::computeVectors(int64_t offset, int64_t room) {
   DenseSet<Value> alike;
   auto isAlike = [&](Value value) {
-    APFloat splat(0.F);
-    return alike.contains(value) ||
-           (getElementTypeOrSelf(value).isF32() &&
-            matchPattern(value, m_ConstantFloat(&splat)));
+    return alike.contains(value) || splatOf(value);
   };
   SmallVector<Value> computed;
-  for (Operation &op : *kernel.getBody()) {
-    if (auto read = dyn_cast<phase::GatherOp>(op);
-        read && read.getIndices().empty() &&
-        getElementTypeOrSelf(read.getType()).isF32() &&
-        phase::sizeOf(read.getType()) >= narrowestCommon &&
-        placeAt(read.getTable(), {}).readOnly) {
+  for (Operation &op : *items.kernel.getBody()) {
+    if (readsVector(op) && items.placeAt(op.getOperand(0), {}).readOnly) {
+      Value read = op.getResult(0);
       alike.insert(read);
-      if (weights->streams() && !hasSums &&
+      if (items.weights->streams() && !items.sums.isUsed() &&
           phase::sizeOf(read.getType()) % 8 == 0 &&
-          !read.getResult().isUsedOutsideOfBlock(op.getBlock()))
+          !read.isUsedOutsideOfBlock(op.getBlock()))
         computed.push_back(read);
     }
     if (mapsVector(op) && llvm::all_of(op.getOperands(), isAlike)) {
@@ -80,15 +92,16 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
           return user->getNumResults() && alike.contains(user->getResult(0));
         }))
       continue;
-    Value pointer = sharedMemory(offset + used, bytes);
-    code.forRange(warp.thread, code.i32(size),
-                  code.i32(machine.subgroupWidth * schedule.getWarps()),
-                  [&](Value position) {
-                    DenseMap<Value, Value> known;
-                    code.store(elementOf(vector, position, known),
-                               code.advance(pointer, f32, position));
-                  });
-    commonVectors[vector.getDefiningOp()] = pointer;
+    Value pointer = items.sharedMemory(offset + used, bytes);
+    code.forRange(
+        warp.thread, code.i32(size),
+        code.i32(items.machine.subgroupWidth * items.schedule.getWarps()),
+        [&](Value position) {
+          DenseMap<Value, Value> known;
+          code.store(elementOf(vector, position, known),
+                     code.advance(pointer, f32, position));
+        });
+    copies[vector] = pointer;
     used += bytes;
   }
   if (used)
@@ -96,19 +109,19 @@ int64_t GpuEmitter::computeCommonVectors(int64_t offset, int64_t room) {
   return used;
 }
 
-int64_t GpuEmitter::stageScalars(int64_t offset, int64_t room) {
+int64_t CommonVectors::stageScalars(int64_t offset, int64_t room) {
   Type f32 = code.builder.getF32Type();
   llvm::MapVector<Value, Value> places;
-  for (auto read : kernel.getBody()->getOps<phase::GatherOp>()) {
+  for (auto read : items.kernel.getBody()->getOps<phase::GatherOp>()) {
     if (!read.getIndices().empty() || !read.getType().isF32() ||
         phase::tensorOf(read.getTable()).getBands() ||
-        !placeAt(read.getTable(), {}).readOnly ||
+        !items.placeAt(read.getTable(), {}).readOnly ||
         4 * std::ssize(places) + 4 > room)
       continue;
-    Value &place = places[pointerOf(read.getTable())];
+    Value &place = places[items.pointerOf(read.getTable())];
     if (!place)
-      place = sharedMemory(offset + 4 * places.size() - 4, 4);
-    commonVectors[read] = place;
+      place = items.sharedMemory(offset + 4 * places.size() - 4, 4);
+    copies[read] = place;
   }
   // All loads come first, so that they wait for memory together.
   auto values = llvm::map_to_vector(
@@ -120,23 +133,35 @@ int64_t GpuEmitter::stageScalars(int64_t offset, int64_t room) {
   return 4 * places.size();
 }
 
-LazyValue GpuEmitter::readCommonVector(Value pointer, int64_t size) {
+bool CommonVectors::emit(Operation *op) {
+  Value pointer =
+      op->getNumResults() ? copies.lookup(op->getResult(0)) : Value();
+  if (!pointer)
+    return false;
   Type f32 = code.builder.getF32Type();
+  int64_t size = phase::sizeOf(op->getResult(0).getType());
   if (size == 1)
-    return Array::of(*common.insert(code.load(f32, pointer)).first);
-  auto array = std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
-    return code.load(f32, code.advance(pointer, f32, code.i32(at)));
-  });
-  array->origin = Array::Origin::Memory;
-  array->isCheap = true;
-  array->fragment = [=, this](int64_t tile) {
-    Value own = code.advance(pointer, f32, columnOf(0));
-    Value pair = code.load(VectorType::get(2, f32),
-                           code.advance(own, f32, code.i32(8 * tile)));
-    Fragment fragment;
-    for (int64_t row = 0; row < numRows; ++row)
-      fragment.append({code.unpack(pair, 0), code.unpack(pair, 1)});
-    return fragment;
-  };
-  return array;
+    items.bind(op->getResult(0),
+               Array::of(*items.common.insert(code.load(f32, pointer)).first));
+  else
+    items.bind(op->getResult(0),
+               std::make_shared<Array>(size, [=, this](Array &, int64_t at) {
+                 return code.load(f32,
+                                  code.advance(pointer, f32, code.i32(at)));
+               }));
+  return true;
+}
+
+Fragment CommonVectors::tileOf(Value vector, int64_t tile) {
+  Value pointer = copies.lookup(vector);
+  if (!pointer)
+    return {};
+  Type f32 = code.builder.getF32Type();
+  Value own = code.advance(pointer, f32, items.rows.columnOf(0));
+  Value pair = code.load(VectorType::get(2, f32),
+                         code.advance(own, f32, code.i32(8 * tile)));
+  Fragment fragment;
+  for (int64_t row = 0; row < items.rows.count; ++row)
+    fragment.append({code.unpack(pair, 0), code.unpack(pair, 1)});
+  return fragment;
 }

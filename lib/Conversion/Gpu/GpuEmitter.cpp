@@ -4,6 +4,7 @@
 #include "Chunks/OuterSum.h"
 #include "Quotients.h"
 
+#include "phasec/Analysis/GroupAdds.h"
 #include "phasec/Analysis/UnevenItems.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
@@ -36,11 +37,9 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
     : Emitter(kernel, function, 0), function(function), machine(machine),
       warp(code, machine, !phase::narrowType(kernel).isF16()),
       width(schedule.getWidth()), lanesPerItem(machine.subgroupWidth / width),
-      numRows(width / 8), stagingBytes(2 * (16 * width + 64)),
-      residentLeft(schedule.getResident()) {
-  hasProducts = usesTensorCores(kernel) || schedule.getColumns();
-  kernel.walk([&](Operation *op) { hasSums |= sumsOverBlock(op); });
-}
+      stagingBytes(2 * (16 * width + 64)), rows(*this), fragments(*this),
+      sums(*this), vectors(*this),
+      hasProducts(analysis::usesTensorCores(kernel) || schedule.getColumns()) {}
 
 void GpuEmitter::emitWarpItems(Value first) {
   firstOfWarp = first;
@@ -77,56 +76,56 @@ void GpuEmitter::emitTakenItems(Value block, Value blocks) {
   code.resumeAt(exit);
 }
 
+void GpuEmitter::prepareProducts(Value first) {
+  int64_t blockItems = width * schedule.getWarps();
+  warmScalars();
+  int64_t start = stagingBytes * schedule.getWarps();
+  if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
+    pool.emplace(*this, sharedMemory(start, bytes));
+    start += llvm::alignTo(bytes, 128);
+  }
+  int64_t operandsStart = start + Weights::bytesFor(kernel);
+  if (schedule.getColumns()) {
+    start = llvm::alignTo(start, 128);
+    operandsStart = start + ChunkEmitter::sharedBytes(kernel, machine, start);
+    Value own;
+    code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
+    chunks.emplace(*this, own, operandsStart - start);
+  }
+  weights.emplace(code, warp, kernel,
+                  sharedMemory(start, operandsStart - start));
+  weights->begin([&](Value table) { return pointerOf(table); });
+  if (weights->streamsIn(kernel)) {
+    if (WeightRing::suits(kernel) && !sums.isUsed() &&
+        operandsStart + WeightRing::sharedBytes <=
+            machine.sharedForEachOf(schedule.getBlocks())) {
+      weights->useRing(sharedMemory(operandsStart, WeightRing::sharedBytes));
+      operandsStart += WeightRing::sharedBytes;
+    }
+    weights->open();
+  }
+  int64_t largest = 0;
+  kernel.walk([&](tile::BlockSumOp op) {
+    largest = std::max(largest, operandBytes(op) * blockItems);
+  });
+  if (!chunks)
+    operandsStart += vectors.computeVectors(
+        operandsStart, machine.sharedPerBlock - operandsStart - largest);
+  if (!sums.isUsed() && (chunks || weights->streams()))
+    operandsStart += vectors.stageScalars(
+        operandsStart,
+        machine.sharedForEachOf(schedule.getBlocks()) - operandsStart);
+  sums.begin(operandsStart, first);
+}
+
 void GpuEmitter::emitBlockItems(Value block, Value blocks) {
   int64_t blockItems = width * schedule.getWarps();
   bool isFree = analysis::takesItemsFreely(kernel);
   Value begin = code.mul(block, isFree ? width : blockItems);
   roundItems = code.mul(blocks, blockItems);
   code.ifThen(code.less(begin, numItems), [&] {
-    if (hasProducts) {
-      warmScalars();
-      int64_t start = stagingBytes * schedule.getWarps();
-      if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
-        pool.emplace(*this, sharedMemory(start, bytes));
-        start += llvm::alignTo(bytes, 128);
-      }
-      operandsStart = start + Weights::bytesFor(kernel);
-      if (schedule.getColumns()) {
-        start = llvm::alignTo(start, 128);
-        operandsStart =
-            start + ChunkEmitter::sharedBytes(kernel, machine, start);
-        Value own;
-        code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
-        chunks.emplace(*this, own, operandsStart - start);
-      }
-      weights.emplace(code, warp, kernel,
-                      sharedMemory(start, operandsStart - start));
-      weights->begin([&](Value table) { return pointerOf(table); });
-      if (weights->streamsIn(kernel)) {
-        if (WeightRing::suits(kernel) && !hasSums &&
-            operandsStart + WeightRing::sharedBytes <=
-                machine.sharedForEachOf(schedule.getBlocks())) {
-          weights->useRing(
-              sharedMemory(operandsStart, WeightRing::sharedBytes));
-          operandsStart += WeightRing::sharedBytes;
-        }
-        weights->open();
-      }
-      int64_t largest = 0;
-      kernel.walk([&](Operation *op) {
-        if (sumsOverBlock(op))
-          largest = std::max(largest, operandBytes(op) * blockItems);
-      });
-      if (!chunks)
-        operandsStart += computeCommonVectors(
-            operandsStart, machine.sharedPerBlock - operandsStart - largest);
-      if (!hasSums && (chunks || weights->streams()))
-        operandsStart += stageScalars(
-            operandsStart,
-            machine.sharedForEachOf(schedule.getBlocks()) - operandsStart);
-      planPipeline();
-      fillPipeline(begin);
-    }
+    if (hasProducts)
+      prepareProducts(begin);
     // The next launch begins at a table's start, and finds that in the cache.
     auto emitItems = [&] {
       loopInputs.clear();
@@ -154,9 +153,7 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
       weights->close();
     if (chunks)
       chunks->finish();
-    // Another slice may follow, and fill the pipeline buffer again.
-    if (!pipeline.parts.empty())
-      warp.awaitCopies(0);
+    sums.finish();
     for (const std::function<void()> &finish : epilogue)
       finish();
   });
@@ -165,11 +162,11 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
 int64_t GpuEmitter::emitKernel() {
   numItems = emitCount();
   common.insert(numItems);
-  gatherSums();
   findTraversals();
-  slices = countSlices();
-  if (auto sums = kernel.getBody()->getOps<tile::OuterSumOp>(); !sums.empty()) {
-    for (tile::OuterSumOp sum : sums)
+  int64_t slices = sums.slices;
+  if (auto outers = kernel.getBody()->getOps<tile::OuterSumOp>();
+      !outers.empty()) {
+    for (tile::OuterSumOp sum : outers)
       emitOuterSum(code, warp, sum, numItems,
                    sharedMemory(0, schedule.getStaged()),
                    [&](Value handle) { return pointerOf(handle); });
@@ -182,7 +179,7 @@ int64_t GpuEmitter::emitKernel() {
         code.binary<arith::MaxUIOp>(code.div(warp.blocks, slices), code.i32(1));
     code.forRange(warp.block, code.mul(teams, slices), warp.blocks,
                   [&](Value each) {
-                    slice = code.rem(each, slices);
+                    sums.slice = code.rem(each, slices);
                     emitBlockItems(code.div(each, slices), teams);
                   });
   }
@@ -214,14 +211,13 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
     return Lockstep::Block;
   Lockstep needed = Lockstep::None;
   op->walk([&](Operation *inner) {
-    if (isa<tile::MatmulOp>(inner) || (hasProducts && sumsOverBlock(inner)))
+    if (isa<tile::MatmulOp, tile::BlockSumOp>(inner))
       needed = Lockstep::Block;
-    else if (phase::isGrouped(inner) ||
-             isa<tile::MmaOp, tile::ConvertOp, tile::DealOp, scf::ForOp,
-                 phase::ClaimOp>(inner) ||
+    else if (llvm::any_of(inner->getResultTypes(), tile::isInFragments) ||
+             isa<tile::DealOp, scf::ForOp, phase::ClaimOp>(inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread && sharesIterations(inner)) || isSubgroupProduct(inner) ||
-             groupOfAdd(inner))
+             analysis::groupOfAdd(inner))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;

@@ -11,6 +11,8 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
+static constexpr int64_t shortestKeptSum = 16;
+
 bool conversion::worksAlone(Operation *op) {
   return !op->walk([](Operation *inner) {
               return isa<tile::MmaOp>(inner) || phase::isGrouped(inner) ||
@@ -118,27 +120,30 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 void GpuEmitter::emitOp(Operation *op) {
   if ((chunks && chunks->emit(op)) || (pool && pool->emit(op)))
     return;
+  if (auto read = dyn_cast<tile::ReadOp>(op))
+    prefetchNextBits(read);
+  if (fragments.emit(op) || vectors.emit(op))
+    return;
   if (emitInTraversal(op) || emitSubgroupProduct(op))
     return;
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))
     return emitNarrow(narrow);
-  if (auto shrink = dyn_cast<tile::ShrinkOp>(op))
-    return emitShrink(shrink);
-  if (auto scale = dyn_cast<tile::ScaleOp>(op))
-    return bind(scale, scaled(held(scale.getInput()), held(scale.getUnit())));
+  if (isa<tile::ShrinkOp, tile::ScaleOp>(op))
+    return bind(op->getResult(0),
+                scaled(held(op->getOperand(0)), held(op->getOperand(1))));
   if (auto map = dyn_cast<phase::MapOp>(op))
     hideRepeatedInputs(map);
   if (schedule.getPasses() > 1 && op->getParentOp() == kernel &&
       !isMemoryEffectFree(op))
     return emitPass(cast<phase::MapOp>(op));
-  if (Value pointer = commonVectors.lookup(op))
-    return bind(
-        op->getResult(0),
-        readCommonVector(pointer, phase::sizeOf(op->getResult(0).getType())));
-  if (auto read = dyn_cast<phase::GatherOp>(op))
-    prefetchNextBits(read);
-  if (auto sum = dyn_cast<phase::SumOp>(op); sum && hasProducts)
-    return emitSum(sum);
+  if (auto sum = dyn_cast<phase::SumOp>(op); sum && hasProducts) {
+    Emitter::emitOp(op);
+    // Or its terms might wait in registers through all the products after it.
+    if (held(sum.getInput())->size >= shortestKeptSum &&
+        !IrBuilder::isConstant(scalar(sum)))
+      warp.keep(scalar(sum));
+    return;
+  }
   if (weights && weights->streamsIn(op)) {
     weights->open();
     Emitter::emitOp(op);

@@ -4,6 +4,8 @@
 #include "FixedPointSums.h"
 #include "GpuEmitter.h"
 
+#include "phasec/Analysis/GroupAdds.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
@@ -55,6 +57,31 @@ SmallVector<Value> GpuEmitter::load(const VectorAccess &run) {
   bool anyRow = isTopLevel() && run.place.start.getType().isInteger(32) &&
                 !run.place.panel;
   return loadIf(run, anyRow ? code.boolean(true) : mask);
+}
+
+// For a long row, choosing the address costs less than a select for each word.
+Value GpuEmitter::zerosFor(const Address &place, int64_t size) {
+  int64_t bytes = size * place.storage.getIntOrFloatBitWidth() / 8;
+  if (!place.readOnly || place.panel || IrBuilder::isConstant(place.valid) ||
+      bytes < 16 || bytes > 4096 || machine.isVulkan() ||
+      FixedPointSums::count(kernel, place.base))
+    return {};
+  Type i32 = code.builder.getI32Type();
+  return constants.addressOf(code.builder.getZeroAttr(
+      RankedTensorType::get(llvm::PowerOf2Ceil(bytes) / 4, i32)));
+}
+
+LazyValue GpuEmitter::read(const Address &given, int64_t size, Type element) {
+  Address place = given;
+  place.zeros = zerosFor(given, size);
+  LazyValue array = Emitter::read(place, size, element);
+  array->compute = [=, this, compute = array->compute](Array &self,
+                                                       int64_t at) {
+    if (at == 0)
+      prefetch(place, size);
+    return compute(self, at);
+  };
+  return array;
 }
 
 void GpuEmitter::writeAt(Value pointer, ArrayRef<Value> values,
@@ -276,15 +303,8 @@ Value GpuEmitter::claim(phase::ClaimOp op) {
 
 void GpuEmitter::scatter(phase::ScatterOp op, const Address &place,
                          LazyValue value) {
-  if (foldedBiases.contains(op))
-    return;
-  if (hasProducts && sumsOverBlock(op))
-    return addVector(op, place);
-  if (int64_t items = groupOfAdd(op);
+  if (int64_t items = analysis::groupOfAdd(op);
       items && converged && place.start.getType().isInteger(32))
     return addInGroups(place, *value, items);
-  if (value->origin == Array::Origin::Product && value->size >= 8 &&
-      converged && !spread)
-    return storeFragments(place, *value, op.getCombine());
   Emitter::scatter(op, place, value);
 }

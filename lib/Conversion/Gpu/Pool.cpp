@@ -2,7 +2,7 @@
 
 #include "Pool.h"
 
-#include "Chunks/Columns.h"
+#include "Fragments/Columns.h"
 #include "GpuEmitter.h"
 
 #include "mlir/Transforms/RegionUtils.h"
@@ -120,8 +120,11 @@ void Pool::emitPool(tile::PoolOp op) {
     if (isa<phase::TableType>(source.getType()) ||
         source.getDefiningOp<arith::ConstantOp>())
       continue;
-    SmallVector<Value> elements =
-        own.emplace_back(source, items.held(source)).second->elements();
+    // One may yet have to be computed from another.
+    own.emplace_back(source, items.held(source)).second->elements();
+  }
+  for (auto &[source, array] : own) {
+    SmallVector<Value> elements = array->elements();
     for (Value &element : elements)
       element = ofItem(element, owner);
     items.bind(source, Array::of(elements));

@@ -30,8 +30,8 @@ void GpuEmitter::prefetch(const Address &place, int64_t size) {
   // ones' rows would not stay in the cache.
   bool pays = weights ? !weights->streams() : !place.readOnly;
   if (!pays || !item || place.bits || !isTopLevel() ||
-      IrBuilder::isConstant(place.start) || !followsFromItem(place.start) ||
-      !followsFromItem(place.valid))
+      IrBuilder::isConstant(place.start) ||
+      !rows.followsFromItem(place.start) || !rows.followsFromItem(place.valid))
     return;
   int64_t line = 8 * prefetchBytes / place.storage.getIntOrFloatBitWidth();
   // A request costs as much as a read that misses, so a row that is read an
@@ -43,8 +43,8 @@ void GpuEmitter::prefetch(const Address &place, int64_t size) {
     return;
   int64_t step = place.panel ? place.word : line;
   int64_t sharers = std::min(machine.subgroupWidth, lanesPerItem * line / step);
-  Value start = code.orZero(forItem(place.valid, nextItem),
-                            forItem(place.start, nextItem));
+  Value start = code.orZero(rows.forItem(place.valid, nextItem),
+                            rows.forItem(place.start, nextItem));
   for (int64_t first = 0; first < size; first += sharers * step) {
     Value position = code.binary<arith::MinUIOp>(
         code.add(code.mul(code.rem(warp.lane, sharers), step), first),
@@ -54,9 +54,9 @@ void GpuEmitter::prefetch(const Address &place, int64_t size) {
 }
 
 // A layer's product is over before its mask would have come from memory.
-void GpuEmitter::prefetchNextBits(phase::GatherOp read) {
+void GpuEmitter::prefetchNextBits(tile::ReadOp read) {
   auto readsOwnBits = [&](Operation *op) {
-    auto each = dyn_cast<phase::GatherOp>(op);
+    auto each = dyn_cast<tile::ReadOp>(op);
     return each && tile::holdsBits(each.getTable()) &&
            llvm::equal(each.getIndices(), ValueRange(kernel.getIndex()));
   };

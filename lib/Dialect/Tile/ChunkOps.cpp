@@ -1,4 +1,4 @@
-// Verifies the ops of a block-tiled kernel.
+// Verifies the ops on arrays in fragments, and those of a block-tiled kernel.
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
 
@@ -23,14 +23,18 @@ void TileDialect::addChunkOperations() {
       >();
 }
 
-bool tile::isChunk(Type type) {
+bool tile::isInFragments(Type type) {
   auto array = dyn_cast<RankedTensorType>(type);
   return array && isa_and_present<FragmentsAttr>(array.getEncoding()) &&
-         array.getRank() == 1 && array.getDimSize(0) % narrowestChunk == 0;
+         array.getRank() == 1;
 }
 
-RankedTensorType tile::chunkType(int64_t width, Type element) {
-  return RankedTensorType::get(width, element,
+bool tile::isChunk(Type type) {
+  return isInFragments(type) && sizeOf(type) % narrowestChunk == 0;
+}
+
+RankedTensorType tile::fragmentsType(int64_t size, Type element) {
+  return RankedTensorType::get(size, element,
                                FragmentsAttr::get(element.getContext()));
 }
 
@@ -173,13 +177,54 @@ LogicalResult BroadcastOp::verify() {
 }
 
 LogicalResult ConvertOp::verify() {
-  RankedTensorType chunk = getType(), plain = getInput().getType();
-  if (isChunk(plain))
-    std::swap(chunk, plain);
-  Type expected = chunkType(llvm::alignTo(sizeOf(plain), narrowestChunk),
-                            plain.getElementType());
-  if (plain.getEncoding() || chunk != expected)
-    return emitOpError() << "expects a plain array and " << expected;
+  RankedTensorType laid = getType(), plain = getInput().getType();
+  if (isInFragments(plain))
+    std::swap(laid, plain);
+  Type exact = fragmentsType(sizeOf(plain), plain.getElementType());
+  Type padded = fragmentsType(llvm::alignTo(sizeOf(plain), narrowestChunk),
+                              plain.getElementType());
+  if (plain.getEncoding() || (laid != exact && laid != padded))
+    return emitOpError() << "expects a plain array and " << padded;
+  return success();
+}
+
+LogicalResult SpliceOp::verify() {
+  if (getInputs().empty() || getOffsets().size() != getInputs().size() ||
+      getLengths().size() != getInputs().size())
+    return emitOpError() << "expects an offset and a length for each input";
+  int64_t taken = 0;
+  for (auto [input, offset, length] :
+       llvm::zip_equal(getInputs(), getOffsets(), getLengths())) {
+    if (offset % 8 || taken % 8)
+      return emitOpError() << "expects runs that begin at multiples of 8";
+    taken += length;
+    if (offset < 0 || length < 1 || offset + length > sizeOf(input.getType()) ||
+        taken > sizeOf(getType()))
+      return emitOpError() << "reaches outside an array";
+    if (failed(
+            expectElements(*this, input.getType(), getType().getElementType())))
+      return failure();
+  }
+  return success();
+}
+
+LogicalResult BlockSumOp::verify() {
+  int64_t rows = sizeOf(getRows().getType());
+  RankedTensorType contents = contentsOf(getSink());
+  if (!getColumns()) {
+    if (!getBiases().empty() ||
+        std::cmp_greater(getOffset() + rows, sizeOf(contents)))
+      return emitOpError() << "expects no biases, and room for " << rows
+                           << " elements";
+    return success();
+  }
+  int64_t columns = sizeOf(getColumns().getType());
+  if (getOffset() || contents.getShape() != ArrayRef<int64_t>{rows, columns})
+    return emitOpError() << "expects a whole matrix of " << rows << " by "
+                         << columns;
+  for (Value bias : getBiases())
+    if (sizeOf(contentsOf(bias)) != rows)
+      return emitOpError() << "expects biases of " << rows << " elements";
   return success();
 }
 

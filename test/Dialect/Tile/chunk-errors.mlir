@@ -107,3 +107,30 @@ tile.write max %s[%c] at %c, %x : !phase.sink<8x16xf32>, tensor<16xf32, #tile.fr
 %s = builtin.unrealized_conversion_cast to !phase.sink<8x16xf32>
 // expected-error @+1 {{expects rows of 8 halves}}
 tile.outer_sum %s, %t, %t units() biases() : !phase.sink<8x16xf32>, !phase.table<8x16xf32>, !phase.table<8x16xf32>
+
+// -----
+
+%x = builtin.unrealized_conversion_cast to tensor<16xf32, #tile.fragments>
+// expected-error @+1 {{expects runs that begin at multiples of 8}}
+%y = tile.splice %x, %x from [0, 0] take [3, 8]
+    : (tensor<16xf32, #tile.fragments>, tensor<16xf32, #tile.fragments>) -> tensor<11xf32, #tile.fragments>
+
+// -----
+
+%x = builtin.unrealized_conversion_cast to tensor<16xf32, #tile.fragments>
+// expected-error @+1 {{reaches outside an array}}
+%y = tile.splice %x from [8] take [9] : (tensor<16xf32, #tile.fragments>) -> tensor<9xf32, #tile.fragments>
+
+// -----
+
+%x = builtin.unrealized_conversion_cast to tensor<16xf32, #tile.fragments>
+%s = builtin.unrealized_conversion_cast to !phase.sink<8x16xf32>
+// expected-error @+1 {{expects a whole matrix of 16 by 16}}
+tile.block_sum %s, %x, %x : !phase.sink<8x16xf32>, tensor<16xf32, #tile.fragments>, tensor<16xf32, #tile.fragments>
+
+// -----
+
+%x = builtin.unrealized_conversion_cast to tensor<16xf32, #tile.fragments>
+%s = builtin.unrealized_conversion_cast to !phase.sink<8x16xf32>
+// expected-error @+1 {{room for 16 elements}}
+tile.block_sum %s, %x {offset = 120} : !phase.sink<8x16xf32>, tensor<16xf32, #tile.fragments>

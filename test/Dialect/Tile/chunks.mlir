@@ -64,6 +64,11 @@ tile.kernel @chunks attributes {schedule = #tile.schedule<width = 16, warps = 4,
   // CHECK: tile.write add
   tile.write add %b[] at %c, %y : !phase.sink<32xf32>, !floats
   %g = phase.sink @g : !phase.sink<32x16xf32>
+  // CHECK: tile.splice {{.*}} from [0, 0] take [16, 16]
+  %both = tile.splice %y, %units from [0, 0] take [16, 16] : (!floats, !floats) -> tensor<32xf32, #tile.fragments>
+  // CHECK: tile.block_sum {{.*}} biases({{.*}} : !phase.sink<32xf32>)
+  tile.block_sum %g, %both, %y biases(%b : !phase.sink<32xf32>)
+      : !phase.sink<32x16xf32>, tensor<32xf32, #tile.fragments>, !floats
   %dy = phase.table @dy : !phase.table<8x32xf16>
   // CHECK: tile.outer_sum {{.*}} units() biases({{.*}}) {finite_columns}
   tile.outer_sum %g, %dy, %x units() biases(%b : !phase.sink<32xf32>) {finite_columns}

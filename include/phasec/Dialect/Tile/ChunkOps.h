@@ -1,4 +1,4 @@
-// The ops of a block-tiled kernel.
+// The ops on arrays in fragments, and those of a block-tiled kernel.
 
 #ifndef PHASEC_DIALECT_TILE_CHUNKOPS_H
 #define PHASEC_DIALECT_TILE_CHUNKOPS_H
@@ -19,11 +19,18 @@ inline constexpr int64_t widestChunk = 128;
 /// The powers of two that `tile.pack` leaves above a row's largest element.
 inline constexpr int64_t packingRoom = 3;
 
+bool isInFragments(mlir::Type type);
 bool isChunk(mlir::Type type);
-mlir::RankedTensorType chunkType(int64_t width, mlir::Type element);
+mlir::RankedTensorType fragmentsType(int64_t size, mlir::Type element);
 
 /// Whether this is `f16` or `bf16`, or an array of them.
 bool isHalf(mlir::Type type);
+
+/// Whether its input fits as it is and needs no room, so that the unit is 1 or
+/// 0.
+inline bool onlyTestsForZeros(NarrowOp op) {
+  return op.getFits() && op.getTop() == highestTop;
+}
 
 /// Whether a table's or a sink's rows are stored as bits.
 bool holdsBits(mlir::Value handle);

@@ -3,7 +3,7 @@
 #ifndef PHASEC_CONVERSION_GPU_CHUNKS_BUFFERS_H
 #define PHASEC_CONVERSION_GPU_CHUNKS_BUFFERS_H
 
-#include "Columns.h"
+#include "../Fragments/Columns.h"
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
 

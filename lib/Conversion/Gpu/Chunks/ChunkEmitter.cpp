@@ -1,4 +1,4 @@
-// Emits the loops of a block-tiled kernel, and the ops on their chunks.
+// Emits the loops of a block-tiled kernel, and the ops on its buffers.
 
 #include "ChunkEmitter.h"
 
@@ -42,7 +42,8 @@ static Value sharedAt(IrBuilder &code, Value shared, int64_t offset) {
 }
 
 ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
-    : items(items), code(items.code), warp(items.warp), numRows(items.numRows),
+    : items(items), code(items.code), warp(items.warp),
+      fragments(items.fragments), numRows(items.rows.count),
       buffers(code, warp, items.kernel,
               sharedAt(code, shared, items.schedule.getStaged())),
       stream(code, warp, items.schedule, items.machine, shared),
@@ -58,17 +59,12 @@ ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
 
 bool ChunkEmitter::emit(Operation *op) {
   if (op->getNumResults() == 1 && tile::isChunk(op->getResult(0).getType())) {
-    // The op may have been emitted before, for another iteration.
-    bool follows =
-        isa<tile::MatmulOp>(op) ||
+    unshifted.erase(op);
+    if (isa<tile::MatmulOp>(op) ||
         llvm::any_of(op->getOperands(), [&](Value operand) {
-          auto known = chunks.find(operand);
-          return known != chunks.end() && known->second.followsProduct;
-        });
-    chunks.erase(op->getResult(0));
-    chunks[op->getResult(0)].followsProduct = follows;
-    if (!isa<tile::MatmulOp, tile::ConvertOp>(op))
-      return true;
+          return afterProducts.contains(operand);
+        }))
+      afterProducts.insert(op->getResult(0));
   }
   if (tile::takesWholeChunk(op) && !tile::takesWholeChunk(op->getPrevNode()))
     computeInputs(op);
@@ -92,41 +88,22 @@ bool ChunkEmitter::emit(Operation *op) {
       .Case([&](tile::RequestOp request) { emitRequest(request); })
       .Case([&](tile::StoreOp store) { emitStore(store); })
       .Case([&](tile::PackOp pack) { emitPack(pack); })
-      .Case([&](tile::RowSumOp sum) { emitRowSum(sum); })
-      .Case([&](tile::RowMaxOp most) { emitRowMax(most); })
-      .Case([&](tile::WriteOp write) { emitWrite(write); })
-      .Case([&](tile::ConvertOp convert) { emitConvert(convert); })
       .Default([&](Operation *) { isOwn = false; });
   return isOwn;
-}
-
-ChunkColumns ChunkEmitter::columnsOf(Value column, Type chunk, int64_t offset) {
-  scf::ForOp loop = scf::getForInductionVarOwner(column);
-  int64_t width = sizeOf(chunk);
-  return {items.scalar(column), loop ? (tile::tripsOf(loop) - 1) * width : 0,
-          width, offset};
 }
 
 WeightStream::Matrix ChunkEmitter::matrixOf(Value table) {
   return WeightStream::Matrix::of(table, items.pointerOf(table));
 }
 
-Fragment ChunkEmitter::rowsOf(Value scalar) {
-  Fragment both = items.fragmentOf(*items.held(scalar), 0), rows;
-  for (int64_t row = 0; row < numRows; ++row)
-    rows.push_back(both[2 * row]);
-  return rows;
-}
-
 // The body runs at least once, so what it makes can be used after the loop.
 void ChunkEmitter::emitLoop(scf::ForOp loop) {
-  earlyBits.clear();
   SmallVector<Value> initial;
   for (Value scalar : loop.getInitArgs())
-    initial.append(rowsOf(scalar));
+    initial.append(fragments.rowsOf(scalar, loop));
   auto bindRows = [&](ValueRange scalars, ArrayRef<Value> rows) {
     for (auto [which, scalar] : llvm::enumerate(scalars))
-      items.bind(scalar, items.rowwise(rows.slice(which * numRows, numRows)));
+      fragments.bindRows(scalar, rows.slice(which * numRows, numRows));
   };
   SmallVector<Value> last = code.repeat(
       code.i32(tile::tripsOf(loop)), initial,
@@ -141,7 +118,7 @@ void ChunkEmitter::emitLoop(scf::ForOp loop) {
         }
         carried.clear();
         for (Value scalar : loop.getYieldedValues())
-          carried.append(rowsOf(scalar));
+          carried.append(fragments.rowsOf(scalar, loop));
         return carried;
       });
   bindRows(loop.getResults(), last);
@@ -153,11 +130,11 @@ void ChunkEmitter::computeTogether(ArrayRef<Value> all, ArrayRef<Value> bits) {
     tiles = sizeOf(chunk.getType()) / 8;
   for (int64_t tile = 0; tile < tiles; ++tile) {
     for (Value chunk : all)
-      for (Value element : tileOf(chunk, tile))
+      for (Value element : fragments.tileOf(chunk, tile))
         if (!IrBuilder::isConstant(element))
           warp.keep(element);
     for (Value conditions : bits)
-      collectBits(conditions, tile);
+      fragments.collectBits(conditions, tile);
   }
 }
 
@@ -184,7 +161,7 @@ void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
   for (Operation &earlier :
        llvm::make_range(op->getBlock()->begin(), op->getIterator()))
     if (earlier.getNumResults() == 1 &&
-        chunks.lookup(earlier.getResult(0)).followsProduct &&
+        afterProducts.contains(earlier.getResult(0)) &&
         llvm::any_of(earlier.getUsers(), [&](Operation *user) {
           return op->isBeforeInBlock(user);
         }))
@@ -192,13 +169,14 @@ void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
   computeTogether(waiting);
   if (*op->getBlock()->getOps<tile::MatmulOp>().begin() == op)
     for (auto read : op->getBlock()->getOps<tile::ReadOp>())
-      prefetch(read);
+      fragments.prefetch(read);
 
   code.loc = op.getLoc();
   auto describe = [&](tile::MatmulOp product) {
     return WeightStream::Product{
         matrixOf(product.getMatrix()),
-        columnsOf(product.getColumn(), product.getType(), product.getOffset()),
+        fragments.columnsOf(product.getColumn(), product.getType(),
+                            product.getOffset()),
         product.getInput(), transforms::reusesWeights(product)};
   };
   std::optional<WeightStream::Product> next;
@@ -210,8 +188,7 @@ void ChunkEmitter::emitMatmul(tile::MatmulOp op) {
         for (Operation &inner : op.getAhead().getOps())
           items.emitOp(&inner);
       });
-  for (auto [tile, sums] : llvm::enumerate(tiles))
-    chunks[op].tiles[tile] = sums;
+  fragments.define(op, tiles);
 }
 
 void ChunkEmitter::emitRequest(tile::RequestOp op) {
@@ -228,201 +205,92 @@ void ChunkEmitter::emitRequest(tile::RequestOp op) {
 
 void ChunkEmitter::emitStore(tile::StoreOp op) {
   Value chunk = op.getValue();
-  ChunkColumns columns = columnsOf(op.getColumn(), chunk.getType());
+  ChunkColumns columns = fragments.columnsOf(op.getColumn(), chunk.getType());
   int64_t size = op.getBuffer().getType().getSize();
   Type word = wordType(getElementTypeOrSelf(chunk));
   SmallVector<Fragment> tiles(columns.tiles());
   for (auto [tile, words] : llvm::enumerate(tiles)) {
     if (!tile::isHalf(chunk.getType()))
-      for (Value element : tileOf(chunk, tile))
+      for (Value element : fragments.tileOf(chunk, tile))
         words.push_back(items.toStorage(element, word));
     else if (columns.isInside(tile, size))
-      words = pairsOf(chunk, tile, word);
+      words = fragments.pairsOf(chunk, tile, word);
     else
-      words = round(paddedTileOf(chunk, columns, tile, size), word);
+      words = fragments.round(
+          fragments.paddedTileOf(chunk, columns, tile, size), word);
   }
   buffers.store(op.getBuffer(), columns, tiles);
 }
 
 void ChunkEmitter::emitPack(tile::PackOp op) {
-  ChunkColumns columns =
-      columnsOf(op.getColumn(), op.getValue().getType(), op.getOffset());
+  ChunkColumns columns = fragments.columnsOf(
+      op.getColumn(), op.getValue().getType(), op.getOffset());
   int64_t size = op.getBuffer().getType().getSize();
   bool isPart = columns.last + columns.width < size;
   SmallVector<Fragment> tiles;
   for (int64_t tile = 0; tile < columns.tiles(); ++tile)
-    tiles.push_back(paddedTileOf(op.getValue(), columns, tile, size));
-  items.bind(op, items.rowwise(buffers.pack(op, columns, isPart, tiles,
-                                            rowsOf(op.getUnit()))));
+    tiles.push_back(fragments.paddedTileOf(op.getValue(), columns, tile, size));
+  fragments.bindRows(op, buffers.pack(op, columns, isPart, tiles,
+                                      fragments.rowsOf(op.getUnit(), op)));
 }
 
-void ChunkEmitter::emitRowSum(tile::RowSumOp op) {
-  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  Fragment sums(2 * numRows, code.f32(0));
-  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
-    Fragment terms = paddedTileOf(op.getValue(), columns, tile, op.getSize());
-    for (auto [sum, term] : llvm::zip_equal(sums, terms))
-      sum = code.add(sum, term);
+void ChunkEmitter::emitView(tile::ViewOp op) {
+  Fragment rows, valid;
+  for (const Address &place : fragments.placesOf(op, op.getIndex())) {
+    rows.push_back(code.add(code.div(place.start, 2), code.rem(warp.lane, 4)));
+    valid.push_back(place.valid);
   }
-  Fragment rows = rowsOf(op.getSum());
-  for (auto [row, total] : llvm::enumerate(rows)) {
-    Value sum = code.create<arith::AddFOp>(sums[2 * row], sums[2 * row + 1]);
-    for (int64_t reach : {1, 2})
-      sum = code.create<arith::AddFOp>(
-          sum, warp.shuffle(ShuffleKind::Xor, sum, code.i32(reach)));
-    total = code.create<arith::AddFOp>(total, sum);
-  }
-  items.bind(op, items.rowwise(rows));
+  buffers.addView(op, items.pointerOf(op.getHandle()), rows, valid);
 }
 
-void ChunkEmitter::emitRowMax(tile::RowMaxOp op) {
-  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  Fragment rows = rowsOf(op.getMost());
-  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
-    if (columns.isOutside(tile, op.getSize()))
-      continue;
-    for (auto [at, element] : llvm::enumerate(tileOf(op.getValue(), tile))) {
-      Value &most = rows[at / 2];
-      most = code.select(columns.has(code, warp, tile, at % 2, op.getSize()),
-                         code.create<arith::MaxNumFOp>(most, element), most);
-    }
-  }
-  for (Value &most : rows)
-    for (int64_t reach : {1, 2})
-      most = code.create<arith::MaxNumFOp>(
-          most, warp.shuffle(ShuffleKind::Xor, most, code.i32(reach)));
-  items.bind(op, items.rowwise(rows));
-}
-
-void ChunkEmitter::emitConvert(tile::ConvertOp op) {
-  if (tile::isChunk(op.getType())) {
-    LazyValue array = items.held(op.getInput());
-    for (int64_t tile = 0; 8 * tile < sizeOf(op.getType()); ++tile)
-      chunks[op].tiles[tile] = 8 * tile < array->size
-                                   ? items.fragmentOf(*array, tile)
-                                   : Fragment(chunks[op].tiles[0]);
-    return;
-  }
-  // Another buffer may take this one's place, so it is read now.
-  LazyValue array = items.inFragments(sizeOf(op.getType()));
-  for (int64_t tile = 0; 8 * tile < array->size; ++tile)
-    array->fragments[tile] = tileOf(op.getInput(), tile);
-  items.bind(op, array);
-}
-
-Fragment ChunkEmitter::tileOf(Value chunk, int64_t tile) {
-  if (!chunks[chunk].tiles.contains(tile)) {
-    llvm::SaveAndRestore line(code.loc, chunk.getLoc());
-    Fragment made = computeTile(chunk.getDefiningOp(), tile);
-    chunks[chunk].tiles[tile] = made;
-  }
-  return chunks[chunk].tiles[tile];
-}
-
-Fragment ChunkEmitter::computeTile(Operation *op, int64_t tile) {
-  Type element = getElementTypeOrSelf(op->getResult(0));
+Fragment ChunkEmitter::tileOf(Operation *op, int64_t tile) {
   return llvm::TypeSwitch<Operation *, Fragment>(op)
-      .Case<arith::ExtFOp, arith::TruncFOp>(
-          [&](auto) { return tileOf(op->getOperand(0), tile); })
       .Case([&](tile::LoadOp load) { return loadShifted(load, tile); })
       .Case([&](tile::LookupOp lookup) {
         return lookUp(vectors.of(lookup), lookup, lookup.getColumn(),
                       lookup.getOffset(), tile);
       })
       .Case([&](tile::ReadOp read) {
-        if (std::optional<SharedVectors::Vector> vector = vectors.of(read))
-          return lookUp(*vector, read, read.getColumn(), read.getOffset(),
-                        tile);
-        return tile::holdsBits(read.getTable())
-                   ? readBits(read, tile)
-                   : widen(readWords(read, tile), element);
-      })
-      .Case([&](tile::BroadcastOp broadcast) {
-        return items.fragmentOf(*items.held(broadcast.getInput()), 0);
+        std::optional<SharedVectors::Vector> vector = vectors.of(read);
+        return vector ? lookUp(*vector, read, read.getColumn(),
+                               read.getOffset(), tile)
+                      : Fragment();
       })
       .Case([&](tile::BeforeOp before) {
-        ChunkColumns columns = columnsOf(before.getColumn(), before.getType());
+        ChunkColumns columns =
+            fragments.columnsOf(before.getColumn(), before.getType());
         Fragment tests;
         for (int64_t at = 0; at < 2 * numRows; ++at)
           tests.push_back(
               columns.has(code, warp, tile, at % 2, before.getLimit()));
         return tests;
       })
-      .Default([&](Operation *) {
-        SmallVector<Fragment, 3> operands;
-        for (Value operand : op->getOperands())
-          operands.push_back(tileOf(operand, tile));
-        Fragment results;
-        for (int64_t at = 0; at < 2 * numRows; ++at)
-          results.push_back(items.apply(
-              op, llvm::map_to_vector<3>(
-                      operands, [&](Fragment &one) { return one[at]; })));
-        return results;
-      });
+      .Default(Fragment());
 }
 
-Fragment ChunkEmitter::paddedTileOf(Value chunk, const ChunkColumns &columns,
-                                    int64_t tile, int64_t size) {
-  if (columns.isOutside(tile, size))
-    return Fragment(2 * numRows, code.f32(0));
-  Fragment floats = tileOf(chunk, tile);
-  for (auto [at, element] : llvm::enumerate(floats))
-    element = code.orZero(columns.has(code, warp, tile, at % 2, size), element);
-  return floats;
-}
-
-Fragment ChunkEmitter::pairsOf(Value chunk, int64_t tile, Type half) {
-  Operation *op = chunk.getDefiningOp();
-  if (isa<arith::ExtFOp, arith::TruncFOp>(op))
-    return pairsOf(op->getOperand(0), tile, half);
-  if (wordType(getElementTypeOrSelf(chunk)) == half) {
-    if (auto read = dyn_cast<tile::ReadOp>(op))
-      return readWords(read, tile);
-    if (auto load = dyn_cast<tile::LoadOp>(op); load && !(load.getOffset() % 8))
-      return buffers.load(
-          load.getBuffer(),
-          columnsOf(load.getColumn(), load.getType(), load.getOffset()), tile);
-  }
-  return round(tileOf(chunk, tile), half);
-}
-
-Fragment ChunkEmitter::round(ArrayRef<Value> floats, Type half) {
-  Fragment pairs;
-  for (int64_t row = 0; row < numRows; ++row) {
-    Value low = floats[2 * row], high = floats[2 * row + 1];
-    pairs.push_back(half == warp.half
-                        ? warp.round(low, high)
-                        : code.pack({items.toStorage(low, half),
-                                     items.toStorage(high, half)}));
-  }
-  return pairs;
-}
-
-Fragment ChunkEmitter::widen(ArrayRef<Value> words, Type element) {
-  Type wide = items.registerType(element);
-  Fragment elements;
-  for (Value word : words)
-    if (tile::isHalf(element))
-      for (int64_t side : {0, 1})
-        elements.push_back(items.fromStorage(code.unpack(word, side), wide));
-    else
-      elements.push_back(items.fromStorage(word, wide));
-  return elements;
+Fragment ChunkEmitter::pairsOf(Operation *op, int64_t tile) {
+  auto load = dyn_cast<tile::LoadOp>(op);
+  if (!load || load.getOffset() % 8)
+    return {};
+  return buffers.load(
+      load.getBuffer(),
+      fragments.columnsOf(load.getColumn(), load.getType(), load.getOffset()),
+      tile);
 }
 
 Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
   int64_t offset = op.getOffset(), shift = offset & 7;
   ChunkColumns columns =
-      columnsOf(op.getColumn(), op.getType(), offset - shift);
+      fragments.columnsOf(op.getColumn(), op.getType(), offset - shift);
   auto load = [&](int64_t which) {
-    return widen(buffers.load(op.getBuffer(), columns, which),
-                 op.getType().getElementType());
+    return fragments.widen(buffers.load(op.getBuffer(), columns, which),
+                           op.getType().getElementType());
   };
   if (!shift)
     return load(tile);
   // No load passes a shuffle, so several are made before the first.
   constexpr int64_t together = 8;
-  auto &loaded = chunks[op].unshifted;
+  auto &loaded = unshifted[op];
   for (int64_t which = tile;
        which <=
        std::min<int64_t>(llvm::alignTo(tile + 1, together), columns.tiles());
@@ -448,10 +316,11 @@ Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
 Fragment ChunkEmitter::lookUp(SharedVectors::Vector vector, Value chunk,
                               Value column, int64_t offset, int64_t tile) {
   Type element = getElementTypeOrSelf(chunk), word = wordType(element);
-  ChunkColumns columns = columnsOf(column, chunk.getType(), offset);
+  ChunkColumns columns = fragments.columnsOf(column, chunk.getType(), offset);
   Address place{.base = vector.start, .storage = word, .start = code.i32(0)};
   auto load = [&](Type type, int64_t side) {
-    return code.load(type, addressOf(place, columns, tile, side, vector.size));
+    return code.load(
+        type, fragments.addressOf(place, columns, tile, side, vector.size));
   };
   Value pair = vector.size % 2 || offset % 2
                    ? code.pack({load(word, 0), load(word, 1)})

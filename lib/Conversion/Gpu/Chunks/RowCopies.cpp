@@ -64,19 +64,19 @@ void ChunkEmitter::forPieces(Value handle, Value buffer, Value first,
   });
 }
 
-static int64_t tilesOf(tile::BufferType buffer) {
+static int64_t tilesInBuffer(tile::BufferType buffer) {
   return llvm::divideCeilSigned(buffer.getSize(), 8);
 }
 
 void ChunkEmitter::emitCopyIn(tile::CopyInOp op) {
   code.ifThen(items.scalar(op.getWhen()), [&] {
-    forPieces(op.getHandle(), op.getBuffer(), code.i32(0),
-              tilesOf(op.getBuffer().getType()), 0, [&](const Pieces &pieces) {
-                for (auto [at, wanted] : llvm::enumerate(pieces.wanted))
-                  warp.copyAsync(pieces.inShared, at * pieces.sharedStep,
-                                 pieces.inTensor, at * pieces.tensorStep,
-                                 wanted);
-              });
+    forPieces(
+        op.getHandle(), op.getBuffer(), code.i32(0),
+        tilesInBuffer(op.getBuffer().getType()), 0, [&](const Pieces &pieces) {
+          for (auto [at, wanted] : llvm::enumerate(pieces.wanted))
+            warp.copyAsync(pieces.inShared, at * pieces.sharedStep,
+                           pieces.inTensor, at * pieces.tensorStep, wanted);
+        });
   });
 }
 
@@ -85,7 +85,7 @@ void ChunkEmitter::emitCopyOut(tile::CopyOutOp op) {
   Type byte = code.builder.getI8Type();
   int64_t parts = op.getParts();
   int64_t tiles =
-      llvm::divideCeilSigned(tilesOf(op.getBuffer().getType()), parts);
+      llvm::divideCeilSigned(tilesInBuffer(op.getBuffer().getType()), parts);
   auto copy = [&](const Pieces &pieces) {
     SmallVector<Value, piecesAtOnce> loaded;
     for (auto [at, wanted] : llvm::enumerate(pieces.wanted)) {

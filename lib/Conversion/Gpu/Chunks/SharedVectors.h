@@ -4,7 +4,7 @@
 #define PHASEC_CONVERSION_GPU_CHUNKS_SHAREDVECTORS_H
 
 #include "../../Constants.h"
-#include "Columns.h"
+#include "../Fragments/Columns.h"
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
 

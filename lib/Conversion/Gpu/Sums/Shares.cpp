@@ -3,7 +3,9 @@
 // The shares are `f16`, and lie in the two gaps of each warp's staging area, in
 // the order in which the lanes of an `mma.sync` need them.
 
-#include "GpuEmitter.h"
+#include "BlockSumEmitter.h"
+
+#include "../GpuEmitter.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -35,12 +37,13 @@ static void findFactors(Value unit, Shares &shares) {
 
 // The layers of a chain differ only in the units of their matrices, and so have
 // the same shares.
-Shares GpuEmitter::weigh(Operation *op, ArrayRef<Value> units, int64_t place) {
+Shares BlockSumEmitter::weigh(Operation *op, ArrayRef<Value> units,
+                              int64_t place) {
   Shares shares{.place = place};
   for (Value unit : units)
     findFactors(unit, shares);
-  if (auto outer = dyn_cast<phase::OuterAddOp>(op);
-      outer && !place &&
+  if (auto outer = cast<tile::BlockSumOp>(op);
+      outer.getColumns() && !place &&
       (hasRoom(outer.getRows()) || hasRoom(outer.getColumns()))) {
     shares.largest = 1 << shareBoost;
     shares.fitsRows = hasRoom(outer.getRows());
@@ -59,14 +62,14 @@ Shares GpuEmitter::weigh(Operation *op, ArrayRef<Value> units, int64_t place) {
   }
   shares.weight = code.f32(1);
   for (Value unit : shares.own)
-    shares.weight = code.mul(shares.weight, scalar(unit));
-  shares.weight = code.orZero(mask, shares.weight);
+    shares.weight = code.mul(shares.weight, emitter.scalar(unit));
+  shares.weight = code.orZero(emitter.mask, shares.weight);
   code.atEntry([&] { shares.top = code.variable(code.f32(0)); });
   lastOp = op;
   return shares;
 }
 
-Value GpuEmitter::unitOfSum(const Shares &shares) {
+Value BlockSumEmitter::unitOfSum(const Shares &shares) {
   // The factors may be far from 1, on either side.
   Type f32 = code.builder.getF32Type(), f64 = code.builder.getF64Type();
   Value unit = code.convert<arith::ExtFOp>(code.load(f32, shares.top), f64);
@@ -74,17 +77,17 @@ Value GpuEmitter::unitOfSum(const Shares &shares) {
       unit, code.constant(code.builder.getF64FloatAttr(1 / shares.largest)));
   for (Value table : shares.common)
     unit = code.mul(unit, code.convert<arith::ExtFOp>(
-                              code.load(f32, pointerOf(table)), f64));
+                              code.load(f32, emitter.pointerOf(table)), f64));
   return code.convert<arith::TruncFOp>(unit, f32);
 }
 
-Value GpuEmitter::largestInBlock(Value weight) {
+Value BlockSumEmitter::largestInBlock(Value weight) {
   Type f32 = weight.getType();
   weight = warp.combineLanes(simt::ReduceKind::Max, weight);
   auto slotOf = [&](Value index) {
-    return code.advance(sharedMemory(0, stagingBytes * schedule.getWarps()),
-                        code.builder.getI8Type(),
-                        code.mul(index, stagingBytes));
+    return code.advance(
+        emitter.sharedMemory(0, emitter.stagingBytes * schedule.getWarps()),
+        code.builder.getI8Type(), code.mul(index, emitter.stagingBytes));
   };
   code.ifThen(code.equal(warp.lane, code.i32(0)),
               [&] { code.store(weight, slotOf(warp.index)); });
@@ -96,16 +99,16 @@ Value GpuEmitter::largestInBlock(Value weight) {
   return weight;
 }
 
-Value GpuEmitter::placeOfShares(const Shares &shares, Value warpIndex,
-                                Value bytes) {
-  Value offset = code.add(code.mul(warpIndex, stagingBytes), bytes);
+Value BlockSumEmitter::placeOfShares(const Shares &shares, Value warpIndex,
+                                     Value bytes) {
+  Value offset = code.add(code.mul(warpIndex, emitter.stagingBytes), bytes);
   return code.advance(
-      sharedMemory(0, stagingBytes * schedule.getWarps()),
+      emitter.sharedMemory(0, emitter.stagingBytes * schedule.getWarps()),
       code.builder.getI8Type(),
-      code.add(offset, shares.place * stagingBytes / 2 + 16 * width));
+      code.add(offset, shares.place * emitter.stagingBytes / 2 + 16 * width));
 }
 
-void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
+void BlockSumEmitter::meet(MutableArrayRef<Shares> wanted) {
   SmallVector<Shares *> fresh;
   for (Shares &shares : wanted)
     if (shares.weight)
@@ -139,7 +142,7 @@ void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
       });
 
   // A lane of the product holds items 2t and 2t + 1, and those eight later.
-  Value own = code.div(warp.lane, lanesPerItem);
+  Value own = code.div(warp.lane, emitter.lanesPerItem);
   Value position =
       code.add(code.add(code.mul(code.div(own, 16), 16), code.rem(own, 2)),
                code.add(code.mul(code.div(code.rem(own, 8), 2), 4),
@@ -151,15 +154,15 @@ void GpuEmitter::meet(MutableArrayRef<Shares> wanted) {
     lastShares[shares.place].second = shares;
     Value share = code.mul(shares.weight, inverse(code.load(f32, shares.top)));
     share = code.mul(share, code.f32(shares.largest));
-    code.ifThen(isWriter(), [&] {
-      code.store(toStorage(share, warp.half),
+    code.ifThen(emitter.isWriter(), [&] {
+      code.store(emitter.toStorage(share, warp.half),
                  placeOfShares(shares, warp.index, code.mul(position, 2)));
     });
   }
 }
 
-std::pair<Value, Value> GpuEmitter::sharesOf(const Shares &shares, Value first,
-                                             int64_t item) {
+std::pair<Value, Value> BlockSumEmitter::sharesOf(const Shares &shares,
+                                                  Value first, int64_t item) {
   Value four = code.load(
       VectorType::get(4, warp.half),
       placeOfShares(

@@ -1,8 +1,9 @@
 // A matrix times each item's vector, on tensor cores. The items are the rows of
 // operand A, which stays in registers, and the weights are operand B.
 
-#include "GpuEmitter.h"
-#include "GroupedProducts.h"
+#include "FragmentEmitter.h"
+
+#include "../GpuEmitter.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -18,8 +19,10 @@ static SmallVector<Value, 4> operandOf(ArrayRef<Fragment> halves, int64_t step,
   return {low[row], low[row + 1], high[row], high[row + 1]};
 }
 
-SmallVector<Fragment> GpuEmitter::multiplyByWarp(ArrayRef<Fragment> halves,
-                                                 Value weights, int64_t tiles) {
+static SmallVector<Fragment> multiplyByWarp(IrBuilder &code, Warp &warp,
+                                            ArrayRef<Fragment> halves,
+                                            Value weights, int64_t tiles) {
+  int64_t numRows = std::ssize(halves[0]);
   Type byte = code.builder.getI8Type();
   Type pair = VectorType::get(2, warp.half);
   int64_t stride = blockBytes * halves.size();
@@ -57,11 +60,11 @@ SmallVector<Fragment> GpuEmitter::multiplyByWarp(ArrayRef<Fragment> halves,
   return sums;
 }
 
-SmallVector<Fragment> GpuEmitter::multiplyByGroup(ArrayRef<Fragment> halves,
-                                                  Value weights,
-                                                  int64_t tiles) {
+static SmallVector<Fragment> multiplyByGroup(Warp &warp,
+                                             ArrayRef<Fragment> halves,
+                                             Value weights, int64_t tiles) {
   SmallVector<Fragment> sums(tiles);
-  for (int64_t row = 0; row < numRows; row += 2) {
+  for (int64_t row = 0; row < std::ssize(halves[0]); row += 2) {
     SmallVector<Value> operands;
     for (size_t step = 0; 2 * step < halves.size(); ++step)
       llvm::append_range(operands, operandOf(halves, step, row));
@@ -72,27 +75,29 @@ SmallVector<Fragment> GpuEmitter::multiplyByGroup(ArrayRef<Fragment> halves,
   return sums;
 }
 
-LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
-  if (auto grouped = dyn_cast<phase::LinearOp>(op))
-    return GroupedProducts(*this).multiply(grouped);
-  auto mma = cast<tile::MmaOp>(op);
-  int64_t outputs = phase::sizeOf(mma.getType());
-  LazyValue result = inFragments(outputs);
+static int64_t inputTilesOf(tile::MmaOp op) {
+  return 2 * llvm::divideCeilSigned(phase::sizeOf(op.getInput().getType()), 16);
+}
 
-  // Tiles are made a group at a time: as many as the registers and a slot of
-  // the stream have room for. Warps that work alone need only two at once.
-  bool streamed = weights->streamsIn(tile::scopeOf(op));
-  bool grouped = (streamed || isTopLevel()) && schedule.getWarpgroups();
-  int64_t inputTiles = 2 * llvm::divideCeil(input->size, 16);
-  int64_t tiles = llvm::divideCeil(outputs, 8);
-  int64_t room = weights->mostBytes(mma) / (blockBytes * inputTiles);
+bool FragmentEmitter::usesWarpgroups(tile::MmaOp op) const {
+  return (items.weights->streamsIn(tile::scopeOf(op)) || items.isTopLevel()) &&
+         items.schedule.getWarpgroups();
+}
+
+// As many as the registers and a slot of the stream have room for. Warps that
+// work alone need only two at once.
+int64_t FragmentEmitter::countTilesAtOnce(tile::MmaOp op) const {
+  bool streamed = items.weights->streamsIn(tile::scopeOf(op));
+  bool grouped = usesWarpgroups(op);
+  int64_t inputTiles = inputTilesOf(op);
+  int64_t room = items.weights->mostBytes(op) / (blockBytes * inputTiles);
   int64_t group = 2;
   if (grouped || streamed)
-    group =
-        std::clamp<int64_t>(llvm::bit_floor<uint64_t>(room), 2, 32 / numRows);
+    group = std::clamp<int64_t>(llvm::bit_floor<uint64_t>(room), 2,
+                                32 / rows.count);
   // Beside weight gradients registers are scarce, and a short product is soon
   // repeated.
-  if (residentLeft < schedule.getResident())
+  if (items.sums.holdsRegisters())
     group = std::min<int64_t>(group, llvm::bit_ceil<uint64_t>(2 * inputTiles));
   // A wide layer's own product may be waiting to be added to a short one.
   if (streamed && inputTiles <= 2)
@@ -100,27 +105,30 @@ LazyValue GpuEmitter::product(Operation *op, Value matrix, LazyValue input) {
   // ptxas cannot spill the sums of one `wgmma`, and needs up to 40
   // registers beside them, or 56 if there are weight gradients too.
   int64_t registers =
-      machine.shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) -
-      (hasSums ? 56 : 40);
-  while (grouped && group > 2 && 4 * std::min(group, tiles) > registers)
+      items.machine.shareOfRegisters(items.schedule.getWarps() *
+                                     items.schedule.getBlocks()) -
+      (items.sums.isUsed() ? 56 : 40);
+  while (grouped && group > 2 && 4 * std::min(group, tilesOf(op)) > registers)
     group /= 2;
+  return group;
+}
 
-  auto made = std::make_shared<SmallVector<Fragment>>(tiles);
-  result->fragment = [=, this](int64_t tile) {
-    if (!(*made)[tile].empty())
-      return (*made)[tile];
-    SmallVector<Fragment> halves;
-    for (int64_t each = 0; each < inputTiles; ++each)
-      halves.push_back(halvesOf(*input, each));
-    int64_t first = tile - tile % group, count = std::min(group, tiles - first);
-    int64_t stride = blockBytes * inputTiles;
-    Value part = weights->fetch(mma, pointerOf(matrix), first * stride,
-                                llvm::alignTo(count, 2) * stride);
-    llvm::copy(grouped && isShared(part) ? multiplyByGroup(halves, part, count)
-                                         : multiplyByWarp(halves, part, count),
-               made->begin() + first);
-    weights->endProduct();
-    return (*made)[tile];
-  };
-  return result;
+Fragment FragmentEmitter::multiply(tile::MmaOp op, int64_t tile) {
+  SmallVector<Fragment> halves;
+  for (int64_t each = 0; each < inputTilesOf(op); ++each)
+    halves.push_back(pairsOf(op.getInput(), each));
+  int64_t group = made(op).tilesAtOnce, first = tile - tile % group;
+  int64_t count = std::min(group, tilesOf(op) - first);
+  int64_t stride = blockBytes * inputTilesOf(op);
+  Value part =
+      items.weights->fetch(op, items.pointerOf(op.getMatrix()), first * stride,
+                           llvm::alignTo(count, 2) * stride);
+  SmallVector<Fragment> sums =
+      usesWarpgroups(op) && isShared(part)
+          ? multiplyByGroup(warp, halves, part, count)
+          : multiplyByWarp(code, warp, halves, part, count);
+  items.weights->endProduct();
+  for (auto [each, sum] : llvm::enumerate(sums))
+    made(op).tiles[first + each] = sum;
+  return sums[tile - first];
 }

@@ -5,9 +5,10 @@
 // items. While registers last, that part stays in them until the block has run
 // its last item; a larger matrix is added to global memory each time.
 
-#include "FixedPointSums.h"
-#include "GpuEmitter.h"
-#include "GroupedProducts.h"
+#include "BlockSumEmitter.h"
+
+#include "../FixedPointSums.h"
+#include "../GpuEmitter.h"
 
 #include <numeric>
 
@@ -16,7 +17,7 @@ using namespace phasec;
 using namespace phasec::conversion;
 
 /// A warp's rectangle of the matrix, in blocks of 16 by 16, and its sums.
-struct GpuEmitter::Tiles {
+struct BlockSumEmitter::Tiles {
   Value firstRow, firstColumn;
   int64_t rows = 1, columns = 1;
   /// Eight for each block, on the stack until LLVM promotes them.
@@ -24,9 +25,9 @@ struct GpuEmitter::Tiles {
   std::optional<Shares> shares;
 };
 
-void GpuEmitter::accumulate(const OperandTile &rows, const OperandTile &columns,
-                            const Tiles &tiles, Value firstItem,
-                            int64_t items) {
+void BlockSumEmitter::accumulate(const OperandTile &rows,
+                                 const OperandTile &columns, const Tiles &tiles,
+                                 Value firstItem, int64_t items) {
   Type f32 = code.builder.getF32Type();
   // A lane names one row of one of the four matrices that are loaded at once.
   // For operand A they go down first, and for B across the items first.
@@ -37,7 +38,7 @@ void GpuEmitter::accumulate(const OperandTile &rows, const OperandTile &columns,
                         int64_t item, Value itemHalf, Value columnHalf) {
     SmallVector<SmallVector<Value, 4>> blocks;
     if (!operand.blocks) {
-      Value one = toStorage(code.f32(1), warp.half);
+      Value one = emitter.toStorage(code.f32(1), warp.half);
       blocks.emplace_back(4, code.pack({one, one}));
       return blocks;
     }
@@ -85,12 +86,13 @@ void GpuEmitter::accumulate(const OperandTile &rows, const OperandTile &columns,
     code.store(sum, code.advance(tiles.sums, f32, code.i32(at)));
 }
 
-void GpuEmitter::flush(Value target, int64_t rows, int64_t columns,
-                       const Tiles &tiles) {
+void BlockSumEmitter::flush(Value target, int64_t rows, int64_t columns,
+                            const Tiles &tiles) {
   Type f32 = code.builder.getF32Type();
   int64_t length = columns % 2 ? 1 : 2;
-  Value top = code.add(code.mul(tiles.firstRow, 16), itemOfRow(0));
-  Value left = code.add(code.mul(tiles.firstColumn, 16), columnOf(0));
+  Value top = code.add(code.mul(tiles.firstRow, 16), emitter.rows.itemOfRow(0));
+  Value left =
+      code.add(code.mul(tiles.firstColumn, 16), emitter.rows.columnOf(0));
   Value unit = tiles.shares ? unitOfSum(*tiles.shares) : code.f32(1);
   for (int64_t at = 0; at < 8 * tiles.rows * tiles.columns; at += length) {
     int64_t block = at / 8;
@@ -142,7 +144,7 @@ static WarpGrid arrangeWarps(int64_t warps, int64_t rows, int64_t columns) {
   return best;
 }
 
-int64_t GpuEmitter::countSlices() {
+int64_t BlockSumEmitter::countSlices() {
   // Anything else that the launch did would be done once for each slice.
   int64_t weights = 0, rows = 0;
   for (Operation &op : *kernel.getBody()) {
@@ -151,54 +153,25 @@ int64_t GpuEmitter::countSlices() {
     if (!sumsOverBlock(&op))
       return 1;
     BlockSum sum = BlockSum::of(&op);
-    if (!withoutWidening(sum.rows).getDefiningOp<phase::GatherOp>())
+    if (!withoutWidening(sum.rows).getDefiningOp<tile::ReadOp>())
       return 1;
     rows = std::gcd(rows, phase::sizeOf(sum.rows.getType()));
     if (sum.columns)
       weights += phase::sizeOf(sum.rows.getType()) *
                  llvm::alignTo(phase::sizeOf(sum.columns.getType()), 16);
   }
-  int64_t count = 1, room = schedule.getResident() * machine.subgroupWidth *
-                            schedule.getWarps();
+  int64_t count = 1, room = schedule.getResident() *
+                            emitter.machine.subgroupWidth * schedule.getWarps();
   while (weights > room * count && rows % (32 * count) == 0)
     count *= 2;
   return count;
 }
 
-LazyValue GpuEmitter::sliceOf(const LazyValue &rows) {
-  int64_t size = rows->size / slices;
-  return slices == 1 ? rows
-                     : rows->window(code.mul(slice, size), size, size,
-                                    code.boolean(true));
-}
-
-void GpuEmitter::gatherSums() {
-  kernel.walk([&](phase::OuterAddOp outer) {
-    // A guard between the two would give them different items.
-    if (!sumsOverBlock(outer) ||
-        !outer->getBlock()->getOps<phase::GuardOp>().empty())
-      return;
-    for (auto write : outer->getBlock()->getOps<phase::ScatterOp>())
-      if (write.getValue() == outer.getRows() && write.getIndices().empty() &&
-          sumsOverBlock(write))
-        foldedBiases.insert({write, outer});
-    // The vectors that are summed just before go after the last light op.
-    Operation *next = outer;
-    for (Operation *op = outer->getPrevNode();
-         op && !isa<tile::MmaOp, phase::OuterAddOp>(op) &&
-         !op->getNumRegions();) {
-      Operation *earlier = op->getPrevNode();
-      if (sumsOverBlock(op))
-        op->moveBefore(std::exchange(next, op));
-      op = earlier;
-    }
-  });
-}
-
-void GpuEmitter::sumOverBlock(Value target, int64_t offset,
-                              const OperandTile &left, const OperandTile &right,
-                              int64_t height, int64_t breadth,
-                              std::optional<Shares> shares) {
+void BlockSumEmitter::sumOverBlock(Value target, int64_t offset,
+                                   const OperandTile &left,
+                                   const OperandTile &right, int64_t height,
+                                   int64_t breadth,
+                                   std::optional<Shares> shares) {
   Type f32 = code.builder.getF32Type();
   int64_t warps = schedule.getWarps(), items = width * warps;
   int64_t rightBlocks = std::max<int64_t>(right.blocks, 1);
@@ -238,7 +211,7 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset,
     accumulate(left, right, tiles,
                code.mul(code.div(warp.index, grid.down * grid.across), part),
                part);
-    epilogue.push_back([=]() mutable {
+    emitter.epilogue.push_back([=]() mutable {
       write(tiles);
       clear(tiles);
     });
@@ -260,42 +233,31 @@ void GpuEmitter::sumOverBlock(Value target, int64_t offset,
       });
 }
 
-void GpuEmitter::outerAdd(phase::OuterAddOp op) {
-  if (phase::isGrouped(op))
-    return GroupedProducts(*this).add(op);
+BlockSumEmitter::BlockSumEmitter(GpuEmitter &emitter)
+    : emitter(emitter), code(emitter.code), warp(emitter.warp),
+      kernel(emitter.kernel), schedule(emitter.schedule), width(emitter.width),
+      residentLeft(schedule.getResident()) {
+  kernel.walk([&](tile::BlockSumOp) { hasSums = true; });
+  if (hasSums)
+    slices = countSlices();
+}
+
+void BlockSumEmitter::emit(tile::BlockSumOp op) {
   BlockSum sum = BlockSum::of(op);
-  SmallVector<phase::ScatterOp> biases;
-  for (auto [bias, outer] : foldedBiases)
-    if (outer == op)
-      biases.push_back(cast<phase::ScatterOp>(bias));
   SmallVector<Shares> shares;
-  if (sum.rowUnit)
+  if (sum.rowUnit && sum.columns)
     shares.push_back(weigh(op, {sum.rowUnit, sum.columnUnit}, 0));
-  if (sum.rowUnit && !biases.empty())
-    shares.push_back(weigh(op, sum.rowUnit, 1));
+  if (sum.rowUnit && (!sum.columns || !op.getBiases().empty()))
+    shares.push_back(weigh(op, sum.rowUnit, std::ssize(shares)));
   auto sharesAt = [&](size_t place) {
     return shares.empty() ? std::nullopt : std::optional(shares[place]);
   };
 
-  LazyValue rows = sliceOf(held(sum.rows)), columns = held(sum.columns);
-  auto [left, right] = shareOperands(op, *rows, columns.get(), shares);
-  sumOverBlock(pointerOf(op.getSink()), 0, left, right, rows->size,
-               columns->size, sharesAt(0));
-  for (phase::ScatterOp bias : biases)
-    sumOverBlock(pointerOf(bias.getSink()), 0, left, {}, rows->size, 1,
-                 sharesAt(1));
-}
-
-void GpuEmitter::addVector(phase::ScatterOp op, const Address &place) {
-  BlockSum sum = BlockSum::of(op);
-  SmallVector<Shares> shares;
-  if (sum.rowUnit)
-    shares.push_back(weigh(op, sum.rowUnit, 0));
-  LazyValue rows = sliceOf(held(sum.rows));
-  OperandTile left = shareOperands(op, *rows, nullptr, shares).first;
-  // Its place is a constant, which may be outside the tensor.
-  if (IrBuilder::isTrue(place.valid))
-    sumOverBlock(place.base, *IrBuilder::asInteger(place.start), left, {},
-                 rows->size, 1,
-                 shares.empty() ? std::nullopt : std::optional(shares[0]));
+  auto [left, right] = shareOperands(op, shares);
+  int64_t height = phase::sizeOf(sum.rows.getType()) / slices;
+  sumOverBlock(emitter.pointerOf(op.getSink()), op.getOffset(), left, right,
+               height, sum.columns ? phase::sizeOf(sum.columns.getType()) : 1,
+               sharesAt(0));
+  for (Value bias : op.getBiases())
+    sumOverBlock(emitter.pointerOf(bias), 0, left, {}, height, 1, sharesAt(1));
 }

@@ -1,14 +1,11 @@
 // Emits the products whose items pick their matrices, and their gradients.
 
-#ifndef PHASEC_CONVERSION_GPU_GROUPEDPRODUCTS_H
-#define PHASEC_CONVERSION_GPU_GROUPEDPRODUCTS_H
+#ifndef PHASEC_CONVERSION_GPU_FRAGMENTS_GROUPEDPRODUCTS_H
+#define PHASEC_CONVERSION_GPU_FRAGMENTS_GROUPEDPRODUCTS_H
 
-#include "../Emitter.h"
-#include "Warp.h"
+#include "Rows.h"
 
 namespace phasec::conversion {
-
-class GpuEmitter;
 
 /// A warp multiplies all its items by each matrix that one of them picks, and
 /// an item keeps the result of its own.
@@ -21,7 +18,9 @@ class GroupedProducts {
 public:
   explicit GroupedProducts(GpuEmitter &items);
 
-  LazyValue multiply(phase::LinearOp op);
+  /// Gives the stack of its tiles, for `loadTile`.
+  Value multiply(phase::LinearOp op);
+  Fragment loadTile(Value results, int64_t tile);
   void add(phase::OuterAddOp op);
 
 private:
@@ -40,9 +39,9 @@ private:
   void restore(Pieces &pieces, Value stack, Value tile, int64_t row,
                Value kept = {});
   /// The stack of an array, with two columns of one item in a register.
-  Value saveByItem(Array &array);
+  Value saveByItem(Value array);
   /// The same with one column of two items.
-  Value saveByColumn(Array &array);
+  Value saveByColumn(Value array);
 
   /// Operand B, for eight outputs and sixteen inputs.
   Pieces readWeights(phase::LinearOp op, Value matrix, Value tile, Value step);
@@ -56,6 +55,7 @@ private:
   void loop(int64_t count, function_ref<void(Value)> body);
 
   GpuEmitter &items;
+  Rows &rows;
   IrBuilder &code;
   /// The emitter's own, but for `bf16`.
   Warp warp;
@@ -65,4 +65,4 @@ private:
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_GPU_GROUPEDPRODUCTS_H
+#endif // PHASEC_CONVERSION_GPU_FRAGMENTS_GROUPEDPRODUCTS_H

@@ -1,6 +1,6 @@
-// Reads chunks from tensors, and writes them.
+// Reads arrays in fragments from tensors, and writes them.
 
-#include "ChunkEmitter.h"
+#include "FragmentEmitter.h"
 
 #include "../FixedPointSums.h"
 #include "../GpuEmitter.h"
@@ -15,7 +15,7 @@ using phase::Combine;
 static constexpr int64_t tilesInBranch = 8;
 
 /// A word of bits has two for each of so many columns' tiles.
-static constexpr int64_t columnsInWord = 128;
+static constexpr int64_t columnsInWord = 128, tilesInWord = columnsInWord / 8;
 
 static int64_t rowSizeOf(Operation *access, ValueRange indices) {
   return phase::sizeOf(
@@ -24,27 +24,35 @@ static int64_t rowSizeOf(Operation *access, ValueRange indices) {
 
 /// A write's `valid` says whether to write, and a read's whether the words
 /// count. Either way `start` can be read.
-SmallVector<Address> ChunkEmitter::placesOf(Operation *access,
-                                            ValueRange indices) {
+SmallVector<Address> FragmentEmitter::placesOf(Operation *access,
+                                               ValueRange indices) {
   Value handle = access->getOperand(0);
   Address place = items.placeOf(handle, indices);
   if (indices.size() == 1 &&
       analysis::isBelow(indices[0], phase::contentsOf(handle).getDimSize(0)))
     place.valid = code.boolean(true);
-  SmallVector<Address> rows = items.placesOfRows(place);
-  for (auto [row, one] : llvm::enumerate(rows)) {
-    Value running = code.both(one.valid, items.ofRow(items.mask, row));
+  Value zeros = items.zerosFor(place, rowSizeOf(access, indices));
+  SmallVector<Address> places = rows.placesOf(place);
+  for (auto [row, one] : llvm::enumerate(places)) {
+    Value running = code.both(one.valid, rows.of(items.mask, row));
+    if (zeros) {
+      one.base = code.select(
+          running, code.advance(one.base, one.storage, one.start), zeros);
+      one.start = code.i32(0);
+      one.valid = code.boolean(true);
+      continue;
+    }
     one.start = code.orZero(
         IrBuilder::isConstant(place.start) ? one.valid : running, one.start);
     if (isa<phase::SinkType>(handle.getType()))
       one.valid = running;
   }
-  return rows;
+  return places;
 }
 
 // Rows of one size share an offset. If each tensor had a pointer of its own
 // that a loop moves on, a loop over many tensors would spill those.
-Value ChunkEmitter::addressOf(const VectorAccess &run, Value start) {
+Value FragmentEmitter::addressOf(const VectorAccess &run, Value start) {
   if (!run.place.panel)
     return items.addressOf(run, start);
   return code.advance(run.place.base, run.place.storage,
@@ -52,8 +60,9 @@ Value ChunkEmitter::addressOf(const VectorAccess &run, Value start) {
 }
 
 /// That of the row's first element, for a column that is outside it.
-Value ChunkEmitter::addressOf(const Address &place, const ChunkColumns &columns,
-                              int64_t tile, int64_t side, int64_t size) {
+Value FragmentEmitter::addressOf(const Address &place,
+                                 const ChunkColumns &columns, int64_t tile,
+                                 int64_t side, int64_t size) {
   auto at = [&](Value column) {
     return addressOf(items.runAt(place, column, 1), place.start);
   };
@@ -67,16 +76,22 @@ Value ChunkEmitter::addressOf(const Address &place, const ChunkColumns &columns,
       code.i32(8 * (tile - first) * std::max<int64_t>(place.panel, 1)));
 }
 
-Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
-  auto &places = chunks[op].places;
-  if (!places)
-    places =
-        std::make_shared<SmallVector<Address>>(placesOf(op, op.getIndices()));
-  ChunkColumns columns =
-      columnsOf(op.getColumn(), op.getType(), op.getOffset());
+Fragment FragmentEmitter::readWords(tile::ReadOp op, int64_t tile) {
+  if (!tile && !op.getOffset() && !items.chunks)
+    items.prefetch(items.placeOf(op.getTable(), op.getIndices()),
+                   phase::sizeOf(op.getType()));
+  return readWords(op, columnsOf(op.getColumn(), op.getType(), op.getOffset()),
+                   tile);
+}
+
+Fragment FragmentEmitter::readWords(tile::ReadOp op,
+                                    const ChunkColumns &columns, int64_t tile) {
+  auto &places = made(op).places;
+  if (places.empty())
+    places = placesOf(op, op.getIndices());
   int64_t size = rowSizeOf(op, op.getIndices());
   Fragment words;
-  for (const Address &place : *places) {
+  for (const Address &place : places) {
     auto load = [&](Type type, int64_t side) -> Value {
       if (columns.isOutside(tile, size))
         return code.zero(type);
@@ -98,26 +113,18 @@ Fragment ChunkEmitter::readWords(tile::ReadOp op, int64_t tile) {
   return words;
 }
 
-void ChunkEmitter::emitView(tile::ViewOp op) {
-  Fragment rows, valid;
-  for (const Address &place : placesOf(op, op.getIndex())) {
-    rows.push_back(code.add(code.div(place.start, 2), code.rem(warp.lane, 4)));
-    valid.push_back(place.valid);
-  }
-  buffers.addView(op, items.pointerOf(op.getHandle()), rows, valid);
-}
-
 /// A row of scratch is in lines of 16 bytes from each of eight items, so one
 /// lane's request for each tile brings in all.
-void ChunkEmitter::prefetch(tile::ReadOp op) {
+void FragmentEmitter::prefetch(tile::ReadOp op) {
   if (!phase::tensorOf(op.getTable()).getColumnar() || op.getOffset())
     return;
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
   Address place = items.placeOf(op.getTable(), op.getIndices());
   if (place.bits) {
-    earlyBits[op] = readWordsOfBits(op);
-    for (Value word : earlyBits[op])
+    Fragment words = loadBits(op, 0);
+    for (Value word : words)
       warp.keep(word);
+    (arrays.contains(op) ? made(op).readBits[0] : earlyBits[op]) = words;
     return;
   }
   int64_t size = rowSizeOf(op, op.getIndices());
@@ -133,11 +140,14 @@ void ChunkEmitter::prefetch(tile::ReadOp op) {
   }
 }
 
-Value ChunkEmitter::addressOfBits(const Address &place,
-                                  const ChunkColumns &columns) {
-  Value word = code.add(code.mul(code.div(columns.base, columnsInWord), 4),
-                        code.rem(warp.lane, 4));
-  return addressOf(items.wordOfBits(place, word), place.start);
+Value FragmentEmitter::addressOfBits(const Address &place,
+                                     const ChunkColumns &columns,
+                                     int64_t word) {
+  Value first =
+      code.mul(code.add(code.div(columns.base, columnsInWord), word), 4);
+  return addressOf(
+      items.wordOfBits(place, code.add(first, code.rem(warp.lane, 4))),
+      place.start);
 }
 
 /// The bit of a word at which a chunk begins.
@@ -147,71 +157,96 @@ static Value firstBit(IrBuilder &code, const ChunkColumns &columns) {
              : code.div(code.rem(columns.base, columnsInWord), 8);
 }
 
-Fragment ChunkEmitter::readWordsOfBits(tile::ReadOp op) {
+Fragment FragmentEmitter::loadBits(tile::ReadOp op, int64_t word) {
   ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
   Fragment words;
   for (const Address &place : placesOf(op, op.getIndices())) {
-    auto load =
-        code.create<LLVM::LoadOp>(place.storage, addressOfBits(place, columns));
+    auto load = code.create<LLVM::LoadOp>(place.storage,
+                                          addressOfBits(place, columns, word));
     load.setInvariant(true);
     words.push_back(code.orZero(place.valid, load));
   }
   return words;
 }
 
-Fragment ChunkEmitter::readBits(tile::ReadOp op, int64_t tile) {
-  Fragment &words = earlyBits[op];
-  if (words.empty())
-    words = readWordsOfBits(op);
-  ChunkColumns columns = columnsOf(op.getColumn(), op.getType());
+Fragment FragmentEmitter::wordsOfBits(tile::ReadOp op, int64_t tile) {
+  Fragment &loaded = made(op).readBits[tile / tilesInWord];
+  if (loaded.empty())
+    loaded = loadBits(op, tile / tilesInWord);
+  Value shift = firstBit(code, columnsOf(op.getColumn(), op.getType()));
+  return llvm::map_to_vector<8>(loaded, [&](Value word) {
+    return code.binary<arith::ShRUIOp>(word, shift);
+  });
+}
+
+Fragment FragmentEmitter::readBits(tile::ReadOp op, int64_t tile) {
   Fragment conditions;
-  for (Value whole : words) {
-    Value word = code.binary<arith::ShRUIOp>(whole, firstBit(code, columns));
+  for (Value word : wordsOfBits(op, tile))
     for (int64_t side : {0, 16})
-      conditions.push_back(items.bitOf(word, code.i32(tile + side)));
-  }
+      conditions.push_back(
+          items.bitOf(word, code.i32(tile % tilesInWord + side)));
   return conditions;
 }
 
-void ChunkEmitter::collectBits(Value conditions, int64_t tile) {
-  Fragment holds = tileOf(conditions, tile);
-  Chunk &chunk = chunks[conditions];
-  if (tile < chunk.inBits)
+Fragment FragmentEmitter::readMasks(tile::ReadOp op, int64_t tile) {
+  Fragment masks = wordsOfBits(op, tile);
+  for (Value &word : masks)
+    word = warp.spreadBits(word, tile % tilesInWord);
+  return masks;
+}
+
+void FragmentEmitter::collectBits(Value conditions, int64_t tile) {
+  if (tile < made(conditions).inBits)
     return;
-  ++chunk.inBits;
-  chunk.bits.resize(numRows, code.i32(0));
-  for (auto [row, word] : llvm::enumerate(chunk.bits)) {
-    for (int64_t side : {0, 1})
-      word = items.withBit(word, holds[2 * row + side], tile + 16 * side);
-    if (!IrBuilder::isConstant(word))
+  ++made(conditions).inBits;
+  Fragment masks = masksOf(conditions, tile);
+  Fragment holds = masks.empty() ? tileOf(conditions, tile) : Fragment();
+  Fragment &words = made(conditions).storedBits[tile / tilesInWord];
+  words.resize(rows.count, code.i32(0));
+  int64_t bit = tile % tilesInWord;
+  for (auto [row, word] : llvm::enumerate(words)) {
+    if (holds.empty())
+      word = code.binary<arith::OrIOp>(
+          word,
+          code.binary<arith::AndIOp>(masks[row], code.i32(0x10001LL << bit)));
+    else
+      for (int64_t side : {0, 1})
+        word = items.withBit(word, holds[2 * row + side], bit + 16 * side);
+    if (items.chunks && !IrBuilder::isConstant(word))
       warp.keep(word);
   }
 }
 
-void ChunkEmitter::writeBits(tile::WriteOp op, ArrayRef<Address> rows) {
+void FragmentEmitter::writeBits(tile::WriteOp op, ArrayRef<Address> places) {
   ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
-    collectBits(op.getValue(), tile);
-  Fragment words = chunks[op.getValue()].bits;
   Value shift = firstBit(code, columns);
-  for (auto [place, word] : llvm::zip_equal(rows, words)) {
-    // Narrower chunks fill a word in turn.
-    Value earlier;
-    code.atEntry([&] { earlier = code.variable(code.i32(0)); });
-    word = code.binary<arith::OrIOp>(
-        code.orZero(code.less(code.i32(0), shift),
-                    code.load(word.getType(), earlier)),
-        code.binary<arith::ShLIOp>(word, shift));
-    code.store(word, earlier);
-    code.ifThen(place.valid,
-                [&] { code.store(word, addressOfBits(place, columns)); });
+  for (int64_t tile = 0; tile < columns.tiles(); ++tile) {
+    collectBits(op.getValue(), tile);
+    if ((tile + 1) % tilesInWord && tile + 1 < columns.tiles())
+      continue;
+    Fragment words = made(op.getValue()).storedBits[tile / tilesInWord];
+    for (auto [place, word] : llvm::zip_equal(places, words)) {
+      // Narrower chunks fill a word in turn.
+      if (!IrBuilder::isConstant(shift)) {
+        Value earlier;
+        code.atEntry([&] { earlier = code.variable(code.i32(0)); });
+        word = code.binary<arith::OrIOp>(
+            code.orZero(code.less(code.i32(0), shift),
+                        code.load(word.getType(), earlier)),
+            code.binary<arith::ShLIOp>(word, shift));
+        code.store(word, earlier);
+      }
+      code.ifThen(place.valid, [&] {
+        code.store(word, addressOfBits(place, columns, tile / tilesInWord));
+      });
+    }
   }
 }
 
-void ChunkEmitter::emitWrite(tile::WriteOp op) {
-  SmallVector<Address> rows = placesOf(op, op.getIndices());
-  if (rows[0].bits)
-    return writeBits(op, rows);
+void FragmentEmitter::emitWrite(tile::WriteOp op) {
+  SmallVector<Address> places = placesOf(op, op.getIndices());
+  if (places[0].bits)
+    return writeBits(op, places);
   if (op.getCombine() == Combine::Add &&
       llvm::all_of(op.getIndices(), IrBuilder::isConstant))
     return sumColumns(op, items.placeOf(op.getSink(), op.getIndices()));
@@ -219,7 +254,7 @@ void ChunkEmitter::emitWrite(tile::WriteOp op) {
   Value chunk = op.getValue();
   ChunkColumns columns = columnsOf(op.getColumn(), chunk.getType());
   int64_t size = rowSizeOf(op, op.getIndices());
-  int64_t length = std::min<int64_t>(2, items.runLength(rows[0], size));
+  int64_t length = std::min<int64_t>(2, items.runLength(places[0], size));
   for (int64_t first = 0; first < columns.tiles(); first += tilesInBranch) {
     SmallVector<Fragment> tiles;
     for (int64_t tile = first;
@@ -228,13 +263,13 @@ void ChunkEmitter::emitWrite(tile::WriteOp op) {
          ++tile) {
       Fragment &elements = tiles.emplace_back();
       if (tile::isHalf(chunk.getType()))
-        for (Value pair : pairsOf(chunk, tile, rows[0].storage))
+        for (Value pair : pairsOf(chunk, tile, places[0].storage))
           elements.append({code.unpack(pair, 0), code.unpack(pair, 1)});
       else
         for (Value element : tileOf(chunk, tile))
-          elements.push_back(items.toStorage(element, rows[0].storage));
+          elements.push_back(items.toStorage(element, places[0].storage));
     }
-    for (auto [row, place] : llvm::enumerate(rows))
+    for (auto [row, place] : llvm::enumerate(places))
       code.ifThen(place.valid, [&] {
         for (auto [tile, elements] : llvm::enumerate(tiles))
           for (int64_t side = 0; side < 2; side += length)
@@ -249,17 +284,16 @@ void ChunkEmitter::emitWrite(tile::WriteOp op) {
 
 /// The eight lanes that hold the same columns halve their sums three times,
 /// each keeping another half. So a lane ends with an eighth of them.
-void ChunkEmitter::sumColumns(tile::WriteOp op, const Address &place) {
+void FragmentEmitter::sumColumns(tile::WriteOp op, const Address &place) {
   if (!IrBuilder::isTrue(place.valid))
     return;
   Type f32 = code.builder.getF32Type();
   ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  SmallVector<Value> sums(std::max<int64_t>(2 * columns.tiles(), 8),
-                          code.f32(0));
+  SmallVector<Value> sums(llvm::alignTo(2 * columns.tiles(), 8), code.f32(0));
   for (int64_t tile = 0; tile < columns.tiles(); ++tile)
     for (auto [at, term] : llvm::enumerate(tileOf(op.getValue(), tile))) {
       Value &sum = sums[2 * tile + at % 2];
-      sum = code.select(items.ofRow(items.mask, at / 2),
+      sum = code.select(rows.of(items.mask, at / 2),
                         at < 2 ? term : code.add(sum, term), sum);
     }
   for (int64_t reach : {16, 8, 4}) {

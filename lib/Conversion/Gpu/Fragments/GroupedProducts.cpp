@@ -5,7 +5,7 @@
 
 #include "GroupedProducts.h"
 
-#include "GpuEmitter.h"
+#include "../GpuEmitter.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -18,7 +18,7 @@ static constexpr int64_t mostUnrolledWeights = 4096;
 static constexpr int64_t tilesInPass = 4;
 
 GroupedProducts::GroupedProducts(GpuEmitter &items)
-    : items(items), code(items.code), warp(items.warp) {
+    : items(items), rows(items.rows), code(items.code), warp(items.warp) {
   warp.half = code.builder.getI16Type();
 }
 
@@ -75,9 +75,9 @@ void GroupedProducts::accumulate(const Pieces &a, const Pieces &b,
 }
 
 void GroupedProducts::save(Value stack, int64_t tile, const Pieces &pieces) {
-  for (int64_t row = 0; row < items.numRows; ++row)
+  for (int64_t row = 0; row < rows.count; ++row)
     for (int64_t piece : {0, 1}) {
-      Value at = code.i32(2 * (tile * items.numRows + row) + piece);
+      Value at = code.i32(2 * (tile * rows.count + row) + piece);
       code.store((piece ? pieces.low : pieces.high)[row],
                  code.advance(stack, at.getType(), at));
     }
@@ -86,7 +86,7 @@ void GroupedProducts::save(Value stack, int64_t tile, const Pieces &pieces) {
 void GroupedProducts::restore(Pieces &pieces, Value stack, Value tile,
                               int64_t row, Value kept) {
   for (int64_t piece : {0, 1}) {
-    Value at = code.add(code.mul(tile, 2 * items.numRows), 2 * row + piece);
+    Value at = code.add(code.mul(tile, 2 * rows.count), 2 * row + piece);
     Value word = code.load(at.getType(), code.advance(stack, at.getType(), at));
     (piece ? pieces.low : pieces.high)
         .push_back(kept ? code.binary<arith::AndIOp>(word, kept) : word);
@@ -94,19 +94,19 @@ void GroupedProducts::restore(Pieces &pieces, Value stack, Value tile,
 }
 
 /// An instruction takes tiles in pairs.
-static int64_t pairedTilesOf(const Array &array) {
-  return 2 * llvm::divideCeilSigned(array.size, 16);
+static int64_t pairedTilesOf(Value array) {
+  return 2 * llvm::divideCeilSigned(tilesOf(array), 2);
 }
 
-Value GroupedProducts::saveByItem(Array &array) {
+Value GroupedProducts::saveByItem(Value array) {
   Value stack = code.allocate(code.builder.getI32Type(),
-                              2 * items.numRows * pairedTilesOf(array));
+                              2 * rows.count * pairedTilesOf(array));
   for (int64_t tile = 0; tile < pairedTilesOf(array); ++tile) {
-    Fragment fragment = 8 * tile < array.size
-                            ? items.paddedFragmentOf(array, tile)
-                            : Fragment(2 * items.numRows, code.f32(0));
+    Fragment fragment = tile < tilesOf(array)
+                            ? items.fragments.paddedTileOf(array, tile)
+                            : Fragment(2 * rows.count, code.f32(0));
     Pieces pieces;
-    for (int64_t row = 0; row < items.numRows; ++row)
+    for (int64_t row = 0; row < rows.count; ++row)
       split(pieces, fragment[2 * row], fragment[2 * row + 1]);
     save(stack, tile, pieces);
   }
@@ -114,20 +114,19 @@ Value GroupedProducts::saveByItem(Array &array) {
 }
 
 // Columns past the end only make sums that are never written.
-Value GroupedProducts::saveByColumn(Array &array) {
+Value GroupedProducts::saveByColumn(Value array) {
   Value stack = code.allocate(code.builder.getI32Type(),
-                              2 * items.numRows * pairedTilesOf(array));
+                              2 * rows.count * pairedTilesOf(array));
   Pieces pieces;
   for (int64_t tile = 0; tile < pairedTilesOf(array); ++tile) {
-    if (8 * tile < array.size) {
-      items.stage(items.fragmentOf(array, tile));
+    if (tile < tilesOf(array)) {
+      rows.stage(items.fragments.tileOf(array, tile));
       pieces = {};
-      for (int64_t row = 0; row < items.numRows; ++row) {
+      for (int64_t row = 0; row < rows.count; ++row) {
         auto read = [&](int64_t side) {
-          return code.load(
-              code.builder.getF32Type(),
-              items.stagingSlot(code.add(items.columnOf(row), side),
-                                items.itemOfRow(0)));
+          return code.load(code.builder.getF32Type(),
+                           rows.stagingSlot(code.add(rows.columnOf(row), side),
+                                            rows.itemOfRow(0)));
         };
         Value first = read(0);
         split(pieces, first, read(1));
@@ -150,10 +149,10 @@ GroupedProducts::Pieces GroupedProducts::readWeights(phase::LinearOp op,
                               : code.add(code.mul(output, inputs), input);
   };
   // The lane's part of an address is apart, so that the rest can be a constant.
-  Value own = code.advance(matrix, f32,
-                           offsetOf(items.itemOfRow(0), items.columnOf(0)));
+  Value own =
+      code.advance(matrix, f32, offsetOf(rows.itemOfRow(0), rows.columnOf(0)));
   Value output = code.mul(tile, 8);
-  Value hasOutput = isInside(output, items.itemOfRow(0), 8, outputs);
+  Value hasOutput = isInside(output, rows.itemOfRow(0), 8, outputs);
   int64_t length = op.getTransposed() || inputs % 2 ? 1 : 2;
   Type type = length == 1 ? f32 : VectorType::get(length, f32);
 
@@ -163,7 +162,7 @@ GroupedProducts::Pieces GroupedProducts::readWeights(phase::LinearOp op,
     for (int64_t side = 0; side < 2; side += length) {
       Value input = code.add(code.mul(step, 16), first + side);
       Value wanted =
-          code.both(hasOutput, isInside(input, items.columnOf(0), 7, inputs));
+          code.both(hasOutput, isInside(input, rows.columnOf(0), 7, inputs));
       Value pointer = code.advance(own, f32, offsetOf(output, input));
       if (!IrBuilder::isTrue(wanted))
         pointer = code.create<LLVM::SelectOp>(wanted, pointer, matrix);
@@ -177,18 +176,18 @@ GroupedProducts::Pieces GroupedProducts::readWeights(phase::LinearOp op,
   return pieces;
 }
 
-LazyValue GroupedProducts::multiply(phase::LinearOp op) {
+Value GroupedProducts::multiply(phase::LinearOp op) {
   Type f32 = code.builder.getF32Type();
-  LazyValue input = items.held(op.getInput());
-  int64_t outputs = phase::sizeOf(op.getType()), length = 2 * items.numRows;
+  Value input = op.getInput();
+  int64_t outputs = phase::sizeOf(op.getType()), length = 2 * rows.count;
   int64_t tiles = llvm::divideCeilSigned(outputs, 8);
   int64_t passes = llvm::divideCeilSigned(tiles, tilesInPass);
   int64_t together = llvm::divideCeilSigned(tiles, passes);
-  isRolled = outputs * input->size > mostUnrolledWeights;
+  isRolled = outputs * phase::sizeOf(input.getType()) > mostUnrolledWeights;
 
-  Value operands = saveByItem(*input);
+  Value operands = saveByItem(input);
   Value results = code.allocate(f32, passes * together * length);
-  auto resultAt = [&code = code, results, f32, length](Value tile, int64_t at) {
+  auto resultAt = [&](Value tile, int64_t at) {
     return code.advance(results, f32, code.add(code.mul(tile, length), at));
   };
   loop(passes * together, [&](Value tile) {
@@ -198,7 +197,7 @@ LazyValue GroupedProducts::multiply(phase::LinearOp op) {
 
   auto addStep = [&](Value matrix, Value firstTile, Value step,
                      MutableArrayRef<Value> sums) {
-    SmallVector<Pieces, 2> left(items.numRows / 2);
+    SmallVector<Pieces, 2> left(rows.count / 2);
     for (auto [half, pieces] : llvm::enumerate(left))
       for (int64_t at = 0; at < 4; ++at)
         restore(pieces, operands, code.add(code.mul(step, 2), at / 2),
@@ -216,7 +215,7 @@ LazyValue GroupedProducts::multiply(phase::LinearOp op) {
       SmallVector<Value> slots;
       for (int64_t at = 0; at < together * length; ++at)
         slots.push_back(code.variable(code.f32(0)));
-      loop(pairedTilesOf(*input) / 2, [&](Value step) {
+      loop(pairedTilesOf(input) / 2, [&](Value step) {
         auto sums = llvm::map_to_vector(
             slots, [&](Value slot) { return code.load(f32, slot); });
         addStep(matrix, firstTile, step, sums);
@@ -224,39 +223,41 @@ LazyValue GroupedProducts::multiply(phase::LinearOp op) {
           code.store(sum, slot);
       });
       for (auto [at, slot] : llvm::enumerate(slots)) {
-        Value isOwn = isAmong(items.itemOfRow(at % length / 2), members);
+        Value isOwn = isAmong(rows.itemOfRow(at % length / 2), members);
         Value result = resultAt(firstTile, at), before = code.load(f32, result);
         code.store(code.select(isOwn, code.load(f32, slot), before), result);
       }
     });
   });
 
-  LazyValue product = items.inFragments(outputs);
-  product->fragment = [&code = code, resultAt, f32, length](int64_t tile) {
-    Fragment fragment;
-    for (int64_t at = 0; at < length; ++at)
-      fragment.push_back(code.load(f32, resultAt(code.i32(tile), at)));
-    return fragment;
-  };
-  return product;
+  return results;
+}
+
+Fragment GroupedProducts::loadTile(Value results, int64_t tile) {
+  Type f32 = code.builder.getF32Type();
+  Fragment sums;
+  for (int64_t at = 0; at < 2 * rows.count; ++at)
+    sums.push_back(code.load(
+        f32, code.advance(results, f32, code.i32(2 * rows.count * tile + at))));
+  return sums;
 }
 
 void GroupedProducts::addSums(phase::OuterAddOp op, Value matrix, Value block,
                               Value tile, ArrayRef<Value> sums) {
   Type f32 = code.builder.getF32Type();
-  int64_t rows = phase::sizeOf(op.getRows().getType()),
+  int64_t height = phase::sizeOf(op.getRows().getType()),
           columns = phase::sizeOf(op.getColumns().getType());
   auto advance = [&](Value pointer, Value row, Value column) {
     return code.advance(pointer, f32, code.add(code.mul(row, columns), column));
   };
-  Value own = advance(matrix, items.itemOfRow(0), items.columnOf(0));
+  Value own = advance(matrix, rows.itemOfRow(0), rows.columnOf(0));
   int64_t length = columns % 2 ? 1 : 2;
   for (int64_t at = 0; at < 4; at += length) {
     Value row = code.add(code.mul(block, 16), at / 2 * 8);
     Value column = code.add(code.mul(tile, 8), at % 2);
-    Value hasRow = isInside(row, items.itemOfRow(0), 8, rows);
+    Value hasRow = isInside(row, rows.itemOfRow(0), 8, height);
     Value wanted =
-        code.both(hasRow, isInside(column, items.columnOf(0), 7, columns));
+        code.both(hasRow, isInside(column, rows.columnOf(0), 7, columns));
     code.ifThen(wanted, [&] {
       items.writeAt(advance(own, row, column), sums.slice(at, length),
                     phase::Combine::Add);
@@ -266,29 +267,30 @@ void GroupedProducts::addSums(phase::OuterAddOp op, Value matrix, Value block,
 
 // The sum runs over the items, so both operands are transposed.
 void GroupedProducts::add(phase::OuterAddOp op) {
-  LazyValue rows = items.held(op.getRows()),
-            columns = items.held(op.getColumns());
-  isRolled = rows->size * columns->size > mostUnrolledWeights;
-  Value left = saveByColumn(*rows), right = saveByColumn(*columns);
+  isRolled = phase::sizeOf(op.getRows().getType()) *
+                 phase::sizeOf(op.getColumns().getType()) >
+             mostUnrolledWeights;
+  Value left = saveByColumn(op.getRows());
+  Value right = saveByColumn(op.getColumns());
 
   items.forEachMatrix(op, [&](Value matrix, Value isMember) {
     // Other items are cleared on both sides, since they may hold a NaN.
     Value members = warp.ballot(isMember);
     SmallVector<Value, 4> kept;
-    for (int64_t row = 0; row < items.numRows; ++row) {
-      Value item = items.columnOf(row);
+    for (int64_t row = 0; row < rows.count; ++row) {
+      Value item = rows.columnOf(row);
       Value low = code.orZero(isAmong(item, members), code.i32(0xffff));
       kept.push_back(
           code.add(low, code.orZero(isAmong(code.add(item, 1), members),
                                     code.i32(-0x10000))));
     }
-    loop(pairedTilesOf(*rows) / 2, [&](Value block) {
-      SmallVector<Pieces, 2> halves(items.numRows / 2);
-      for (int64_t row = 0; row < items.numRows; ++row)
+    loop(pairedTilesOf(op.getRows()) / 2, [&](Value block) {
+      SmallVector<Pieces, 2> halves(rows.count / 2);
+      for (int64_t row = 0; row < rows.count; ++row)
         for (int64_t side : {0, 1})
           restore(halves[row / 2], left, code.add(code.mul(block, 2), side),
                   row, kept[row]);
-      loop(llvm::divideCeilSigned(columns->size, 8), [&](Value tile) {
+      loop(tilesOf(op.getColumns()), [&](Value tile) {
         SmallVector<Value, 4> sums(4, code.f32(0));
         for (auto [half, a] : llvm::enumerate(halves)) {
           Pieces b;

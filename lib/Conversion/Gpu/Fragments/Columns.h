@@ -1,14 +1,16 @@
-// Which columns of an array a chunk holds.
+// Which columns of a longer array an array in fragments holds.
 
-#ifndef PHASEC_CONVERSION_GPU_CHUNKS_COLUMNS_H
-#define PHASEC_CONVERSION_GPU_CHUNKS_COLUMNS_H
+#ifndef PHASEC_CONVERSION_GPU_FRAGMENTS_COLUMNS_H
+#define PHASEC_CONVERSION_GPU_FRAGMENTS_COLUMNS_H
 
-#include "../../Array.h"
 #include "../Warp.h"
 
 namespace phasec::conversion {
 
-/// A chunk is in tiles of eight columns, and a lane holds two of each.
+/// A lane's part of a tile of eight columns: two adjacent elements for each of
+/// its rows, or one pair of halves for each.
+using Fragment = SmallVector<Value, 8>;
+
 struct ChunkColumns {
   /// A multiple of `width`, from 0 to `last`, and the same in all threads.
   Value base;
@@ -16,7 +18,7 @@ struct ChunkColumns {
   /// What is added to it.
   int64_t offset = 0;
 
-  int64_t tiles() const { return width / 8; }
+  int64_t tiles() const { return (width + 7) / 8; }
   /// Whether a tile's columns are within an array in every iteration.
   bool isInside(int64_t tile, int64_t size) const {
     return offset + 8 * tile >= 0 && offset + last + 8 * tile + 8 <= size;
@@ -50,4 +52,4 @@ inline Type wordType(Type element) {
 
 } // namespace phasec::conversion
 
-#endif // PHASEC_CONVERSION_GPU_CHUNKS_COLUMNS_H
+#endif // PHASEC_CONVERSION_GPU_FRAGMENTS_COLUMNS_H
