@@ -148,7 +148,7 @@ let net = Mlp([16, 32, 32, 4], activation: |h| select(h > 0, h, 0.1 * h))
 train fit(x: f32[16], y: vec4) with Sgd() {{ let d = net(x) - y; return {loss} }}
 """
     tile = subprocess.check_output(["phasec", source(text), "--emit=tile"], text=True)
-    kernels = [kernel for kernel in tile.split("tile.kernel") if "outer_add" in kernel]
+    kernels = [kernel for kernel in tile.split("tile.kernel") if "block_sum" in kernel]
     return ["".join(kernels).count(op) for op in ("cmpf une", "math.absf")]
 
 
