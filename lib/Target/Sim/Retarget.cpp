@@ -68,21 +68,34 @@ private:
     return std::string(symbolPrefix) + name;
   }
 
+  /// Goes on only if an access lies outside a constant array.
+  void skipIfWithin(GlobalVariable *array, Value *pointer, Value *bytes) {
+    Type *i64 = builder.getInt64Ty();
+    Value *offset = builder.CreateSub(builder.CreatePtrToInt(pointer, i64),
+                                      builder.CreatePtrToInt(array, i64));
+    Value *last = builder.CreateSub(
+        builder.getInt64(
+            module.getDataLayout().getTypeAllocSize(array->getValueType())),
+        builder.CreateZExt(bytes, i64));
+    builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+        builder.CreateICmpUGT(offset, last), builder.GetInsertPoint(),
+        /*Unreachable=*/false));
+  }
+
   void check(Value *pointer, Value *bytes, Align alignment, Touch touch) {
-    Value *object = getUnderlyingObject(pointer, /*MaxLookup=*/0);
-    if (isa<GlobalVariable>(object) || object == thread)
-      return;
     // A row that is out of range is read from constant zeros.
-    if (auto *choice = dyn_cast<SelectInst>(object);
-        choice && isa<GlobalVariable>(choice->getFalseValue())) {
-      object = getUnderlyingObject(choice->getTrueValue(), /*MaxLookup=*/0);
-      if (isa<GlobalVariable>(object))
-        return;
-      builder.SetInsertPoint(SplitBlockAndInsertIfThen(choice->getCondition(),
-                                                       builder.GetInsertPoint(),
-                                                       /*Unreachable=*/false));
-    }
-    auto known = origins.find(object);
+    SmallVector<const Value *> objects, others;
+    getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+    llvm::copy_if(objects, std::back_inserter(others),
+                  [&](const Value *object) {
+                    return !isa<GlobalVariable>(object) && object != thread;
+                  });
+    if (others.empty())
+      return;
+    for (GlobalVariable &array : module.globals())
+      if (is_contained(objects, &array))
+        skipIfWithin(&array, pointer, bytes);
+    auto known = origins.find(others.size() == 1 ? others[0] : nullptr);
     Value *arguments[] = {thread,
                           pointer,
                           builder.CreateZExt(bytes, builder.getInt64Ty()),

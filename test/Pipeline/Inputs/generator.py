@@ -264,7 +264,9 @@ class WholeFunction(Function):
     def lookup(self, width):
         rows = self.rng.choice([3, 40, 300] + [65536 // width + 1] * (width in (2, 4, 8)))
         table, corners = self.program.tensor(rows, width, scale=1), self.rng.choice([1, 2, 4])
-        return f"sum(p[c % 3] * {table}[({self.integer()} + 5 * c) % {rows + 1}] for c in 0..{corners})"
+        # An index that is known to leave its table would be an error.
+        index = f"({self.integer()} + n + 5 * c) % {rows + 1}"
+        return f"sum(p[c % 3] * {table}[{index}] for c in 0..{corners})"
 
     def derivative(self):
         inner = self.program.function(self.rng.randint(1, 2), 0)
