@@ -10,12 +10,12 @@ packages=(
   llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
   nlohmann-json3-dev libpng-dev libjpeg62-turbo-dev libwebp-dev libopenexr-dev
   libtiff-dev libminizip-dev libutf8proc-dev libboost-dev libboost-context-dev
-  libgtest-dev libvulkan-dev zlib1g-dev libzstd-dev python3 python3-dev
+  libgtest-dev libvulkan-dev zlib1g-dev libzstd-dev python3 python3-dev python3-venv
 )
 case "$*" in
 "") ;;
 --tests)
-  packages+=(chromium colmap glslang-tools libvulkan-dev pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments python3-venv)
+  packages+=(chromium colmap glslang-tools pkgconf clang-format-22 clang-tidy-22 shellcheck neovim python3-numpy python3-pil python3-pygments)
   packages+=(qemu-user libstdc++-12-dev-arm64-cross wine64 g++-mingw-w64-x86-64-posix)
   ;;
 *)
