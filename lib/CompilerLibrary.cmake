@@ -30,6 +30,12 @@ add_library(PhasecPrecompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(PhasecPrecompiled PRIVATE PhasecLLVM)
 target_compile_options(PhasecPrecompiled PRIVATE -O1)
 target_precompile_headers(PhasecPrecompiled PRIVATE ${PROJECT_SOURCE_DIR}/lib/Precompiled.h)
+set_target_properties(PhasecPrecompiled PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+# These triple its cost, and few libraries need them, though many of their files do.
+if(NOT CMAKE_UNITY_BUILD)
+  target_precompile_headers(PhasecPrecompiled PRIVATE
+    <mlir/Dialect/LLVMIR/NVVMDialect.h> <mlir/Dialect/Vector/IR/VectorOps.h>)
+endif()
 
 # Gives a target the generated dialect headers and the precompiled header. The
 # compiler spends its time inside LLVM's libraries, so -O1 costs it nothing and
