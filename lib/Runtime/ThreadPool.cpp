@@ -84,7 +84,8 @@ void ThreadPool::serve(Thread &thread) {
   setFloatMode(floatMode() | flushDenormals);
   while (true) {
     await(started, [&] { return thread.called.load(); });
-    thread.called = false;
+    if (!thread.called.exchange(false))
+      continue;
     if (!job)
       return;
     (*job)(thread.worker);
@@ -107,6 +108,13 @@ void ThreadPool::dispatch(unsigned workers,
     uint64_t mode = floatMode();
     setFloatMode(mode | flushDenormals);
     work(0);
+    // On a busy machine, a thread may wait milliseconds for a core.
+    for (unsigned i = 0; i < helpers; ++i) {
+      if (threads[i].called && threads[i].called.exchange(false)) {
+        work(threads[i].worker);
+        --running;
+      }
+    }
     setFloatMode(mode);
   }
   await(finished, [&] { return running == 0; });

@@ -24,6 +24,7 @@ public:
   uint64_t localBytes() const { return stackBytes; }
 
   /// Calls `work` with each number below `workers`, and waits for them all.
+  /// The calls may run one after another, so none may wait for another.
   template <typename Work>
   void run(unsigned workers, const Work &work) {
     // A function that holds only a reference allocates nothing.
@@ -33,6 +34,7 @@ public:
 private:
   struct alignas(64) Thread {
     unsigned worker = 0;
+    /// Whoever clears this does the worker's part: the thread, or the caller.
     std::atomic<bool> called = false;
     std::unique_ptr<platform::Thread> handle;
   };
