@@ -65,16 +65,16 @@ for words in (fixed, "--data=rows.npz", "--steps=1"), (drawn, "--steps=8"):
     assert list(read_model(f"{words[0]}.4096")[0]["training.report"][:2]) == [70, 70 * 4096]
 close(read_model("fixed.phase.4096")[0]["density"], 1 + np.mean(x * np.exp(-x)), 1e-3)
 
-# A wide state has shorter stretches.
+# A wide state has shorter stretches, of 60 iterations here. The longer loop needs three levels.
 wide = source("""
 import optim
 const steps = 250
-param w: f32[512] = uniform(0, 1)
+param w: f32[272] = uniform(0, 1)
 train fit(x: f32) with Sgd() {
     var u = w * x
     for i in 0..steps { u += 1e-3 * sin(u * w) }
     return sum(u)
 }
 """)
-for steps in 250, 2000:
+for steps in 250, 4000:
     assert phasec("verify", wide, f"-Dsteps={steps}", "--items=3")["agrees"]
