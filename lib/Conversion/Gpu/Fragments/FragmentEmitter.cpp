@@ -26,8 +26,7 @@ Value conversion::inputOfRelu(Value array) {
   return most && isAllZeros(most.getRhs()) ? most.getLhs() : Value();
 }
 
-/// Rounding waits for a write or a product.
-static Value withoutConversions(Value array) {
+Value conversion::withoutConversions(Value array) {
   while (isa<arith::ExtFOp, arith::TruncFOp>(array.getDefiningOp()))
     array = array.getDefiningOp()->getOperand(0);
   return array;

@@ -16,6 +16,9 @@ inline int64_t tilesOf(Value array) {
 /// `x` for `max(x, 0)` in fragments, and else null.
 Value inputOfRelu(Value array);
 
+/// Rounding waits for a write or a product, so this has the same tiles.
+Value withoutConversions(Value array);
+
 /// A pure op is emitted a tile at a time, when an op that takes a whole array
 /// asks for it. So a wide layer flows from its product through its activation
 /// to `f16`, and never has all of its sums in registers at once.
@@ -109,6 +112,7 @@ private:
   bool usesWarpgroups(tile::MmaOp op) const;
   int64_t countTilesAtOnce(tile::MmaOp op) const;
   Fragment multiply(tile::MmaOp op, int64_t tile);
+  void finishProductsBefore(tile::MmaOp op);
 
   // Accesses.cpp
 

@@ -113,10 +113,57 @@ int64_t FragmentEmitter::countTilesAtOnce(tile::MmaOp op) const {
   return group;
 }
 
+/// The end of the columns that are used of an array, in either layout.
+static int64_t endOfUses(Value array, int depth = 4) {
+  int64_t size = phase::sizeOf(array.getType()), end = 0;
+  for (OpOperand &use : array.getUses()) {
+    Operation *user = use.getOwner();
+    if (auto splice = dyn_cast<tile::SpliceOp>(user))
+      end = std::max(end, splice.getOffsets()[use.getOperandNumber()] +
+                              splice.getLengths()[use.getOperandNumber()]);
+    else if (auto slice = dyn_cast<phase::SliceOp>(user);
+             slice && slice.getType().getRank() == 1)
+      end = std::max<int64_t>(end, slice.getOffset() +
+                                       slice.getType().getDimSize(0));
+    else if (depth && (user->hasTrait<OpTrait::Elementwise>() ||
+                       isa<tile::ScaleOp, tile::ConvertOp>(user)))
+      end = std::max(end, endOfUses(user->getResult(0), depth - 1));
+    else
+      return size;
+  }
+  return std::min(end, size);
+}
+
+// A few outputs that are wanted late, such as a skip connection's gradient,
+// take fewer registers than the input that they would keep alive.
+void FragmentEmitter::finishProductsBefore(tile::MmaOp op) {
+  for (Operation *earlier = op->getPrevNode(); earlier;
+       earlier = earlier->getPrevNode()) {
+    auto product = dyn_cast<tile::MmaOp>(earlier);
+    if (!product)
+      continue;
+    Value input = withoutConversions(product.getInput());
+    if (made(input).pairs.empty() ||
+        llvm::any_of(input.getUsers(), [&](Operation *user) {
+          return user->getBlock() != op->getBlock() || !user->isBeforeInBlock(op);
+        }))
+      continue;
+    SmallVector<int64_t> missing;
+    for (int64_t tile = 0, end = endOfUses(product); 8 * tile < end; ++tile)
+      if (!made(product).tiles.contains(tile))
+        missing.push_back(tile);
+    if (2 * std::ssize(missing) < tilesOf(input))
+      for (int64_t tile : missing)
+        tileOf(product, tile);
+  }
+}
+
 Fragment FragmentEmitter::multiply(tile::MmaOp op, int64_t tile) {
   SmallVector<Fragment> halves;
   for (int64_t each = 0; each < inputTilesOf(op); ++each)
     halves.push_back(pairsOf(op.getInput(), each));
+  if (made(op).tiles.empty())
+    finishProductsBefore(op);
   int64_t group = made(op).tilesAtOnce, first = tile - tile % group;
   int64_t count = std::min(group, tilesOf(op) - first);
   int64_t stride = blockBytes * inputTilesOf(op);
