@@ -47,6 +47,14 @@ def AssignLayoutsPass : Pass<"assign-layouts", "::mlir::ModuleOp"> {
   let dependentDialects = ["::phasec::tile::TileDialect"];
 }
 
+def SinkOpsPass : Pass<"sink-ops", "::mlir::ModuleOp"> {
+  let summary = "Computes what is needed only after products, after them";
+  let description = [{
+    Expects kernels with layouts. Where many numbers wait in registers while a product runs,
+    the pure ops that follow from no product move to their first uses, if fewer wait then.
+  }];
+}
+
 def ScaleScratchPass : Pass<"scale-scratch", "::mlir::ModuleOp"> {
   let summary = "Gives each stored row of f16 a unit";
   let description = [{

@@ -171,8 +171,10 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
 
   // For the products and the weight gradients that are left in registers.
   passes.addPass(transforms::createScaleProductsPass());
-  // Last, since all other passes take an array outside a chunk to be plain.
+  // The passes so far take an array outside a chunk to be plain.
   passes.addPass(transforms::createAssignLayoutsPass());
+  // The layouts say what is in registers, and what is made only when needed.
+  passes.addPass(transforms::createSinkOpsPass());
 }
 
 void pipeline::addLoweringPasses(OpPassManager &passes,

@@ -4,6 +4,7 @@
 
 #include "DeadOps.h"
 #include "Layouts.h"
+#include "WrittenTensors.h"
 #include "phasec/Analysis/BlockSums.h"
 #include "phasec/Analysis/GroupAdds.h"
 
@@ -278,9 +279,7 @@ struct AssignLayouts : transforms::impl::AssignLayoutsPassBase<AssignLayouts> {
   }
 
   static void assign(tile::KernelOp kernel) {
-    DenseSet<Attribute> written;
-    kernel.walk(
-        [&](SinkOp sink) { written.insert(sink.getTensorAttr().getAttr()); });
+    DenseSet<Attribute> written = writtenTensors(kernel);
     // Inner blocks come first, and so see the ops around them as they were.
     SmallVector<Block *> blocks;
     kernel.getBodyRegion().walk([&](Block *block) {

@@ -22,6 +22,7 @@ phasec_compiler_library(PhasecTransforms
   Scaling.cpp
   SharedValues.cpp
   ShareVectors.cpp
+  SinkOps.cpp
   SortTerms.cpp
   SplitColumns.cpp
   SplitLongLaunches.cpp

@@ -40,6 +40,18 @@ static void foldUnitIntoFactor(arith::MulFOp product) {
   }
 }
 
+/// A layer's derivatives then share the mask that is stored for it.
+static void mergeSignTests(Block &block) {
+  DenseMap<std::pair<Value, Attribute>, Value> firsts;
+  for (auto test : block.getOps<arith::CmpFOp>()) {
+    if (!isSignTest(test))
+      continue;
+    auto [first, isNew] = firsts.try_emplace({test.getLhs(), test.getPredicateAttr()}, test);
+    if (!isNew)
+      test.replaceAllUsesWith(first->second);
+  }
+}
+
 namespace {
 
 class BlockScaler {
@@ -72,6 +84,7 @@ public:
     for (arith::CmpFOp test : tests)
       if (isSignTest(test))
         testScaledSigns(test);
+    mergeSignTests(block);
     for (auto product : block.getOps<arith::MulFOp>())
       foldUnitIntoFactor(product);
     eraseDeadOps(block);
@@ -125,9 +138,9 @@ private:
     if (!source || source->getBlock() != &block)
       return;
     // Signs that are only stored can wait until the array has been rounded.
-    if (test->isBeforeInBlock(source) && test->hasOneUse())
-      if (auto write = dyn_cast<ScatterOp>(*test->user_begin());
-          write && write->getBlock() == &block &&
+    for (Operation *reader : test->getUsers())
+      if (auto write = dyn_cast<ScatterOp>(reader);
+          write && write->getBlock() == &block && test->isBeforeInBlock(source) &&
           tensorOf(write.getSink()).getRole() == Role::Scratch) {
         Operation *first = block.getTerminator();
         for (Operation *user : signs.getUsers())

@@ -169,7 +169,13 @@ Fragment FragmentEmitter::loadBits(tile::ReadOp op, int64_t word) {
   return words;
 }
 
-Fragment FragmentEmitter::wordsOfBits(tile::ReadOp op, int64_t tile) {
+Fragment FragmentEmitter::wordsOfBits(Value conditions, int64_t tile) {
+  // Those of a chunk are used at once, and so are no burden.
+  if (!items.chunks && made(conditions).inBits == tilesOf(conditions))
+    return made(conditions).storedBits[tile / tilesInWord];
+  auto op = conditions.getDefiningOp<tile::ReadOp>();
+  if (!op || !tile::holdsBits(op.getTable()))
+    return {};
   Fragment &loaded = made(op).readBits[tile / tilesInWord];
   if (loaded.empty())
     loaded = loadBits(op, tile / tilesInWord);
@@ -179,17 +185,16 @@ Fragment FragmentEmitter::wordsOfBits(tile::ReadOp op, int64_t tile) {
   });
 }
 
-Fragment FragmentEmitter::readBits(tile::ReadOp op, int64_t tile) {
-  Fragment conditions;
-  for (Value word : wordsOfBits(op, tile))
+Fragment FragmentEmitter::conditionsFromBits(Value conditions, int64_t tile) {
+  Fragment bits;
+  for (Value word : wordsOfBits(conditions, tile))
     for (int64_t side : {0, 16})
-      conditions.push_back(
-          items.bitOf(word, code.i32(tile % tilesInWord + side)));
-  return conditions;
+      bits.push_back(items.bitOf(word, code.i32(tile % tilesInWord + side)));
+  return bits;
 }
 
-Fragment FragmentEmitter::readMasks(tile::ReadOp op, int64_t tile) {
-  Fragment masks = wordsOfBits(op, tile);
+Fragment FragmentEmitter::masksFromBits(Value conditions, int64_t tile) {
+  Fragment masks = wordsOfBits(conditions, tile);
   for (Value &word : masks)
     word = warp.spreadBits(word, tile % tilesInWord);
   return masks;
@@ -198,9 +203,9 @@ Fragment FragmentEmitter::readMasks(tile::ReadOp op, int64_t tile) {
 void FragmentEmitter::collectBits(Value conditions, int64_t tile) {
   if (tile < made(conditions).inBits)
     return;
-  ++made(conditions).inBits;
   Fragment masks = masksOf(conditions, tile);
   Fragment holds = masks.empty() ? tileOf(conditions, tile) : Fragment();
+  ++made(conditions).inBits;
   Fragment &words = made(conditions).storedBits[tile / tilesInWord];
   words.resize(rows.count, code.i32(0));
   int64_t bit = tile % tilesInWord;

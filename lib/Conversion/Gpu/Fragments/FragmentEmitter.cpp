@@ -134,6 +134,8 @@ ChunkColumns FragmentEmitter::columnsOf(Value column, Type array,
 
 Fragment FragmentEmitter::tileOf(Value array, int64_t tile) {
   array = withoutConversions(array);
+  if (Fragment bits = conditionsFromBits(array, tile); !bits.empty())
+    return bits;
   if (auto known = made(array).tiles.find(tile);
       known != made(array).tiles.end())
     return known->second;
@@ -180,10 +182,7 @@ Fragment FragmentEmitter::computeTile(Operation *op, int64_t tile) {
                      code.builder.getF16Type());
       })
       .Case([&](tile::ReadOp read) {
-        return tile::holdsBits(read.getTable())
-                   ? readBits(read, tile)
-                   : widen(readWords(read, tile),
-                           read.getType().getElementType());
+        return widen(readWords(read, tile), read.getType().getElementType());
       })
       .Case([&](arith::ConstantOp splat) {
         return Fragment(2 * rows.count, items.emitArrayOp(splat, {})->at(0));
@@ -280,9 +279,10 @@ Fragment FragmentEmitter::computePairs(Operation *op, int64_t tile) {
 // A ReLU's backward pass asks only for signs, and a rounded copy has those in
 // half the registers.
 Fragment FragmentEmitter::masksOf(Value conditions, int64_t tile) {
-  if (auto read = conditions.getDefiningOp<tile::ReadOp>())
-    return tile::holdsBits(read.getTable()) ? readMasks(read, tile)
-                                            : Fragment();
+  if (!tile::isInFragments(conditions.getType()))
+    return {};
+  if (Fragment masks = masksFromBits(conditions, tile); !masks.empty())
+    return masks;
   auto test = conditions.getDefiningOp<arith::CmpFOp>();
   if (!test || test.getPredicate() != arith::CmpFPredicate::OGT ||
       !isAllZeros(test.getRhs()))

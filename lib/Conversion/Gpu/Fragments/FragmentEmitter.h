@@ -121,10 +121,12 @@ private:
   Value addressOfBits(const Address &place, const ChunkColumns &columns,
                       int64_t word);
   Fragment loadBits(tile::ReadOp op, int64_t word);
-  /// Each row's word, with this tile's bits where they would be in a whole one.
-  Fragment wordsOfBits(tile::ReadOp op, int64_t tile);
-  Fragment readBits(tile::ReadOp op, int64_t tile);
-  Fragment readMasks(tile::ReadOp op, int64_t tile);
+  /// For conditions that were read as bits or have been packed, each row's
+  /// word, with a tile's bits where they would be in a whole one. Nothing for
+  /// others.
+  Fragment wordsOfBits(Value conditions, int64_t tile);
+  Fragment conditionsFromBits(Value conditions, int64_t tile);
+  Fragment masksFromBits(Value conditions, int64_t tile);
   void emitWrite(tile::WriteOp op);
   void writeBits(tile::WriteOp op, ArrayRef<Address> places);
   void sumColumns(tile::WriteOp op, const Address &place);

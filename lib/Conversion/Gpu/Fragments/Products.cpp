@@ -145,7 +145,8 @@ void FragmentEmitter::finishProductsBefore(tile::MmaOp op) {
     Value input = withoutConversions(product.getInput());
     if (made(input).pairs.empty() ||
         llvm::any_of(input.getUsers(), [&](Operation *user) {
-          return user->getBlock() != op->getBlock() || !user->isBeforeInBlock(op);
+          return user->getBlock() != op->getBlock() ||
+                 !user->isBeforeInBlock(op);
         }))
       continue;
     SmallVector<int64_t> missing;
