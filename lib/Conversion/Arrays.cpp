@@ -155,6 +155,15 @@ void Emitter::assign(const Local &local, Value first, ArrayRef<Value> values) {
   }
 }
 
+void Emitter::assign(const Local &local, Value first, Array &array) {
+  if (!isCopiedInLoop(array))
+    return assign(local, first, array.elements());
+  code.forRange(array.size, [&](Value at) {
+    assign(local, code.add(first, at),
+           array.window(at, 1, 1, code.boolean(true))->at(0));
+  });
+}
+
 Value Emitter::gatherLocal(const Local &, Value) {
   llvm_unreachable("only SIMD values vary");
 }

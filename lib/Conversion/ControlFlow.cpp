@@ -154,7 +154,7 @@ void Emitter::emitIf(scf::IfOp op) {
               skip);
       for (auto [local, array] :
            llvm::zip_equal(results, emitBlock(region.front(), {})))
-        assign(local, code.i32(0), array->elements());
+        assign(local, code.i32(0), *array);
       code.jump(skip);
       code.resumeAt(skip);
     }
@@ -280,11 +280,28 @@ phase::ScanOp Emitter::coalescible(Operation *loop) {
   return 2 * cost < bodyCost(scan) ? scan : nullptr;
 }
 
-void Emitter::begin(Operation *loop, const Local &local,
-                    ArrayRef<Value> values) {
+void Emitter::begin(Operation *loop, const Local &local, Array &first) {
   llvm::SaveAndRestore items(
       mask, loop == coalesced.inner ? coalesced.fresh : code.boolean(true));
-  assign(local, code.i32(0), values);
+  assign(local, code.i32(0), first);
+}
+
+void Emitter::advance(ArrayRef<Local> carried, ArrayRef<LazyValue> next) {
+  SmallVector<std::pair<Local, LazyValue>> longs, shorts;
+  for (auto [local, array] : llvm::zip_equal(carried, next))
+    if (array)
+      (isCopiedInLoop(*array) ? longs : shorts).emplace_back(local, array);
+  // One may be read from another's variable.
+  if (longs.size() > 1)
+    for (auto &[local, array] : longs) {
+      Local spare = allocate(phase::stackedType(local.element, local.size));
+      llvm::SaveAndRestore everyItem(mask, code.boolean(true));
+      assign(spare, code.i32(0), *array);
+      array = view(spare);
+    }
+  for (auto &[local, array] :
+       llvm::concat<std::pair<Local, LazyValue>>(longs, shorts))
+    assign(local, code.i32(0), *array);
 }
 
 /// Emits a loop that is not unrolled. `iteration` emits the body, and gives the
@@ -301,7 +318,7 @@ Value Emitter::emitRolled(
   for (Type type : stacked.getTypes())
     stacks.push_back(allocate(type));
   Local trips = allocate(zero.getType());
-  begin(op, trips, zero);
+  begin(op, trips, *Array::of(zero));
   {
     Nested nested(*this, op, lockstepOf(op));
     nested.enter();
@@ -336,18 +353,18 @@ Value Emitter::emitRolled(
     beginIteration(op, done, index);
 
     // Everything is read before anything is replaced.
-    SmallVector<SmallVector<Value>> yielded;
-    for (const LazyValue &array : iteration(index))
-      yielded.push_back(array->elements());
-    for (auto [local, values] : llvm::zip_first(carried, yielded))
-      assign(local, zero, values);
-    for (auto [local, values] :
+    SmallVector<LazyValue> yielded = iteration(index);
+    for (const LazyValue &array : yielded)
+      if (array && !isCopiedInLoop(*array))
+        array->elements();
+    for (auto [local, array] :
          llvm::zip_equal(stacks, llvm::drop_begin(yielded, carried.size()))) {
       // An item that has already finished may be counting below zero.
-      Value last = code.i32(local.size / values.size() - 1);
+      Value last = code.i32(local.size / array->size - 1);
       Value row = code.binary<arith::MinUIOp>(index, last);
-      assign(local, code.mul(row, values.size()), values);
+      assign(local, code.mul(row, array->size), *array);
     }
+    advance(carried, ArrayRef(yielded).take_front(carried.size()));
     Value next = code.add(done, 1);
     assign(trips, zero, next);
     code.store(next, counter);
@@ -381,6 +398,23 @@ Value Emitter::emitRolled(
   return finished;
 }
 
+LazyValue Emitter::addTo(const Local &total, const LazyValue &sum,
+                         const LazyValue &term) {
+  if (!isCopiedInLoop(*term)) {
+    SmallVector<LazyValue> next{sum};
+    addInto(next, term);
+    return next[0];
+  }
+  code.forRange(term->size, [&](Value at) {
+    auto elementOf = [&](const LazyValue &array) {
+      return array->window(at, 1, 1, code.boolean(true))->at(0);
+    };
+    Value before = elementOf(sum);
+    assign(total, at, code.add(before, elementOf(term)));
+  });
+  return nullptr;
+}
+
 void Emitter::emitMap(phase::MapOp op) {
   size_t numStacked = op.getNumStacked();
   SmallVector<LazyValue> sums;
@@ -400,7 +434,9 @@ void Emitter::emitMap(phase::MapOp op) {
       SmallVector<LazyValue> yielded =
           emitBlock(*op.getBody(), {Array::of(index)});
       SmallVector<LazyValue> next = views(totals);
-      addInto(next, ArrayRef(yielded).drop_front(numStacked));
+      for (auto [total, sum, term] :
+           llvm::zip_equal(totals, next, llvm::drop_begin(yielded, numStacked)))
+        sum = addTo(total, sum, term);
       llvm::append_range(next, ArrayRef(yielded).take_front(numStacked));
       return next;
     });
@@ -433,7 +469,7 @@ void Emitter::emitScan(phase::ScanOp op) {
     SmallVector<Local> locals;
     for (auto [source, array] : llvm::zip_equal(op.getInits(), carried)) {
       locals.push_back(allocate(source.getType()));
-      begin(op, locals.back(), array->elements());
+      begin(op, locals.back(), *array);
     }
 
     trips = emitRolled(op, locals, op.getStacked(), [&](Value index) {

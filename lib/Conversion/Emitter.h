@@ -145,6 +145,11 @@ protected:
   void initialize(const Local &local, ArrayRef<Value> values);
   /// Changes only the running items.
   void assign(const Local &local, Value first, ArrayRef<Value> values);
+  void assign(const Local &local, Value first, Array &array);
+  /// Whether an array is copied by a loop: a long one in a CPU's memory.
+  bool isCopiedInLoop(const Array &array) const {
+    return code.isSimd() && array.window && array.size >= longOnCpu;
+  }
   /// Elements from `end` on read as zero.
   LazyValue view(const Local &local, Value first, int64_t size, Value end);
   LazyValue view(const Local &local);
@@ -216,7 +221,14 @@ private:
                    function_ref<SmallVector<LazyValue>(Value index)> iteration);
   phase::ScanOp coalescible(Operation *loop);
   /// Gives one of a loop's variables its first value.
-  void begin(Operation *loop, const Local &local, ArrayRef<Value> values);
+  void begin(Operation *loop, const Local &local, Array &first);
+  /// Gives its variables their next values, where those are not null. The short
+  /// ones have been read.
+  void advance(ArrayRef<Local> carried, ArrayRef<LazyValue> next);
+  /// Gives the next value of a map's `total`, which is now `sum`, or null if it
+  /// has been changed in place.
+  LazyValue addTo(const Local &total, const LazyValue &sum,
+                  const LazyValue &term);
   void bindRows(mlir::ResultRange results,
                 ArrayRef<SmallVector<LazyValue>> rows);
   int64_t costOf(Operation *op);

@@ -46,7 +46,8 @@ static void mergeSignTests(Block &block) {
   for (auto test : block.getOps<arith::CmpFOp>()) {
     if (!isSignTest(test))
       continue;
-    auto [first, isNew] = firsts.try_emplace({test.getLhs(), test.getPredicateAttr()}, test);
+    auto [first, isNew] =
+        firsts.try_emplace({test.getLhs(), test.getPredicateAttr()}, test);
     if (!isNew)
       test.replaceAllUsesWith(first->second);
   }
@@ -140,7 +141,8 @@ private:
     // Signs that are only stored can wait until the array has been rounded.
     for (Operation *reader : test->getUsers())
       if (auto write = dyn_cast<ScatterOp>(reader);
-          write && write->getBlock() == &block && test->isBeforeInBlock(source) &&
+          write && write->getBlock() == &block &&
+          test->isBeforeInBlock(source) &&
           tensorOf(write.getSink()).getRole() == Role::Scratch) {
         Operation *first = block.getTerminator();
         for (Operation *user : signs.getUsers())
