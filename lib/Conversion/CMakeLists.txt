@@ -33,6 +33,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/LaneLoops.cpp
   Gpu/ListTraversals.cpp
   Gpu/Memory.cpp
+  Gpu/PackedHalves.cpp
   Gpu/Pool.cpp
   Gpu/Prefetch.cpp
   Gpu/Quotients.cpp
@@ -46,6 +47,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Warp.cpp
   Gpu/WeightRing.cpp
   Gpu/Weights.cpp
+  Gpu/Windows.cpp
   IrBuilder.cpp
   Lists.cpp
   LowerArithmetic.cpp

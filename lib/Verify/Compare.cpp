@@ -3,6 +3,7 @@
 #include "phasec/Verify/Compare.h"
 
 #include "Distances.h"
+#include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Phase/Ops.h"
 #include "phasec/Frontend/Lower.h"
 #include "phasec/Interpreter/Interpreter.h"
@@ -54,13 +55,15 @@ static bool usesHalf(const Plan &plan, const Program &program) {
   return false;
 }
 
-static bool hasGroupedProducts(mlir::ModuleOp module, llvm::StringRef entry) {
+/// Whether a GPU rounds in an entry, even if that reads no narrow copy.
+static bool roundsInPlace(mlir::ModuleOp module, llvm::StringRef entry) {
   bool found = false;
   for (auto program : module.getOps<phase::ProgramOp>())
     if (program.getName() == entry)
       for (auto kernel : program.getKernels().getAsRange<FlatSymbolRefAttr>())
-        module.lookupSymbol(kernel)->walk(
-            [&](mlir::Operation *op) { found |= phase::isGrouped(op); });
+        module.lookupSymbol(kernel)->walk([&](mlir::Operation *op) {
+          found |= phase::isGrouped(op) || op->hasAttr(phase::inHalves);
+        });
   return found;
 }
 
@@ -190,9 +193,8 @@ private:
   double toleranceOf(const Program &program) {
     // A grouped product rounds little, but enough to take a ReLU past its kink.
     if (!usesHalf(instance.plan(), program))
-      return unrounded && hasGroupedProducts(module, program.name)
-                 ? halfTolerance
-                 : singleTolerance;
+      return unrounded && roundsInPlace(module, program.name) ? halfTolerance
+                                                              : singleTolerance;
     return format.isBF16() ? bf16Tolerance : halfTolerance;
   }
 

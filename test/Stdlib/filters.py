@@ -1,6 +1,8 @@
 # Separable filters against NumPy's.
 # RUN: %python %s %t
 
+import subprocess
+
 import numpy as np
 from harness import close, fails, run, source
 
@@ -31,3 +33,37 @@ for device in "--device=cpu", "--device=cuda-sim":
     close(run(program, "f", device, at=at)["result"] / 1000, expected / 1000, 1e-3)
 wide = "-Dwindow=[1.0, 1, 1, 1, 1, 1, 1]"
 fails("a window has an odd length", "run", program, "f", "at=at.npy", wide, "-o", "wide")
+
+# A GPU reads a long window through shared memory. Items far from their neighbours read it themselves, and rows outside
+# the table are zeros.
+windows = source("""
+import sweeps
+kernel f(at: i32) {
+    let table = scratch(f32[90, 2])
+    sweep(90, 90, |i| { table[i] = vec2(f32(i * i), 1) })
+    return tabulate(100, |i| {
+        var sums = vec2(0)
+        for turn in 0..i % 3 limit 2 {
+            let first = select(i % 11 == 7, 99 - i, i) + 5 * turn
+            sums += sum(f32(k + 9) * table[first + k] for k in unroll(-4..5))
+        }
+        return sums
+    })(at)
+}
+""")
+
+
+def window(first):
+    return sum(
+        (k + 9) * np.array([(first + k) ** 2, 1]) * (0 <= first + k < 90) for k in range(-4, 5)
+    )
+
+
+firsts = [99 - i if i % 11 == 7 else i for i in range(100)]
+sums = [
+    sum((window(firsts[i] + 5 * turn) for turn in range(i % 3)), np.zeros(2)) for i in range(100)
+]
+assert (
+    run(windows, "f", "--device=cuda-sim", at=np.arange(100, dtype=np.int32))["result"] == sums
+).all()
+assert b"ld.shared" in subprocess.check_output(["phasec", windows, "--emit=ptx", "--target=sm_90"])

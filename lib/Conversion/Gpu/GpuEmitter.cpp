@@ -163,6 +163,7 @@ int64_t GpuEmitter::emitKernel() {
   numItems = emitCount();
   common.insert(numItems);
   findTraversals();
+  windows.find();
   int64_t slices = sums.slices;
   if (auto outers = kernel.getBody()->getOps<tile::OuterSumOp>();
       !outers.empty()) {
@@ -217,7 +218,7 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
              isa<tile::DealOp, scf::ForOp, phase::ClaimOp>(inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread && sharesIterations(inner)) || isSubgroupProduct(inner) ||
-             analysis::groupOfAdd(inner))
+             analysis::groupOfAdd(inner) || windows.contains(inner))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;

@@ -15,6 +15,7 @@
 #include "Pool.h"
 #include "Sums/BlockSumEmitter.h"
 #include "Weights.h"
+#include "Windows.h"
 
 namespace phasec::conversion {
 
@@ -47,6 +48,7 @@ private:
   friend class Pool;
   friend class Rows;
   friend class TurnedAdds;
+  friend class Windows;
 
   // GpuEmitter.cpp
 
@@ -172,6 +174,7 @@ private:
   FragmentEmitter fragments;
   BlockSumEmitter sums;
   CommonVectors vectors;
+  Windows windows{*this};
   bool hasProducts;
   /// The traversal that a loop is, or that a read or an add is shared by.
   llvm::DenseMap<Operation *, std::shared_ptr<ListTraversal>> traversals;

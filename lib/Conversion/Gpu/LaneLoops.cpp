@@ -2,6 +2,9 @@
 // over the items.
 
 #include "GpuEmitter.h"
+#include "PackedHalves.h"
+
+#include "phasec/Dialect/Phase/Marks.h"
 
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
@@ -124,8 +127,13 @@ void GpuEmitter::emitOp(Operation *op) {
     prefetchNextBits(read);
   if (fragments.emit(op) || vectors.emit(op))
     return;
-  if (emitInTraversal(op) || emitSubgroupProduct(op))
+  if (emitInTraversal(op) || emitSubgroupProduct(op) || windows.emit(op))
     return;
+  if (op->hasAttr(phase::inHalves) && !hasProducts && !machine.isVulkan())
+    return bind(
+        op->getResult(0),
+        Array::of(computeInHalves(code, op, held(op->getOperand(0))->elements(),
+                                  held(op->getOperand(1))->elements())));
   if (auto narrow = dyn_cast<tile::NarrowOp>(op))
     return emitNarrow(narrow);
   if (isa<tile::ShrinkOp, tile::ScaleOp>(op))

@@ -27,6 +27,10 @@ inline std::string pathOf(const Namespace &owner, StringRef member) {
   return (*owner.path + (owner.path->empty() ? "" : ".") + member).str();
 }
 
+/// What a `precision` clause asks for. Where several apply, the last of these
+/// wins.
+enum class AskedPrecision : uint8_t { None, F16, F32 };
+
 /// A scope is a chain of these, innermost first. A link holds one name, or all
 /// those of an instance or a module. Control flow is tracked in variables too,
 /// which are in no chain.
@@ -40,8 +44,8 @@ struct Variable {
   const Frame *owner = nullptr;
   /// Older variables have smaller numbers.
   size_t number = 0;
-  /// Whether it was bound under `precision f32`, which closures keep.
-  bool isExact = false;
+  /// What it was bound under, which closures keep.
+  AskedPrecision precision = AskedPrecision::None;
 };
 
 /// A call that is being inlined.
@@ -51,8 +55,8 @@ struct Frame {
   /// The chain of calls, once an op has needed it.
   mlir::LocationAttr location;
   unsigned depth = 0;
-  /// Whether this call, or one around it, has asked for `precision f32`.
-  bool isExact = false;
+  /// What this call, or one around it, has asked for.
+  AskedPrecision precision = AskedPrecision::None;
 
   /// What random numbers depend on: a hash of the chain of calls, and the item
   /// and the indices of the loops around this point.
@@ -121,6 +125,8 @@ struct Tensor {
   Tensor *gradient = nullptr;
   /// What kernel entries read in its place.
   Tensor *served = nullptr;
+  /// What a parameter's optimizers keep for each of its elements.
+  std::vector<Tensor *> states;
 };
 
 inline TensorView flatView(Tensor &tensor) {

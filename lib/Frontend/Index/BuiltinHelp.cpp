@@ -61,6 +61,9 @@ llvm::ArrayRef<BuiltinHelp> frontend::helpOnBuiltins() {
       {"parameters(field)", "All of a field's params, as one array."},
       {"with_parameters(field, values)",
        "A copy of the field that reads `values` in place of its params."},
+      {"optimizer_states(param)",
+       "A list of the states that its optimisers keep for each element, with "
+       "the param's rows."},
       {"batch_mean(x, record = none)",
        "The mean of `x` over the step's items. The state `record` gets it too, "
        "for update blocks to read."},

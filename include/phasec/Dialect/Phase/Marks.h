@@ -28,6 +28,10 @@ inline constexpr llvm::StringLiteral hidesPoles = "hides_poles";
 /// copy, and its products and their derivatives round nothing.
 inline constexpr llvm::StringLiteral exact = "exact";
 
+/// On a sum, a difference, a product, a minimum or a maximum of arrays, for
+/// which source has asked for `precision f16`.
+inline constexpr llvm::StringLiteral inHalves = "in_halves";
+
 } // namespace phasec::phase
 
 #endif // PHASEC_DIALECT_PHASE_MARKS_H

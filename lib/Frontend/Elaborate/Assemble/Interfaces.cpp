@@ -148,7 +148,7 @@ Value Interfaces::callEntry(Closure closure, const Value &feed,
     isBound &= bool(value);
     scopes.bind(name, value);
   }
-  SaveAndRestore ownPrecision(calls.frame->isExact);
+  SaveAndRestore ownPrecision(calls.frame->precision);
   inliner.applyPrecision(function.precision.get());
   Value result =
       isBound ? inliner.runBody(function.body, function.result.get()) : Value();

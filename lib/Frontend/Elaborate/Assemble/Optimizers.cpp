@@ -207,10 +207,14 @@ void Optimizers::instantiateOptimizers(TrainBlock &training, bool isFirst) {
     std::string path = parameter.op.getSymName().str();
     if (!isFirst)
       path += ("." + function.name.text).str();
-    size_t firstInstance = fields.instances.size();
+    size_t firstInstance = fields.instances.size(),
+           firstTensor = tensorOps.tensors.size();
     Value made = fields.instantiate(*optimizer.declaration, &parameter);
     fields.givePaths(made, path);
     fields.giveRemainingPaths(firstInstance, path);
+    for (Tensor &state : llvm::drop_begin(tensorOps.tensors, firstTensor))
+      if (!state.shape.empty() && state.shape[0] == sizeOf(parameter.shape))
+        parameter.states.push_back(&state);
     placeUpdates(fields.updates, optimizer, placed);
     if (const auto *instance = made.get<Instance *>())
       training.optimizers.push_back(*instance);

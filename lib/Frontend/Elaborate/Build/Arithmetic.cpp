@@ -10,6 +10,7 @@
 #include "Elaborate/Build/IntegerChecks.h"
 #include "Elaborate/Build/Lapses.h"
 #include "Elaborate/Build/Products.h"
+#include "phasec/Dialect/Phase/Marks.h"
 
 using namespace phasec;
 using namespace phasec::frontend;
@@ -285,8 +286,13 @@ mlir::Value Arithmetic::emitBinary(BinaryOp op, Element element, mlir::Value a,
   auto byElement =
       [&]<typename Real, typename Signed, typename Unsigned = Signed>()
       -> mlir::Value {
-    if (isFloat(element))
-      return builder.emit<Real>(a, b);
+    if (isFloat(element)) {
+      Real real = builder.emit<Real>(a, b);
+      if (calls.frame->precision == AskedPrecision::F16 &&
+          op != BinaryOp::Divide && phase::sizeOf(real.getType()) > 1)
+        real->setAttr(phase::inHalves, builder.getUnitAttr());
+      return real;
+    }
     if (element == Element::U32)
       return builder.emit<Unsigned>(a, b);
     return builder.emit<Signed>(a, b);

@@ -74,6 +74,23 @@ Value Parameters::valuesOf(const Value &field) {
   return parts.empty() ? Value() : arrayOps.concat(parts);
 }
 
+Value Parameters::statesOf(const Value &param) {
+  const auto *view = param.get<TensorView>();
+  if (!view || view->tensor->role != phase::Role::Param ||
+      view->shape().empty() || !view->indices.empty())
+    return reporter.mismatch("a whole param that has rows", param);
+  if (!mode.inKernel)
+    return reporter.error(Diag::Misplaced,
+                          "a param has no optimizer yet; ask for its states "
+                          "inside an update");
+  int64_t rows = view->shape()[0];
+  Aggregate list{Aggregate::Kind::List};
+  for (Tensor *state : view->tensor->states)
+    list.items.emplace_back(
+        TensorView{state, {rows, sizeOf(state->shape) / rows}});
+  return list;
+}
+
 Value Parameters::withValues(const Value &field, const Value &values) {
   llvm::SetVector<Tensor *> tensors = tensorsOf(field);
   if (tensors.empty())
@@ -140,7 +157,7 @@ Variable *Parameters::copyOf(Variable *link, Copy &copy) {
     return link;
   Variable *made = copy.links[link] = scopes.newVariable({});
   made->name = link->name;
-  made->isExact = link->isExact;
+  made->precision = link->precision;
   made->outer = copyOf(link->outer, copy);
   made->value = copyOf(link->value, copy);
   if (link->instance) {

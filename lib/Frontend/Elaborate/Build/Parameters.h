@@ -25,6 +25,8 @@ public:
   Value valuesOf(const Value &field);
   /// A copy of the field that reads `values` in place of its params.
   Value withValues(const Value &field, const Value &values);
+  /// A list of tensors, with as many rows as the param has.
+  Value statesOf(const Value &param);
 
 private:
   using Replacements = llvm::DenseMap<Tensor *, Value>;

@@ -36,7 +36,7 @@ void TensorOps::createTensorOps() {
     if (builder.symbols.lookup(name))
       reporter.error(Diag::Duplicate, "two tensors are named '" + name + "'");
     createTensorOp(tensor, name);
-    if (calls.frame->isExact)
+    if (calls.frame->precision == AskedPrecision::F32)
       tensor.op->setAttr(phase::exact, builder.getUnitAttr());
   }
 }
@@ -51,7 +51,8 @@ mlir::Value TensorOps::tableOf(const TensorView &view) {
     source = source->served;
     source->op.setServed(true);
   }
-  if (calls.frame->isExact || view.tensor->op->hasAttr(phase::exact))
+  if (calls.frame->precision == AskedPrecision::F32 ||
+      view.tensor->op->hasAttr(phase::exact))
     source->op->setAttr(phase::exact, builder.getUnitAttr());
   return builder.emit<phase::TableOp>(
       phase::TableType::get(builder.getContext(), contentsOf(view)),

@@ -13,7 +13,7 @@ Frame *CallStack::resume(const Frame &declaration, const Twine &name) {
   Frame &resumed = frames.emplace_back();
   resumed.caller = declaration.caller;
   resumed.callSite = declaration.callSite;
-  resumed.isExact = declaration.isExact;
+  resumed.precision = declaration.precision;
   resumed.path = llvm::xxh3_64bits(name.str());
   return &resumed;
 }

@@ -21,7 +21,7 @@ Variable *Scopes::bind(StringRef name, Value value) {
   Variable *variable = newVariable(std::move(value));
   variable->name = name == "_" ? "" : name;
   variable->outer = innermost;
-  variable->isExact = calls.frame->isExact;
+  variable->precision = calls.frame->precision;
   return innermost = variable;
 }
 

@@ -189,6 +189,8 @@ ArrayRef<Builtin> Builtin::all() {
        [](E &e, Values x) { return e.parameters.valuesOf(x[0]); }},
       {"with_parameters", 2, 2,
        [](E &e, Values x) { return e.parameters.withValues(x[0], x[1]); }},
+      {"optimizer_states", 1, 1,
+       [](E &e, Values x) { return e.parameters.statesOf(x[0]); }},
       {"batch_mean", 1, 2,
        [](E &e, Values x) {
          return e.batchMeans.mean(x[0], x.size() > 1 ? x[1] : None());

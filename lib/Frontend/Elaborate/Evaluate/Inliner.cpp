@@ -111,7 +111,7 @@ Frame *Inliner::newFrame(StringRef callee) {
   inner.caller = calls.frame;
   inner.callSite = calls.here;
   inner.depth = calls.frame->depth + 1;
-  inner.isExact = calls.frame->isExact;
+  inner.precision = calls.frame->precision;
   std::string place =
       isFirstEdition()
           ? (Twine(calls.here.line) + ":" + Twine(calls.here.column)).str()
@@ -192,7 +192,8 @@ Value Inliner::callClosure(Closure closure, ArrayRef<Argument> arguments) {
   SaveAndRestore inCallee(calls.frame, callee);
   SaveAndRestore inClosure(scopes.innermost, closure.scope);
   SaveAndRestore at(calls.here, function.name.loc);
-  calls.frame->isExact |= scopes.innermost->isExact;
+  calls.frame->precision =
+      std::max(calls.frame->precision, scopes.innermost->precision);
   if (!bindArguments(name.empty() ? "the closure" : ("'" + name + "'").str(),
                      function.parameters, arguments))
     return {};
@@ -211,11 +212,15 @@ void Inliner::applyPrecision(const ast::Expr *precision) {
     return;
   SaveAndRestore at(calls.here, precision->loc);
   Value type = expressions.evaluate(*precision);
-  if (type == DataType{Element::F32}) {
-    calls.frame->isExact = true;
+  bool isF32 = type == DataType{Element::F32};
+  if (isF32 || type == DataType{Element::F16}) {
+    calls.frame->precision =
+        std::max(calls.frame->precision,
+                 isF32 ? AskedPrecision::F32 : AskedPrecision::F16);
     scopes.bind("", {});
   } else if (!type.is<None>()) {
-    reporter.mismatch("f32 as a precision, or none for the program's", type);
+    reporter.mismatch("f32 or f16 as a precision, or none for the program's",
+                      type);
   }
 }
 
