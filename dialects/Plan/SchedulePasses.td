@@ -164,6 +164,22 @@ def MarkGradientRows : Pass<"mark-gradient-rows", "::mlir::ModuleOp"> {
   }];
 }
 
+def FuseGradientRows : Pass<"fuse-gradient-rows", "::mlir::ModuleOp"> {
+  let summary = "Moves the end of a backward pass into the optimizer";
+  let description = [{
+    **Expects** `phase` kernels and programs, after `mark-gradient-rows` and
+    `vectorize-kernels`.
+
+    **Guarantees** the same parameters and states, up to rounding. It changes a gradient
+    whose rows are each stored by one item, if a row follows from at most a quarter as
+    many numbers by a little arithmetic. The gradient then holds those numbers, and each
+    read computes its own part of the row from them. The backward pass still checks
+    the row for an overflow.
+
+    **Rejects** nothing.
+  }];
+}
+
 def FuseKernels : Pass<"fuse-kernels", "::mlir::ModuleOp"> {
   let summary = "Merges the light kernels of each program";
   let description = [{

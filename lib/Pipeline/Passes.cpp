@@ -123,8 +123,11 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // After the narrow copies, whose writes count too.
   passes.addPass(schedule::createFuseKernels());
-  if (chooser.target.isGpu())
+  if (chooser.target.isGpu()) {
     passes.addPass(schedule::createVectorizeKernels());
+    // Its arrays would have kept an optimizer from being vectorised.
+    passes.addPass(schedule::createFuseGradientRows());
+  }
   passes.addPass(schedule::createFlattenKernels());
   if (chooser.target.isGpu()) {
     passes.addPass(transforms::createAccumulateSumsPass());

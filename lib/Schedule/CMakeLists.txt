@@ -12,6 +12,7 @@ phasec_compiler_library(PhasecSchedule
   Flatten/Replacement.cpp
   Flatten/Stages.cpp
   Footprint.cpp
+  FuseGradientRows.cpp
   FuseKernels.cpp
   GroupKeys.cpp
   HoldCounts.cpp
