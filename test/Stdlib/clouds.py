@@ -70,6 +70,19 @@ once = grown(6)
 assert 120 < len(once["position"]) <= 200
 close(moments(once) / moments(seeds), 1, 1e-4)
 
+# The members within 11 times 0.3 of a camera go. Sorting keeps the others whole, and brings neighbours together.
+text = Path(growing).read_text().replace("grow_every: 4", "clear: 11, order_every: 2")
+phasec("train", source(text, "ordered.phase"), *DATA, "--steps=2", "-o", "ordered")
+tensors = read_model("ordered")[0]
+eyes = np.array([(x, y, 3) for x, y in places]) / 3 + 0.5
+far = np.linalg.norm(seeds["position"][:, None] - eyes, axis=2).min(1) > 3.3
+names, live = ("position", "log_size", "turn", "color"), tensors["cloud.opacity"] > -9
+before = np.hstack([seeds[name][far] for name in names])
+after = np.hstack([tensors[f"cloud.{name}"][live] for name in names])
+assert 20 < len(before) < 90 and sorted(before.tolist()) == sorted(after.tolist())
+strides = [np.median(np.linalg.norm(np.diff(x[:, :3], axis=0), axis=1)) for x in (before, after)]
+assert strides[1] < 0.5 * strides[0]
+
 # A short run and a long one both fill the cloud, where the loss is.
 for steps in 50, 150:
     x = grown(steps)["position"][:, 0]

@@ -22,6 +22,8 @@ kernel sums(at: i32) = (
     before: running_sums(live, |i| i % 7, n)(at),
     capped: running_sums(n, |i| 1 << 20)(at),
     long: running_sums(70000, |i| i % 3)(66 * at),
+    reversed: running_sums(live, |i| i % 7, n, place: |i| live - 1 - i)(at),
+    full: running_sums(70000, |i| 1 << 25)(66 * at),
     whole: total(live, |i| [i, 1], n),
     most: greatest(live, |i| f32(i % 37), n),
     clamped: running_sums(4, |i| 1 - 2 * (i % 2))(4),
@@ -52,11 +54,21 @@ for device in "--device=cpu", "--device=cuda-sim":
     got = run(program, "sums", device, at=at)
     assert (got["long"] == 66 * at * (at >= 0) * (66 * at <= 70000)).all()
     assert list(got["before"]) == [sum(i % 7 for i in range(k)) * (k <= 1000) for k in at]
+    assert (
+        got["reversed"] == [sum((999 - i) % 7 for i in range(k)) * (k <= 1000) for k in at]
+    ).all()
+    assert (got["full"] == (1 << 25) * (at > 0) * (66 * at <= 70000)).all()
     assert list(got["capped"]) == [min(int(k) << 20, 1 << 25) * (0 <= k <= 1100) for k in at]
     assert (got["whole"] == [999 * 500, 1000]).all() and (got["most"] == 36).all()
     assert (got["nothing"] == 0).all() and (got["clamped"] == 2).all()
     assert phasec("verify", program, "fit", "--items=70", device)["agrees"]
 subprocess.run(["phasec", "check", program, "--gradients"], check=True)
+
+# Sums of many blocks of terms, and of so many that the blocks have running sums of their own.
+many = source("import sweeps\nconst n = 0\nkernel f(at: i32) = running_sums(n, |i| i % 3)(at)\n")
+for n in 600000, 9000000:
+    at = np.arange(0, n + 1, 30000, dtype=np.int32)
+    assert (run(many, "f", f"-Dn={n}", at=at)["result"] == at).all()
 
 # An update's table is of the tensors as they were, and is only made when the update runs.
 shifted = source("""
