@@ -31,6 +31,17 @@ def ScaleProductsPass : Pass<"scale-products", "::mlir::ModuleOp"> {
   }];
 }
 
+def CarryFragmentsPass : Pass<"carry-fragments", "::mlir::ModuleOp"> {
+  let summary = "Lets wide vectors stay in fragments across loops and branches";
+  let description = [{
+    Expects scheduled kernels for a GPU. A vector of 32 floats or more that is beside a
+    product gets `#tile.fragments` where a loop with products carries it, a branch gives it,
+    or either uses it from outside. It is converted on both sides, and `assign-layouts`
+    then removes those conversions that are not needed.
+  }];
+  let dependentDialects = ["::phasec::tile::TileDialect"];
+}
+
 def AssignLayoutsPass : Pass<"assign-layouts", "::mlir::ModuleOp"> {
   let summary = "Gives the arrays around products the layout of tensor cores";
   let description = [{
@@ -41,8 +52,7 @@ def AssignLayoutsPass : Pass<"assign-layouts", "::mlir::ModuleOp"> {
     The layout spreads back from an operand through elementwise ops, slices and
     concatenations, as far as an earlier product or a read. So nothing moves between lanes
     from one layer to the next. Where it ends, there is a `tile.convert`. An op whose result
-    is needed in both layouts is done in both. Arrays enter and leave a branch or a loop of
-    the source in the plain layout.
+    is needed in both layouts is done in both. Each block is taken by itself.
   }];
   let dependentDialects = ["::phasec::tile::TileDialect"];
 }

@@ -128,8 +128,10 @@ static Type slotType(Type element) {
 
 Local Emitter::allocate(Type source) {
   Type element = registerType(source);
-  int64_t size = phase::sizeOf(source);
-  return {code.allocate(code.perItem(slotType(element)), size), element, size};
+  bool isLaidOut = tile::isInFragments(source);
+  int64_t size = isLaidOut ? wordsOfFragments(source) : phase::sizeOf(source);
+  return {code.allocate(code.perItem(slotType(element)), size), element, size,
+          isLaidOut};
 }
 
 Local Emitter::zeros(Type source) {
@@ -150,18 +152,27 @@ void Emitter::assign(const Local &local, Value first, ArrayRef<Value> values) {
     Value pointer = code.advance(local.pointer, type, code.add(first, at));
     Value stored = code.broadcast(toStorage(value, slot));
     if (!IrBuilder::isTrue(mask))
-      stored = code.select(mask, stored, code.load(type, pointer));
+      stored = code.select(local.holdsFragments ? maskOfWord(at) : mask, stored,
+                           code.load(type, pointer));
     code.store(stored, pointer);
   }
 }
 
-void Emitter::assign(const Local &local, Value first, Array &array) {
-  if (!isCopiedInLoop(array))
-    return assign(local, first, array.elements());
-  code.forRange(array.size, [&](Value at) {
-    assign(local, code.add(first, at),
-           array.window(at, 1, 1, code.boolean(true))->at(0));
-  });
+void Emitter::assign(const Local &local, Value first, Array &array,
+                     Value changes) {
+  auto put = [&](Value at, ArrayRef<Value> values) {
+    llvm::SaveAndRestore items(mask, changes);
+    assign(local, code.add(first, at), values);
+  };
+  if (isCopiedInLoop(array))
+    code.forRange(array.size, [&](Value at) {
+      put(at, array.window(at, 1, 1, code.boolean(true))->at(0));
+    });
+  else if (array.size < longOnCpu || local.holdsFragments)
+    put(code.i32(0), array.elements());
+  else
+    for (int64_t at = 0; at < array.size; ++at)
+      put(code.i32(at), array.at(at));
 }
 
 Value Emitter::gatherLocal(const Local &, Value) {

@@ -154,7 +154,7 @@ void Emitter::emitIf(scf::IfOp op) {
               skip);
       for (auto [local, array] :
            llvm::zip_equal(results, emitBlock(region.front(), {})))
-        assign(local, code.i32(0), *array);
+        assign(local, code.i32(0), *array, mask);
       code.jump(skip);
       code.resumeAt(skip);
     }
@@ -281,9 +281,8 @@ phase::ScanOp Emitter::coalescible(Operation *loop) {
 }
 
 void Emitter::begin(Operation *loop, const Local &local, Array &first) {
-  llvm::SaveAndRestore items(
-      mask, loop == coalesced.inner ? coalesced.fresh : code.boolean(true));
-  assign(local, code.i32(0), first);
+  assign(local, code.i32(0), first,
+         loop == coalesced.inner ? coalesced.fresh : code.boolean(true));
 }
 
 void Emitter::advance(ArrayRef<Local> carried, ArrayRef<LazyValue> next) {
@@ -295,13 +294,12 @@ void Emitter::advance(ArrayRef<Local> carried, ArrayRef<LazyValue> next) {
   if (longs.size() > 1)
     for (auto &[local, array] : longs) {
       Local spare = allocate(phase::stackedType(local.element, local.size));
-      llvm::SaveAndRestore everyItem(mask, code.boolean(true));
-      assign(spare, code.i32(0), *array);
+      assign(spare, code.i32(0), *array, code.boolean(true));
       array = view(spare);
     }
   for (auto &[local, array] :
        llvm::concat<std::pair<Local, LazyValue>>(longs, shorts))
-    assign(local, code.i32(0), *array);
+    assign(local, code.i32(0), *array, mask);
 }
 
 /// Emits a loop that is not unrolled. `iteration` emits the body, and gives the
@@ -354,15 +352,16 @@ Value Emitter::emitRolled(
 
     // Everything is read before anything is replaced.
     SmallVector<LazyValue> yielded = iteration(index);
-    for (const LazyValue &array : yielded)
-      if (array && !isCopiedInLoop(*array))
+    for (auto [which, array] : llvm::enumerate(yielded))
+      if (array && !isCopiedInLoop(*array) &&
+          (which < carried.size() || array->size < longOnCpu))
         array->elements();
     for (auto [local, array] :
          llvm::zip_equal(stacks, llvm::drop_begin(yielded, carried.size()))) {
       // An item that has already finished may be counting below zero.
       Value last = code.i32(local.size / array->size - 1);
       Value row = code.binary<arith::MinUIOp>(index, last);
-      assign(local, code.mul(row, array->size), *array);
+      assign(local, code.mul(row, array->size), *array, mask);
     }
     advance(carried, ArrayRef(yielded).take_front(carried.size()));
     Value next = code.add(done, 1);

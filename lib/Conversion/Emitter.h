@@ -48,6 +48,8 @@ struct Local {
   Value pointer;
   Type element;
   int64_t size = 0;
+  /// Whether it has a lane's words of an array in fragments.
+  bool holdsFragments = false;
 };
 
 /// Which items must reach an op together.
@@ -101,6 +103,10 @@ protected:
   virtual void emitOp(Operation *op);
   /// Whether this lane makes its item's writes.
   virtual Value isWriter() { return code.boolean(true); }
+  /// The words of a lane for an array in fragments.
+  virtual int64_t wordsOfFragments(Type array) { return 0; }
+  /// Whether the item that one of those belongs to is running.
+  virtual Value maskOfWord(int64_t word) { return mask; }
   virtual Value exponential(Value x);
   virtual Value quotient(Value x, Value y);
   /// An elementwise op by the machine's own instruction, or null.
@@ -145,7 +151,8 @@ protected:
   void initialize(const Local &local, ArrayRef<Value> values);
   /// Changes only the running items.
   void assign(const Local &local, Value first, ArrayRef<Value> values);
-  void assign(const Local &local, Value first, Array &array);
+  /// Reads for the running items, and changes those for which `changes` holds.
+  void assign(const Local &local, Value first, Array &array, Value changes);
   /// Whether an array is copied by a loop: a long one in a CPU's memory.
   bool isCopiedInLoop(const Array &array) const {
     return code.isSimd() && array.window && array.size >= longOnCpu;

@@ -175,6 +175,7 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
   // For the products and the weight gradients that are left in registers.
   passes.addPass(transforms::createScaleProductsPass());
   // The passes so far take an array outside a chunk to be plain.
+  passes.addPass(transforms::createCarryFragmentsPass());
   passes.addPass(transforms::createAssignLayoutsPass());
   // The layouts say what is in registers, and what is made only when needed.
   passes.addPass(transforms::createSinkOpsPass());

@@ -54,18 +54,6 @@ static bool isBesideProduct(Value vector) {
   return false;
 }
 
-/// Whether a warp has to reach a block together anyway, as fragments need.
-static bool runsInStep(Block &block) {
-  return block
-      .walk([](Operation *op) {
-        return isa<tile::MmaOp>(op) || isGrouped(op) || sumsOverBlock(op) ||
-                       llvm::any_of(op->getResultTypes(), tile::isInFragments)
-                   ? WalkResult::interrupt()
-                   : WalkResult::advance();
-      })
-      .wasInterrupted();
-}
-
 /// Moves the vectors that are summed just before an outer product to after the
 /// last light op, so that they share their work.
 static void gatherSums(Block &block) {
@@ -236,7 +224,7 @@ private:
     return true;
   }
 
-  /// A block-tiled kernel's chunk may be made of what is in fragments already.
+  /// What a chunk is made of, or a loop carries, may be in fragments already.
   bool layOutChunk(tile::ConvertOp convert) {
     Value input = convert.getInput();
     if (!tile::isInFragments(convert.getType()) ||

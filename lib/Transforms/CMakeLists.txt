@@ -1,6 +1,7 @@
 phasec_compiler_library(PhasecTransforms
   AccumulateSums.cpp
   AssignLayouts.cpp
+  CarryFragments.cpp
   CheckNumbers.cpp
   ChunkLoops.cpp
   Copies.cpp

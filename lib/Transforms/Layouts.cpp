@@ -2,6 +2,8 @@
 
 #include "Layouts.h"
 
+#include "phasec/Analysis/BlockSums.h"
+
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -13,6 +15,18 @@ using namespace phasec::transforms;
 RankedTensorType transforms::fragmentsLike(Value array) {
   return tile::fragmentsType(sizeOf(array.getType()),
                              getElementTypeOrSelf(array));
+}
+
+bool transforms::runsInStep(Block &block) {
+  return block
+      .walk([](Operation *op) {
+        return isa<tile::MmaOp>(op) || isGrouped(op) ||
+                       analysis::sumsOverBlock(op) ||
+                       llvm::any_of(op->getResultTypes(), tile::isInFragments)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 /// The elements before a slice, or 0 for any other op.

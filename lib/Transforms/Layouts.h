@@ -43,6 +43,9 @@ private:
   llvm::DenseMap<mlir::Value, mlir::Value> versions;
 };
 
+/// Whether a warp has to reach a block together anyway, as fragments need.
+bool runsInStep(mlir::Block &block);
+
 /// The type of an array's version in fragments.
 mlir::RankedTensorType fragmentsLike(mlir::Value array);
 

@@ -63,6 +63,12 @@ private:
   Value any(Value condition, Lockstep lockstep) override;
   Value ofOneItem(Value value, Value condition) override;
   void reconverge() override { warp.pin(); }
+  int64_t wordsOfFragments(Type array) override {
+    return fragments.countWords(array);
+  }
+  Value maskOfWord(int64_t word) override {
+    return rows.of(mask, word / 2 % rows.count);
+  }
   Value exponential(Value x) override;
   Value quotient(Value x, Value y) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;

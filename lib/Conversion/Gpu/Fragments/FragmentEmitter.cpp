@@ -27,9 +27,17 @@ Value conversion::inputOfRelu(Value array) {
 }
 
 Value conversion::withoutConversions(Value array) {
-  while (isa<arith::ExtFOp, arith::TruncFOp>(array.getDefiningOp()))
+  while (isa_and_present<arith::ExtFOp, arith::TruncFOp>(array.getDefiningOp()))
     array = array.getDefiningOp()->getOperand(0);
   return array;
+}
+
+static bool passesArraysOn(Operation *op) {
+  return isa<phase::ScanOp, scf::IfOp>(op);
+}
+
+static bool isPassedOn(Value array) {
+  return isa<BlockArgument>(array) || passesArraysOn(array.getDefiningOp());
 }
 
 /// The input that one of a splice's tiles comes from, and its tile there.
@@ -51,12 +59,12 @@ bool FragmentEmitter::emit(Operation *op) {
     defer(op->getResult(0));
     return true;
   }
-  if (llvm::none_of(op->getOperandTypes(), tile::isInFragments) &&
-      llvm::none_of(op->getResultTypes(), tile::isInFragments))
+  if (passesArraysOn(op) ||
+      (llvm::none_of(op->getOperandTypes(), tile::isInFragments) &&
+       llvm::none_of(op->getResultTypes(), tile::isInFragments)))
     return false;
-  // The op may have been emitted before, for another pass over the items.
   if (op->getNumResults() && tile::isInFragments(op->getResult(0).getType()))
-    arrays[op->getResult(0)] = Made();
+    begin(op->getResult(0));
   llvm::TypeSwitch<Operation *>(op)
       .Case([&](tile::MmaOp product) {
         made(product).tilesAtOnce = countTilesAtOnce(product);
@@ -113,8 +121,22 @@ void FragmentEmitter::emitToLanes(tile::ConvertOp op) {
       }));
 }
 
-void FragmentEmitter::define(Value array, ArrayRef<Fragment> tiles) {
+int64_t FragmentEmitter::countWords(Type array) const {
+  return 2 * rows.count * llvm::divideCeilSigned(sizeOf(array), 8);
+}
+
+void FragmentEmitter::begin(Value array) {
   arrays[array] = Made();
+  int64_t words = 2 * rows.count;
+  items.bindLazily(
+      array, std::make_shared<Array>(
+                 countWords(array.getType()), [=, this](Array &, int64_t at) {
+                   return tileOf(array, at / words)[at % words];
+                 }));
+}
+
+void FragmentEmitter::define(Value array, ArrayRef<Fragment> tiles) {
+  begin(array);
   for (auto [tile, elements] : llvm::enumerate(tiles))
     made(array).tiles[tile] = elements;
 }
@@ -134,6 +156,12 @@ ChunkColumns FragmentEmitter::columnsOf(Value column, Type array,
 
 Fragment FragmentEmitter::tileOf(Value array, int64_t tile) {
   array = withoutConversions(array);
+  if (isPassedOn(array)) {
+    Fragment words;
+    for (int64_t at = 0; at < 2 * rows.count; ++at)
+      words.push_back(items.held(array)->at(2 * rows.count * tile + at));
+    return words;
+  }
   if (Fragment bits = conditionsFromBits(array, tile); !bits.empty())
     return bits;
   if (auto known = made(array).tiles.find(tile);
@@ -267,7 +295,10 @@ Fragment FragmentEmitter::computePairs(Operation *op, int64_t tile) {
   }
   if (auto splice = dyn_cast<tile::SpliceOp>(op); splice && !items.chunks) {
     auto [input, own] = sourceOfTile(splice, tile);
-    return pairsOf(input, own);
+    // What is made inside a loop or a branch cannot be kept for after it.
+    return isPassedOn(input) || input.getParentBlock() != op->getBlock()
+               ? Fragment()
+               : pairsOf(input, own);
   }
   if (wordType(getElementTypeOrSelf(array)) != warp.half)
     return {};

@@ -41,6 +41,8 @@ public:
   Fragment pairsOf(Value array, int64_t tile);
   /// The same of `f16`, or of the bits of `bf16`.
   Fragment pairsOf(Value array, int64_t tile, Type half);
+  /// Those of a lane, tile by tile. Loops and branches pass them on.
+  int64_t countWords(Type array) const;
   /// Gives an op's result its tiles.
   void define(Value array, ArrayRef<Fragment> tiles);
 
@@ -82,10 +84,12 @@ private:
     int64_t tilesAtOnce = 0;
     Value stack;
   };
-  Made &made(Value array) { return arrays.find(array)->second; }
+  Made &made(Value array) { return arrays[array]; }
 
   // FragmentEmitter.cpp
 
+  /// Forgets what an op gave when it was emitted before.
+  void begin(Value array);
   Fragment computeTile(Operation *op, int64_t tile);
   /// Nothing where rounding the tile is the best way.
   Fragment computePairs(Operation *op, int64_t tile);

@@ -25,14 +25,14 @@ static StoredBlocks storedBlocksOf(Value vector, tile::KernelOp kernel) {
   if (!vector)
     return {};
   Operation *op = withoutWidening(vector).getDefiningOp();
-  if (auto splice = dyn_cast<tile::SpliceOp>(op);
+  if (auto splice = dyn_cast_or_null<tile::SpliceOp>(op);
       splice && !splice.getOffsets()[0]) {
     StoredBlocks first = storedBlocksOf(splice.getInputs()[0], kernel);
     return {first.table, std::min(first.count, splice.getInputs().size() > 1
                                                    ? splice.getLengths()[0] / 16
                                                    : blocksOf(vector))};
   }
-  auto read = dyn_cast<tile::ReadOp>(op);
+  auto read = dyn_cast_or_null<tile::ReadOp>(op);
   if (!read || read.getOffset() ||
       !llvm::equal(read.getIndices(), ValueRange{kernel.getIndex()}))
     return {};
@@ -48,8 +48,8 @@ static StoredBlocks storedBlocksOf(Value vector, tile::KernelOp kernel) {
 /// Whether it begins with columns that are only loaded.
 static bool isLoaded(Value vector) {
   Operation *op = withoutWidening(vector).getDefiningOp();
-  return isa<tile::ReadOp>(op) ||
-         (isa<tile::SpliceOp>(op) && isLoaded(op->getOperand(0)));
+  return isa_and_present<tile::ReadOp>(op) ||
+         (isa_and_present<tile::SpliceOp>(op) && isLoaded(op->getOperand(0)));
 }
 
 void BlockSumEmitter::planPipeline() {
