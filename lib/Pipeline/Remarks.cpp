@@ -2,6 +2,7 @@
 // that it makes.
 
 #include "phasec/Pipeline/Remarks.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
 
 #include "SourceLines.h"
 #include "phasec/Autodiff/Passes.h"
@@ -86,14 +87,15 @@ static Remark remarkOn(schedule::SlowLoop::Cause cause) {
   llvm_unreachable("a cause without a remark");
 }
 
-/// The scalars that a loop passes from one iteration to the next.
-static int64_t carriedBy(Operation *op) {
+/// The words of a lane that a loop passes from one iteration to the next.
+static int64_t carriedBy(Operation *op, int64_t lanesPerItem) {
   auto scan = dyn_cast<phase::ScanOp>(op);
   auto map = dyn_cast<phase::MapOp>(op);
   int64_t scalars = 0;
   if (scan || map)
     for (Value value : scan ? scan.getFinals() : map.getSummed())
-      scalars += phase::sizeOf(value.getType());
+      scalars += phase::sizeOf(value.getType()) /
+                 (tile::isInFragments(value.getType()) ? lanesPerItem : 1);
   return scalars;
 }
 
@@ -105,8 +107,10 @@ registersAt(Operation *op,
             int64_t subgroupWidth) {
   constexpr int64_t forAddresses = 32;
   const costmodel::LaunchFacts &facts = launch.facts;
-  if (!isa<tile::MmaOp>(op))
-    return forAddresses + carriedBy(op);
+  if (!isa<tile::MmaOp>(op) || launch.choice.columns)
+    return forAddresses +
+           carriedBy(op,
+                     std::max<int64_t>(subgroupWidth / launch.choice.width, 1));
   // An item's lanes share the vectors around a product, two halves to a
   // register.
   int64_t own = phase::sizeOf(op->getOperand(1).getType()) +
@@ -229,8 +233,7 @@ private:
     });
     int64_t needed = registersOf(widest);
     int64_t mostRegisters = scheduled.chooser.target.registersPerThread;
-    // A block-tiled launch keeps its wide vectors in shared memory.
-    if (needed <= mostRegisters || decision.choice.columns)
+    if (needed <= mostRegisters)
       return;
     add(widest->getLoc(),
         {.kind = Remark::Kind::LikelySpill,
@@ -238,7 +241,11 @@ private:
              llvm::formatv("launch '{0}' needs about {1} registers a thread "
                            "and has at most {2}, so it is likely to spill",
                            decision.name, needed, mostRegisters),
-         .advice = "keep fewer or narrower vectors alive here, or give parts "
+         .advice =
+             decision.choice.columns
+                 ? "a loop keeps what it carries in registers; write it with "
+                   "'unroll', or carry less"
+                 : "keep fewer or narrower vectors alive here, or give parts "
                    "of the vector to different items"});
   }
 
