@@ -50,6 +50,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Windows.cpp
   IrBuilder.cpp
   Lists.cpp
+  Loops.cpp
   LowerArithmetic.cpp
   LowerKernels.cpp
   Measure.cpp

@@ -199,6 +199,9 @@ protected:
   void forEachMatrix(Operation *product,
                      function_ref<void(Value matrix, Value isMember)> body);
   void emitIf(mlir::scf::IfOp op);
+
+  // Loops.cpp
+
   void emitMap(phase::MapOp op);
   void emitScan(phase::ScanOp op);
   /// The count of a loop that is to be unrolled.

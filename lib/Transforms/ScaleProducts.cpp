@@ -142,7 +142,7 @@ private:
     for (Operation *reader : test->getUsers())
       if (auto write = dyn_cast<ScatterOp>(reader);
           write && write->getBlock() == &block &&
-          test->isBeforeInBlock(source) &&
+          block.getOps<GuardOp>().empty() && test->isBeforeInBlock(source) &&
           tensorOf(write.getSink()).getRole() == Role::Scratch) {
         Operation *first = block.getTerminator();
         for (Operation *user : signs.getUsers())

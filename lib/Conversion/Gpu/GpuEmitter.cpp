@@ -162,6 +162,7 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
 int64_t GpuEmitter::emitKernel() {
   numItems = emitCount();
   common.insert(numItems);
+  findOrderedAccesses();
   findTraversals();
   windows.find();
   int64_t slices = sums.slices;
@@ -217,8 +218,10 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
     else if (llvm::any_of(inner->getResultTypes(), tile::isInFragments) ||
              isa<tile::DealOp, scf::ForOp, phase::ClaimOp>(inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
-             (!spread && sharesIterations(inner)) || isSubgroupProduct(inner) ||
-             analysis::groupOfAdd(inner) || windows.contains(inner))
+             (!spread &&
+              (sharesIterations(inner) || ordered.contains(inner))) ||
+             isSubgroupProduct(inner) || analysis::groupOfAdd(inner) ||
+             windows.contains(inner))
       needed = std::max(needed, Lockstep::Warp);
   });
   return needed;

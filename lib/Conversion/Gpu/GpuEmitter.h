@@ -81,6 +81,7 @@ private:
   bool sharesIterations(Operation *op);
   void hideRepeatedInputs(phase::MapOp map);
   void emitOp(Operation *op) override;
+  void dispatch(Operation *op);
   LazyValue sumOverLanes(const LazyValue &array);
   void finishSums(phase::MapOp map, ArrayRef<LazyValue> sums);
   void emitShared(phase::MapOp map);
@@ -124,6 +125,7 @@ private:
 
   // Memory.cpp
 
+  void findOrderedAccesses();
   Value addressOf(const VectorAccess &run, Value start);
   Value isWriter() override;
   /// Null where a read outside the tensor has to select its zeros.
@@ -186,6 +188,8 @@ private:
   llvm::DenseMap<Operation *, std::shared_ptr<ListTraversal>> traversals;
   /// The most words that any of them stages for an iteration.
   int64_t traversalWords = 0;
+  /// The ops that all of a warp's lanes finish before any goes on.
+  llvm::DenseSet<Operation *> ordered;
   /// Maps whose sums are still divided among an item's lanes.
   llvm::DenseSet<Operation *> partlySummed;
   /// The small values that this pass's nested loops over tables have used.

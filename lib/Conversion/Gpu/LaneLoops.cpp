@@ -121,6 +121,12 @@ void GpuEmitter::hideRepeatedInputs(phase::MapOp map) {
 }
 
 void GpuEmitter::emitOp(Operation *op) {
+  dispatch(op);
+  if (ordered.contains(op) && converged && !spread)
+    warp.synchronize();
+}
+
+void GpuEmitter::dispatch(Operation *op) {
   if ((chunks && chunks->emit(op)) || (pool && pool->emit(op)))
     return;
   if (auto read = dyn_cast<tile::ReadOp>(op))

@@ -5,11 +5,43 @@
 #include "GpuEmitter.h"
 
 #include "phasec/Analysis/GroupAdds.h"
+#include "phasec/Dialect/Phase/Marks.h"
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 using phase::Combine;
+
+// Where several lanes work for an item, one might write an element before
+// another has read it, or has made an earlier write. That cannot happen in
+// the rows and the counts that pass between the launches of a ray loop.
+void GpuEmitter::findOrderedAccesses() {
+  if (lanesPerItem == 1 && !hasProducts)
+    return;
+  DenseMap<phase::TensorOp, SmallVector<Operation *>> accesses;
+  kernel.walk([&](Operation *op) {
+    if (isa<phase::GatherOp, phase::ScatterOp, tile::WriteOp>(op))
+      accesses[phase::tensorOf(op->getOperand(0))].push_back(op);
+  });
+  auto adds = [](Operation *op) {
+    auto combine = op->getAttrOfType<phase::CombineAttr>("combine");
+    return combine && combine.getValue() == Combine::Add;
+  };
+  auto isBetweenLaunches = [](phase::TensorOp tensor) {
+    return tensor.getColumnar() || (tensor.getRole() == phase::Role::Scratch &&
+                                    !tensor->hasAttr(phase::exact) &&
+                                    !phase::isFloat(tensor.getType()));
+  };
+  for (auto &[tensor, all] : accesses) {
+    if (all.size() < 2 || isBetweenLaunches(tensor) ||
+        llvm::all_of(all, llvm::IsaPred<phase::GatherOp>) ||
+        llvm::all_of(all, adds))
+      continue;
+    for (Operation *op : all)
+      for (; op != kernel; op = op->getParentOp())
+        ordered.insert(op);
+  }
+}
 
 Value GpuEmitter::addressOf(const VectorAccess &run, Value start) {
   Type storage = run.place.storage;

@@ -84,7 +84,7 @@ private:
     int64_t tilesAtOnce = 0;
     Value stack;
   };
-  Made &made(Value array) { return arrays[array]; }
+  Made &made(Value array) { return arrays.find(array)->second; }
 
   // FragmentEmitter.cpp
 
