@@ -33,7 +33,7 @@ static std::string reasonForSamples(const costmodel::LaunchFacts &facts,
              : reason;
 }
 
-/// A launch over samples has a `partition`.
+/// A call that is split by its tokens has no `partition`, and no cuts.
 static std::string reasonFor(tile::KernelOp kernel,
                              const costmodel::LaunchFacts &facts,
                              const costmodel::Partition *partition) {
@@ -46,7 +46,8 @@ static std::string reasonFor(tile::KernelOp kernel,
   case Items:
     return "for each item: the work between launches over samples";
   case Samples:
-    return reasonForSamples(facts, *partition);
+    return reasonForSamples(
+        facts, partition ? *partition : costmodel::Partition{.cutTables = 0});
   case Report:
     return "counts the items that ran and the samples that they kept";
   case Sort:
