@@ -12,6 +12,7 @@
 #include "phasec/Pipeline/Tuned.h"
 #include "phasec/Runtime/File.h"
 
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ScopedPrinter.h"
 
 #include <filesystem>
@@ -30,6 +31,29 @@ Result<std::string> readRecord(const std::string &path) {
       !(text->starts_with("{\"device\":") && text->ends_with("}\n")))
     return error(path, " does not hold timings, so none can be added to it");
   return text;
+}
+
+template <typename Choice>
+void addFacts(const llvm::json::Object &line, std::set<std::string> &known) {
+  if (auto timings =
+          llvm::expectedToOptional(costmodel::Timings<Choice>::fromJson(line)))
+    known.insert(toText(timings->facts));
+}
+
+/// Those of the kernels that a record has timings of, on this device.
+std::set<std::string> factsIn(llvm::StringRef record, llvm::StringRef device) {
+  std::set<std::string> known;
+  for (llvm::StringRef text : llvm::split(record, '\n')) {
+    auto value = llvm::expectedToOptional(llvm::json::parse(text));
+    const llvm::json::Object *line = value ? value->getAsObject() : nullptr;
+    if (!line || line->getString("device") != device)
+      continue;
+    if (line->getString("kind") == costmodel::Schedule::keyword)
+      addFacts<costmodel::Schedule>(*line, known);
+    else
+      addFacts<costmodel::Partition>(*line, known);
+  }
+  return known;
 }
 
 /// Tunes one entry after another, and saves after each.
@@ -128,11 +152,17 @@ private:
       if (!*divergence)
         model.tensors = std::move(*tensors);
     }
+    std::set<std::string> known;
+    if (options.explore && !options.record.empty()) {
+      Result<std::string> record = readRecord(options.record);
+      PHASEC_TRY(record.status());
+      known = factsIn(*record, context.device->info().description);
+    }
     Result<tuning::Findings> findings = tuning::tune(
         subject, {size_t(options.candidates.value_or(defaultCandidates)),
                   seconds - stopwatch.seconds(),
                   options.explore ? std::optional(options.seed) : std::nullopt,
-                  interrupted, lock, pipeline::defaultCacheDirectory()});
+                  interrupted, lock, pipeline::defaultCacheDirectory(), known});
     PHASEC_TRY(findings.status());
     describe(*findings);
     PHASEC_TRY(save(*findings));
@@ -145,17 +175,17 @@ private:
     std::vector<Report> choices;
     auto add = [&]<typename Choice>(const costmodel::Timings<Choice> &timings) {
       double first = timings.rows.front().microseconds;
-      const auto &[choice, microseconds] = tuning::winnerOf(timings);
+      const auto &winner = tuning::winnerOf(timings);
       say("  ", Choice::keyword.data(), " ", timings.name, ": ",
-          fixed(first, 1), " us to ", fixed(microseconds, 1), " us, among ",
-          timings.rows.size());
+          fixed(first, 1), " us to ", fixed(winner.microseconds, 1),
+          " us, among ", timings.rows.size());
       choices.push_back(Report()
                             .text("kind", Choice::keyword.data())
                             .text("name", timings.name)
                             .number("candidates", timings.rows.size())
                             .number("first_us", first)
-                            .number("best_us", microseconds)
-                            .text("choice", toText(choice)));
+                            .number("best_us", winner.microseconds)
+                            .text("choice", toText(winner.choice)));
     };
     std::ranges::for_each(findings.partitions, add);
     std::ranges::for_each(findings.launches, add);

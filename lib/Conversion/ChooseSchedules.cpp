@@ -119,6 +119,10 @@ struct ChooseSchedules
     LaunchFacts facts = measure(kernel);
     if (kernel.getSchedule())
       return check(kernel, facts, chooser.target, kernel.getLoc());
+    // A kernel's launches have its name, then a dot.
+    for (const auto &whole : chooser.partitions)
+      if (facts.counted && kernel.getSymName().starts_with(whole.name + "."))
+        facts.batch = whole.facts.batch;
     const auto &decision = chooser.choose<costmodel::Schedule>(
         program, kernel.getSymName(), facts);
     Location origin = kernel.getLoc();

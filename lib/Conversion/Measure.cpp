@@ -6,6 +6,7 @@
 #include "Gpu/GpuEmitter.h"
 
 #include "phasec/Analysis/Matrices.h"
+#include "phasec/Analysis/UnevenItems.h"
 #include "phasec/Transforms/Tiling.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -49,7 +50,7 @@ static int64_t likelyTrips(Operation *loop) {
 /// Nested loops can have more iterations than an integer holds.
 static int64_t saturated(double amount) { return std::min(amount, 1e15); }
 
-/// Units cost little, and the timings know nothing of them.
+/// Units cost little.
 static bool isUnit(Value value) {
   return llvm::any_of(value.getUsers(), [&](Operation *user) {
     auto scale = dyn_cast<tile::ScaleOp>(user);
@@ -85,6 +86,12 @@ static bool isSpecial(Operation *op) {
              math::SqrtOp, math::TanhOp>(op);
 }
 
+template <phase::Combine combine>
+static bool isWrite(Operation *op) {
+  auto write = dyn_cast<phase::ScatterOp>(op);
+  return write && write.getCombine() == combine;
+}
+
 /// The size of its code, if loops are unrolled up to a limit much as the
 /// emitter unrolls them.
 static int64_t countWritten(Operation *op, int64_t limit) {
@@ -106,16 +113,35 @@ static int64_t countWritten(Operation *op, int64_t limit) {
   return unrolled ? trips * total : total;
 }
 
-/// The most scalars that are live at once, in narrow values or in wide ones.
-static int64_t peakLive(Block &block, bool wide) {
-  auto sizeOf = [&](Value value) -> int64_t {
-    if (isa<phase::TableType, phase::SinkType>(value.getType()) ||
-        value.getDefiningOp<arith::ConstantOp>() ||
-        value.getDefiningOp<phase::SplatOp>() || isUnit(value))
-      return 0;
-    int64_t size = phase::sizeOf(value.getType());
-    return (size > 8) == wide ? size : 0;
-  };
+/// The scalars that a value holds while it is live.
+static int64_t heldBy(Value value) {
+  if (isa<phase::TableType, phase::SinkType>(value.getType()) ||
+      value.getDefiningOp<arith::ConstantOp>() ||
+      value.getDefiningOp<phase::SplatOp>() || isUnit(value))
+    return 0;
+  return phase::sizeOf(value.getType());
+}
+
+static constexpr int64_t longestNarrow = 8;
+
+static int64_t narrowScalars(Value value) {
+  int64_t size = heldBy(value);
+  return size > longestNarrow ? 0 : size;
+}
+
+static int64_t wideScalars(Value value) {
+  return heldBy(value) - narrowScalars(value);
+}
+
+/// An array with one use is mostly made piece by piece, where it is used.
+static int64_t sharedBytes(Value value) {
+  int64_t size = value.hasOneUse() ? 0 : wideScalars(value);
+  return size ? size * getElementTypeOrSelf(value).getIntOrFloatBitWidth() / 8
+              : 0;
+}
+
+/// The greatest total size of the values that are live at once.
+static int64_t peakLive(Block &block, int64_t (*sizeOf)(Value)) {
   // What the block captures is counted where its op is.
   llvm::DenseSet<Value> live;
   int64_t now = 0, peak = 0;
@@ -131,7 +157,7 @@ static int64_t peakLive(Block &block, bool wide) {
     int64_t inner = 0;
     for (Region &region : op.getRegions())
       for (Block &nested : region)
-        inner = std::max(inner, peakLive(nested, wide));
+        inner = std::max(inner, peakLive(nested, sizeOf));
     peak = std::max(peak, now + inner);
   }
   return peak;
@@ -153,6 +179,56 @@ static void noteRead(phase::GatherOp read, tile::KernelOp kernel,
     facts.gathered = std::max<int64_t>(
         facts.gathered,
         contents.getNumElements() * contents.getElementTypeBitWidth() / 8);
+}
+
+static int64_t scalarsIn(ValueRange values) {
+  int64_t scalars = 0;
+  for (Value value : values)
+    scalars += phase::sizeOf(value.getType());
+  return scalars;
+}
+
+static void noteLoop(Operation *loop, LaunchFacts &facts) {
+  int64_t depth = 0, carried = 0;
+  for (Operation *outer = loop; outer; outer = outer->getParentOp()) {
+    depth += isMapOrScan(outer);
+    if (auto map = dyn_cast<phase::MapOp>(outer))
+      carried += scalarsIn(map.getSummed());
+    else if (auto scan = dyn_cast<phase::ScanOp>(outer))
+      carried += scalarsIn(scan.getFinals());
+  }
+  facts.nesting = std::max(facts.nesting, depth);
+  facts.carried = std::max(facts.carried, carried);
+  auto map = dyn_cast<phase::MapOp>(loop);
+  for (Value array :
+       map ? map.getStacked() : cast<phase::ScanOp>(loop).getStacked())
+    facts.indexed = std::max(facts.indexed, scalarsIn(array));
+  if (std::optional<int64_t> trips = knownTrips(loop))
+    facts.longestLoop = std::max(facts.longestLoop, *trips);
+  else
+    facts.openBound = std::max(facts.openBound, boundOf(loop));
+}
+
+/// The sizes of its arrays and matrices, on which its registers depend.
+static void noteSizes(Operation *op, LaunchFacts &facts) {
+  auto reach = [](int64_t &most, Value value) {
+    most = std::max(most, scalarsIn(value));
+  };
+  if (isa<phase::LinearOp, tile::MmaOp>(op)) {
+    reach(facts.mostInputs, op->getOperand(1));
+    reach(facts.mostOutputs, op->getResult(0));
+  } else if (auto outer = dyn_cast<phase::OuterAddOp>(op)) {
+    reach(facts.sumRows, outer.getRows());
+    reach(facts.sumColumns, outer.getColumns());
+  } else if (auto read = dyn_cast<phase::GatherOp>(op)) {
+    ++facts.readSites;
+    reach(facts.widestRead, read);
+  } else if (auto extract = dyn_cast<phase::ExtractOp>(op)) {
+    if (!IrBuilder::isConstant(extract.getIndex()))
+      reach(facts.indexed, extract.getArray());
+  } else if (auto sum = dyn_cast<phase::SumOp>(op)) {
+    facts.reductions += scalarsIn(sum.getInput()) > longestNarrow;
+  }
 }
 
 static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
@@ -189,8 +265,10 @@ static void noteOp(Operation *op, tile::KernelOp kernel, LaunchFacts &facts) {
       facts.traverses |= isMapOrScan(outer) && boundOf(outer) > 32;
   facts.filters |= Filter::match(op).has_value();
   facts.loops += isa<phase::ScanOp>(op);
-  if (isMapOrScan(op) && !knownTrips(op))
-    facts.openBound = std::max(facts.openBound, boundOf(op));
+  facts.branches += isa<scf::IfOp>(op);
+  if (isMapOrScan(op))
+    noteLoop(op, facts);
+  noteSizes(op, facts);
 }
 
 LaunchFacts conversion::measure(tile::KernelOp kernel) {
@@ -210,11 +288,19 @@ LaunchFacts conversion::measure(tile::KernelOp kernel) {
   facts.operations =
       saturated(countExecuted(kernel, [](Operation *) { return true; }));
   facts.special = saturated(countExecuted(kernel, isSpecial));
+  facts.loaded = saturated(countExecuted(
+      kernel, [](Operation *op) { return isa<phase::GatherOp>(op); }));
+  facts.written =
+      saturated(countExecuted(kernel, isWrite<phase::Combine::Set>));
+  facts.added = saturated(countExecuted(kernel, isWrite<phase::Combine::Add>));
+  facts.tensors = kernel.getTensors().size();
+  facts.uneven = analysis::hasUnevenItems(kernel);
   facts.codeAll = countWritten(kernel, costmodel::unrollAll);
   facts.codeInner = countWritten(kernel, costmodel::unrollInner);
   facts.codeFew = countWritten(kernel, costmodel::unrollFew);
-  facts.liveNarrow = peakLive(*kernel.getBody(), false);
-  facts.liveWide = peakLive(*kernel.getBody(), true);
+  facts.liveNarrow = peakLive(*kernel.getBody(), narrowScalars);
+  facts.liveWide = peakLive(*kernel.getBody(), wideScalars);
+  facts.liveShared = peakLive(*kernel.getBody(), sharedBytes);
   facts.stored = transforms::onlySumsStoredLayers(kernel);
   facts.waiting = transforms::countWaitingElements(kernel);
   facts.widestRow = transforms::findWidestRow(kernel);

@@ -16,9 +16,13 @@ int64_t costmodel::likelyItems(const LaunchFacts &facts,
   int64_t batch = target.isGpu() ? 1 << 18 : 1 << 14;
   if (!facts.items)
     return batch;
+  if (facts.batch && target.isGpu())
+    batch = facts.batch;
   // Rays share a batch of samples. A bound beyond 256 is a search's, which
   // stays far below it.
-  if (facts.counted && facts.loops && facts.openBound && !facts.products)
+  bool searches = target.isGpu() && facts.filters && facts.openBound > 256;
+  if ((facts.counted || searches) && facts.loops && facts.openBound &&
+      !facts.products)
     return std::min(facts.items,
                     batch / (facts.openBound > 256 ? 8 : facts.openBound));
   return facts.items;
@@ -69,6 +73,36 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("spreads", facts.spreads);
   features.add("filters", facts.filters);
   features.add("traverses", facts.traverses);
+  // A CPU's timings are older than these facts.
+  if (!target.isGpu())
+    return features;
+  features.add("is_call", !facts.items);
+  features.add("uneven", facts.uneven);
+  features.add("items_a_sample", facts.batch ? double(items) / facts.batch : 0);
+  features.add("stored", facts.stored);
+  features.add("grouped", facts.grouped);
+  features.add("sums", facts.sums);
+  features.add("streamed", facts.streamed);
+  features.add("loaded", facts.loaded);
+  features.add("written", facts.written);
+  features.add("added", facts.added);
+  features.add("tensors", facts.tensors);
+  features.add("read_sites", facts.readSites);
+  features.add("widest_read", facts.widestRead);
+  features.add("branches", facts.branches);
+  features.add("nesting", facts.nesting);
+  features.add("longest_loop", facts.longestLoop);
+  features.add("carried", facts.carried);
+  features.add("indexed", facts.indexed);
+  features.add("live_shared", facts.liveShared);
+  features.add("reductions", facts.reductions);
+  features.add("most_inputs", facts.mostInputs);
+  features.add("most_outputs", facts.mostOutputs);
+  features.add("sum_rows", facts.sumRows);
+  features.add("sum_columns", facts.sumColumns);
+  features.add("waiting", facts.waiting);
+  features.add("widest_row", facts.widestRow);
+  features.add("code_wide", facts.codeWide);
   return features;
 }
 
@@ -126,11 +160,20 @@ static void addOccupancy(Features &features, const LaunchFacts &facts,
                facts.products ? std::min(held, 255.0) / limit : 0);
   features.add("code_a_register",
                std::sqrt(facts.codeAll * schedule.width / 32.0) / limit);
+  double lanes = schedule.columns ? 0 : schedule.width / 32.0;
+  double kept = 32 + facts.liveNarrow +
+                std::min<double>(sums, schedule.resident) +
+                lanes * (facts.widestProduct / 2.0 + facts.waiting);
+  features.add("kept_pressure", kept / limit);
+  features.add("shared_pressure",
+               (32 + facts.liveNarrow + lanes * facts.liveShared / 4) / limit);
+  features.add("read_pressure", facts.widestRead * lanes / limit);
+  features.add("narrow_pressure", double(facts.liveNarrow) / limit);
   features.add("sums_a_thread", sums);
   features.add("sums_over_resident", sums / (schedule.resident + 1));
 
   int64_t shared = target.sharedPerBlock + schedule.staged -
-                   spareShared(facts, blockItems, target);
+                   spareShared(facts, schedule, target);
   int64_t fitShared = target.sharedPerBlock / shared;
   int64_t fitRegisters = target.subgroupRegisters() /
                          (std::min<int64_t>(needed, limit) * schedule.warps);
@@ -188,12 +231,15 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("warpgroups",
                schedule.warpgroups && facts.products > facts.nestedProducts);
   features.add("depth", schedule.depth);
+  features.add("columns", schedule.columns);
   features.add("passes", schedule.passes);
   features.add("scattered_a_pass", double(facts.scattered) / schedule.passes);
   addOccupancy(features, facts, schedule, target);
 
   // The heuristic knows things about the back end that no fact tells.
-  Schedule rule = referenceSchedule(facts, target);
+  Schedule rule = heuristic(facts, target);
+  features.add("other_kind", !schedule.columns != !rule.columns);
+  features.add("unroll_over_rule", (schedule.unroll + 1.0) / rule.unroll);
   features.add("width_over_rule", double(schedule.width) / rule.width);
   features.add("warps_over_rule", double(schedule.warps) / rule.warps);
   features.add("passes_over_rule", double(schedule.passes) / rule.passes);
@@ -223,6 +269,14 @@ Features costmodel::featuresOf(const KernelFacts &facts,
   features.add("operations", facts.operations);
   features.add("reads_a_weight", facts.reads / (facts.weights + 1.0));
 
+  if (target.isGpu()) {
+    features.add("uses_a_matrix",
+                 facts.products / std::max(1.0, 1.0 * facts.matrices));
+    features.add("operations_an_input",
+                 facts.operations / (facts.productInputs + 1.0));
+    features.add("widest", facts.widest);
+  }
+
   auto parts = [](int64_t amount, int64_t limit) {
     return limit ? (amount + limit - 1) / limit : 1;
   };
@@ -238,6 +292,14 @@ Features costmodel::featuresOf(const KernelFacts &facts,
   features.add("pieces", layered ? facts.products : pieces);
   features.add("inputs_a_piece", layered ? 0 : facts.productInputs / pieces);
   features.add("weights_a_piece", layered ? 0 : facts.weights / pieces);
+
+  if (target.isGpu()) {
+    // A backward launch keeps what the slope of each such function needs.
+    features.add("special_a_piece", layered ? 0 : facts.special / pieces);
+    features.add("special_an_input",
+                 facts.special / (facts.productInputs + 1.0));
+    features.add("reads_uncut", partition.cutTables ? 0 : facts.reads);
+  }
 
   Partition rule = heuristic(facts, target);
   features.add("other_cuts", partition.activations != rule.activations ||

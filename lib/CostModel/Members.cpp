@@ -39,7 +39,26 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"waiting", &LaunchFacts::waiting},
       {"widest_row", &LaunchFacts::widestRow},
       {"code_wide", &LaunchFacts::codeWide},
-      {"grouped", &LaunchFacts::grouped}};
+      {"grouped", &LaunchFacts::grouped},
+      {"batch", &LaunchFacts::batch},
+      {"uneven", &LaunchFacts::uneven},
+      {"loaded", &LaunchFacts::loaded},
+      {"written", &LaunchFacts::written},
+      {"added", &LaunchFacts::added},
+      {"tensors", &LaunchFacts::tensors},
+      {"read_sites", &LaunchFacts::readSites},
+      {"widest_read", &LaunchFacts::widestRead},
+      {"branches", &LaunchFacts::branches},
+      {"nesting", &LaunchFacts::nesting},
+      {"longest_loop", &LaunchFacts::longestLoop},
+      {"carried", &LaunchFacts::carried},
+      {"indexed", &LaunchFacts::indexed},
+      {"live_shared", &LaunchFacts::liveShared},
+      {"reductions", &LaunchFacts::reductions},
+      {"most_inputs", &LaunchFacts::mostInputs},
+      {"most_outputs", &LaunchFacts::mostOutputs},
+      {"sum_rows", &LaunchFacts::sumRows},
+      {"sum_columns", &LaunchFacts::sumColumns}};
   return all;
 }
 
@@ -75,7 +94,9 @@ llvm::ArrayRef<Member<KernelFacts>> KernelFacts::members() {
       {"widest", &KernelFacts::widest},
       {"reads", &KernelFacts::reads},
       {"gathered", &KernelFacts::gathered},
-      {"operations", &KernelFacts::operations}};
+      {"operations", &KernelFacts::operations},
+      {"matrices", &KernelFacts::matrices},
+      {"special", &KernelFacts::special}};
   return all;
 }
 

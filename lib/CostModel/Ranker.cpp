@@ -3,7 +3,6 @@
 #include "phasec/CostModel/Ranker.h"
 
 #include "Forest.h"
-#include "Tiling.h"
 #include "phasec/CostModel/Features.h"
 
 #include "llvm/ADT/Twine.h"
@@ -24,7 +23,8 @@ namespace {
 struct Weights {
   explicit Weights(StringRef text)
       : text(text), time(treesOf("time")), launch(treesOf("launch")),
-        partition(treesOf("partition")) {}
+        partition(treesOf("partition")), registers(treesOf("registers")),
+        spills(treesOf("spills")) {}
 
   StringRef valueOf(StringRef key) const {
     return text.split(("\n" + key + " ").str()).second.split('\n').first;
@@ -41,6 +41,8 @@ struct Weights {
 
   StringRef text;
   Forest time, launch, partition;
+  /// What ptxas makes of a launch, as logarithms. A CPU has neither.
+  Forest registers, spills;
 };
 
 } // namespace
@@ -53,9 +55,17 @@ static const Weights &weightsFor(const TargetInfo &target) {
 double costmodel::predictSpeed(const LaunchFacts &facts,
                                const Schedule &schedule,
                                const TargetInfo &target) {
-  return balanceOf(facts, schedule, target) *
-         weightsFor(target).launch.predict(
-             featuresOf(facts, schedule, target).values);
+  const Weights &weights = weightsFor(target);
+  std::vector<float> features = featuresOf(facts, schedule, target).values;
+  if (target.isGpu()) {
+    Features rule = featuresOf(facts, heuristic(facts, target), target);
+    for (const Forest *usage : {&weights.registers, &weights.spills}) {
+      double own = usage->predict(features);
+      features.push_back(own);
+      features.push_back(own - usage->predict(rule.values));
+    }
+  }
+  return balanceOf(facts, schedule, target) * weights.launch.predict(features);
 }
 
 double costmodel::predictSpeed(const KernelFacts &facts,
@@ -75,6 +85,11 @@ double costmodel::predictMicroseconds(const LaunchFacts &facts,
 }
 
 bool costmodel::isBrief(const LaunchFacts &facts, const TargetInfo &target) {
+  // With less than a warp for each multiprocessor, a block should have all of
+  // one.
+  if (facts.items && facts.items < 16 * target.multiprocessors &&
+      heuristic(facts, target).columns)
+    return true;
   return !facts.loops &&
          roughMicroseconds(facts, likelyItems(facts, target), target) < 4;
 }
@@ -98,49 +113,31 @@ static std::vector<Choice> rankAll(const typename Choice::Facts &facts,
   return choices;
 }
 
-/// The timings are of code without `f16` units. Beside sizeable weight
-/// gradients, those make a thread spill unless it has all the registers that it
-/// may. Short vectors then leave room for twice the items.
-static void makeRoomForUnits(const LaunchFacts &facts,
-                             std::vector<Schedule> &all,
-                             const TargetInfo &target) {
-  Schedule roomy = all.front();
-  int64_t warps = target.subgroupRegisters() / target.registersPerThread;
-  if (!facts.products || facts.summed < 4096 ||
-      roomy.warps * roomy.blocks <= warps)
-    return;
-  roomy.blocks = std::max<int64_t>(warps / roomy.warps, 1);
-  roomy.width =
-      facts.liveWide + facts.liveNarrow <= target.registersPerThread ? 32 : 16;
-  if (auto found = std::ranges::find(all, roomy); found != all.end())
-    std::rotate(all.begin(), found, std::next(found));
-}
-
 std::vector<Schedule> costmodel::ranked(const LaunchFacts &facts,
                                         const TargetInfo &target) {
-  // No timing that the model has learned from is of a block-tiled schedule, or
-  // of a grouped product, of rays that share lanes, or of products in registers
-  // without a limit.
-  if (heuristic(facts, target).columns || facts.grouped || drawsRays(facts) ||
-      (facts.products && !target.hasRegisterLimits))
-    return candidates(facts, target);
-  // Nor is any of a loop as long as a list may be, or of so many live scalars.
-  if (target.isGpu() && !facts.products &&
-      (facts.openBound > 1 << 16 ||
-       std::min(facts.liveNarrow, facts.liveWide) > 128))
+  // No timing is of products in registers without a limit.
+  if (facts.products && !target.hasRegisterLimits)
     return candidates(facts, target);
   std::vector<Schedule> all =
       rankAll<Schedule>(facts, target, !isBrief(facts, target));
-  std::ranges::stable_partition(
-      all, [](const Schedule &schedule) { return !schedule.columns; });
-  if (target.isGpu())
-    makeRoomForUnits(facts, all, target);
+  // What tiling costs depends on a card's instructions for matrices.
+  if (!trainingFor(target).matches)
+    std::ranges::stable_partition(
+        all, [isTiled = heuristic(facts, target).columns > 0](Schedule each) {
+          return (each.columns > 0) == isTiled;
+        });
   return all;
 }
 
 std::vector<Partition> costmodel::ranked(const KernelFacts &facts,
                                          const TargetInfo &target) {
-  return rankAll<Partition>(facts, target, /*mayYield=*/true);
+  std::vector<Partition> all =
+      rankAll<Partition>(facts, target, /*mayYield=*/true);
+  // What a second round saves depends on the scene, and the timings are of one.
+  if (target.isGpu())
+    std::ranges::stable_partition(
+        all, [](const Partition &each) { return !each.round; });
+  return all;
 }
 
 Training costmodel::trainingFor(const TargetInfo &target) {

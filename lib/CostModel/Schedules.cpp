@@ -162,7 +162,8 @@ static void joinBlocks(const LaunchFacts &facts, Schedule &schedule,
   schedule.blocks = 1;
 }
 
-bool costmodel::drawsRays(const LaunchFacts &facts) {
+/// Whether a call has products in a long loop that some items leave early.
+static bool drawsRays(const LaunchFacts &facts) {
   return !facts.items && facts.nestedProducts &&
          facts.openBound >= shortestUneven && facts.weights && !facts.sums &&
          !facts.scattered && !facts.grouped;

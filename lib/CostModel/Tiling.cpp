@@ -2,6 +2,7 @@
 
 #include "Tiling.h"
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/MathExtras.h"
 
 using namespace phasec;
@@ -95,7 +96,7 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
                       .warpgroups = target.hasWarpgroups,
                       .depth = depth,
                       .columns = columns};
-    if (stage(facts, schedule, target))
+    if (stage(facts, schedule, target) && !llvm::is_contained(all, schedule))
       all.push_back(schedule);
   };
   if (facts.stored) {
@@ -103,11 +104,20 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
     add(8, 2, 128, 3);
     add(4, 2, 256, 3);
     add(4, 2, 128, 3);
+    add(8, 1, 256, 3);
+    add(8, 1, 128, 4);
+    add(8, 2, 128, 4);
+    add(4, 2, 256, 4);
+    add(4, 3, 128, 3);
+    add(4, 4, 128, 3);
+    add(4, 4, 64, 3);
     return all;
   }
   if (!facts.weights) {
     add(4, facts.streamed > 4 * mostRowsRead * facts.widestRow ? 2 : 4, 64, 3);
-    add(4, 2, 128, 3);
+    for (int64_t columns : {128, 64})
+      for (int64_t blocks : {2, 3, 4, 6})
+        add(4, blocks, columns, 3);
     return all;
   }
   int64_t columns = facts.products > mostWithWideChunks ? 64 : 128;
@@ -119,10 +129,17 @@ std::vector<Schedule> costmodel::tiledCandidates(const LaunchFacts &facts,
     add(4, 1, columns, 2);
   // Two slots leave the most shared memory to the layers.
   add(8, 1, columns, 2);
-  add(8, 1, 128, 3);
-  add(8, 2, 128, 3);
+  add(8, 1, columns, 3);
+  add(8, 2, columns, 3);
   add(8, 2, 64, 3);
-  add(4, 2, 128, 3);
+  add(4, 2, columns, 3);
   add(4, 1, 64, 2);
+  // Beside a chain's many candidates, those are enough.
+  if (!prefersTiling(facts, target))
+    return all;
+  for (auto [warps, blocks] : {std::pair(8, 1), {8, 2}, {4, 2}, {4, 3}, {4, 1}})
+    for (int64_t depth : {3, 2})
+      for (int64_t each : {columns, int64_t(64)})
+        add(warps, blocks, each, depth);
   return all;
 }

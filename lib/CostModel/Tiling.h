@@ -10,13 +10,10 @@ namespace phasec::costmodel {
 /// Whether chains in registers would spill, or outgrow the instruction cache.
 bool prefersTiling(const LaunchFacts &facts, const TargetInfo &target);
 
-/// Whether a call has products in a long loop that some items leave early.
-bool drawsRays(const LaunchFacts &facts);
-
 /// The highest limit on unrolling that a GPU's schedules take.
 int64_t mostUnrolling(const LaunchFacts &facts);
 
-/// What the model's features compare a schedule with: the heuristic's in
+/// What a schedule's balance is measured against: the heuristic's in
 /// registers, before shared memory limits its blocks.
 Schedule referenceSchedule(const LaunchFacts &facts, const TargetInfo &target);
 

@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 
 #include <cmath>
+#include <functional>
 
 using namespace phasec::costmodel;
 namespace json = llvm::json;
@@ -25,17 +26,24 @@ json::Object Timings<Choice>::toJson() const {
     else
       varied[member.name] = json::Array(column);
   }
-  return json::Object{{"version", timingsVersion},
-                      {"facts_version", factsVersion},
-                      {"kind", Choice::keyword},
-                      {"name", name},
-                      {"items", items},
-                      {"facts", std::move(known)},
-                      {"fixed", std::move(fixed)},
-                      {"varied", std::move(varied)},
-                      {"ns", json::Array(llvm::map_range(rows, [](Row row) {
-                         return std::lround(1000 * row.microseconds);
-                       }))}};
+  json::Object line{{"version", timingsVersion},
+                    {"facts_version", factsVersion},
+                    {"kind", Choice::keyword},
+                    {"name", name},
+                    {"items", items},
+                    {"facts", std::move(known)},
+                    {"fixed", std::move(fixed)},
+                    {"varied", std::move(varied)},
+                    {"ns", json::Array(llvm::map_range(rows, [](Row row) {
+                       return std::lround(1000 * row.microseconds);
+                     }))}};
+  if (rows.front().registers) {
+    line["registers"] =
+        json::Array(llvm::map_range(rows, std::mem_fn(&Row::registers)));
+    line["local_bytes"] =
+        json::Array(llvm::map_range(rows, std::mem_fn(&Row::localBytes)));
+  }
+  return line;
 }
 
 template <typename Choice>

@@ -90,9 +90,11 @@ static KernelFacts measureKernel(KernelOp kernel, const Budget &budget) {
   Work all = workOf(kernel);
   facts.productInputs = all.productInputs;
   facts.weights = all.weights;
+  DenseSet<Operation *> matrices;
   kernel.walk([&](Operation *op) {
     if (isa<LinearOp>(op)) {
       ++facts.products;
+      matrices.insert(tensorOf(op->getOperand(0)));
       facts.largestMatrix = std::max(facts.largestMatrix, workOf(op).weights);
       if (!isGrouped(op))
         facts.widest = std::max(
@@ -103,10 +105,15 @@ static KernelFacts measureKernel(KernelOp kernel, const Budget &budget) {
       facts.gathered =
           std::max(facts.gathered, 4 * sizeOf(contentsOf(read.getTable())));
     } else if (op->hasTrait<OpTrait::Elementwise>()) {
-      facts.operations +=
+      int64_t scalars =
           timesForSample(op, rayLoops) * sizeOf(op->getResult(0).getType());
+      facts.operations += scalars;
+      if (isa<math::ExpOp, math::LogOp, math::SinOp, math::CosOp, math::TanhOp>(
+              op))
+        facts.special += scalars;
     }
   });
+  facts.matrices = matrices.size();
   return facts;
 }
 

@@ -61,16 +61,22 @@ Result<Trial> Trial::create(runtime::Instance &instance,
   return trial;
 }
 
-std::vector<TypedRegion>
-Trial::writtenBy(const runtime::Command &command) const {
+std::vector<TypedRegion> Trial::writtenBy(const runtime::Command &command,
+                                          bool onlyEnds) const {
   const runtime::Plan &plan = instance->plan();
-  if (command.step.kind == Step::Kind::Clear)
-    return {{command.regions[0], plan.buffers[command.step.index].type}};
   std::vector<TypedRegion> written;
-  for (auto [parameter, region] : llvm::zip_equal(
-           plan.kernels[command.step.index].parameters, command.regions))
-    if (parameter.access != runtime::Access::Read)
-      written.push_back({region, plan.buffers[parameter.buffer].type});
+  auto add = [&](runtime::Region region, const runtime::Buffer &buffer) {
+    if (!onlyEnds || buffer.role == runtime::Role::State ||
+        buffer.role == runtime::Role::Result)
+      written.push_back({region, buffer.type});
+  };
+  if (command.step.kind == Step::Kind::Clear)
+    add(command.regions[0], plan.buffers[command.step.index]);
+  else
+    for (auto [parameter, region] : llvm::zip_equal(
+             plan.kernels[command.step.index].parameters, command.regions))
+      if (parameter.access != runtime::Access::Read)
+        add(region, plan.buffers[parameter.buffer]);
   return written;
 }
 
@@ -104,8 +110,25 @@ Result<double> Trial::timeWhole(double seconds) {
 Status Trial::launch(const runtime::Command &command, Variant *variant) {
   if (!variant)
     return instance->execute(command);
+  // A kernel takes its tensors in the order of their first use, which depends
+  // on its schedule.
+  const runtime::Plan &plan = instance->plan();
+  const auto &own = plan.kernels[command.step.index].parameters;
+  std::vector<runtime::Region> regions;
+  for (auto [buffer, access] : variant->compiled.plan.kernels[0].parameters) {
+    auto found = std::ranges::find(own, buffer, &runtime::Parameter::buffer);
+    regions.push_back(found == own.end()
+                          ? instance->regionOf(plan.buffers[buffer])
+                          : command.regions[found - own.begin()]);
+  }
   return variant->code->launch(
-      {{Step::Kind::Launch, 0}, command.regions, command.items});
+      {{Step::Kind::Launch, 0}, std::move(regions), command.items});
+}
+
+static bool isLaunchOf(const runtime::Command &command,
+                       const Variant &variant) {
+  return command.step.kind == Step::Kind::Launch &&
+         variant.kernel == command.step.index;
 }
 
 static std::vector<Variant *>
@@ -113,13 +136,69 @@ variantsOf(const runtime::Command &command,
            llvm::MutableArrayRef<Variant> variants) {
   std::vector<Variant *> found;
   for (Variant &variant : variants)
-    if (variant.code && command.step.kind == Step::Kind::Launch &&
-        variant.kernel == command.step.index)
+    if (variant.code && isLaunchOf(command, variant))
       found.push_back(&variant);
   return found;
 }
 
+/// Scratch can hold the same thing in several ways: rows of `f16` have units
+/// that the schedule chooses, and a list has its items in any order.
+static bool writesScratch(const runtime::Plan &plan, uint32_t kernel) {
+  return llvm::any_of(plan.kernels[kernel].parameters, [&](auto parameter) {
+    return parameter.access != runtime::Access::Read &&
+           plan.buffers[parameter.buffer].role == runtime::Role::Scratch;
+  });
+}
+
+static std::string faultOf(const Result<Excerpt> &actual,
+                           const Excerpt &expected, const Excerpt &before) {
+  if (!actual.ok())
+    return actual.message();
+  double distance = actual->distance(expected, before);
+  return distance > scheduleTolerance
+             ? llvm::formatv("its results differ by {0:e1}", distance).str()
+             : "";
+}
+
 Status Trial::check(llvm::MutableArrayRef<Variant> variants) {
+  PHASEC_TRY(checkLaunches(variants));
+  PHASEC_TRY(checkEnds(variants));
+  for (Variant &variant : variants)
+    if (!variant.fault.empty())
+      variant.code = nullptr;
+  return {};
+}
+
+Status Trial::checkEnds(llvm::MutableArrayRef<Variant> variants) {
+  auto isDoubtful = [](const Variant &variant) {
+    return variant.code && !variant.fault.empty();
+  };
+  if (llvm::none_of(variants, isDoubtful))
+    return {};
+  runtime::Device &device = instance->device();
+  std::vector<TypedRegion> ends;
+  for (const runtime::Command &command : commands)
+    llvm::append_range(ends, writtenBy(command, /*onlyEnds=*/true));
+  auto outcomeOf = [&](Variant *variant) -> Result<Excerpt> {
+    PHASEC_TRY(rewind());
+    for (const runtime::Command &command : commands)
+      PHASEC_TRY(launch(command, variant && isLaunchOf(command, *variant)
+                                     ? variant
+                                     : nullptr));
+    return Excerpt::take(device, ends);
+  };
+  PHASEC_TRY(rewind());
+  Result<Excerpt> before = Excerpt::take(device, ends);
+  PHASEC_TRY(before.status());
+  Result<Excerpt> expected = outcomeOf(nullptr);
+  PHASEC_TRY(expected.status());
+  for (Variant &variant : variants)
+    if (isDoubtful(variant))
+      variant.fault = faultOf(outcomeOf(&variant), *expected, *before);
+  return device.synchronize();
+}
+
+Status Trial::checkLaunches(llvm::MutableArrayRef<Variant> variants) {
   runtime::Device &device = instance->device();
   PHASEC_TRY(rewind());
   for (const runtime::Command &command : commands) {
@@ -143,13 +222,9 @@ Status Trial::check(llvm::MutableArrayRef<Variant> variants) {
 
     for (Variant *variant : rivals) {
       Result<Excerpt> actual = outcomeOf(variant);
-      if (!actual.ok())
-        variant->fault = actual.message();
-      else if (double distance = actual->distance(*expected, *before);
-               distance > scheduleTolerance)
-        variant->fault =
-            llvm::formatv("its results differ by {0:e1}", distance);
-      if (variant->fault.empty())
+      variant->fault = faultOf(actual, *expected, *before);
+      if (variant->fault.empty() ||
+          (actual.ok() && writesScratch(instance->plan(), variant->kernel)))
         continue;
       variant->code = nullptr;
       // After some faults, a GPU runs nothing more.

@@ -37,7 +37,14 @@ public:
   time(llvm::MutableArrayRef<Variant> variants, double seconds);
 
 private:
-  std::vector<TypedRegion> writtenBy(const runtime::Command &command) const;
+  /// A program's ends are its results and its states, such as an optimiser's.
+  std::vector<TypedRegion> writtenBy(const runtime::Command &command,
+                                     bool onlyEnds = false) const;
+  /// Gives a fault to each variant that writes something else. One that writes
+  /// scratch keeps its code.
+  runtime::Status checkLaunches(llvm::MutableArrayRef<Variant> variants);
+  /// Judges those again, by the program's ends.
+  runtime::Status checkEnds(llvm::MutableArrayRef<Variant> variants);
   runtime::Status prepareToTime();
   runtime::Status launch(const runtime::Command &command, Variant *variant);
 

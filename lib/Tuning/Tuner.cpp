@@ -67,6 +67,21 @@ static Result<int32_t> itemsRun(runtime::Instance &instance) {
   return (*report)[0];
 }
 
+/// With the most that any launch of the entry uses.
+static costmodel::Timings<Partition>::Row
+rowOf(const Partition &partition, double microseconds,
+      const runtime::Instance &instance, const std::string &entry) {
+  costmodel::Timings<Partition>::Row row{partition, microseconds};
+  for (runtime::Step step : instance.findProgram(entry)->steps) {
+    if (step.kind != runtime::Step::Kind::Launch)
+      continue;
+    runtime::KernelUsage usage = instance.usage(step.index);
+    row.registers = std::max<int64_t>(row.registers, usage.registers);
+    row.localBytes = std::max<int64_t>(row.localBytes, usage.localBytes);
+  }
+  return row;
+}
+
 namespace {
 
 class Tuner {
@@ -97,11 +112,11 @@ private:
                share * search.seconds;
   }
 
-  /// How long the device may be held. Many processes explore on one GPU.
-  double timingSeconds() const {
-    bool shared = search.seed && device.info().isCard;
-    return shared ? 1 : 0.4 * search.seconds;
-  }
+  /// Many processes explore on one GPU.
+  bool isShared() const { return search.seed && device.info().isCard; }
+
+  /// How long the device may be held.
+  double timingSeconds() const { return isShared() ? 2 : 0.4 * search.seconds; }
 
   Status readChoices() {
     auto scheduled =
@@ -144,8 +159,7 @@ private:
   /// The request with another partition, whose launches are chosen afresh.
   frontend::Request requestWith(const std::string &name,
                                 const Partition &partition) const {
-    ScheduleFile file{search.seed ? ScheduleFile::Method::Rule
-                                  : ScheduleFile::Method::Model};
+    ScheduleFile file{ScheduleFile::Method::Model};
     ScheduleFile::Section section{true, entry, chooser->target.family()};
     for (const auto &decision : chooser->partitions)
       if (decision.entry == entry)
@@ -208,6 +222,7 @@ private:
       rivals.resize(std::min(rivals.size(), partitionsExplored));
     // A file's launches belong to its partition.
     if (rivals.empty() || decision.origin == costmodel::Origin::File ||
+        search.known.contains(toText(decision.facts)) ||
         !isWithin(partitionShare))
       return {};
     Result<Step> first = timeStep(*subject.instance);
@@ -217,7 +232,8 @@ private:
             decision.name,
             decision.facts,
             0,
-            {{decision.choice, first->microseconds}}});
+            {rowOf(decision.choice, first->microseconds, *subject.instance,
+                   entry)}});
     double leading = first->microseconds;
     for (const Partition &rival : rivals) {
       if (!isWithin(partitionShare))
@@ -232,7 +248,7 @@ private:
         PHASEC_TRY(device.synchronize());
         continue;
       }
-      timings.rows.push_back({rival, *ratio * leading});
+      timings.rows.push_back(rowOf(rival, *ratio * leading, *instance, entry));
       // Exploring keeps to the launches that users get.
       if (search.seed || winnerOf(timings).choice != rival)
         continue;
@@ -243,11 +259,12 @@ private:
     return {};
   }
 
-  /// The first rival of every launch comes before the second of any.
+  /// In the order in which they are compiled, which the time may cut short.
   Result<std::vector<Variant>> listVariants(Trial &trial) {
     auto times = trial.time({}, 0);
     PHASEC_TRY(times.status());
     std::vector<std::pair<uint32_t, std::vector<Schedule>>> lists;
+    std::set<std::string> known = search.known;
     double whole = 0;
     for (auto [kernel, decision] : llvm::enumerate(chooser->schedules)) {
       if ((*times)[kernel].empty())
@@ -255,12 +272,8 @@ private:
       double microseconds = lowerQuartile((*times)[kernel]);
       whole += microseconds;
       // The model would learn nothing from a second launch with these facts.
-      auto isAlike = [&](const auto &list) {
-        return toText(chooser->schedules[list.first].facts) ==
-               toText(decision.facts);
-      };
       if (microseconds >= shortestMicroseconds &&
-          !(search.seed && llvm::any_of(lists, isAlike)))
+          (!search.seed || known.insert(toText(decision.facts)).second))
         lists.emplace_back(kernel, rivalsOf(decision));
     }
     // A place is checked once and timed thrice, and most rivals are slow.
@@ -271,6 +284,17 @@ private:
       for (const auto &[kernel, rivals] : lists)
         if (place < rivals.size())
           variants.push_back({kernel, rivals[place]});
+    // To tune, each launch needs its best rivals. To learn, a few launches with
+    // all of theirs are better: first those that run long, for their code's
+    // size.
+    auto worthOf = [&](const Variant &variant) {
+      const auto &facts = chooser->schedules[variant.kernel].facts;
+      return std::pair(lowerQuartile((*times)[variant.kernel]) /
+                           (facts.codeAll + 1000),
+                       variant.kernel);
+    };
+    if (search.seed)
+      std::ranges::stable_sort(variants, std::greater(), worthOf);
     return variants;
   }
 
@@ -281,8 +305,9 @@ private:
     Result<std::vector<Variant>> variants = listVariants(*trial);
     PHASEC_TRY(variants.status());
     lock.reset();
-    build(*variants, subject.request, device, search.cacheDirectory,
-          [&] { return isWithin(1); });
+    build(
+        *variants, subject.request, device, search.cacheDirectory,
+        [&] { return isWithin(1); }, isShared());
 
     lock.emplace(search.lock);
     Status checked = trial->check(*variants);
@@ -291,7 +316,8 @@ private:
         drop(chooser->schedules[variant.kernel].name, variant.schedule,
              variant.fault);
     PHASEC_TRY(checked);
-    auto times = trial->time(*variants, timingSeconds() / 8);
+    auto times =
+        trial->time(*variants, timingSeconds() / (search.seed ? 16 : 8));
     PHASEC_TRY(times.status());
     for (auto [kernel, own] : llvm::enumerate(*times))
       if (!own.empty())
@@ -303,15 +329,20 @@ private:
   void noteLaunch(uint32_t kernel, const std::vector<double> &own,
                   llvm::ArrayRef<Variant> variants) {
     costmodel::Decision<Schedule> &decision = chooser->schedules[kernel];
-    costmodel::Timings<Schedule> timings{
-        decision.name,
-        decision.facts,
-        subject.call ? subject.call->items() : 0,
-        {{decision.choice, lowerQuartile(own)}}};
+    runtime::KernelUsage usage = subject.instance->usage(kernel);
+    costmodel::Timings<Schedule> timings{decision.name,
+                                         decision.facts,
+                                         subject.call ? subject.call->items()
+                                                      : 0,
+                                         {{decision.choice, lowerQuartile(own),
+                                           usage.registers, usage.localBytes}}};
     for (const Variant &variant : variants)
-      if (variant.kernel == kernel && variant.code)
-        timings.rows.push_back(
-            {variant.schedule, lowerQuartile(variant.microseconds)});
+      if (variant.kernel == kernel && variant.code) {
+        usage = variant.code->usage(0);
+        timings.rows.push_back({variant.schedule,
+                                lowerQuartile(variant.microseconds),
+                                usage.registers, usage.localBytes});
+      }
     if (timings.rows.size() == 1)
       return;
     decision.choice = winnerOf(timings).choice;

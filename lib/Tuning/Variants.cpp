@@ -10,11 +10,16 @@
 
 #include "llvm/Support/Threading.h"
 
+#include <sys/resource.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <thread>
 
 using namespace phasec;
 using namespace phasec::tuning;
+
+static constexpr int lowestPriority = 19;
 
 static llvm::Error compileVariant(Variant &variant,
                                   pipeline::Scheduled &scheduled,
@@ -63,10 +68,12 @@ static std::string keyOf(const Variant &variant, frontend::Request request,
 void tuning::build(llvm::MutableArrayRef<Variant> variants,
                    const frontend::Request &request, runtime::Device &device,
                    const std::string &cacheDirectory,
-                   llvm::function_ref<bool()> goesOn) {
+                   llvm::function_ref<bool()> goesOn, bool yields) {
   pipeline::Cache cache(cacheDirectory);
   std::atomic<size_t> next = 0;
   auto work = [&] {
+    if (yields)
+      setpriority(PRIO_PROCESS, gettid(), lowestPriority);
     // A context serves one thread.
     std::optional<pipeline::Scheduled> scheduled;
     for (size_t i = next++; i < variants.size(); i = next++) {

@@ -24,11 +24,12 @@ struct Variant {
 };
 
 /// Compiles those that are not in the cache, in their order and on all cores,
-/// for as long as `goesOn`. Then it loads them.
+/// for as long as `goesOn`. Then it loads them. If it `yields`, it takes only
+/// idle cores, so that another process can time undisturbed.
 void build(llvm::MutableArrayRef<Variant> variants,
            const frontend::Request &request, runtime::Device &device,
-           const std::string &cacheDirectory,
-           llvm::function_ref<bool()> goesOn);
+           const std::string &cacheDirectory, llvm::function_ref<bool()> goesOn,
+           bool yields = false);
 
 } // namespace phasec::tuning
 

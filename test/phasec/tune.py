@@ -72,6 +72,22 @@ def kept():
 
 assert kept() == kept()
 
+# A tiled launch stores its layers with other units than a chain does, and is no less right.
+layers = source("""
+import nn, optim
+let net = Mlp([8, 72, 72, 1], biased: true)
+train fit(x: f32[8]) with Adam() { return square(net(x)[0] - 1) }
+""")
+TILED = "partition fit layered=true activations=64\nlaunch fit.1.samples columns=64"
+tiled = source(f"phasec schedule 1\nstep fit on sm_90\n{TILED}\n", "tiled")
+words = layers, *GPU, "--candidates=2", "--explore", f"--schedule={tiled}", "--record=explored"
+(entry,) = phasec("tune", *words, "-o", "layers")["entries"]
+assert not entry["dropped"] and "fit.1.samples" in [each["name"] for each in entry["choices"]]
+
+# Exploring passes over what the record has.
+(entry,) = phasec("tune", *words, "-o", "layers")["entries"]
+assert "fit.1.samples" not in [each["name"] for each in entry["choices"]]
+
 # Rays get a scene to learn and a picture to draw.
 rays = source("""
 import nn, optim, samplers

@@ -1,5 +1,6 @@
 // phasec-features: copies timings from standard input to standard output, and
-// adds the compiler's own features and predictions to each line.
+// adds the compiler's own features and predictions to each line. With
+// `--untimed`, it also adds the features of the candidates that were not timed.
 
 #include "phasec/CostModel/Features.h"
 #include "phasec/CostModel/Ranker.h"
@@ -12,14 +13,16 @@ namespace json = llvm::json;
 
 template <typename Choice>
 static llvm::Error annotate(json::Object &line,
-                            const phasec::TargetInfo &target) {
+                            const phasec::TargetInfo &target,
+                            bool withUntimed) {
   auto timings = Timings<Choice>::fromJson(line);
   if (!timings)
     return timings.takeError();
   const auto &facts = timings->facts;
   json::Array features, speeds, isRule, isCandidate;
   std::vector<Choice> all = candidates(facts, target);
-  for (const auto &[choice, microseconds] : timings->rows) {
+  for (const auto &row : timings->rows) {
+    const Choice &choice = row.choice;
     Features ofRow = featuresOf(facts, choice, target);
     line["feature_names"] = json::Array(ofRow.names);
     features.push_back(json::Array(ofRow.values));
@@ -27,6 +30,13 @@ static llvm::Error annotate(json::Object &line,
     isRule.push_back(choice == all.front());
     isCandidate.push_back(llvm::is_contained(all, choice));
   }
+  json::Array untimed;
+  for (const Choice &choice : all)
+    if (withUntimed && !llvm::any_of(timings->rows, [&](const auto &row) {
+          return row.choice == choice;
+        }))
+      untimed.push_back(json::Array(featuresOf(facts, choice, target).values));
+  line["untimed"] = std::move(untimed);
   line["features"] = std::move(features);
   line["predicted_speed"] = std::move(speeds);
   line["is_rule"] = std::move(isRule);
@@ -42,7 +52,7 @@ static llvm::Error annotate(json::Object &line,
   return llvm::Error::success();
 }
 
-static llvm::Error copyLine(llvm::StringRef text) {
+static llvm::Error copyLine(llvm::StringRef text, bool withUntimed) {
   llvm::Expected<json::Value> value = json::parse(text);
   if (!value)
     return value.takeError();
@@ -58,17 +68,18 @@ static llvm::Error copyLine(llvm::StringRef text) {
                                  : phasec::TargetInfo{.subgroupWidth = simd};
   json::Object &line = *value->getAsObject();
   if (llvm::Error error = kind == Schedule::keyword
-                              ? annotate<Schedule>(line, target)
-                              : annotate<Partition>(line, target))
+                              ? annotate<Schedule>(line, target, withUntimed)
+                              : annotate<Partition>(line, target, withUntimed))
     return error;
   llvm::outs() << *value << "\n";
   return llvm::Error::success();
 }
 
-int main() {
+int main(int count, char **words) {
+  bool withUntimed = count > 1 && llvm::StringRef(words[1]) == "--untimed";
   unsigned number = 1;
   for (std::string text; std::getline(std::cin, text); ++number) {
-    if (llvm::Error error = copyLine(text)) {
+    if (llvm::Error error = copyLine(text, withUntimed)) {
       llvm::errs() << "line " << number << ": error: " << error << "\n";
       llvm::consumeError(std::move(error));
       return 1;

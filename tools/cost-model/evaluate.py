@@ -35,7 +35,7 @@ def held_out(kernels: list[Kernel], learner: Learner) -> list[Floats]:
 
 
 def trees(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
-    return train.predict_speeds(train.fit_speeds(known), unseen)
+    return train.Ranker(known).predict(unseen)
 
 
 def best_times(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
@@ -65,6 +65,7 @@ def picks(kernels: list[Kernel], predictions: list[Floats], margin: float, among
     scores = []
     for kernel, predicted in zip(kernels, predictions, strict=True):
         favoured = predicted + (1e9 if kernel.brief else margin) * (np.arange(len(predicted)) == 0)
+        favoured[kernel.barred] = -np.inf
         scores.append(kernel.speeds[np.argsort(-favoured, kind="stable")[:among]].max())
     return np.array(scores)
 
@@ -85,9 +86,17 @@ def mean(scores: Floats) -> float:
     return float(np.exp(np.log(scores).mean()))
 
 
+def is_scored(kernel: Kernel) -> bool:
+    """A GPU's launch has dozens of candidates, and a pick among a few would be too easy."""
+    return "register_limit" not in kernel.feature_names or len(kernel.speeds) >= 8
+
+
 def report(
     kernels: list[Kernel], predictions: list[Floats], margin: float, rival: Learner | None
 ) -> None:
+    rival_scores = picks(kernels, held_out(kernels, rival), margin, 1) if rival else None
+    scored = [i for i, kernel in enumerate(kernels) if is_scored(kernel)]
+    kernels, predictions = [kernels[i] for i in scored], [predictions[i] for i in scored]
     rule = np.array([kernel.speeds[0] for kernel in kernels])
     first = picks(kernels, predictions, margin, 1)
     rows = {
@@ -97,8 +106,8 @@ def report(
         "The model's first": first,
         "The best of its first five": picks(kernels, predictions, margin, 5),
     }
-    if rival:
-        rows["ranker.phase's first"] = picks(kernels, held_out(kernels, rival), margin, 1)
+    if rival_scores is not None:
+        rows["ranker.phase's first"] = rival_scores[scored]
     count = sum(len(kernel.speeds) for kernel in kernels)
     print(f"{count} candidates of {len(kernels)} kernels\n")
     print("| Pick | Score | Worst | Under 0.70 |\n|---|---|---|---|")
@@ -112,12 +121,32 @@ def report(
     print("\nThe worst:", *(f"{kernels[i].name} {first[i]:.2f};" for i in np.argsort(first)[:6]))
 
 
+def usages(known: list[Kernel], unseen: list[Kernel]) -> list[Floats]:
+    forests = train.fit_usage(known).values()
+    return [np.column_stack([each.predict(k.features) for each in forests]) for k in unseen]
+
+
+def report_usage(kernels: list[Kernel]) -> None:
+    predicted = np.concatenate(held_out(kernels, usages))
+    measured = np.concatenate([train.usage_of(kernel) for kernel in kernels])
+    factor = np.exp(np.median(np.abs(predicted - measured)[:, 0]))
+    print(f"Half of the predicted registers are within a factor of {factor:.2f}.")
+    much = np.log1p(train.MOST_SPILLED / train.SPILL_SCALE)
+    foreseen, spills = predicted[:, 1] > much, measured[:, 1] > much
+    print(
+        f"Of {spills.sum()} candidates with over {train.MOST_SPILLED} bytes of local memory, "
+        f"{np.sum(spills & foreseen)} are foreseen, with {np.sum(foreseen & ~spills)} false alarms."
+    )
+
+
 def plot(kernels: list[Kernel], speeds: list[Floats], path: Path | None) -> None:
     best = held_out(kernels, best_times)
     predicted = np.concatenate([b / np.clip(s, 0.05, 1) for b, s in zip(best, speeds, strict=True)])
     measured = np.concatenate([kernel.microseconds for kernel in kernels])
     factor = np.exp(np.median(np.abs(np.log(predicted / measured))))
     print(f"Half of the predicted times are within a factor of {factor:.2f}.")
+    if kernels[0].usage.any():
+        report_usage(kernels)
     if not path:
         return
     from matplotlib import pyplot
@@ -146,7 +175,7 @@ def main() -> None:
     parser.add_argument("--tool", default=timings.ROOT / "build" / "bin" / "phasec-features")
     options = parser.parse_args()
     rival = partial(network, options.steps) if options.network else None
-    lines = timings.read_lines(options.machine, options.tool)
+    lines = timings.read_lines(options.machine, options.tool, "--untimed")
     if options.new:
         known = {timings.facts_of(line) for line in lines}
         new = timings.read_file(options.new, options.tool)

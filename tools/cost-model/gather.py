@@ -21,6 +21,15 @@ from corpus import ROOT
 
 # The seconds that a program may overrun the end, to time what it has compiled.
 GRACE = 8
+# The MiB that must be free on a GPU before a program starts; the largest takes about 11 GiB.
+ROOM = 24 << 10
+
+
+def has_room() -> bool:
+    """A small card that is half empty has as much as it will have."""
+    words = ["nvidia-smi", "--id=0", "--query-gpu=memory.free,memory.total", "--format=csv,nounits"]
+    free, total = map(int, subprocess.check_output(words, text=True).splitlines()[1].split(","))
+    return free > min(ROOM, total // 2)
 
 
 class Gathering:
@@ -37,7 +46,7 @@ class Gathering:
     def command(self, number: int, program: corpus.Program, seconds: float) -> list[str]:
         options, stem = self.options, self.folder / program.name
         Path(f"{stem}.phase").write_text(program.source)
-        schedule = "phasec schedule 1\nchoose heuristic\n"
+        schedule = "phasec schedule 1\n"
         if program.partition:
             for target in (f"sm_{sm}" for sm in range(80, 130)):
                 schedule += f"step fit on {target}\npartition fit {program.partition}\n"
@@ -61,7 +70,7 @@ class Gathering:
 
     def run(self, number: int, program: corpus.Program, cores: list[int]) -> None:
         began = time.monotonic()
-        seconds = min(self.options.each, self.end - began)
+        seconds = min(program.share * self.options.each, self.end - began)
         pinned = ["taskset", "--cpu-list", ",".join(map(str, cores))]
         with subprocess.Popen(
             [*pinned, *self.command(number, program, seconds)],
@@ -82,6 +91,11 @@ class Gathering:
     def work(self, cores: list[int]) -> None:
         while self.end - time.monotonic() > 1:
             with self.lock:
+                # A program shows what it needs only a while after its start.
+                if self.options.device == "cuda":
+                    time.sleep(0.5)
+                    if not has_room():
+                        continue
                 entry = next(self.programs, None)
             if not entry:
                 return
@@ -93,8 +107,10 @@ def workers_for(device: str) -> list[list[int]]:
     cores = sorted(os.sched_getaffinity(0))
     if device == "cpu":
         return [[core] for core in cores[::2]]
-    # Some wait for the GPU while others compile.
-    return [cores[i : i + 3] for i in range(0, len(cores), 3)] * 3
+    # Some wait for the GPU while others compile. Their cores overlap, so that none is then idle.
+    count = len(cores) + len(cores) // 3 + 1
+    firsts = (worker * len(cores) // count for worker in range(count))
+    return [[cores[first], cores[(first + 1) % len(cores)]] for first in firsts]
 
 
 def main() -> None:
@@ -104,7 +120,7 @@ def main() -> None:
     add("--device", default="cuda", choices=["cuda", "cpu"])
     add("--seconds", type=float, default=600)
     add("--each", type=float, default=120, help="the most seconds for one program")
-    add("--candidates", type=int, default=32, help="the most for each kernel")
+    add("--candidates", type=int, default=28, help="the most for each kernel")
     add("--best", action="store_true", help="time the model's best, and not random ones")
     add("--first", type=int, default=0, help="the number of the first program")
     add("--last", type=int, help="the number of the first program to leave out")

@@ -29,6 +29,8 @@ class Kernel:
     # A row for each candidate. The heuristic's is first.
     features: Floats
     microseconds: Floats
+    # For each, a thread's registers and its bytes of local memory; zeros on a CPU.
+    usage: Floats
     # What the weights in the binary predict.
     predicted: Floats
     # For a launch: the analytic estimate, and the features that no choice changes.
@@ -36,6 +38,10 @@ class Kernel:
     own_features: Floats
     # Whether the compiler keeps the heuristic's choice whatever is predicted.
     brief: bool
+    # Which candidates the weights of the time had picked, when they were timed.
+    incumbent: NDArray[np.bool_]
+    # The features of the other candidates, if they were asked for.
+    untimed: Floats
 
     @property
     def balance(self) -> Floats:
@@ -43,6 +49,13 @@ class Kernel:
         if "balance" not in self.feature_names:
             return np.ones(len(self.features))
         return self.features[:, self.feature_names.index("balance")]
+
+    @property
+    def barred(self) -> NDArray[np.bool_]:
+        """What the compiler leaves to `tune`, whatever is predicted: a GPU's second round."""
+        if "rounds" not in self.feature_names or not self.usage.any():
+            return np.zeros(len(self.features), bool)
+        return np.asarray(self.features[:, self.feature_names.index("rounds")] > 0)
 
     @property
     def speeds(self) -> Floats:
@@ -58,14 +71,14 @@ def read_header(machine: str) -> dict[str, str]:
     return dict(line.split(" ", 1) for line in lines)
 
 
-def read_file(path: Path, tool: str) -> list[Line]:
+def read_file(path: Path, tool: str, *words: str) -> list[Line]:
     with path.open() as file:
-        output = subprocess.check_output([tool], stdin=file, text=True)
+        output = subprocess.check_output([tool, *words], stdin=file, text=True)
     return [json.loads(line) for line in output.splitlines()]
 
 
-def read_lines(machine: str, tool: str) -> list[Line]:
-    return read_file(HERE / "timings" / f"{machine}.jsonl", tool)
+def read_lines(machine: str, tool: str, *words: str) -> list[Line]:
+    return read_file(HERE / "timings" / f"{machine}.jsonl", tool, *words)
 
 
 def facts_of(line: Line) -> str:
@@ -85,7 +98,7 @@ def merge(lines: list[Line]) -> Kernel:
     """Each line's times are scaled so that all agree on the first line's first candidate."""
     first = lines[0]
     times: dict[tuple[float, ...], list[float]] = {}
-    predicted = {}
+    predicted, usage = {}, {}
     for line in lines:
         rows = [tuple(row) for row in line["features"]]
         measured = dict(zip(rows, line["ns"], strict=True))
@@ -93,20 +106,30 @@ def merge(lines: list[Line]) -> Kernel:
         scale = times[anchor][0] / measured[anchor] if anchor else 1e-3
         if times and not anchor:
             continue
+        unknown = [0] * len(rows)
+        used = list(
+            zip(line.get("registers", unknown), line.get("local_bytes", unknown), strict=True)
+        )
         for index in np.argsort(np.logical_not(line["is_rule"]), kind="stable"):
             times.setdefault(rows[index], []).append(scale * line["ns"][index])
             predicted[rows[index]] = line["predicted_speed"][index]
+            usage[rows[index]] = used[index]
     features = np.array(list(times))
+    firsts = {tuple(line["features"][0]) for line in lines}
+    untimed = [row for row in first["untimed"] if tuple(row) not in times]
     return Kernel(
         f"{first['program']} {first['name']}",
         list(dict.fromkeys(line["program"].split("-")[0] for line in lines)),
         first["feature_names"],
         features,
         np.array([np.median(each) for each in times.values()]),
+        np.array([usage[row] for row in times], dtype=float),
         np.array([predicted[row] for row in times]),
         first.get("rough_us", 1.0),
         features[0, : first.get("kernel_features", 0)],
         first.get("is_brief", False),
+        np.array([row in firsts for row in times]),
+        np.array(untimed).reshape(len(untimed), features.shape[1]),
     )
 
 

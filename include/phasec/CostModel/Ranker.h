@@ -19,8 +19,8 @@ double predictSpeed(const KernelFacts &facts, const Partition &partition,
 double predictMicroseconds(const LaunchFacts &facts, const Schedule &schedule,
                            const TargetInfo &target);
 
-/// Whether a launch is too short to have been timed. The heuristic's choice
-/// then ranks first.
+/// Whether a launch is too short or too small to have been timed. The
+/// heuristic's choice then ranks first.
 bool isBrief(const LaunchFacts &facts, const TargetInfo &target);
 
 /// All candidates, the best first.

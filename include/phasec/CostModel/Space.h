@@ -88,6 +88,28 @@ struct LaunchFacts {
   /// The products and weight gradients whose items pick their matrices.
   int64_t grouped = 0;
 
+  /// If it is counted: the samples that its kernel's buffers are sized for.
+  int64_t batch = 0;
+  /// Whether it is a call whose items take very different times.
+  int64_t uneven = 0;
+  /// The scalars that it reads, that it writes, and that it adds to memory.
+  int64_t loaded = 0, written = 0, added = 0;
+  /// Its tensors, the places in its code that read one, and the longest row.
+  int64_t tensors = 0, readSites = 0, widestRead = 0;
+  /// Its branches, the depth of its loops, and the longest of known length.
+  int64_t branches = 0, nesting = 0, longestLoop = 0;
+  /// The most scalars that loops carry at once, and the longest array that a
+  /// loop builds or a variable indexes.
+  int64_t carried = 0, indexed = 0;
+  /// The most bytes that are live at once in arrays with several uses.
+  int64_t liveShared = 0;
+  /// The sums of wide arrays.
+  int64_t reductions = 0;
+  /// The most inputs and outputs of a product.
+  int64_t mostInputs = 0, mostOutputs = 0;
+  /// The most rows and columns of a weight gradient.
+  int64_t sumRows = 0, sumColumns = 0;
+
   static llvm::ArrayRef<Member<LaunchFacts>> members();
 };
 
@@ -123,6 +145,10 @@ struct KernelFacts {
   int64_t reads = 0, gathered = 0;
   /// The scalar operations of one sample.
   int64_t operations = 0;
+  /// The matrices of its products; a derivative uses one several times.
+  int64_t matrices = 0;
+  /// The scalars of one sample's sines, exponentials and such.
+  int64_t special = 0;
 
   static llvm::ArrayRef<Member<KernelFacts>> members();
 };

@@ -16,6 +16,9 @@ struct Timings {
   struct Row {
     Choice choice;
     double microseconds = 0;
+    /// Of a GPU's thread, or the most in any launch of a partition; zero where
+    /// no driver tells. Spills are in local memory.
+    int64_t registers = 0, localBytes = 0;
   };
 
   std::string name;

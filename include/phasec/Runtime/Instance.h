@@ -132,6 +132,8 @@ public:
   Result<std::vector<StepProfile>> profile(std::string_view program);
   Result<std::vector<StepProfile>> profile(const Call &call);
 
+  KernelUsage usage(uint32_t kernel) const { return code->usage(kernel); }
+
   /// A program's steps with their memory. `call` is null if it takes no items.
   std::vector<Command> bind(const Program &program, const Call *call) const;
   /// Queues one of them, and nothing that running the program would add.

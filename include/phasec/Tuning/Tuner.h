@@ -8,6 +8,8 @@
 #include "phasec/Frontend/Request.h"
 #include "phasec/Runtime/Instance.h"
 
+#include <set>
+
 namespace phasec::tuning {
 
 /// One entry of a program, with tensors that are typical of its work.
@@ -32,6 +34,8 @@ struct Search {
   std::string lock;
   /// Where compiled candidates are kept; empty for nowhere.
   std::string cacheDirectory;
+  /// When exploring: the facts that have been timed before, by `toText`.
+  std::set<std::string> known;
 };
 
 struct Findings {
