@@ -1,5 +1,5 @@
-// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=target=sm_80 --lower-kernels=target=sm_80 \
-// RUN:   | FileCheck %s --check-prefix=GPU
+// RUN: phasec-opt %s --narrow-storage --flatten-kernels --choose-schedules=target=sm_80 --assign-layouts \
+// RUN:   --lower-kernels=target=sm_80 | FileCheck %s --check-prefix=GPU
 // RUN: phasec-opt %s --flatten-kernels --choose-schedules=target=x86-64-v4 --lower-kernels \
 // RUN:   | FileCheck %s --check-prefix=CPU
 // RUN: phasec-opt %s --flatten-kernels --choose-schedules=target=x86-64-v3 --lower-kernels --lower-arithmetic \
