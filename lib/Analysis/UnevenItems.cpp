@@ -4,6 +4,7 @@
 
 #include "phasec/Analysis/Matrices.h"
 #include "phasec/CostModel/Space.h"
+#include "phasec/Dialect/Tile/ChunkOps.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -39,7 +40,9 @@ bool analysis::takesItemsFreely(tile::KernelOp kernel) {
           op->getParentOp() != kernel || !schedule || !schedule.getWarpgroups();
     else if (auto write = dyn_cast<phase::ScatterOp>(op))
       isFree &= write.getCombine() == phase::Combine::Set;
-    isFree &= !isa<phase::OuterAddOp>(op);
+    else if (auto laid = dyn_cast<tile::WriteOp>(op))
+      isFree &= laid.getCombine() == phase::Combine::Set;
+    isFree &= !isa<phase::OuterAddOp, tile::BlockSumOp>(op);
   });
   return isFree;
 }

@@ -60,10 +60,12 @@ runtime::Buffer schedule::exportBuffer(phase::TensorOp tensor) {
 }
 
 static bool addsFloats(Operation *write) {
+  if (auto laid = dyn_cast<tile::WriteOp>(write))
+    return laid.getCombine() == phase::Combine::Add;
   auto scatter = dyn_cast<phase::ScatterOp>(write);
   return scatter ? scatter.getCombine() == phase::Combine::Add &&
                        phase::isFloat(scatter.getValue().getType())
-                 : isa<phase::OuterAddOp>(write);
+                 : isa<phase::OuterAddOp, tile::BlockSumOp>(write);
 }
 
 static DenseMap<StringAttr, Access> findAccesses(tile::KernelOp kernel) {
