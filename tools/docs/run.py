@@ -87,6 +87,8 @@ def serve(command: str) -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
             option = f"--dev-addr 127.0.0.1:{free.getsockname()[1]}"
     words = ["bash", "-c", f"exec {command} {option}"]
+    # A job in the background ignores Ctrl-C, and so would the server.
+    words = ["env", "--default-signal=INT", *words]
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as server:
         assert server.stdout
         printed = ""
