@@ -222,6 +222,9 @@ private:
     builder.setInsertionPoint(map);
     MapOp made = createMap(builder, map.getLoc(), map.getCount(),
                            map.getBound(), numStacked, std::move(body));
+    // Or a short piece that only reads tables would pass for a lookup.
+    if (hasSamples(map).value_or(false))
+      setHasSamples(made, true);
 
     stacks.map(ArrayRef(part.yields).take_front(numStacked), made.getStacked());
     for (auto [sum, total] : llvm::zip_equal(sums, made.getSummed()))

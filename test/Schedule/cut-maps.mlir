@@ -110,3 +110,30 @@ phase.kernel @slopes attributes {partition = #cut} body {
   phase.backward %loss, %one
   phase.yield
 }
+
+// A short loop that only reads a table is a lookup, unless it is marked. So the
+// pieces of a short ray keep its mark.
+
+// CHECK-LABEL: phase.kernel @short_ray
+// CHECK:         phase.map %{{.*}} bound 8 stacks 1 -> (tensor<8x4xf16>)
+// CHECK:           phase.yield
+// CHECK-NEXT:    } {samples = true}
+// CHECK:           phase.linear
+phase.kernel @short_ray attributes {partition = #cut} body {
+^bb0(%item: i32):
+  %one = arith.constant 1.0 : f32
+  %count = arith.constant 8 : i32
+  %loss = phase.map %count bound 8 stacks 0 -> (f32) {
+  ^bb0(%i: i32):
+    %cell = arith.addi %i, %item : i32
+    %grid = phase.table @grid : !phase.table<64x4xf32>
+    %row = phase.gather %grid[%cell] : !phase.table<64x4xf32> -> tensor<4xf32>
+    %x = phase.concat %row, %row : (tensor<4xf32>, tensor<4xf32>) -> tensor<8xf32>
+    %w = phase.table @w : !phase.table<8x8xf32>
+    %h = phase.linear %w, %x : !phase.table<8x8xf32>, tensor<8xf32> -> tensor<8xf32>
+    %term = phase.sum %h : tensor<8xf32> -> f32
+    phase.yield %term : f32
+  } {samples = true}
+  phase.backward %loss, %one
+  phase.yield
+}
