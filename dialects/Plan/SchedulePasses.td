@@ -262,9 +262,11 @@ def PoolSamples : Pass<"pool-samples", "::mlir::ModuleOp"> {
 
     **Guarantees** that a loop with products, whose length differs between items, runs in
     windows. Each begins with a `tile.deal`, and is split as `split-ray-loops` would, with
-    a `tile.pool` to evaluate. A loop stays whole if it stacks an array, if a product or a
-    branch around one waits for an earlier iteration's, or if a sample or its ray has too
-    many numbers. So do the loops of a launch that is block-tiled, or sums weight gradients.
+    a `tile.pool` to evaluate. Products that no guard or write needs, and that a branch skips
+    or a weight of zero cancels, get a pool of their own, which `tile.enqueue` feeds. A loop
+    stays whole if it stacks an array, if any other product or a branch around one waits for
+    an earlier iteration's, or if a sample or its ray has too many numbers. So do the loops
+    of a launch that is block-tiled, or sums weight gradients.
 
     **Rejects** nothing.
   }];

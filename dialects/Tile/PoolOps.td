@@ -2,6 +2,7 @@
 //
 // A warp has a *slot* for each of its items: the lanes of that item, and a few words of
 // shared memory. A ray that is still running borrows the slots of those that have ended.
+// The warp also has a *queue*, for samples that wait until they can fill its slots.
 
 include "Tile/Base.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
@@ -12,12 +13,43 @@ def Tile_DealOp : Op<Tile_Dialect, "deal", [MemoryEffects<[MemRead, MemWrite]>]>
     Each gets `share` slots from `first` on: at least one, and at most `most`. A slot has
     `words` words, which hold anything until they are put there.
 
+    With `queued`, the slots go to the queue's oldest entries instead, which leave it. An
+    item's share is then its own entries, in order, and may be none. Their values are in the
+    slots' first words. `most` is the number of slots. All items with entries must be
+    running, and the entries are those of a `tile.enqueue` in the scan around the deal.
+
     ```mlir
     %first, %share = tile.deal {most = 8, words = 5}
     ```
   }];
-  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$most, I64Attr:$words);
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$most, I64Attr:$words,
+                       UnitAttr:$queued);
   let results = (outs I32:$first, I32:$share);
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
+def Tile_EnqueueOp : Op<Tile_Dialect, "enqueue", [MemoryEffects<[MemRead, MemWrite]>]> {
+  let summary = "Adds an entry to the warp's queue, for each item whose condition holds";
+  let description = [{
+    The queue has room for two entries for each slot.
+
+    ```mlir
+    tile.enqueue %seen (%t, %weight : f32, f32)
+    ```
+  }];
+  let arguments = (ins I1:$condition, Variadic<Phase_Value>:$values);
+  let assemblyFormat = "$condition (` ` `(` $values^ `:` type($values) `)`)? attr-dict";
+}
+
+def Tile_BacklogOp : Op<Tile_Dialect, "backlog", [MemoryEffects<[MemRead]>]> {
+  let summary = "The number of entries in the warp's queue";
+  let description = [{
+    ```mlir
+    %waiting = tile.backlog
+    ```
+  }];
+  let results = (outs I32:$result);
   let assemblyFormat = "attr-dict";
 }
 

@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecSchedule
   CheckAdds.cpp
   ChoosePartitions.cpp
   CutMaps.cpp
+  Deferral.cpp
   ExportPlan.cpp
   FlatBlock.cpp
   Flatten/FlattenKernels.cpp

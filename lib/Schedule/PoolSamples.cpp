@@ -3,6 +3,7 @@
 
 #include "phasec/Schedule/Passes.h"
 
+#include "Deferral.h"
 #include "RayLoops.h"
 #include "Rounds.h"
 #include "Searches.h"
@@ -63,24 +64,32 @@ static bool skipsByEarlierSamples(ScanOp scan) {
   return skips;
 }
 
+/// Gives the next words of the slots to the rows of an array, and gets each row
+/// that is read from there. Returns the first of those words.
+static int64_t moveToSlots(Value array, tile::DealOp deal) {
+  Type type = rowType(array.getType());
+  int64_t word = deal.getWords();
+  deal.setWords(word + sizeOf(type));
+  for (Operation *user : llvm::to_vector(array.getUsers())) {
+    ImplicitLocOpBuilder builder(user->getLoc(), user);
+    user->replaceAllUsesWith(
+        tile::GetOp::create(builder, type, deal.getFirst(),
+                            cast<ExtractOp>(user).getIndex(), word));
+    user->erase();
+  }
+  return word;
+}
+
 /// Sends the rows that a loop stacks through the item's slots instead.
 static void passThroughSlots(Operation *op, tile::DealOp deal) {
   Loop loop(op);
   Operation *yield = loop.getBody()->getTerminator();
   size_t numCarried = loop.getBody()->getNumArguments() - 1;
-  for (auto [stack, row] : llvm::zip_first(
-           loop.getStacked(), yield->getOperands().drop_front(numCarried))) {
-    int64_t word = deal.getWords();
-    deal.setWords(word + sizeOf(row.getType()));
-    ImplicitLocOpBuilder builder(op->getLoc(), yield);
-    tile::PutOp::create(builder, deal.getFirst(), loop.getIndex(), row, word);
-    for (Operation *user : llvm::to_vector(stack.getUsers())) {
-      builder.setInsertionPoint(user);
-      user->replaceAllUsesWith(
-          tile::GetOp::create(builder, row.getType(), deal.getFirst(),
-                              cast<ExtractOp>(user).getIndex(), word));
-      user->erase();
-    }
+  ImplicitLocOpBuilder builder(op->getLoc(), yield);
+  for (auto [at, stack] : llvm::enumerate(loop.getStacked())) {
+    int64_t word = moveToSlots(stack, deal);
+    tile::PutOp::create(builder, deal.getFirst(), loop.getIndex(),
+                        yield->getOperand(numCarried + at), word);
   }
 }
 
@@ -108,25 +117,29 @@ static bool poolParts(tile::DealOp deal) {
   bool pays = true;
   for (Operation *part : parts) {
     passThroughSlots(part, deal);
-    if (auto evaluate = dyn_cast<MapOp>(part)) {
+    if (auto evaluate = dyn_cast<MapOp>(part))
       pays &= makePool(evaluate, deal) <= mostBorrowed;
-      continue;
-    }
-    pays &= !workOf(part).hasProduct();
-    if (part == parts.back())
-      continue;
-    // So that a warp whose rays find no sample does no products.
-    ImplicitLocOpBuilder builder(part->getLoc(), part->getNextNode());
-    GuardOp::create(builder, arith::CmpIOp::create(
-                                 builder, arith::CmpIPredicate::ne,
-                                 cast<ScanOp>(part).getTrips(),
-                                 createIndex(builder, part->getLoc(), 0)));
+    else
+      pays &= !workOf(part).hasProduct();
   }
-  return pays;
+  return pays && deal.getWords() <= costmodel::mostSlotBytes / 4;
 }
 
-/// Works on a copy, which takes the loop's place only if that pays.
-static void poolSamplesOf(ScanOp scan, int64_t mostWords) {
+static Value isPositive(ImplicitLocOpBuilder &builder, Value count) {
+  return arith::CmpIOp::create(builder, arith::CmpIPredicate::sgt, count,
+                               createIndex(builder, builder.getLoc(), 0));
+}
+
+namespace {
+/// A copy of a scan that runs a window at a time.
+struct Windows {
+  ScanOp loop;
+  tile::DealOp deal;
+};
+} // namespace
+
+/// `results` are the scan's finals, or those that they will replace.
+static Windows splitIntoWindows(ScanOp scan, ValueRange results) {
   tile::DealOp deal;
   auto [outer, window] =
       createWindows(scan, mostShare, [&](ImplicitLocOpBuilder &builder) {
@@ -134,13 +147,109 @@ static void poolSamplesOf(ScanOp scan, int64_t mostWords) {
         deal = tile::DealOp::create(builder, i32, i32, mostShare, /*words=*/0);
         return deal.getShare();
       });
-  splitScan(window, llvm::map_to_vector(scan.getFinals(), [](Value last) {
-              return last.use_empty();
-            }));
-  if (!poolParts(deal) || std::cmp_greater(deal.getWords(), mostWords))
+  splitScan(window, llvm::map_to_vector(
+                        results, [](Value last) { return last.use_empty(); }));
+  return {outer, deal};
+}
+
+/// Works on a copy, which takes the loop's place only if that pays.
+static void poolSamplesOf(ScanOp scan, int64_t spareBytes) {
+  auto [outer, deal] = splitIntoWindows(scan, scan.getFinals());
+  if (!poolParts(deal) || tile::bytesOfSlot(outer) > spareBytes)
     return outer.erase();
+  // So that a warp whose rays find no sample does no products.
+  for (ScanOp part : llvm::drop_end(llvm::to_vector(outer.getOps<ScanOp>()))) {
+    ImplicitLocOpBuilder builder(part.getLoc(), part->getNextNode());
+    GuardOp::create(builder, isPositive(builder, part.getTrips()));
+  }
   scan->replaceAllUsesWith(outer.getFinals().take_front(scan.getNumResults()));
   scan.erase();
+}
+
+/// Builds before `place` a loop that carries the values of `windows`, and then
+/// those of `back`. Each iteration runs windows until the queue can fill the
+/// slots, or the rays have ended, and then runs `back` on the queue's oldest
+/// entries.
+static std::pair<ScanOp, tile::DealOp>
+createBatches(Windows windows, ScanOp back, Operation *place) {
+  Location loc = back.getLoc();
+  ImplicitLocOpBuilder builder(loc, windows.deal);
+  Type i32 = builder.getI32Type();
+  auto backlog = [&] { return tile::BacklogOp::create(builder, i32); };
+  Value waiting = backlog();
+  GuardOp::create(builder, arith::CmpIOp::create(
+                               builder, arith::CmpIPredicate::slt, waiting,
+                               createIndex(builder, loc, back.getBound())));
+
+  SmallVector<Value> inits(windows.loop.getInits());
+  size_t numFront = inits.size();
+  llvm::append_range(inits, back.getInits());
+  auto body = std::make_unique<Block>();
+  body->addArgument(i32, loc);
+  for (Value init : inits)
+    body->addArgument(init.getType(), loc);
+  ValueRange ofFront = body->getArguments().slice(1, numFront);
+  ValueRange ofBack = body->getArguments().drop_front(1 + numFront);
+  builder.setInsertionPointToEnd(body.get());
+  GuardOp::create(builder,
+                  isPositive(builder, arith::MaxSIOp::create(
+                                          builder, ofFront.back(), backlog())));
+  windows.loop->moveBefore(body.get(), body->end());
+  windows.loop.getInitsMutable().assign(ofFront);
+  auto branch = scf::IfOp::create(builder, ofBack.getTypes(),
+                                  isPositive(builder, backlog()),
+                                  /*addThenBlock=*/true, /*addElseBlock=*/true);
+  SmallVector<Value> next(windows.loop.getFinals());
+  llvm::append_range(next, branch.getResults());
+  YieldOp::create(builder, next);
+
+  builder.setInsertionPointToEnd(branch.elseBlock());
+  scf::YieldOp::create(builder, ofBack);
+  builder.setInsertionPointToEnd(branch.thenBlock());
+  auto deal = tile::DealOp::create(builder, i32, i32, back.getBound(),
+                                   /*words=*/0, /*queued=*/true);
+  back->moveBefore(scf::YieldOp::create(builder, back.getFinals()));
+  back.getCountMutable().assign(deal.getShare());
+  back.getInitsMutable().assign(ofBack);
+
+  // All batches but the last are full, so there are about as many as the
+  // longest ray has samples, at most.
+  int64_t bound = windows.loop.getBound() + 2;
+  builder.setInsertionPoint(place);
+  return {createScan(builder, loc, createIndex(builder, loc, bound), bound,
+                     inits, /*reverse=*/false, std::move(body)),
+          deal};
+}
+
+/// The same for a loop whose products only some samples need. False if it is
+/// not one, or that does not pay.
+static bool queueSamplesOf(ScanOp scan, int64_t width, int64_t spareBytes) {
+  std::optional<Deferral> deferral = deferProducts(scan, width);
+  if (!deferral)
+    return false;
+  SmallVector<Value> results, deferred;
+  for (auto [at, last] : llvm::enumerate(scan.getFinals()))
+    (deferral->isDeferred[at] ? deferred : results).push_back(last);
+  bool skips = skipsByEarlierSamples(deferral->front);
+  Windows windows = splitIntoWindows(deferral->front, results);
+  deferral->front.erase();
+  auto [batches, deal] = createBatches(windows, deferral->back, scan);
+  splitScan(deferral->back, SmallVector<bool>(deferred.size()));
+  for (Value array : deferral->queued)
+    moveToSlots(array, deal);
+  if (skips || !poolParts(windows.deal) || !poolParts(deal) ||
+      tile::bytesOfSlot(batches) > spareBytes) {
+    batches.erase();
+    return false;
+  }
+  results.push_back(scan.getTrips());
+  for (auto [old, now] : llvm::zip_first(results, batches.getFinals()))
+    old.replaceAllUsesWith(now);
+  for (auto [old, now] : llvm::zip_equal(
+           deferred, batches.getFinals().take_back(deferred.size())))
+    old.replaceAllUsesWith(now);
+  scan.erase();
+  return true;
 }
 
 /// The scan that carries a map's sums.
@@ -214,8 +323,9 @@ struct PoolSamplesPass : schedule::impl::PoolSamplesBase<PoolSamplesPass> {
       simplify(kernel);
       for (Operation *loop : findUnevenRayLoops(kernel))
         if (ScanOp scan = asScan(loop);
+            !queueSamplesOf(scan, schedule.getWidth(), spare) &&
             canSplit(scan) && !skipsByEarlierSamples(scan))
-          poolSamplesOf(scan, std::min(costmodel::mostSlotBytes, spare) / 4);
+          poolSamplesOf(scan, spare);
       simplify(kernel);
     }
   }

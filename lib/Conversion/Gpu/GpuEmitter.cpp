@@ -216,7 +216,8 @@ Lockstep GpuEmitter::lockstepOf(Operation *op) {
     if (isa<tile::MatmulOp, tile::BlockSumOp>(inner))
       needed = Lockstep::Block;
     else if (llvm::any_of(inner->getResultTypes(), tile::isInFragments) ||
-             isa<tile::DealOp, scf::ForOp, phase::ClaimOp>(inner) ||
+             isa<tile::DealOp, tile::EnqueueOp, scf::ForOp, phase::ClaimOp>(
+                 inner) ||
              (traversals.contains(inner) && !isa<phase::GatherOp>(inner)) ||
              (!spread &&
               (sharesIterations(inner) || ordered.contains(inner))) ||

@@ -17,34 +17,50 @@ Pool::Pool(GpuEmitter &items, Value shared)
       words(code.advance(
           shared, code.builder.getI8Type(),
           code.mul(items.warp.index,
-                   items.width * tile::bytesOfSlot(items.kernel)))) {}
+                   items.width * tile::bytesOfSlot(items.kernel)))) {
+  if (tile::wordsOfEntry(items.kernel))
+    code.atEntry([&] {
+      entered = code.variable(code.i32(0));
+      left = code.variable(code.i32(0));
+    });
+}
 
 bool Pool::emit(Operation *op) {
-  if (!isa<tile::DealOp, tile::PutOp, tile::GetOp, tile::PoolOp>(op))
+  if (!isa<tile::DealOp, tile::EnqueueOp, tile::BacklogOp, tile::PutOp,
+           tile::GetOp, tile::PoolOp>(op))
     return false;
   llvm::TypeSwitch<Operation *>(op)
-      .Case([&](tile::DealOp deal) { emitDeal(deal); })
+      .Case([&](tile::DealOp deal) {
+        deal.getQueued() ? emitDealOfQueue(deal) : emitDeal(deal);
+      })
+      .Case([&](tile::EnqueueOp enqueue) { emitEnqueue(enqueue); })
+      .Case([&](tile::BacklogOp) {
+        items.bind(op->getResult(0), Array::of(backlog()));
+      })
       .Case([&](tile::PutOp put) { emitPut(put); })
       .Case([&](tile::GetOp get) { emitGet(get); })
       .Case([&](tile::PoolOp pool) { emitPool(pool); });
   return true;
 }
 
+Value Pool::countItems(Value bits) {
+  return code.div(code.create<math::CtPopOp>(bits), items.lanesPerItem);
+}
+
+Value Pool::countEarlier(Value bits) {
+  int64_t lanes = items.lanesPerItem;
+  Value first = code.mul(code.div(items.warp.lane, lanes), lanes);
+  return countItems(code.binary<arith::AndIOp>(
+      bits, code.add(code.binary<arith::ShLIOp>(code.i32(1), first), -1)));
+}
+
 void Pool::emitDeal(tile::DealOp op) {
   Warp &warp = items.warp;
-  int64_t lanes = items.lanesPerItem;
   // The last round's words have been read.
   warp.synchronize();
   Value running = warp.ballot(items.mask);
-  auto count = [&](Value bits) {
-    return code.div(code.create<math::CtPopOp>(bits), lanes);
-  };
-  Value earlier =
-      code.add(code.binary<arith::ShLIOp>(
-                   code.i32(1), code.mul(code.div(warp.lane, lanes), lanes)),
-               -1);
-  Value rank = count(code.binary<arith::AndIOp>(running, earlier));
-  Value rays = code.binary<arith::MaxUIOp>(count(running), code.i32(1));
+  Value rank = countEarlier(running);
+  Value rays = code.binary<arith::MaxUIOp>(countItems(running), code.i32(1));
   Value slots = code.binary<arith::MinUIOp>(code.mul(rays, op.getMost()),
                                             code.i32(items.width));
   // The first `odd` rays get one more than the others.
@@ -56,6 +72,78 @@ void Pool::emitDeal(tile::DealOp op) {
   items.bind(op.getShare(),
              Array::of(code.add(
                  each, code.orZero(code.less(rank, odd), code.i32(1)))));
+}
+
+Value Pool::backlog() {
+  Type i32 = code.builder.getI32Type();
+  return code.sub(code.load(i32, entered), code.load(i32, left));
+}
+
+Value Pool::wordOfEntry(Value position, int64_t word) {
+  return wordOf(code.rem(position, 2 * items.width),
+                tile::wordsOfSlot(items.kernel) + 2 * word);
+}
+
+void Pool::emitEnqueue(tile::EnqueueOp op) {
+  SmallVector<Value> values{code.div(items.warp.lane, items.lanesPerItem)};
+  for (Value source : op.getValues())
+    values.append(wordsOf(source));
+  Value adds = code.both(items.mask, items.scalar(op.getCondition()));
+  Value all = items.warp.ballot(adds);
+  Value end = code.load(all.getType(), entered);
+  Value position = code.add(end, countEarlier(all));
+  code.store(code.add(end, countItems(all)), entered);
+  code.ifThen(code.both(adds, items.isWriter()), [&] {
+    for (auto [at, value] : llvm::enumerate(values))
+      code.store(value, wordOfEntry(position, at));
+  });
+}
+
+// Each item's lanes take one entry, and move it to its place in a stable sort
+// by owner.
+void Pool::emitDealOfQueue(tile::DealOp op) {
+  Warp &warp = items.warp;
+  Type i32 = code.builder.getI32Type();
+  warp.synchronize();
+  Value own = code.div(warp.lane, items.lanesPerItem);
+  Value count = code.binary<arith::MinUIOp>(backlog(), code.i32(items.width));
+  Value head = code.load(i32, left), position = code.add(head, own);
+  code.store(code.add(head, count), left);
+  Value isFilled = code.less(own, count);
+  Value owner = code.load(
+      i32, wordOfEntry(code.add(head, code.orZero(isFilled, own)), 0));
+
+  // The entries whose owner is equal to a key so far, and those whose is less.
+  struct Comparison {
+    Value key, equal, less;
+  };
+  Value filled = warp.ballot(isFilled);
+  Comparison ofEntry{owner, filled, code.i32(0)},
+      ofOwn{own, filled, code.i32(0)};
+  for (int64_t bit = items.width / 2; bit; bit /= 2) {
+    auto isClear = [&](Value key) {
+      return code.equal(code.binary<arith::AndIOp>(key, code.i32(bit)),
+                        code.i32(0));
+    };
+    Value clear = warp.ballot(isClear(owner));
+    for (Comparison *each : {&ofEntry, &ofOwn}) {
+      Value low = code.binary<arith::AndIOp>(each->equal, clear);
+      Value high = code.binary<arith::XOrIOp>(each->equal, low);
+      each->less = code.select(isClear(each->key), each->less,
+                               code.binary<arith::OrIOp>(each->less, low));
+      each->equal = code.select(isClear(each->key), low, high);
+    }
+  }
+  items.bind(op.getFirst(), Array::of(countItems(ofOwn.less)));
+  items.bind(op.getShare(), Array::of(countItems(ofOwn.equal)));
+
+  Value slot = code.add(countItems(ofEntry.less), countEarlier(ofEntry.equal));
+  int64_t size = *tile::wordsOfEntry(op->getParentOfType<phase::ScanOp>());
+  code.ifThen(code.both(isFilled, items.isWriter()), [&] {
+    for (int64_t word = 0; word < size; ++word)
+      code.store(code.load(i32, wordOfEntry(position, word + 1)),
+                 wordOf(slot, word));
+  });
 }
 
 // An item that is not running may name any slot.
@@ -70,13 +158,18 @@ Value Pool::wordOf(Value slot, int64_t word) {
                       code.i32(word * items.width));
 }
 
-void Pool::emitPut(tile::PutOp op) {
-  SmallVector<Value> values = items.held(op.getValue())->elements();
+SmallVector<Value> Pool::wordsOf(Value source) {
+  SmallVector<Value> values = items.held(source)->elements();
   for (Value &value : values) {
     value = items.toStorage(value, wordType(value.getType()));
     if (!IrBuilder::isConstant(value))
       items.warp.keep(value);
   }
+  return values;
+}
+
+void Pool::emitPut(tile::PutOp op) {
+  SmallVector<Value> values = wordsOf(op.getValue());
   Value slot = slotOf(op.getFirst(), op.getTurn());
   code.ifThen(code.both(items.mask, items.isWriter()), [&] {
     for (auto [at, value] : llvm::enumerate(values))

@@ -21,6 +21,8 @@ public:
 
 private:
   void emitDeal(tile::DealOp op);
+  void emitDealOfQueue(tile::DealOp op);
+  void emitEnqueue(tile::EnqueueOp op);
   void emitPut(tile::PutOp op);
   void emitGet(tile::GetOp op);
   void emitPool(tile::PoolOp op);
@@ -28,6 +30,14 @@ private:
   /// The slot that a put or a get names.
   Value slotOf(Value first, Value turn);
   Value wordOf(Value slot, int64_t word);
+  /// Word 0 of an entry is its item's number within the warp.
+  Value wordOfEntry(Value position, int64_t word);
+  Value backlog();
+  /// The words of a value, as they are stored.
+  SmallVector<Value> wordsOf(Value source);
+  /// Of a ballot, the items that it holds for; and those before this one.
+  Value countItems(Value bits);
+  Value countEarlier(Value bits);
   /// The value of the item that has this number within the warp.
   Value ofItem(Value value, Value item);
 
@@ -35,6 +45,9 @@ private:
   IrBuilder &code;
   /// This warp's words. Those of one number lie together, one for each slot.
   Value words;
+  /// The queue is a ring. These variables count the entries that have come into
+  /// it, and that have left it.
+  Value entered, left;
 };
 
 } // namespace phasec::conversion

@@ -28,7 +28,7 @@ void TileDialect::initialize() {
   addAttributes<FragmentsAttr, PartitionAttr, ScheduleAttr>();
   addTypes<BufferType>();
   addOperations<GreatestOp, KernelOp, MmaOp, NarrowOp, ScaleOp, ShrinkOp>();
-  addOperations<DealOp, GetOp, PoolOp, PutOp>();
+  addOperations<BacklogOp, DealOp, EnqueueOp, GetOp, PoolOp, PutOp>();
   addChunkOperations();
 }
 

@@ -14,6 +14,38 @@ tile.pool %first, %share {
 
 // -----
 
+%count = arith.constant 4 : i32
+%trips = phase.scan %count bound 4 -> (i32) {
+^bb0(%index: i32):
+  // CHECK: %[[WAITING:.*]] = tile.backlog
+  %waiting = tile.backlog
+  %seen = arith.constant true
+  // CHECK: tile.enqueue %{{.*}} (%[[WAITING]] : i32)
+  tile.enqueue %seen (%waiting : i32)
+  // CHECK: tile.deal {most = 16 : i64, queued, words = 1 : i64}
+  %first, %share = tile.deal {most = 16, queued, words = 1}
+  phase.yield
+}
+
+// -----
+
+// expected-error @+1 {{needs a scan around it that enqueues}}
+%first, %share = tile.deal {most = 16, queued, words = 1}
+
+// -----
+
+%count = arith.constant 4 : i32
+%trips = phase.scan %count bound 4 -> (i32) {
+^bb0(%index: i32):
+  %seen = arith.constant true
+  tile.enqueue %seen (%index, %index : i32, i32)
+  // expected-error @+1 {{has fewer words than the queue's entries}}
+  %first, %share = tile.deal {most = 16, queued, words = 1}
+  phase.yield
+}
+
+// -----
+
 %first, %share = tile.deal {most = 8, words = 3}
 // expected-error @+1 {{does not fit in a slot}}
 %t = tile.get %first[%share] {word = 1} : tensor<3xf32>

@@ -10,8 +10,14 @@
 
 namespace phasec::tile {
 
-/// The shared memory that a kernel's slots take for each item.
-int64_t bytesOfSlot(KernelOp kernel);
+/// The most words of a slot that is dealt within `scope`.
+int64_t wordsOfSlot(mlir::Operation *scope);
+
+/// The most words of values that are enqueued within `scope`, if any are.
+std::optional<int64_t> wordsOfEntry(mlir::Operation *scope);
+
+/// The shared memory that the slots and the queue take for each item.
+int64_t bytesOfSlot(mlir::Operation *scope);
 
 /// The op whose block runs `op` once: its parent, or the parent of its pool.
 mlir::Operation *scopeOf(mlir::Operation *op);
