@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
-from harness import EXAMPLES, close, phasec, read_model, run, source
+from harness import EXAMPLES, close, phasec, read_model, run, source, write_model
 
 # A coloured wall that is far outside the unit cube, at z = -1.5, from nine cameras that face it.
 wall = source(
@@ -163,6 +163,47 @@ gains = np.exp(tensors["gains.log_gain"][:9] - tensors["gains.middle"]).mean(1)
 close(gains[4] / np.delete(gains, 4).mean(), 0.8, 0.03)
 close(gains.prod(), 1, 1e-2)
 assert tensors["poses.turn"][:9].all() and not tensors["poses.turn"][9:].any()
+
+# A plain red card is close before the cameras, and the capture has points on the wall alone.
+carded = (
+    Path(wall)
+    .read_text()
+    .replace(
+        "    let p =",
+        """    let q = ray.at((1.2 - ray.origin.z) / ray.direction.z)
+    if all(abs(q.xy - 0.5) < 0.06) { return vec3(1, 0, 0) }
+    let p =""",
+    )
+)
+for frame in frames:
+    for row in frame["transform_matrix"][:2]:
+        row[3] /= 6
+Path("path.json").write_text(json.dumps(poses))
+phasec("render", source(carded, "card.phase"), "--path=path.json", "--size=32x32", "-o", "card")
+Path("card/transforms.json").write_text(json.dumps(poses))
+header = ["ply", "format ascii 1.0", "element vertex 400", *(f"property float {x}" for x in "xyz")]
+spots = [f"{x} {y} -6" for x in np.linspace(-7, 7, 20) for y in np.linspace(-7, 7, 20)]
+Path("card/points3D.ply").write_text("\n".join([*header, "end_header", *spots, ""]))
+options = [
+    EXAMPLES / "gaussians.phase",
+    "--data=card",
+    "-Dcapacity=600",
+    "-Dbands=1",
+    "-o",
+    "card.st",
+]
+phasec("train", *options, "--steps=700")
+assert phasec("eval", "card.st", "--data=card")["psnr"] > 26
+
+# A splat between a camera and that card still goes.
+tensors, metadata = read_model("card.st")
+tensors["cloud.position"][0], tensors["cloud.opacity"][0] = [0.5, 0.5, 1.45], 3
+tensors["cloud.log_size"][0] = -12
+write_model("card.st", tensors, metadata)
+phasec("train", *options, "--resume", "--steps=11")
+tensors = read_model("card.st")[0]
+z = tensors["cloud.position"][tensors["cloud.opacity"] > -5, 2]
+assert z.max() < 1.35 and np.sum(abs(z - 1.2) < 0.1) > 10
 
 # An export is antialiased as its model is.
 small = ["-Dcapacity=300", "-Dbands=1", "--steps=1"]
