@@ -54,7 +54,8 @@ def CheckpointLoops : Pass<"phase-checkpoint-loops", "::mlir::ModuleOp"> {
     that depends on a trained tensor becomes a scan over stretches of them, unless it
     stacks an array or reads a row of one on each iteration. Autodiff then keeps the
     carried values at the start of each stretch, and replays one stretch at a time.
-    A scan that `phase-run-back` can serve is marked `runs_back` instead.
+    A scan that `phase-run-back` can serve is marked `runs_back` instead, unless its
+    kernel's partition asks for `checkpoints`.
 
     **Rejects** nothing.
   }];

@@ -45,15 +45,20 @@ def Tile_PartitionAttr : AttrDef<Tile_Dialect, "Partition"> {
     | `layered` | A network beyond `activations` or `weights` is not cut, but stores every layer |
     | `rounds` | The iterations at which a ray loop that stops on its field looks whether it has |
     | `micro_batches` | How often the launches of a kernel with a dynamic batch run, each time on the next items |
+    | `checkpoints` | A long scan keeps checkpoints for its backward pass, even if that could run back from the final state |
   }];
   let parameters = (ins "bool":$split, "bool":$cut_tables, "int64_t":$activations,
                         "bool":$half, "int64_t":$items, "int64_t":$samples,
                         DefaultValuedParameter<"int64_t", "0">:$weights,
                         DefaultValuedParameter<"bool", "false">:$layered,
                         OptionalParameter<"::mlir::DenseI64ArrayAttr">:$rounds,
-                        DefaultValuedParameter<"int64_t", "1">:$micro_batches);
+                        DefaultValuedParameter<"int64_t", "1">:$micro_batches,
+                        DefaultValuedParameter<"bool", "false">:$checkpoints);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral nameOnKernel = "partition";
+  }];
 }
 
 def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
@@ -73,19 +78,22 @@ def Tile_ScheduleAttr : AttrDef<Tile_Dialect, "Schedule"> {
     | `passes` | Passes over the items, each with a part of the one loop that writes, so that what it touches stays in the cache |
     | `depth` | Parts of the weights, or of stored layers, that the stream holds: one in use, and the others on their way |
     | `columns` | If not 0, the kernel is block-tiled, and a chunk has at most so many columns |
+    | `turned` | Adds to the rows that a list names are turned round: a lane holds an entry, and sums over the warp's items. Otherwise each iteration sums by shuffles. |
   }];
   let parameters = (ins "int64_t":$width, "int64_t":$warps, "int64_t":$blocks,
                         "int64_t":$unroll, "bool":$merge, "int64_t":$resident,
                         "int64_t":$staged, "bool":$warpgroups,
                         DefaultValuedParameter<"int64_t", "1">:$passes,
                         DefaultValuedParameter<"int64_t", "3">:$depth,
-                        DefaultValuedParameter<"int64_t", "0">:$columns);
+                        DefaultValuedParameter<"int64_t", "0">:$columns,
+                        DefaultValuedParameter<"bool", "false">:$turned);
   let assemblyFormat = "`<` struct(params) `>`";
   let genVerifyDecl = 1;
   let extraClassDeclaration = [{
     ScheduleAttr withStaged(int64_t bytes) const {
       return get(getContext(), getWidth(), getWarps(), getBlocks(), getUnroll(), getMerge(),
-                 getResident(), bytes, getWarpgroups(), getPasses(), getDepth(), getColumns());
+                 getResident(), bytes, getWarpgroups(), getPasses(), getDepth(), getColumns(),
+                 getTurned());
     }
   }];
 }

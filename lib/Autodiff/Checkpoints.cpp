@@ -7,8 +7,10 @@
 
 #include "Dependence.h"
 #include "RunBack.h"
+#include "phasec/Autodiff/LongScans.h"
 #include "phasec/Autodiff/Passes.h"
 #include "phasec/Dialect/Phase/EditLoops.h"
+#include "phasec/Dialect/Tile/Ops.h"
 
 namespace phasec::autodiff {
 #define GEN_PASS_DEF_CHECKPOINTLOOPS
@@ -99,24 +101,42 @@ static ScanOp nestInStretches(ScanOp scan) {
   return outer;
 }
 
-/// The derivative of a scan that runs back has no derivative of its own where a
-/// factor is zero, so only the last backward pass `mayRunBack`.
-static void checkpoint(Block &block, ValueRange sources, bool mayRunBack) {
+/// Inner ones first.
+static SmallVector<ScanOp> findLongScans(Block &block, ValueRange sources) {
   Dependence varying(sources, [](Value value) {
     return isFloat(value.getType()) && !value.getDefiningOp<DetachOp>();
   });
   SmallVector<ScanOp> scans;
   block.walk([&](ScanOp scan) {
-    if (needsCheckpoints(scan, varying) && !(mayRunBack && markToRunBack(scan)))
+    if (needsCheckpoints(scan, varying))
       scans.push_back(scan);
   });
+  return scans;
+}
+
+static SmallVector<ScanOp> findLongScans(KernelOp kernel) {
+  SmallVector<Value> trained;
+  kernel.getBody()->walk([&](TableOp table) {
+    if (tensorOf(table).getGradient())
+      trained.push_back(table);
+  });
+  return findLongScans(*kernel.getBody(), trained);
+}
+
+static void checkpoint(ArrayRef<ScanOp> scans) {
   for (ScanOp scan : scans)
     while (!keepsAllRows(scan))
       scan = nestInStretches(scan);
 }
 
+/// The derivative of a scan that runs back has no derivative of its own where a
+/// factor is zero, so only a kernel's last backward pass may run back.
 void autodiff::checkpointLoops(Block &block, ValueRange sources) {
-  checkpoint(block, sources, /*mayRunBack=*/false);
+  checkpoint(findLongScans(block, sources));
+}
+
+SmallVector<ScanOp> autodiff::findScansThatCanRunBack(KernelOp kernel) {
+  return llvm::filter_to_vector(findLongScans(kernel), canRunBack);
 }
 
 /// Whether an op's results reach nothing but the next iteration of `scan`.
@@ -161,12 +181,16 @@ struct CheckpointLoopsPass
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       if (kernel.getBody()->getOps<BackwardOp>().empty())
         continue;
-      SmallVector<Value> trained;
-      kernel.getBody()->walk([&](TableOp table) {
-        if (tensorOf(table).getGradient())
-          trained.push_back(table);
-      });
-      checkpoint(*kernel.getBody(), trained, /*mayRunBack=*/true);
+      auto partition = kernel->getAttrOfType<tile::PartitionAttr>(
+          tile::PartitionAttr::nameOnKernel);
+      bool mayRunBack = !partition || !partition.getCheckpoints();
+      SmallVector<ScanOp> others;
+      for (ScanOp scan : findLongScans(kernel))
+        if (mayRunBack && canRunBack(scan))
+          markToRunBack(scan);
+        else
+          others.push_back(scan);
+      checkpoint(others);
     }
   }
 };

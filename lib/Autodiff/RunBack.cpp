@@ -149,14 +149,15 @@ static bool onlyAccumulates(Value carried) {
   return true;
 }
 
-bool autodiff::markToRunBack(ScanOp scan) {
-  if (scan.getReverse() ||
-      !llvm::all_of(scan.getCarried(), [&](BlockArgument carried) {
-        return onlyAccumulates(carried) || Factor::of(scan, carried);
-      }))
-    return false;
+bool autodiff::canRunBack(ScanOp scan) {
+  return !scan.getReverse() &&
+         llvm::all_of(scan.getCarried(), [&](BlockArgument carried) {
+           return onlyAccumulates(carried) || Factor::of(scan, carried);
+         });
+}
+
+void autodiff::markToRunBack(ScanOp scan) {
   scan->setAttr(runsBack, UnitAttr::get(scan.getContext()));
-  return true;
 }
 
 static void setNext(ScanOp scan, BlockArgument carried, Value next) {

@@ -10,9 +10,12 @@ namespace phasec::autodiff {
 /// On a sweep's backward kernel, the name of that sweep.
 inline constexpr llvm::StringLiteral pullsBack = "pulls_back";
 
-/// Marks the scan for `phase-run-back`, if all that its derivative needs of its
-/// carried values is running products. Such a scan needs no checkpoints.
-bool markToRunBack(phase::ScanOp scan);
+/// Whether all that the scan's derivative needs of its carried values is
+/// running products. Such a scan needs no checkpoints.
+bool canRunBack(phase::ScanOp scan);
+
+/// Leaves such a scan to `phase-run-back`.
+void markToRunBack(phase::ScanOp scan);
 
 } // namespace phasec::autodiff
 

@@ -54,6 +54,9 @@ static LogicalResult check(tile::KernelOp kernel, const LaunchFacts &facts,
   if (schedule.getPasses() > 1 && !(gpu && facts.divisible))
     return reject() << "has passes, which need a GPU and one short loop that "
                        "holds all writes";
+  if (schedule.getTurned() && !(gpu && facts.listAdds))
+    return reject() << "is turned, which needs a GPU and a loop that adds to "
+                       "the rows of a list";
   if (schedule.getWidth() < narrowest)
     return reject() << "needs a width of at least " << narrowest
                     << " on this machine";
@@ -98,11 +101,11 @@ LogicalResult conversion::setSchedule(tile::KernelOp kernel,
                                       const TargetInfo &target,
                                       Location origin) {
   auto [width, warps, blocks, unroll, merge, resident, staged, warpgroups,
-        passes, depth, columns] = schedule;
+        passes, depth, columns, turned] = schedule;
   auto attribute = tile::ScheduleAttr::getChecked(
       [&] { return emitError(origin); }, kernel.getContext(), width, warps,
       blocks, unroll, merge != 0, resident, staged, warpgroups != 0, passes,
-      depth, columns);
+      depth, columns, turned != 0);
   if (!attribute)
     return failure();
   kernel.setScheduleAttr(attribute);

@@ -81,6 +81,8 @@ static double countExecuted(Operation *op, bool (*counts)(Operation *)) {
   return isMapOrScan(op) ? total * likelyTrips(op) : total;
 }
 
+static bool isAnyOp(Operation *) { return true; }
+
 static bool isSpecial(Operation *op) {
   return isa<arith::DivFOp, math::ExpOp, math::LogOp, math::SinOp, math::CosOp,
              math::SqrtOp, math::TanhOp>(op);
@@ -209,6 +211,22 @@ static void noteLoop(Operation *loop, LaunchFacts &facts) {
     facts.openBound = std::max(facts.openBound, boundOf(loop));
 }
 
+/// Of the loop along a list that adds most, since a warp sums those adds.
+static void noteListAdds(Operation *loop, LaunchFacts &facts) {
+  std::optional<ListTraversal> traversal = ListTraversal::match(loop);
+  if (!traversal)
+    return;
+  int64_t adds = 0;
+  for (Operation *add : traversal->adds)
+    adds += scalarsOf(add);
+  if (adds <= facts.listAdds)
+    return;
+  facts.listAdds = adds;
+  facts.listWords = traversal->words;
+  facts.listOperations =
+      saturated(countExecuted(loop, isAnyOp) / likelyTrips(loop));
+}
+
 /// The sizes of its arrays and matrices, on which its registers depend.
 static void noteSizes(Operation *op, LaunchFacts &facts) {
   auto reach = [](int64_t &most, Value value) {
@@ -276,6 +294,8 @@ LaunchFacts conversion::measure(tile::KernelOp kernel) {
   facts.items = kernel.getMaxItems().value_or(0);
   facts.counted = isCountedOnDevice(kernel);
   kernel.getBody()->walk([&](Operation *op) { noteOp(op, kernel, facts); });
+  if (!facts.products && !facts.summed)
+    kernel.getBody()->walk([&](Operation *op) { noteListAdds(op, facts); });
   facts.weights = analysis::bytesOfMatrices(kernel);
   if (phase::MapOp loop = divisibleLoop(kernel))
     facts.divisible = likelyTrips(loop);
@@ -285,8 +305,7 @@ LaunchFacts conversion::measure(tile::KernelOp kernel) {
   facts.reads = saturated(cost.reads);
   facts.writes = saturated(cost.writes);
   facts.flops = saturated(cost.flops);
-  facts.operations =
-      saturated(countExecuted(kernel, [](Operation *) { return true; }));
+  facts.operations = saturated(countExecuted(kernel, isAnyOp));
   facts.special = saturated(countExecuted(kernel, isSpecial));
   facts.loaded = saturated(countExecuted(
       kernel, [](Operation *op) { return isa<phase::GatherOp>(op); }));

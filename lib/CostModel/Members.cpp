@@ -58,7 +58,10 @@ llvm::ArrayRef<Member<LaunchFacts>> LaunchFacts::members() {
       {"most_inputs", &LaunchFacts::mostInputs},
       {"most_outputs", &LaunchFacts::mostOutputs},
       {"sum_rows", &LaunchFacts::sumRows},
-      {"sum_columns", &LaunchFacts::sumColumns}};
+      {"sum_columns", &LaunchFacts::sumColumns},
+      {"list_words", &LaunchFacts::listWords},
+      {"list_adds", &LaunchFacts::listAdds},
+      {"list_operations", &LaunchFacts::listOperations}};
   return all;
 }
 
@@ -74,7 +77,8 @@ llvm::ArrayRef<Member<Schedule>> Schedule::members() {
       {"warpgroups", &Schedule::warpgroups, true},
       {"passes", &Schedule::passes},
       {"depth", &Schedule::depth},
-      {"columns", &Schedule::columns}};
+      {"columns", &Schedule::columns},
+      {"turned", &Schedule::turned, true}};
   return all;
 }
 
@@ -96,7 +100,8 @@ llvm::ArrayRef<Member<KernelFacts>> KernelFacts::members() {
       {"gathered", &KernelFacts::gathered},
       {"operations", &KernelFacts::operations},
       {"matrices", &KernelFacts::matrices},
-      {"special", &KernelFacts::special}};
+      {"special", &KernelFacts::special},
+      {"reversible", &KernelFacts::reversible}};
   return all;
 }
 
@@ -108,6 +113,7 @@ llvm::ArrayRef<Member<Partition>> Partition::members() {
       {"weights", &Partition::weights},
       {"layered", &Partition::layered, true},
       {"half", &Partition::half, true},
-      {"round", &Partition::round}};
+      {"round", &Partition::round},
+      {"checkpoints", &Partition::checkpoints, true}};
   return all;
 }

@@ -92,6 +92,8 @@ std::vector<Partition> costmodel::candidates(const KernelFacts &facts,
   if (facts.stops && facts.bound >= 4)
     alsoWith(&Partition::round,
              rule.round ? 0 : std::min(firstRound, facts.bound / 2));
+  if (facts.reversible)
+    alsoWith(&Partition::checkpoints, true);
   // A whole ray keeps all that its backward pass needs on its own stack.
   if (facts.rayLoops && facts.bound <= 64 && facts.productInputs <= 128)
     all.emplace_back(rule).split = false;

@@ -137,6 +137,7 @@ static Schedule scheduleForGpu(const LaunchFacts &facts,
         registers, facts.scattered || facts.widestProduct > 128 ? 256 : 128);
   schedule.blocks = blocksFor(registers, schedule.warps, target);
   schedule.merge = facts.scattered > 0;
+  schedule.turned = facts.listAdds > 0;
   schedule.unroll = mostUnrolling(facts);
   schedule.resident = 168;
   schedule.warpgroups = target.hasWarpgroups && schedule.warps % 4 == 0;
@@ -337,6 +338,8 @@ static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
     Values blocks;
     for (int64_t registers : {32, 48, 64, 80, 128})
       blocks.push_back(blocksFor(registers, schedule.warps, target));
+    if (facts.liveNarrow + facts.liveWide > 128)
+      blocks.push_back(blocksFor(168, schedule.warps, target));
     return blocks;
   });
   grid.vary(&Schedule::warpgroups, [&](const Schedule &schedule) {
@@ -345,6 +348,11 @@ static void varyLanes(Grid &grid, const LaunchFacts &facts, Schedule rule,
   if (facts.divisible > 1 && facts.scattered >= target.cachedTableBytes() / 4)
     grid.vary(&Schedule::passes, {1, std::max<int64_t>(rule.passes / 4, 1),
                                   rule.passes, facts.divisible});
+  // A warp shares a list only if each of its items has one lane.
+  if (rule.turned)
+    for (Schedule schedule : std::vector(grid.schedules))
+      if (schedule.width == target.subgroupWidth)
+        grid.schedules.emplace_back(schedule).turned = false;
 }
 
 std::vector<Schedule> costmodel::candidates(const LaunchFacts &facts,

@@ -43,4 +43,4 @@ phasec_compiler_library(PhasecSchedule
   Tiers.cpp
   ValueNumbering.cpp
   VectorizeKernels.cpp
-  LINK PhasecAnalysis PhasecCostModel PhasecDialect)
+  LINK PhasecAnalysis PhasecAutodiff PhasecCostModel PhasecDialect)

@@ -5,6 +5,7 @@
 
 #include "RayLoops.h"
 #include "Rounds.h"
+#include "phasec/Autodiff/LongScans.h"
 #include "phasec/CostModel/Chooser.h"
 
 namespace phasec::schedule {
@@ -86,6 +87,10 @@ static KernelFacts measureKernel(KernelOp kernel, const Budget &budget) {
     }
   }
   facts.searches = facts.stops && searches;
+  // A ray loop's samples are stored anyway.
+  if (rayLoops.empty())
+    for (ScanOp scan : autodiff::findScansThatCanRunBack(kernel))
+      facts.reversible = std::max<int64_t>(facts.reversible, scan.getBound());
 
   Work all = workOf(kernel);
   facts.productInputs = all.productInputs;
@@ -200,7 +205,7 @@ setPartition(KernelOp kernel, bool gpu,
           chosen.weights, chosen.layered,
           chosen.round ? DenseI64ArrayAttr::get(context, chosen.round)
                        : nullptr,
-          microBatches));
+          microBatches, chosen.checkpoints));
 }
 
 namespace {

@@ -9,7 +9,7 @@
 namespace phasec::schedule {
 
 /// The name of a kernel's `#tile.partition` attribute.
-constexpr llvm::StringLiteral partitionName = "partition";
+constexpr llvm::StringLiteral partitionName = tile::PartitionAttr::nameOnKernel;
 
 /// A kernel's partition; null if it has none.
 tile::PartitionAttr partitionOf(phase::KernelOp kernel);

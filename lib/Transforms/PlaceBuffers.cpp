@@ -155,7 +155,8 @@ static void addSlots(tile::KernelOp kernel, int64_t spare) {
   kernel.setScheduleAttr(tile::ScheduleAttr::get(
       old.getContext(), old.getWidth(), old.getWarps(), old.getBlocks(),
       old.getUnroll(), old.getMerge(), old.getResident(), depth * slot,
-      old.getWarpgroups(), old.getPasses(), depth, old.getColumns()));
+      old.getWarpgroups(), old.getPasses(), depth, old.getColumns(),
+      old.getTurned()));
 }
 
 namespace {

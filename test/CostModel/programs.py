@@ -12,5 +12,5 @@ sys.path.insert(0, str(EXAMPLES.parent / "tools" / "cost-model"))
 import corpus
 
 assert all(program.source for program in corpus.examples())
-for program in itertools.islice(corpus.generated(), 13):
+for program in itertools.islice(corpus.generated(), 14):
     subprocess.run(["phasec", "check", source(program.source)], check=True)

@@ -59,7 +59,7 @@ protected:
             &context, true, true, limits.activations, true, limits.items,
             limits.samples, /*weights=*/limits.layered ? 64 : 0, limits.layered,
             DenseI64ArrayAttr::get(&context, limits.rounds),
-            /*micro_batches=*/1));
+            /*micro_batches=*/1, /*checkpoints=*/false));
     return module;
   }
 

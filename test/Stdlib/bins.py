@@ -107,22 +107,50 @@ for device in "--device=cpu", "--device=cuda-sim", "--device=cuda-sim:subgroup_8
     for spread in 0, 5:
         assert phasec("verify", walks, "--items=45", f"-Dspread={spread}", device)["agrees"]
 
+
+def compiled(form, *options):
+    words = ["phasec", walks, f"--emit={form}", "--target=sm_90", *options]
+    return subprocess.check_output(words, text=True)
+
+
 # The rows pass through shared memory, and one add serves a warp.
-ptx = subprocess.check_output(["phasec", walks, "--emit=ptx", "--target=sm_90"], text=True)
+ptx = compiled("ptx", "--schedule=heuristic")
 assert "ld.shared.v4" in ptx and "shfl.sync.bfly" in ptx
 
-# One list that needs the late passes. Its keys are a permutation, so its order is the inverse.
+# The other ways to go back along a list are candidates, and have the same gradients.
+listing = subprocess.check_output(["phasec", "explain", walks, "--all"], text=True)
+assert all(
+    f"{name}={x}" in listing for name in ("turned", "checkpoints") for x in ("true", "false")
+)
+assert "tensor<64xf32>" not in compiled("tile")
+for lines in "launch fit turned=false", "partition fit checkpoints=true":
+    source(f"phasec schedule 1\nchoose heuristic\ncall fit on sm_90\n{lines}\n", "other")
+    assert phasec("verify", walks, "--items=45", "--device=cuda-sim", "--schedule=other")["agrees"]
+    if "turned" in lines:
+        assert compiled("ptx", "--schedule=other").count("st.shared") < ptx.count("st.shared")
+assert "tensor<64xf32>" in compiled("tile", "--schedule=other")
+source("phasec schedule 1\ncall fit on sm_90\nlaunch fit.sweep3 turned=true\n", "other")
+fails(
+    "is turned, which needs a GPU and a loop",
+    "verify",
+    walks,
+    "--device=cuda-sim",
+    "--schedule=other",
+)
+
+# One list, whose passes join few runs or many. Its keys are a permutation, so its order is the inverse.
 long = source("""
 import bins
-const n = 40009
+const n = 1
 kernel f() {
-    let bins = Bins(n, 1, |i| 1, |i, k| (0, i * 7919 % n), capacity: n)
+    let bins = Bins(n, 1, |i| 1, |i, k| (0, i * 7919 % n), capacity: 40009)
     var (place, right) = (0, 0)
     for i in bins.list(0) { right += i32(i * 7919 % n == place); place += 1 }
     return right
 }
 """)
-assert run(long, "f")["result"] == 40009
+for n in 131, 40009:
+    assert run(long, "f", f"-Dn={n}")["result"] == n
 
 large = source("""
 import bins

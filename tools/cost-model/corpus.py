@@ -72,6 +72,7 @@ def examples() -> list[Program]:
         example("derivatives", "pinn", "--kernel=fit"),
         example("experts", "kilo", NO_REFRESH),
         example("splats", "gaussians"),
+        example("splats", "gaussians", "-Dcapacity=1000000", "--kernel=fit"),
         example("splats", "surfels"),
         example("splats", "soft_raster"),
         example("grids", "bench/user_grid"),
@@ -118,6 +119,8 @@ def generated() -> Iterator[Program]:
     for seed, (family, writer, words) in enumerate(itertools.cycle(writers)):
         rng = random.Random(seed)
         yield Program(f"{family}-{seed}", writer(rng), words, rng.choice(partitions), 0.5)
+        if seed % len(writers) == 0:
+            yield Program(f"lists-{seed}", models.lists(rng), [], share=0.5)
 
 
 def programs(gpu: bool) -> Iterator[Program]:
@@ -126,3 +129,8 @@ def programs(gpu: bool) -> Iterator[Program]:
         if not gpu:
             program.words = [w for w in program.words if not w.startswith(("--batch", "--steps"))]
         yield program
+
+
+def families() -> list[str]:
+    first = itertools.chain(examples(), itertools.islice(generated(), 20))
+    return sorted({program.name.split("-")[0] for program in first})

@@ -37,8 +37,11 @@ class Gathering:
         self.options, self.folder = options, options.folder.resolve()
         self.end = time.monotonic() + options.seconds
         self.lock = threading.Lock()
-        self.programs = itertools.islice(
-            enumerate(corpus.programs(gpu=options.device == "cuda")), options.first, options.last
+        numbered = enumerate(corpus.programs(gpu=options.device == "cuda"))
+        self.programs = (
+            (number, program)
+            for number, program in itertools.islice(numbered, options.first, options.last)
+            if not options.families or program.name.split("-")[0] in options.families
         )
         # Examples import the modules beside them.
         shutil.copytree(corpus.EXAMPLES, self.folder, dirs_exist_ok=True)
@@ -124,6 +127,7 @@ def main() -> None:
     add("--best", action="store_true", help="time the model's best, and not random ones")
     add("--first", type=int, default=0, help="the number of the first program")
     add("--last", type=int, help="the number of the first program to leave out")
+    add("--families", nargs="+", choices=corpus.families(), help="only programs of these")
     add("--folder", type=Path, default=ROOT / "build" / "gather", help="for compiled candidates")
     add("--phasec", default=ROOT / "build" / "bin" / "phasec")
     options = parser.parse_args()

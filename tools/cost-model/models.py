@@ -225,3 +225,43 @@ kernel infer(uv: vec2) {{
 }}
 train fit(uv: vec2, y: vec3) with Adam() {{ return mean(square(infer(uv) - y)) }}
 """
+
+
+def lists(rng: random.Random) -> str:
+    """Each 32 pixels go along one list of rows, which they blend or add up.
+
+    The lists' lengths are a state, so that all these programs sort with the same kernels.
+    """
+    channels = rng.choice([1, 1, 3, 3, 8, 16])
+    weight = rng.choice([
+        "r.opacity",
+        "r.opacity * exp(-sum(square(at - r.at)))",
+        "r.opacity * exp(-sum(square((at - r.at) * r.shape)))",
+        "r.opacity * sigmoid(sum(sin(8 * at * r.shape + r.at)))",
+    ])  # fmt: skip
+    weight = rng.choice([weight, weight, f"detach({weight})"])
+    blend = "color += light * alpha * r.color; light *= 1 - alpha"
+    combine = rng.choice([blend, blend, blend, "color += alpha * r.color"])
+    test = rng.choice(["true", "true", "(i + pixel) % 4 == 0"])
+    return f"""import bins, optim, sweeps
+param rows: f32[1 << 16, {5 + channels}] = uniform(0, 1)
+state pairs: i32 = {rng.choice([2, 8, 16])}
+fn row(r) = (opacity: r[0] / 50, at: r[1..3], shape: r[3..5], color: r[5..])
+train fit(uv: vec2, y: f32[{channels}]) with Sgd(0) {{
+    let table = tabulate(len(rows), |i| row(rows[i]))
+    fn pair(i, k) = (i32(scramble(u32(16 * i + k)) % 8192), f32(i))
+    let bins = Bins(len(rows), 8192, |i| pairs, pair, 1 << 20, checked: false)
+    let image = tabulate(1 << 18, |pixel| {{
+        let at = f32([pixel % 8, pixel / 8 % 4]) / 8
+        var (color, light) = (f32[{channels}](0), 1.0)
+        for i in bins.list(pixel / 32) {{
+            let r = table(i)
+            let alpha = {weight}
+            if {test} {{ {combine} }}
+            if light < 1e-3 {{ break }}
+        }}
+        return color
+    }})
+    return mean(square(image(i32(uv.x * 512) + 512 * i32(uv.y * 512)) - y))
+}}
+"""

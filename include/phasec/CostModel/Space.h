@@ -109,6 +109,9 @@ struct LaunchFacts {
   int64_t mostInputs = 0, mostOutputs = 0;
   /// The most rows and columns of a weight gradient.
   int64_t sumRows = 0, sumColumns = 0;
+  /// In one iteration of a loop along a list: the words of the rows that it
+  /// names, the scalars that are added to such rows, and all operations.
+  int64_t listWords = 0, listAdds = 0, listOperations = 0;
 
   static llvm::ArrayRef<Member<LaunchFacts>> members();
 };
@@ -120,7 +123,7 @@ struct Schedule {
 
   int64_t width = 32, warps = 8, blocks = 1, unroll = unrollAll, merge = 0;
   int64_t resident = 0, staged = 0, warpgroups = 0, passes = 1, depth = 3;
-  int64_t columns = 0;
+  int64_t columns = 0, turned = 0;
 
   static llvm::ArrayRef<Member<Schedule>> members();
   bool operator==(const Schedule &) const = default;
@@ -149,6 +152,8 @@ struct KernelFacts {
   int64_t matrices = 0;
   /// The scalars of one sample's sines, exponentials and such.
   int64_t special = 0;
+  /// The largest bound of a scan that can run back or keep checkpoints.
+  int64_t reversible = 0;
 
   static llvm::ArrayRef<Member<KernelFacts>> members();
 };
@@ -162,6 +167,7 @@ struct Partition {
   int64_t half = 0;
   /// The iteration at which a second round begins; zero for one round.
   int64_t round = 0;
+  int64_t checkpoints = 0;
 
   static llvm::ArrayRef<Member<Partition>> members();
   bool operator==(const Partition &) const = default;

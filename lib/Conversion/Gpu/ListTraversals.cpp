@@ -18,9 +18,6 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-/// More shared memory would leave room for too few warps.
-static constexpr int64_t mostStagedWords = 32;
-
 /// The words of a row that one access to shared memory moves.
 static int64_t wordsInRun(Operation *read) {
   return std::gcd(phase::sizeOf(read->getResult(0).getType()), 4);
@@ -117,7 +114,7 @@ std::optional<ListTraversal> ListTraversal::match(Operation *loop,
 void GpuEmitter::findTraversals() {
   if (hasProducts || lanesPerItem > 1)
     return;
-  int64_t room = std::min(mostStagedWords,
+  int64_t room = std::min(ListTraversal::mostWords,
                           machine.sharedPerBlock / (4 * machine.subgroupWidth *
                                                     schedule.getWarps()) &
                               ~3);
@@ -187,7 +184,8 @@ void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
     for (auto [input, mine, theirs] :
          llvm::zip_equal(traversal.inputs, own, leaders))
       bind(input, Array::of(code.select(isApart, mine, theirs)));
-    if (IrBuilder::asInteger(isApart) == 0 && !traversal.adds.empty())
+    if (IrBuilder::asInteger(isApart) == 0 && !traversal.adds.empty() &&
+        schedule.getTurned())
       TurnedAdds(*this, traversal).emitAround([&] { Emitter::emitOp(loop); });
     else
       Emitter::emitOp(loop);
@@ -196,7 +194,7 @@ void GpuEmitter::emitTraversal(Operation *loop, ListTraversal &traversal) {
   };
   // The loop is written twice, unless its results are too large to copy.
   if (llvm::any_of(loop->getResultTypes(), [](Type type) {
-        return phase::sizeOf(type) > mostStagedWords;
+        return phase::sizeOf(type) > ListTraversal::mostWords;
       }))
     return emitLoop(apart);
   SmallVector<Local> results;

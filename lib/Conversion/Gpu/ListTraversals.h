@@ -38,8 +38,12 @@ struct Turn {
 };
 
 struct ListTraversal {
+  /// More shared memory would leave room for too few warps.
+  static constexpr int64_t mostWords = 32;
+
   /// A traversal's reads take at most `room` words.
-  static std::optional<ListTraversal> match(Operation *loop, int64_t room);
+  static std::optional<ListTraversal> match(Operation *loop,
+                                            int64_t room = mostWords);
 
   /// The reads of the list and of the rows that it names, each with the place
   /// of its first word among all of theirs.

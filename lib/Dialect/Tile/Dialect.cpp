@@ -37,7 +37,7 @@ LogicalResult PartitionAttr::verify(function_ref<InFlightDiagnostic()> error,
                                     int64_t items, int64_t samples,
                                     int64_t weights, bool,
                                     DenseI64ArrayAttr rounds,
-                                    int64_t microBatches) {
+                                    int64_t microBatches, bool) {
   if (activations < 0 || weights < 0 || items < 1 || samples < 1 ||
       microBatches < 1)
     return error() << "a partition needs room for an item and a sample";
@@ -53,7 +53,7 @@ LogicalResult ScheduleAttr::verify(function_ref<InFlightDiagnostic()> error,
                                    int64_t unroll, bool, int64_t resident,
                                    int64_t staged, bool warpgroups,
                                    int64_t passes, int64_t depth,
-                                   int64_t columns) {
+                                   int64_t columns, bool) {
   if (depth < 2 || depth > 8)
     return error() << "'depth' must be from 2 to 8";
   if (passes < 1 || passes > 64)
