@@ -80,6 +80,24 @@ def Simt_BarrierOp : Simt_Op<"barrier"> {
   let assemblyFormat = "$scope attr-dict";
 }
 
+def Simt_PartOp : Simt_Op<"part"> {
+  let summary = "Parts a block into workers and copiers";
+  let description = [{
+    For a machine with `hasWarpgroups`. The block's first threads, the *workers*, run one such op,
+    and the others one with `copies`. Each gives the threads of its part, which is a whole number of
+    groups. The two ops are one barrier for the block.
+
+    From then on, the block's barriers and votes are the workers' alone. They also get all the
+    registers that the copiers can do without.
+
+    ```mlir
+    simt.part 128 {copies}
+    ```
+  }];
+  let arguments = (ins ConfinedAttr<I32Attr, [IntPositive]>:$threads, UnitAttr:$copies);
+  let assemblyFormat = "$threads attr-dict";
+}
+
 def Simt_AnyOp : Simt_Op<"any"> {
   let summary = "Whether a condition holds in any thread of the subgroup or the block";
   let description = [{

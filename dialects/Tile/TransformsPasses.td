@@ -170,6 +170,26 @@ def ShareVectorsPass : Pass<"share-vectors", "::mlir::ModuleOp"> {
   }];
 }
 
+def SpreadSweepsPass : Pass<"spread-sweeps", "::mlir::ModuleOp"> {
+  let summary = "Gives a large product of a few items to many";
+  let description = [{
+    Expects `phase` kernels, before `phase-pull-back-sweeps`. A sweep of a few items fills one block
+    of a GPU, however large its matrices are. So a row that follows elementwise from a large product
+    is made by a further sweep, with an item for each 32 of its elements. Those multiply by their
+    part of the matrix, as a grouped product.
+  }];
+}
+
+def ShareRowsPass : Pass<"share-rows", "::mlir::ModuleOp"> {
+  let summary = "Applies a network to each row of a small table, and not to each item's copy";
+  let description = [{
+    Expects kernels with a `phase.backward`, whose other derivatives have been expanded. Where products
+    depend on the item only through the table rows at one index, as those of a signal's code do, their
+    results become shared tables. Those have a further row, for an index that is out of range. The items
+    read their row, and add to its gradient.
+  }];
+}
+
 def SplitColumnsPass : Pass<"split-columns", "::mlir::ModuleOp"> {
   let summary = "Writes out the short vectors in a loop over a layer's units";
   let description = [{

@@ -197,7 +197,10 @@ private:
       writesOwnRows &=
           llvm::equal(write.getIndices(), ValueRange(kernel.getItem())) &&
           contentsOf(write.getSink()) == gradients.back().getType();
-      Value table = TableOp::create(builder, gradients.back());
+      Value table = TableOp::create(
+          builder,
+          TableType::get(builder.getContext(), contentsOf(write.getSink())),
+          gradients.back().getSymName());
       Value term = arith::MulFOp::create(
           builder, write.getValue(),
           GatherOp::create(builder, table, write.getIndices()));

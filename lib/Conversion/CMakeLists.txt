@@ -16,12 +16,12 @@ phasec_compiler_library(PhasecConversion
   Gpu/Chunks/OuterSum.cpp
   Gpu/Chunks/RowCopies.cpp
   Gpu/Chunks/SharedVectors.cpp
-  Gpu/Chunks/SlabTable.cpp
   Gpu/Chunks/WeightStream.cpp
   Gpu/CommonVectors.cpp
   Gpu/Filters.cpp
   Gpu/FixedPointSums.cpp
   Gpu/Fragments/Accesses.cpp
+  Gpu/Fragments/ColumnSums.cpp
   Gpu/Fragments/FragmentEmitter.cpp
   Gpu/Fragments/GroupedProducts.cpp
   Gpu/Fragments/Narrowing.cpp

@@ -44,8 +44,9 @@ std::unique_ptr<MLIRContext> pipeline::createContext() {
 }
 
 void pipeline::addReferencePasses(OpPassManager &passes) {
-  // It changes which matrix is rounded.
+  // These change which matrices are rounded.
   passes.addPass(transforms::createFoldGainsPass());
+  passes.addPass(transforms::createSpreadSweepsPass());
   passes.addPass(autodiff::createExpandDerivatives());
   passes.addPass(phase::createSimplifyPass());
   passes.addPass(autodiff::createPullBackSweeps());
@@ -59,6 +60,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // While a product has no copies for its derivatives.
   passes.addPass(transforms::createFoldGainsPass());
+  if (chooser.target.isGpu())
+    passes.addPass(transforms::createSpreadSweepsPass());
 
   // So that a derivative's products are scheduled like any others.
   passes.addPass(autodiff::createExpandDerivatives());
@@ -75,8 +78,10 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
 
   // These add shared tables, through which the next pass carries the gradient.
   passes.addPass(transforms::createShareVectorsPass());
-  if (chooser.target.isGpu())
+  if (chooser.target.isGpu()) {
+    passes.addPass(transforms::createShareRowsPass());
     passes.addPass(transforms::createSplitColumnsPass());
+  }
 
   // Its kernels have gradients, and so are divided like any other that has.
   passes.addPass(autodiff::createPullBackSweeps());

@@ -1,6 +1,7 @@
 phasec_compiler_library(PhasecSchedule
   CheckAdds.cpp
   ChoosePartitions.cpp
+  CountingSort.cpp
   CutMaps.cpp
   Deferral.cpp
   ExportPlan.cpp

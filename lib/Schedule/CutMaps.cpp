@@ -25,6 +25,14 @@ using namespace phasec::schedule;
 /// A sum this narrow, such as a slope, is stored in one request.
 static constexpr int64_t widestSum = 4;
 
+/// Reads of other samples wait for memory as a table's do, and so want many
+/// warps.
+static Work workIn(Operation *op, MapOp map) {
+  Work work = workOf(op);
+  work.table |= readsOtherSamples(op, map);
+  return work;
+}
+
 static bool mixesKinds(Work work, tile::PartitionAttr partition) {
   return partition.getCutTables() && work.table && work.hasProduct();
 }
@@ -116,7 +124,7 @@ private:
   }
 
   void assign(Operation *op) {
-    Work work = workOf(op);
+    Work work = workIn(op, map);
     if (onlyRearranges(op) || (!work.isHeavy() && !latestPieceOf(inputsOf(op))))
       flat.speculate(op, [&](Value predicate) { return !pieceOf(predicate); });
     std::optional<unsigned> piece = latestPieceOf(flat.getInputs(op));
@@ -139,7 +147,7 @@ private:
       auto found = pieceOfOp.find(&op);
       if (found == pieceOfOp.end() || !isMovable(found->second))
         continue;
-      if (workOf(&op).isHeavy()) {
+      if (workIn(&op, map).isHeavy()) {
         if (Loop(&op) && llvm::all_of(op.getResultTypes(), [](Type type) {
               return sizeOf(type) <= widestSum;
             }))
@@ -276,10 +284,12 @@ static SetVector<Operation *> gatherHeavyOps(Block &body, Operation *&rest) {
   return heavy;
 }
 
-/// Whether an op reads the item's data, rather than the model.
+/// Whether an op reads the item's data, rather than the model or a shared
+/// table.
 static bool readsData(Operation *op) {
   auto read = dyn_cast<GatherOp>(op);
-  return read && tensorOf(read.getTable()).getRole() != Role::Param;
+  return read && !llvm::is_contained({Role::Param, Role::Scratch},
+                                     tensorOf(read.getTable()).getRole());
 }
 
 /// Puts a kernel's heavy ops in a map of one iteration. The light ops that lead
@@ -357,7 +367,7 @@ static void cutMaps(KernelOp kernel, tile::PartitionAttr partition) {
     simplify(kernel);
   }
   for (MapOp map : findSampleMaps(kernel)) {
-    if (isMemoryEffectFree(map) && needsCut(workOf(map), partition)) {
+    if (isMemoryEffectFree(map) && needsCut(workIn(map, map), partition)) {
       liftProducts(map, partition);
       map = Cutter(map, partition).cut();
     }

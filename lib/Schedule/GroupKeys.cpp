@@ -1,5 +1,5 @@
 // What a launch's items are best sorted by, so that neighbours run the same
-// products.
+// products or add to the same rows.
 
 #include "GroupKeys.h"
 
@@ -18,20 +18,22 @@ static constexpr int64_t leastSkippedWeights = 1 << 13;
 /// A GPU reads a row of a panel out of order at the cost of this many weights
 /// for each element.
 static constexpr int64_t weightsPerElement = 256;
+/// Adding fewer elements for each item takes less time than sorting does. With
+/// fewer items for each row, most warps would still have several rows.
+static constexpr int64_t leastAddedElements = 512, leastItemsPerRow = 32;
 /// There is a counter for each pair of branches.
 static constexpr size_t mostConditions = 64;
 
 /// The weights that are multiplied to compute `values`. Nothing if they are the
 /// same for all items, or an earlier launch could not compute them without
 /// grouped products of its own.
-static std::optional<int64_t> weightsBefore(ValueRange values,
-                                            tile::KernelOp kernel) {
+static std::optional<int64_t> weightsBefore(ValueRange values, Value item) {
   SetVector<Value> sources(llvm::from_range, values);
   DenseSet<Operation *> counted;
   int64_t weights = 0;
   for (size_t next = 0; next < sources.size(); ++next) {
     Operation *op = sources[next].getDefiningOp();
-    if (sources[next] == kernel.getIndex())
+    if (sources[next] == item)
       continue;
     if (!op || !isMemoryEffectFree(op) || holdsGroupedProducts(op))
       return std::nullopt;
@@ -39,7 +41,7 @@ static std::optional<int64_t> weightsBefore(ValueRange values,
       weights += workOf(op).weights;
     sources.insert_range(inputsOf(op));
   }
-  if (!sources.contains(kernel.getIndex()))
+  if (!sources.contains(item))
     return std::nullopt;
   return weights;
 }
@@ -47,6 +49,14 @@ static std::optional<int64_t> weightsBefore(ValueRange values,
 /// The sizes of the axes that a product's indices pick along.
 static ArrayRef<int64_t> groupShapeOf(Operation *product) {
   return contentsOf(product->getOperand(0)).getShape().drop_back(2);
+}
+
+/// Whether the items that have the same index are neighbours already.
+static bool isInOrder(Value index, tile::KernelOp kernel) {
+  auto quotient = index.getDefiningOp<arith::DivUIOp>();
+  return (quotient && constantOf(quotient.getRhs())
+              ? quotient.getLhs()
+              : index) == kernel.getIndex();
 }
 
 /// The indices that pick the most weights.
@@ -64,8 +74,10 @@ static std::optional<GroupKey> keyOfProducts(tile::KernelOp kernel) {
   weights.remove_if([&](const auto &known) {
     return std::cmp_greater(2 * llvm::product_of(groupShapeOf(known.first)),
                             kernel.getMaxItems().value_or(0)) ||
-           llvm::is_contained(groupOf(known.first), kernel.getIndex()) ||
-           !weightsBefore(groupOf(known.first), kernel);
+           llvm::any_of(
+               groupOf(known.first),
+               [&](Value index) { return isInOrder(index, kernel); }) ||
+           !weightsBefore(groupOf(known.first), kernel.getIndex());
   });
   if (weights.empty())
     return std::nullopt;
@@ -125,7 +137,8 @@ static std::optional<GroupKey> keyOfBranches(tile::KernelOp kernel) {
   // The launch that sorts repeats the gate, which must be the smaller part.
   GroupKey key{kernel, {}};
   for (Value condition : choices.conditions)
-    if (std::optional<int64_t> gate = weightsBefore(condition, kernel);
+    if (std::optional<int64_t> gate =
+            weightsBefore(condition, kernel.getIndex());
         gate && 4 * *gate <= choices.weights &&
         key.parts.size() < mostConditions)
       key.parts.push_back(condition);
@@ -138,6 +151,39 @@ static std::optional<GroupKey> keyOfBranches(tile::KernelOp kernel) {
 bool schedule::choosesWeights(KernelOp kernel) {
   return holdsGroupedProducts(kernel) ||
          Choices(*kernel.getBody()).isWorthSorting;
+}
+
+std::optional<RowKey> RowKey::choose(KernelOp kernel, int64_t items) {
+  // Those are sorted by their matrices, and the order within a group depends on
+  // timing.
+  if (choosesWeights(kernel) ||
+      kernel->getParentOp()->hasAttr(deterministicName))
+    return std::nullopt;
+  llvm::MapVector<Value, std::pair<int64_t, int64_t>> elementsAndRows;
+  kernel.getBody()->walk([&](ScatterOp add) {
+    RankedTensorType table = contentsOf(add.getSink());
+    if (add.getCombine() != Combine::Add || add.getIndices().size() != 1 ||
+        !table.hasStaticShape() ||
+        table.getDimSize(0) * leastItemsPerRow > items)
+      return;
+    auto &[elements, rows] = elementsAndRows[add.getIndices()[0]];
+    elements += sizeOf(add.getValue().getType());
+    rows = std::max(rows, table.getDimSize(0));
+  });
+  for (auto [index, added] : elementsAndRows)
+    if (added.first >= leastAddedElements &&
+        weightsBefore(index, kernel.getItem()) == 0)
+      return RowKey{kernel, index, added.second};
+  return std::nullopt;
+}
+
+Value RowKey::create(SlotBuilder &builder, Value item) const {
+  KernelOp source = kernel;
+  IRMapping copies;
+  copies.map(source.getItem(), item);
+  return arith::MinUIOp::create(
+      builder, recompute(builder, index, source.getBody(), copies),
+      builder.index(rows - 1));
 }
 
 std::optional<GroupKey> GroupKey::choose(tile::KernelOp kernel) {

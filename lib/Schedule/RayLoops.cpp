@@ -165,12 +165,29 @@ bool schedule::traversesList(Operation *loop) {
       .wasInterrupted();
 }
 
+bool schedule::readsOtherSamples(Operation *op, MapOp map) {
+  // A shorter row is a sample's result, such as its density.
+  constexpr int64_t narrowestRow = 16;
+  auto reads = [&](ExtractOp row) {
+    auto source = row.getArray().getDefiningOp<MapOp>();
+    Operation *inner = row.getIndex().getParentBlock()->getParentOp();
+    return source && source->getBlock() == map->getBlock() &&
+                   source.getCount() == map.getCount() &&
+                   sizeOf(row.getType()) >= narrowestRow &&
+                   map->isProperAncestor(inner) && isSampleMap(source)
+               ? WalkResult::interrupt()
+               : WalkResult::advance();
+  };
+  return op->walk(reads).wasInterrupted();
+}
+
 bool schedule::isRayLoop(Operation *op) {
   Loop loop(op);
   if (!loop)
     return false;
   Work work = workOf(op);
-  if (work.hasProduct())
+  if (auto map = dyn_cast<MapOp>(op);
+      work.hasProduct() || (map && readsOtherSamples(map, map)))
     return true;
   // A short loop of table reads is not worth a launch. A loop of one iteration
   // is how cut-maps asks for one.

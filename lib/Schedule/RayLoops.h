@@ -94,6 +94,10 @@ bool isAtMost(mlir::Value count, mlir::Value limit);
 /// list read the same rows, so they are best kept together.
 bool traversesList(mlir::Operation *loop);
 
+/// Whether a loop in `op` goes through wide rows of the item's other samples,
+/// as attention does. `op` is `map`, or lies in it.
+bool readsOtherSamples(mlir::Operation *op, phase::MapOp map);
+
 /// Whether `op` is a loop whose iterations deserve a launch of their own.
 bool isRayLoop(mlir::Operation *op);
 

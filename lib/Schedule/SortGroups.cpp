@@ -4,15 +4,12 @@
 
 #include "phasec/Schedule/Passes.h"
 
+#include "CountingSort.h"
 #include "GroupKeys.h"
 #include "RayLoops.h"
-#include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Plan/Steps.h"
-#include "phasec/Schedule/LaunchKind.h"
 
 #include "mlir/IR/IRMapping.h"
-
-#include <cmath>
 
 namespace phasec::schedule {
 #define GEN_PASS_DEF_SORTGROUPS
@@ -24,157 +21,41 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Items are sorted within windows that hold about this many for each group.
-/// In a longer one they would only queue for the same counters.
-static constexpr int64_t itemsPerGroup = 256, shortestWindow = 4096;
-
-/// One item adds up this many counters in no time.
-static constexpr int64_t leastFanOut = 64;
-
-namespace {
-
-/// A counting sort. Each window has a counter for each group, and the counters
-/// lie in rows, so that two short sums give the items before any one.
-class GroupSorter {
-public:
-  GroupSorter(const GroupKey &key, SymbolTable &symbols)
-      : kernel(key.kernel), groupKey(key), symbols(symbols),
-        builder(key.parts[0].getLoc(), kernel), items(*kernel.getMaxItems()) {
-    int64_t groups = key.countGroups();
-    window = std::clamp(itemsPerGroup * groups, std::min(shortestWindow, items),
-                        items);
-    fanOut = std::clamp<int64_t>(std::sqrt(groups),
-                                 std::min(leastFanOut, groups), groups);
-    rowsPerWindow = llvm::divideCeil(groups, fanOut);
-    rows = rowsPerWindow * llvm::divideCeil(items, window);
-  }
-
-  void run() {
-    TensorOp counts = addScratch("counts", rows * fanOut),
-             keys = addScratch("keys", items),
-             ranks = addScratch("ranks", items),
-             order = addScratch("order", items);
-
-    Value index = beginOverItems("count"), key = createKey(index);
-    builder.store(keys, index, key);
-    builder.store(ranks, index,
-                  ClaimOp::create(builder, builder.getI32Type(),
-                                  SinkOp::create(builder, counts), key));
-
-    TensorOp starts = addStarts(counts);
-
-    index = beginOverItems("place");
-    Value start = builder.load(starts, builder.load(keys, index));
-    builder.store(order, builder.add(start, builder.load(ranks, index)), index);
-
-    followOrder(order);
-    for (tile::KernelOp launch : launches)
-      simplify(launch);
-    for (plan::LaunchOp step : plan::launchesOf(kernel)) {
-      plan::repeatWith(step, 1 + std::ssize(launches));
-      builder.setInsertionPoint(step);
-      plan::ClearOp::create(builder, counts.getSymName());
-      for (tile::KernelOp launch : launches)
-        plan::LaunchOp::create(builder, launch.getSymName());
-    }
-  }
-
-private:
-  TensorOp addScratch(StringRef word, int64_t length) {
-    builder.setInsertionPoint(kernel);
-    auto tensor = TensorOp::create(builder, Role::Scratch,
-                                   (kernel.getSymName() + "." + word).str(),
-                                   stackedType(builder.getI32Type(), length));
-    symbols.insert(tensor);
-    return tensor;
-  }
-
-  /// Makes a launch of so many items, moves into it, and gives its index.
-  Value begin(StringRef word, int64_t count) {
-    builder.setInsertionPoint(kernel);
-    auto launch = launches.emplace_back(tile::KernelOp::create(
-        builder, (kernel.getSymName() + "." + word).str(),
-        builder.getI64IntegerAttr(count), nullptr));
-    symbols.insert(launch);
-    setKind(launch, LaunchKind::Sort);
-    builder.createBlock(&launch.getCount());
-    YieldOp::create(builder, builder.index(count));
-    builder.createBlock(&launch.getBodyRegion(), {}, builder.getI32Type(),
-                        builder.getLoc());
-    builder.setInsertionPoint(YieldOp::create(builder));
-    return launch.getIndex();
-  }
-
-  /// The same for the kernel's own items, as far as `max_items`.
-  Value beginOverItems(StringRef word) {
-    Value index = begin(word, items);
-    Operation *yield = launches.back().getCount().front().getTerminator();
-    SlotBuilder counter(builder.getLoc(), yield);
+/// Adds the launches that sort a kernel's items, as far as `max_items`.
+static void sortItemsOf(const GroupKey &key, SymbolTable &symbols) {
+  tile::KernelOp kernel = key.kernel;
+  int64_t items = *kernel.getMaxItems();
+  auto createCount = [&](SlotBuilder &builder) {
     IRMapping copies;
     Block &count = kernel.getCount().front();
-    Value asked =
-        recompute(counter, count.back().getOperand(0), &count, copies);
-    yield->setOperand(
-        0, arith::MinSIOp::create(counter, asked, yield->getOperand(0)));
-    return index;
-  }
+    return recompute(builder, count.back().getOperand(0), &count, copies);
+  };
+  CountingSort sort = addCountingSort({kernel, key.parts[0].getLoc(), items,
+                                       key.countGroups(), createCount,
+                                       [&](SlotBuilder &builder, Value index) {
+                                         return key.create(builder, index);
+                                       }},
+                                      symbols);
 
-  Value createKey(Value index) {
-    Value group = groupKey.create(builder, index);
-    return builder.add(group, builder.multiply(builder.divide(index, window),
-                                               rowsPerWindow * fanOut));
-  }
+  Value index = kernel.getIndex();
+  auto uses = llvm::to_vector(llvm::make_pointer_range(index.getUses()));
+  SlotBuilder builder(key.parts[0].getLoc(), &kernel.getBody()->front());
+  Value isSorted = builder.less(index, builder.index(items));
+  Value item = arith::SelectOp::create(builder, isSorted,
+                                       builder.load(sort.order, index), index);
+  for (OpOperand *use : uses)
+    use->set(item);
 
-  /// The sum of the `count` elements before `end`.
-  Value sumBefore(TensorOp tensor, Value end, Value count, int64_t bound) {
-    Value first = builder.subtract(end, count);
-    auto read = [&](Value i) {
-      return builder.load(tensor, builder.add(first, i));
-    };
-    return builder.map(count, bound, /*stacks=*/false, read).getResult(0);
+  for (plan::LaunchOp step : plan::launchesOf(kernel)) {
+    plan::repeatWith(step, 1 + std::ssize(sort.launches));
+    builder.setInsertionPoint(step);
+    plan::ClearOp::create(builder, sort.counts.getSymName());
+    for (tile::KernelOp launch : sort.launches)
+      plan::LaunchOp::create(builder, launch.getSymName());
   }
+}
 
-  /// For each counter, the place of its first item.
-  TensorOp addStarts(TensorOp counts) {
-    TensorOp totals, starts = addScratch("starts", rows * fanOut);
-    if (rowsPerWindow > 1) {
-      totals = addScratch("totals", rows);
-      Value row = begin("total", rows);
-      Value end = builder.multiply(builder.add(row, builder.index(1)), fanOut);
-      builder.store(totals, row,
-                    sumBefore(counts, end, builder.index(fanOut), fanOut));
-    }
-    Value key = begin("offset", rows * fanOut),
-          row = builder.divide(key, fanOut);
-    Value start = builder.multiply(builder.divide(row, rowsPerWindow), window);
-    start = builder.add(
-        start, sumBefore(counts, key, builder.remainder(key, fanOut), fanOut));
-    if (totals)
-      start = builder.add(
-          start, sumBefore(totals, row, builder.remainder(row, rowsPerWindow),
-                           rowsPerWindow));
-    builder.store(starts, key, start);
-    return starts;
-  }
-
-  void followOrder(TensorOp order) {
-    Value index = kernel.getIndex();
-    auto uses = llvm::to_vector(llvm::make_pointer_range(index.getUses()));
-    builder.setInsertionPointToStart(kernel.getBody());
-    Value isSorted = builder.less(index, builder.index(items));
-    Value item = arith::SelectOp::create(builder, isSorted,
-                                         builder.load(order, index), index);
-    for (OpOperand *use : uses)
-      use->set(item);
-  }
-
-  tile::KernelOp kernel;
-  const GroupKey &groupKey;
-  SymbolTable &symbols;
-  SlotBuilder builder;
-  int64_t items, window = 0, fanOut = 0, rowsPerWindow = 0, rows = 0;
-  SmallVector<tile::KernelOp> launches;
-};
+namespace {
 
 struct SortGroupsPass : schedule::impl::SortGroupsBase<SortGroupsPass> {
   void runOnOperation() override {
@@ -184,7 +65,7 @@ struct SortGroupsPass : schedule::impl::SortGroupsBase<SortGroupsPass> {
     SymbolTable symbols(getOperation());
     for (auto kernel : llvm::to_vector(getOperation().getOps<tile::KernelOp>()))
       if (std::optional<GroupKey> key = GroupKey::choose(kernel))
-        GroupSorter(*key, symbols).run();
+        sortItemsOf(*key, symbols);
   }
 };
 

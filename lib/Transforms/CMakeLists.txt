@@ -22,6 +22,7 @@ phasec_compiler_library(PhasecTransforms
   ScaleScratch.cpp
   Scaling.cpp
   SharedValues.cpp
+  ShareRows.cpp
   ShareVectors.cpp
   SinkOps.cpp
   SortTerms.cpp
@@ -29,6 +30,7 @@ phasec_compiler_library(PhasecTransforms
   SplitLongLaunches.cpp
   StoredOuters.cpp
   StoredRows.cpp
+  SpreadSweeps.cpp
   StoreSources.cpp
   SumExactly.cpp
   Sweeps.cpp

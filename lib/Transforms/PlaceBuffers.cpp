@@ -116,11 +116,9 @@ static void shrinkSlots(tile::KernelOp kernel) {
     kernel.setScheduleAttr(schedule.withStaged(staged));
 }
 
-/// What the vectors that all items read take of shared memory, and the ring's
-/// table.
-static int64_t bytesBesideBuffers(tile::KernelOp kernel) {
+/// What the vectors that all items read take of shared memory.
+static int64_t bytesOfVectors(tile::KernelOp kernel) {
   DenseMap<Attribute, int64_t> vectors;
-  int64_t chunks = 0;
   kernel.walk([&](Operation *op) {
     if (auto lookup = dyn_cast<tile::LookupOp>(op))
       vectors[lookup.getValues()] = lookup.getValues().size();
@@ -129,10 +127,8 @@ static int64_t bytesBesideBuffers(tile::KernelOp kernel) {
         phase::contentsOf(read.getTable()).hasStaticShape())
       vectors[phase::tensorOf(read.getTable()).getSymNameAttr()] =
           phase::sizeOf(phase::contentsOf(read.getTable()));
-    if (isa<tile::MatmulOp>(op))
-      chunks += tile::tripsOf(cast<scf::ForOp>(op->getParentOp()));
   });
-  return 512 + 16 * chunks + 4 * llvm::sum_of(vectors.values(), int64_t(0));
+  return 512 + 4 * llvm::sum_of(vectors.values(), int64_t(0));
 }
 
 /// Gives `spare` bytes to the weights. With two slots, a copy has only the time
@@ -204,7 +200,7 @@ public:
     if (room)
       addSlots(kernel, (room - shared.end()) * schedule.getWidth() *
                                schedule.getWarps() -
-                           bytesBesideBuffers(kernel));
+                           bytesOfVectors(kernel));
   }
 
 private:

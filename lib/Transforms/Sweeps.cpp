@@ -6,10 +6,12 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 
-KernelOp transforms::addSweepBefore(KernelOp reader, const Twine &name,
-                                    int64_t rows, SymbolTable &symbols) {
-  Location loc = reader.getLoc();
-  ImplicitLocOpBuilder builder(loc, reader);
+static KernelOp addSweepBeside(KernelOp kernel, bool isAfter, const Twine &name,
+                               int64_t rows, SymbolTable &symbols) {
+  Location loc = kernel.getLoc();
+  ImplicitLocOpBuilder builder(loc, kernel);
+  if (isAfter)
+    builder.setInsertionPointAfter(kernel);
   auto sweep = KernelOp::create(
       builder, name.str(), builder.getI64IntegerAttr(rows), nullptr, nullptr);
   symbols.insert(sweep);
@@ -18,14 +20,24 @@ KernelOp transforms::addSweepBefore(KernelOp reader, const Twine &name,
   builder.createBlock(&sweep.getBodyRegion(), {}, builder.getI32Type(), loc);
   YieldOp::create(builder, ValueRange());
 
-  for (auto program : reader->getParentRegion()->getOps<ProgramOp>()) {
+  for (auto program : kernel->getParentRegion()->getOps<ProgramOp>()) {
     SmallVector<Attribute> names;
     for (Attribute each : program.getKernels()) {
-      if (each == FlatSymbolRefAttr::get(reader))
-        names.push_back(FlatSymbolRefAttr::get(sweep));
       names.push_back(each);
+      if (each == FlatSymbolRefAttr::get(kernel))
+        names.insert(names.end() - !isAfter, FlatSymbolRefAttr::get(sweep));
     }
     program.setKernelsAttr(builder.getArrayAttr(names));
   }
   return sweep;
+}
+
+KernelOp transforms::addSweepBefore(KernelOp reader, const Twine &name,
+                                    int64_t rows, SymbolTable &symbols) {
+  return addSweepBeside(reader, /*isAfter=*/false, name, rows, symbols);
+}
+
+KernelOp transforms::addSweepAfter(KernelOp writer, const Twine &name,
+                                   int64_t rows, SymbolTable &symbols) {
+  return addSweepBeside(writer, /*isAfter=*/true, name, rows, symbols);
 }

@@ -13,6 +13,10 @@ namespace phasec::transforms {
 phase::KernelOp addSweepBefore(phase::KernelOp reader, const llvm::Twine &name,
                                int64_t rows, mlir::SymbolTable &symbols);
 
+/// The same for one that runs after `writer`.
+phase::KernelOp addSweepAfter(phase::KernelOp writer, const llvm::Twine &name,
+                              int64_t rows, mlir::SymbolTable &symbols);
+
 } // namespace phasec::transforms
 
 #endif // PHASEC_TRANSFORMS_SWEEPS_H

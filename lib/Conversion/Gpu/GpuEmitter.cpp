@@ -76,8 +76,32 @@ void GpuEmitter::emitTakenItems(Value block, Value blocks) {
   code.resumeAt(exit);
 }
 
+bool GpuEmitter::canUseRing() {
+  bool streams = Weights(code, warp, kernel, nullptr).streamsIn(kernel);
+  bool isStraight = true;
+  kernel.walk([&](tile::MatmulOp product) {
+    streams = true;
+    isStraight &= product->getParentOp()->getParentOp() == kernel;
+  });
+  // Sums over the block need all registers, and have barriers anyway.
+  return streams && isStraight && !sums.isUsed() &&
+         WeightRing::suits(schedule, machine);
+}
+
+int64_t GpuEmitter::countRegisters() const {
+  int64_t warps = schedule.getWarps(), blocks = schedule.getBlocks();
+  return ring ? machine.registersBesideCopiers(warps, WeightRing::copiers,
+                                               blocks)
+              : machine.shareOfRegisters(warps * blocks);
+}
+
 void GpuEmitter::prepareProducts(Value first) {
   int64_t blockItems = width * schedule.getWarps();
+  // The signals lie in the gaps of the first warp's staging area.
+  if (canUseRing())
+    ring.emplace(code, warp, schedule,
+                 std::array{sharedMemory(16 * width, 64),
+                            sharedMemory(stagingBytes - 64, 64)});
   warmScalars();
   int64_t start = stagingBytes * schedule.getWarps();
   if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
@@ -92,18 +116,14 @@ void GpuEmitter::prepareProducts(Value first) {
     code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
     chunks.emplace(*this, own, operandsStart - start);
   }
-  weights.emplace(code, warp, kernel,
-                  sharedMemory(start, operandsStart - start));
+  Value space;
+  code.atEntry([&] { space = sharedMemory(start, operandsStart - start); });
+  weights.emplace(code, warp, kernel, space);
   weights->begin([&](Value table) { return pointerOf(table); });
-  if (weights->streamsIn(kernel)) {
-    if (WeightRing::suits(kernel) && !sums.isUsed() &&
-        operandsStart + WeightRing::sharedBytes <=
-            machine.sharedForEachOf(schedule.getBlocks())) {
-      weights->useRing(sharedMemory(operandsStart, WeightRing::sharedBytes));
-      operandsStart += WeightRing::sharedBytes;
-    }
+  if (ring)
+    weights->useRing(*ring);
+  else if (weights->streamsIn(kernel))
     weights->open();
-  }
   int64_t largest = 0;
   kernel.walk([&](tile::BlockSumOp op) {
     largest = std::max(largest, operandBytes(op) * blockItems);
@@ -149,10 +169,15 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks) {
         warmTables(number);
         emitItems();
       }
-    if (weights && weights->streamsIn(kernel))
+    if (ring)
+      ring->emitCopiers([&] {
+        code.forRange(
+            begin, numItems, roundItems,
+            [&](Value) { chunks ? chunks->fillRing() : weights->fillRing(); },
+            IrBuilder::rolled);
+      });
+    else if (weights && weights->streamsIn(kernel))
       weights->close();
-    if (chunks)
-      chunks->finish();
     sums.finish();
     for (const std::function<void()> &finish : epilogue)
       finish();
@@ -186,15 +211,15 @@ int64_t GpuEmitter::emitKernel() {
                   });
   }
   code.create<LLVM::ReturnOp>(ValueRange());
-  function->setAttr(simt::threadsAttribute,
-                    code.builder.getI32IntegerAttr(machine.subgroupWidth *
-                                                   schedule.getWarps()));
+  int64_t warps = schedule.getWarps() + (ring ? WeightRing::copiers : 0);
+  function->setAttr(simt::threadsAttribute, code.builder.getI32IntegerAttr(
+                                                machine.subgroupWidth * warps));
   // Only now is the shared memory known. A promise of more blocks than it
   // allows would take registers from those that are there.
-  function->setAttr(simt::blocksAttribute,
-                    code.builder.getI32IntegerAttr(std::clamp<int64_t>(
-                        machine.blocksHeld(sharedBytes, schedule.getWarps()), 1,
-                        schedule.getBlocks())));
+  function->setAttr(
+      simt::blocksAttribute,
+      code.builder.getI32IntegerAttr(std::clamp<int64_t>(
+          machine.blocksHeld(sharedBytes, warps), 1, schedule.getBlocks())));
   return sharedBytes;
 }
 

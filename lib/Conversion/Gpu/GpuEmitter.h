@@ -52,6 +52,11 @@ private:
 
   // GpuEmitter.cpp
 
+  /// Whether all workers run the products in the order of the kernel's ops, so
+  /// that a ring can bring their weights.
+  bool canUseRing();
+  /// A thread's share.
+  int64_t countRegisters() const;
   /// Divides shared memory, and fills what all items use.
   void prepareProducts(Value first);
   void emitBlockItems(Value block, Value blocks);
@@ -174,6 +179,7 @@ private:
   /// Shared memory holds each warp's staging area, a pool's slots, the weights,
   /// and the operand tiles.
   int64_t stagingBytes, sharedBytes = 0;
+  std::optional<WeightRing> ring;
   std::optional<Weights> weights;
   /// For a block-tiled kernel.
   std::optional<ChunkEmitter> chunks;

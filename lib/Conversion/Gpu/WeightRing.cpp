@@ -2,57 +2,50 @@
 
 #include "WeightRing.h"
 
-#include "phasec/Analysis/BlockSums.h"
 #include "phasec/Dialect/Simt/Ops.h"
 
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-bool WeightRing::suits(tile::KernelOp kernel) {
-  // A sum over the block takes all the shared memory that is left.
-  auto interferes = [](Operation *op) {
-    return analysis::isSharedGradient(op) ? WalkResult::interrupt()
-                                          : WalkResult::advance();
-  };
-  return kernel.getScheduleAttr().getWarpgroups() &&
-         !kernel.walk(interferes).wasInterrupted();
+bool WeightRing::suits(tile::ScheduleAttr schedule, const TargetInfo &machine) {
+  int64_t warps = schedule.getWarps(), blocks = schedule.getBlocks();
+  int64_t alone = std::min(machine.shareOfRegisters(warps * blocks),
+                           machine.registersPerThread);
+  return schedule.getWarpgroups() && schedule.getPasses() == 1 &&
+         8 * machine.registersBesideCopiers(warps, copiers, blocks) >=
+             7 * alone;
 }
 
 WeightRing::WeightRing(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
-                       Value signals, Value slots, int64_t slotBytes)
-    : own(warp.shuffle(ShuffleKind::Index, warp.index, code.i32(0))),
-      code(code), depth(schedule.getDepth()), signals(signals), slots(slots),
-      slotBytes(slotBytes), filled(code.variable(code.i32(2 * depth - 1))),
-      used(code.variable(code.i32(2 * depth - 1))) {
+                       std::array<Value, 2> signals)
+    : code(code), depth(schedule.getDepth()), signals(signals),
+      turn(code.variable(code.i32(2 * depth - 1))) {
+  int64_t workers = schedule.getWarps();
   code.ifThen(code.less(warp.thread, depth), [&] {
-    for (Signal which : {Signal::Full, Signal::Empty})
-      code.create<simt::InitSignalOp>(signalOf(which, warp.thread),
-                                      schedule.getWarps());
+    code.create<simt::InitSignalOp>(signalOf(Signal::Full, warp.thread),
+                                    copiers);
+    code.create<simt::InitSignalOp>(signalOf(Signal::Empty, warp.thread),
+                                    workers);
     warp.publish();
   });
-  warp.synchronizeBlock();
-  // The warps begin as if in the last slot.
-  for (int64_t slot = 0; slot < depth - 1; ++slot)
-    code.create<simt::ArriveOp>(signalOf(Signal::Empty, code.i32(slot)),
-                                code.i32(0));
+  Value index = warp.shuffle(ShuffleKind::Index, warp.index, code.i32(0));
+  own = code.add(index, -workers);
+  copying = code.newBlock();
+  code.exitUnless(code.less(index, workers), copying);
+  code.create<simt::PartOp>(warpSize * workers, /*copies=*/false);
 }
 
 Value WeightRing::signalOf(Signal which, Value slot) {
-  return code.advance(signals, code.builder.getI64Type(),
-                      code.add(code.mul(slot, 2), llvm::to_underlying(which)));
+  return code.advance(signals[llvm::to_underlying(which)],
+                      code.builder.getI64Type(), slot);
 }
 
-Value WeightRing::addressOf(Value slot) {
-  return code.advance(slots, code.builder.getI8Type(),
-                      code.mul(slot, slotBytes));
-}
-
-Value WeightRing::slotOf(Value turn) {
+Value WeightRing::currentSlot() {
   return code.div(code.load(code.builder.getI32Type(), turn), 2);
 }
 
-Value WeightRing::awaitNext(Signal which, Value turn) {
+void WeightRing::awaitNext(Signal which) {
   int64_t last = 2 * depth - 2;
   Value before = code.load(code.builder.getI32Type(), turn);
   Value now = code.select(code.less(before, last), code.add(before, 2),
@@ -60,30 +53,32 @@ Value WeightRing::awaitNext(Signal which, Value turn) {
   code.store(now, turn);
   code.create<simt::AwaitSignalOp>(signalOf(which, code.div(now, 2)),
                                    code.rem(now, 2));
-  return code.div(now, 2);
 }
 
-void WeightRing::advance() {
-  code.create<simt::ArriveOp>(signalOf(Signal::Empty, slotOf(used)),
+void WeightRing::advance() { awaitNext(Signal::Full); }
+
+void WeightRing::release() {
+  code.create<simt::ArriveOp>(signalOf(Signal::Empty, currentSlot()),
                               code.i32(0));
-  awaitNext(Signal::Full, used);
 }
 
-Value WeightRing::current() { return addressOf(slotOf(used)); }
-
-void WeightRing::fill(ArrayRef<Piece> pieces) {
-  Value slot = awaitNext(Signal::Empty, filled);
-  Value full = signalOf(Signal::Full, slot), total = code.i32(0);
-  for (const Piece &piece : pieces)
-    total = code.add(total, piece.bytes);
-  code.create<simt::ArriveOp>(full, total);
-  for (const Piece &piece : pieces)
-    code.create<simt::LoadBulkOp>(
-        code.advance(addressOf(slot), code.builder.getI8Type(), piece.offset),
-        piece.from, piece.bytes, full);
+void WeightRing::emitCopiers(function_ref<void()> body) {
+  OpBuilder::InsertionGuard guard(code.builder);
+  code.resumeAt(copying);
+  code.create<simt::PartOp>(warpSize * copiers, /*copies=*/true);
+  // The phase before a signal's first counts as ended, so all slots are empty.
+  code.store(code.i32(2 * depth - 2), turn);
+  body();
+  code.create<LLVM::ReturnOp>(ValueRange());
 }
 
-void WeightRing::drain() {
-  for (int64_t each = 1; each < depth; ++each)
-    awaitNext(Signal::Full, used);
+Value WeightRing::claimSlot(Value bytes) {
+  awaitNext(Signal::Empty);
+  code.create<simt::ArriveOp>(signalOf(Signal::Full, currentSlot()), bytes);
+  return currentSlot();
+}
+
+void WeightRing::copy(Value to, Value from, Value bytes) {
+  code.create<simt::LoadBulkOp>(to, from, bytes,
+                                signalOf(Signal::Full, currentSlot()));
 }

@@ -9,57 +9,54 @@
 
 namespace phasec::conversion {
 
-/// Each warp copies its share into each slot. A slot has a signal for when it
-/// is full, and one for when all warps have left it. So the warps may drift
-/// apart, and some use the tensor cores while others do not.
-///
-/// All slots but one are filled first, and then one after each `advance`.
+/// The block gets further warps, the *copiers*, which fill the slots in turn.
+/// A slot has a signal for when it is full, and one for when all workers have
+/// left it. So the workers may drift apart, and some use the tensor cores while
+/// others do not.
 class WeightRing {
 public:
-  /// For the signals of the deepest ring.
-  static constexpr int64_t sharedBytes = 128;
+  /// Registers pass between whole groups of warps.
+  static constexpr int64_t copiers = 4;
 
-  /// Whether all of a block's warps run the kernel's own products in the order
-  /// of its ops, on a machine with bulk copies.
-  static bool suits(tile::KernelOp kernel);
+  /// Whether the machine has bulk copies, and the registers for copiers.
+  static bool suits(tile::ScheduleAttr schedule, const TargetInfo &machine);
 
-  /// Has a block barrier.
+  /// Parts the block, and goes on as a worker. Each of the `signals` has room
+  /// for eight.
   WeightRing(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
-             Value signals, Value slots, int64_t slotBytes);
+             std::array<Value, 2> signals);
 
-  /// Leaves the current slot, and waits for the next.
+  /// Waits for the next slot to be full.
   void advance();
-  Value current();
+  Value currentSlot();
+  /// Leaves that slot to the copiers.
+  void release();
 
-  /// Bytes from global memory, for an offset in the slot.
-  struct Piece {
-    Value from, offset, bytes;
-  };
-  /// Starts to copy this warp's pieces of the next slot. Emits no branch.
-  void fill(ArrayRef<Piece> pieces);
-  /// Before the block ends.
-  void drain();
+  /// Emits all that the copiers do.
+  void emitCopiers(function_ref<void()> body);
+  /// Waits for the next slot to be empty, and gives it. This copier must then
+  /// `copy` so many bytes to it.
+  Value claimSlot(Value bytes);
+  void copy(Value to, Value from, Value bytes);
 
-  /// The warp's index, in a form that ptxas knows to be the same in all lanes.
+  /// A copier's number, in a form that ptxas knows to be the same in all lanes.
   Value own;
 
 private:
   enum class Signal : uint8_t { Full, Empty };
 
   Value signalOf(Signal which, Value slot);
-  Value addressOf(Value slot);
-  Value slotOf(Value turn);
-  /// Moves a variable on to the next slot, waits for that one's signal, and
-  /// gives the slot.
-  Value awaitNext(Signal which, Value turn);
+  /// Moves on to the next slot, and waits for that one's signal.
+  void awaitNext(Signal which);
 
   IrBuilder &code;
   int64_t depth;
-  Value signals, slots;
-  int64_t slotBytes;
-  /// Variables: twice the slot that was filled last, and twice the one in use,
-  /// each plus the lowest bit of its signal's phase.
-  Value filled, used;
+  std::array<Value, 2> signals;
+  /// A variable: twice the thread's slot, plus the lowest bit of the phase that
+  /// it awaited there.
+  Value turn;
+  /// Where the copiers' code goes.
+  Block *copying = nullptr;
 };
 
 } // namespace phasec::conversion

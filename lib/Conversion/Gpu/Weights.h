@@ -27,9 +27,12 @@ public:
   /// its outermost loops, whichever have more weights. The whole block must run
   /// it in step.
   bool streamsIn(Operation *op) const { return scopes.contains(op); }
-  /// Has bulk copies bring the kernel's own stream.
-  void useRing(Value signals);
-  /// Before such an op, and after it, when the order of its stream is known.
+  /// Has it bring the kernel's own stream.
+  void useRing(WeightRing &given) { ring = &given; }
+  /// What its copiers do for one round of items, once those have been emitted.
+  void fillRing();
+  /// Without a ring: before such an op, and after it, when the order of its
+  /// stream is known.
   void open();
   void close();
 
@@ -68,7 +71,8 @@ private:
   llvm::DenseMap<mlir::StringAttr, int64_t> residents;
   llvm::DenseSet<Operation *> scopes;
   SmallVector<Part> stream;
-  std::optional<WeightRing> ring;
+  WeightRing *ring = nullptr;
+  bool holdsSlot = false;
   Value currentSlot;
   Operation *start = nullptr;
 };

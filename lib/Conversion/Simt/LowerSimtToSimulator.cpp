@@ -44,6 +44,8 @@ public:
     replace();
   }
 
+  void lower(simt::PartOp op) { replaceByCall(integer(op.getCopies())); }
+
   void lower(simt::AnyOp op) {
     name += "." + stringifyEnum(op.getScope()).str();
     Value any = meet(i32, widen(op.getCondition()));

@@ -71,16 +71,17 @@ template <typename Rewriter>
 mlir::LogicalResult dispatchSimt(mlir::Operation *any, Rewriter rewriter) {
   using namespace simt;
   return llvm::TypeSwitch<mlir::Operation *, mlir::LogicalResult>(any)
-      .template Case<IndexOp, SharedMemoryOp, BarrierOp, AnyOp, BallotOp,
-                     ShuffleOp, PinOp, KeepOp, PrefetchOp, AtomicAddOp,
-                     CopyAsyncOp, CommitCopiesOp, AwaitCopiesOp, PublishOp,
-                     InitSignalOp, ArriveOp, AwaitSignalOp, LoadBulkOp,
-                     LoadMatrixOp, StoreMatrixOp, MmaOp, GroupMmaOp, AwaitMmaOp,
-                     RoundOp, PairMulOp, PairMaxOp, PairPositiveOp, PermuteOp,
-                     ApproximateOp, DivideOp, ToIntegerOp>([&](auto op) {
-        rewriter.lower(op);
-        return mlir::success();
-      })
+      .template Case<IndexOp, SharedMemoryOp, BarrierOp, PartOp, AnyOp,
+                     BallotOp, ShuffleOp, PinOp, KeepOp, PrefetchOp,
+                     AtomicAddOp, CopyAsyncOp, CommitCopiesOp, AwaitCopiesOp,
+                     PublishOp, InitSignalOp, ArriveOp, AwaitSignalOp,
+                     LoadBulkOp, LoadMatrixOp, StoreMatrixOp, MmaOp, GroupMmaOp,
+                     AwaitMmaOp, RoundOp, PairMulOp, PairMaxOp, PairPositiveOp,
+                     PermuteOp, ApproximateOp, DivideOp, ToIntegerOp>(
+          [&](auto op) {
+            rewriter.lower(op);
+            return mlir::success();
+          })
       .Default([](mlir::Operation *op) {
         return op->emitOpError("needs expand-simt first");
       });

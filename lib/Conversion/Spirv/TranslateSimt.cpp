@@ -97,6 +97,7 @@ public:
   void lower(simt::CommitCopiesOp op) { refused = op; }
   void lower(simt::AwaitCopiesOp op) { refused = op; }
   void lower(simt::PublishOp op) { refused = op; }
+  void lower(simt::PartOp op) { refused = op; }
   void lower(simt::InitSignalOp op) { refused = op; }
   void lower(simt::ArriveOp op) { refused = op; }
   void lower(simt::AwaitSignalOp op) { refused = op; }

@@ -73,9 +73,12 @@ static void flattenWhole(Replacement &replacement, bool isChunked) {
                                               count.index(mostSortedItems))
                      : asked;
   };
-  tile::KernelOp launch = replacement.addLaunch(
-      LaunchKind::Whole, isChunked ? mostSortedItems : kernel.getMaxItems(),
-      createItems);
+  std::optional<int64_t> items =
+      isChunked ? mostSortedItems : kernel.getMaxItems();
+  if (std::optional<RowKey> key = RowKey::choose(kernel, items.value_or(0)))
+    replacement.sortItems(*key, *items);
+  tile::KernelOp launch =
+      replacement.addLaunch(LaunchKind::Whole, items, createItems);
   SlotBuilder builder(kernel.getLoc(), launch.getBody()->getTerminator());
   IRMapping values;
   values.map(kernel.getItem(),
@@ -85,9 +88,9 @@ static void flattenWhole(Replacement &replacement, bool isChunked) {
 
   if (kernel.getReport()) {
     SlotBuilder report = beginReport(replacement);
-    Value items = replacement.createAsked(report);
-    Value kept = unsplit ? report.load(unsplit, report.index(0)) : items;
-    storeReport(report, kernel, {items, kept, report.index(0)});
+    Value ran = replacement.createAsked(report);
+    Value kept = unsplit ? report.load(unsplit, report.index(0)) : ran;
+    storeReport(report, kernel, {ran, kept, report.index(0)});
   }
 }
 
@@ -159,12 +162,17 @@ static MicroBatches flattenInStages(Replacement &replacement,
       chooseMicroBatches(kernel, layouts, itemsAreGiven);
   if (microBatches.times > 1 || microBatches.leastItems)
     replacement.useMicroBatches();
+  bool runsAll =
+      llvm::none_of(layouts.getAll(), std::mem_fn(&Layout::canOverflow));
+  int64_t inFlight = layouts.getItems() / layouts.getMembers();
+  if (std::optional<RowKey> key = RowKey::choose(kernel, inFlight);
+      key && runsAll)
+    replacement.sortItems(*key, inFlight);
   Stages stages(kernel, layouts);
   PrefixSums sums(replacement, layouts, stages);
   addLaunches(replacement, layouts, stages, sums);
-  if (replacement.getCall() &&
-      llvm::none_of(layouts.getAll(), std::mem_fn(&Layout::canOverflow)))
-    return {.chunkItems = layouts.getItems() / layouts.getMembers()};
+  if (replacement.getCall() && runsAll)
+    return {.chunkItems = inFlight};
   if (!replacement.getCall() && !kernel.getReport())
     return microBatches;
 
@@ -269,7 +277,8 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                     llvm::any_of(*kernel.getBody(), [](Operation &op) {
                       return isSampleMap(&op);
                     }));
-  bool isChunked = call && (isDivided || choosesWeights(kernel));
+  bool isChunked = call && (isDivided || choosesWeights(kernel) ||
+                            RowKey::choose(kernel, mostSortedItems));
   MicroBatches microBatches;
   if (isDivided) {
     microBatches = flattenInStages(replacement, itemsAreGiven);

@@ -5,6 +5,8 @@
 #include "Layouts.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
+#include "mlir/IR/Matchers.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
@@ -76,6 +78,52 @@ static void combineByRow(Block &body) {
     }
 }
 
+/// The one operand of a concatenation that is not zeros, or null.
+static OpOperand *findOnlyPart(Value row) {
+  auto concat = row.getDefiningOp<ConcatOp>();
+  if (!concat)
+    return nullptr;
+  auto parts =
+      llvm::make_filter_range(concat->getOpOperands(), [](OpOperand &use) {
+        return !matchPattern(use.get(), m_AnyZeroFloat());
+      });
+  return llvm::hasSingleElement(parts) ? &*parts.begin() : nullptr;
+}
+
+/// Keeps a sample map from storing a copy of another's row, or the zeros around
+/// a part of one. A cotangent is often either.
+static void trimRows(MapOp map, OpResult array) {
+  OpOperand &row = map.getYield()->getOpOperand(array.getResultNumber());
+  if (auto read = row.get().getDefiningOp<ExtractOp>();
+      read && read.getIndex() == map.getIndex()) {
+    auto source = read.getArray().getDefiningOp<MapOp>();
+    if (source && source->getBlock() == map->getBlock() &&
+        source.getCount() == map.getCount() &&
+        llvm::is_contained(source.getStacked(), read.getArray()) &&
+        read.getArray().getType() == array.getType())
+      array.replaceAllUsesWith(read.getArray());
+    return;
+  }
+  OpOperand *part = findOnlyPart(row.get());
+  if (!part || !llvm::all_of(array.getUsers(), llvm::IsaPred<ExtractOp>))
+    return;
+  Type type = part->get().getType();
+  for (Operation *read : array.getUsers()) {
+    OpBuilder builder(read->getNextNode());
+    SmallVector<Value> parts;
+    for (OpOperand &each : part->getOwner()->getOpOperands())
+      parts.push_back(&each == part ? read->getResult(0)
+                                    : createZero(builder, read->getLoc(),
+                                                 each.get().getType()));
+    Value own = read->getResult(0);
+    own.setType(type);
+    auto whole = ConcatOp::create(builder, read->getLoc(), parts);
+    own.replaceAllUsesExcept(whole, whole);
+  }
+  array.setType(stackedType(type, map.getBound()));
+  row.set(part->get());
+}
+
 /// Runs a guarded scan once to learn how much room it needs, and again, for
 /// exactly that many iterations, to fill it.
 static void countThenFill(ScanOp scan) {
@@ -129,6 +177,11 @@ void schedule::prepareForFlattening(KernelOp kernel) {
     if (isSampleMap(map) && !map.getSummed().empty())
       stackSums(map);
   combineByRow(body);
+  simplify(kernel);
+  for (MapOp map : body.getOps<MapOp>())
+    if (isSampleMap(map))
+      for (OpResult array : map.getStacked())
+        trimRows(map, array);
   simplify(kernel);
 
   for (ScanOp scan : llvm::to_vector(body.getOps<ScanOp>()))

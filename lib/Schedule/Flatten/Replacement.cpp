@@ -2,6 +2,8 @@
 
 #include "Replacement.h"
 
+#include "../CountingSort.h"
+
 #include "mlir/IR/IRMapping.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -69,6 +71,19 @@ void Replacement::useMicroBatches() {
   symbols.insert(progress);
 }
 
+void Replacement::sortItems(const RowKey &key, int64_t items) {
+  CountingSort sort = addCountingSort(
+      {kernel, key.index.getLoc(), items, key.rows,
+       [&](SlotBuilder &builder) { return createAsked(builder); },
+       [&](SlotBuilder &builder, Value index) {
+         return key.create(builder, createItem(builder, index));
+       }},
+      symbols);
+  steps.push_back(sort.counts);
+  llvm::append_range(steps, sort.launches);
+  order = sort.order;
+}
+
 LogicalResult Replacement::checkSizes() {
   for (TensorOp tensor : scratch) {
     RankedTensorType type = tensor.getType();
@@ -103,6 +118,8 @@ Value Replacement::createAsked(SlotBuilder &builder) {
 }
 
 Value Replacement::createItem(SlotBuilder &builder, Value index) {
+  if (order)
+    index = builder.load(order, index);
   if (progress)
     return builder.add(builder.load(progress, builder.index(ItemsRun)), index);
   if (!call)

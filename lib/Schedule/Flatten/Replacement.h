@@ -3,6 +3,7 @@
 #ifndef PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H
 #define PHASEC_SCHEDULE_FLATTEN_REPLACEMENT_H
 
+#include "../GroupKeys.h"
 #include "SlotBuilder.h"
 #include "phasec/Abi/Call.h"
 #include "phasec/Dialect/Tile/Ops.h"
@@ -36,6 +37,10 @@ public:
   /// Null unless they do. It must begin as zeros.
   phase::TensorOp getProgress() const { return progress; }
 
+  /// Adds steps that sort up to `items` in flight. All later launches have them
+  /// in that order, so they must all run.
+  void sortItems(const RowKey &key, int64_t items);
+
   /// The tensors to clear and the `tile.kernel`s to launch, in order.
   llvm::ArrayRef<mlir::Operation *> getSteps() const { return steps; }
 
@@ -65,7 +70,7 @@ private:
   phase::TensorOp addScratch(llvm::StringRef word, mlir::RankedTensorType type);
 
   phase::KernelOp kernel;
-  phase::TensorOp call, progress;
+  phase::TensorOp call, progress, order;
   mlir::SymbolTable &symbols;
   llvm::SmallVector<mlir::Operation *> steps;
   llvm::SmallVector<phase::TensorOp> scratch;

@@ -55,12 +55,14 @@ public:
   Status run() {
     while (true) {
       PHASEC_TRY(runToBarrier());
-      PHASEC_TRY(checkTogether(fibers));
+      std::span workers(fibers.begin(),
+                        std::ranges::find_if(fibers, &Fiber::isCopier));
+      PHASEC_TRY(checkTogether(workers));
       if (fibers.front().stop.exited)
         return signals.checkIdle();
       if (fibers.front().stop.collective == Collective::BlockAny) {
-        bool any = std::ranges::any_of(fibers, &Fiber::value);
-        for (Fiber &fiber : fibers)
+        bool any = std::ranges::any_of(workers, &Fiber::value);
+        for (Fiber &fiber : workers)
           fiber.result = any;
       }
     }
@@ -87,18 +89,28 @@ private:
     size_t subgroups = (fibers.size() + width - 1) / width;
     for (size_t i = 0; i < subgroups; ++i) {
       auto rest = std::span(fibers).subspan(inOrder(i, subgroups) * width);
-      waiting.push_back(rest.first(std::min(rest.size(), width)));
+      if (!rest.front().stop.exited)
+        waiting.push_back(rest.first(std::min(rest.size(), width)));
     }
+    auto copies = [](std::span<Fiber> lanes) { return lanes[0].isCopier; };
     while (!waiting.empty()) {
       auto next = std::ranges::find_if(waiting, [&](std::span<Fiber> lanes) {
         const Fiber &first = lanes.front();
         return first.stop.collective != Collective::AwaitSignal ||
                signals.await(first.awaited, first.value);
       });
+      // Workers at a barrier may yet give the signal that copiers wait for.
+      if (next == waiting.end() && std::ranges::all_of(waiting, copies) &&
+          !fibers.front().stop.exited)
+        return {};
       if (next == waiting.end())
         return error("thread ", waiting[0].front().index, " ",
                      describe(waiting[0].front().stop), " for ever");
       PHASEC_TRY(runSubgroup(*next));
+      if (const Fiber &first = next->front();
+          first.isCopier && first.stop.needsBlock() && !first.stop.exited)
+        return error("thread ", first.index, " ", describe(first.stop),
+                     ", but is a copier");
       if (next->front().stop.needsBlock())
         waiting.erase(next);
     }

@@ -161,6 +161,12 @@ void initSignal(Thread *thread, const std::byte *signal, uint32_t arrivals) {
   fiberOf(thread).signals->create(signal, arrivals);
 }
 
+// The two parts meet at different ops, so they name no site.
+void meetToPart(Thread *thread, uint32_t isCopier) {
+  meet<Collective::BlockBarrier>(thread, UINT32_MAX);
+  fiberOf(thread).isCopier = isCopier;
+}
+
 void meetToArrive(Thread *thread, uint32_t site, const std::byte *signal,
                   uint32_t bytes) {
   meet<Collective::SubgroupBarrier>(thread, site);
@@ -234,6 +240,7 @@ std::vector<Export> threadFunctions() {
           {"pin", doNothing},
           {"barrier.block", meet<BlockBarrier>},
           {"barrier.subgroup", meet<SubgroupBarrier>},
+          {"part", meetToPart},
           {"any.block", meetToVote<BlockAny>},
           {"any.subgroup", meetToVote<SubgroupAny>},
           {"ballot", meetToVote<Ballot>},

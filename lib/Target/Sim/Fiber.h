@@ -38,6 +38,8 @@ struct Fiber : Thread {
   const Launch *launch = nullptr;
   uint32_t block = 0;
   Stop stop;
+  /// Whether `simt.part` has excused it from the block's barriers.
+  bool isCopier = false;
   runtime::Status fault;
   /// Asynchronous copies, to and from. A null pair ends a group.
   std::deque<std::pair<std::byte *, const std::byte *>> copies;

@@ -14,23 +14,17 @@ using namespace phasec;
 using namespace phasec::conversion;
 using phase::sizeOf;
 
-/// The weights' slots come first, and then the buffers, the ring's table and
-/// the vectors.
-static int64_t startOfRing(tile::KernelOp kernel) {
+/// The weights' slots come first, and then the buffers and the vectors.
+static int64_t startOfVectors(tile::KernelOp kernel) {
   return llvm::alignTo(
       Buffers::sharedBytes(kernel) + kernel.getScheduleAttr().getStaged(), 16);
-}
-
-static int64_t startOfVectors(tile::KernelOp kernel, int64_t room) {
-  int64_t start = startOfRing(kernel), ring = WeightStream::ringBytes(kernel);
-  return start + ring <= room ? start + ring : start;
 }
 
 int64_t ChunkEmitter::sharedBytes(tile::KernelOp kernel,
                                   const TargetInfo &machine, int64_t taken) {
   int64_t room =
       machine.sharedForEachOf(kernel.getScheduleAttr().getBlocks()) - taken;
-  int64_t start = startOfVectors(kernel, room);
+  int64_t start = startOfVectors(kernel);
   return start + SharedVectors::bytesFor(kernel, room - start);
 }
 
@@ -46,16 +40,12 @@ ChunkEmitter::ChunkEmitter(GpuEmitter &items, Value shared, int64_t bytes)
       fragments(items.fragments), numRows(items.rows.count),
       buffers(code, warp, items.kernel,
               sharedAt(code, shared, items.schedule.getStaged())),
-      stream(code, warp, items.schedule, items.machine, shared),
+      stream(code, warp, items.schedule, items.machine, shared,
+             items.ring ? &*items.ring : nullptr),
       vectors(code, warp, items.kernel, items.constants,
-              sharedAt(code, shared, startOfVectors(items.kernel, bytes)),
-              bytes - startOfVectors(items.kernel, bytes),
-              [&](Value table) { return items.pointerOf(table); }) {
-  if (int64_t start = startOfRing(items.kernel);
-      start < startOfVectors(items.kernel, bytes))
-    stream.useRing(items.kernel, sharedAt(code, shared, start),
-                   [&](Value table) { return items.pointerOf(table); });
-}
+              sharedAt(code, shared, startOfVectors(items.kernel)),
+              bytes - startOfVectors(items.kernel),
+              [&](Value table) { return items.pointerOf(table); }) {}
 
 bool ChunkEmitter::emit(Operation *op) {
   if (op->getNumResults() == 1 && tile::isChunk(op->getResult(0).getType())) {
@@ -201,6 +191,23 @@ void ChunkEmitter::emitRequest(tile::RequestOp op) {
                     .width = static_cast<int64_t>(op.getWidth()),
                     .offset = static_cast<int64_t>(op.getOffset())});
   });
+}
+
+void ChunkEmitter::fillRing() {
+  for (auto loop : items.kernel.getBody()->getOps<scf::ForOp>()) {
+    auto products = llvm::filter_to_vector(
+        loop.getOps<tile::MatmulOp>(), std::not_fn(transforms::reusesWeights));
+    int64_t step = *getConstantIntValue(loop.getStep());
+    auto fillTrip = [&](Value done, SmallVector<Value> none) {
+      for (tile::MatmulOp product : products)
+        stream.fillRing(matrixOf(product.getMatrix()),
+                        {code.mul(done, step), (tile::tripsOf(loop) - 1) * step,
+                         step, static_cast<int64_t>(product.getOffset())});
+      return none;
+    };
+    if (!products.empty())
+      code.repeat(code.i32(tile::tripsOf(loop)), {}, fillTrip);
+  }
 }
 
 void ChunkEmitter::emitStore(tile::StoreOp op) {

@@ -25,8 +25,8 @@ public:
   Fragment tileOf(Operation *op, int64_t tile);
   /// The same for a load of halves, as pairs.
   Fragment pairsOf(Operation *op, int64_t tile);
-  /// After the block's last items.
-  void finish() { stream.finish(); }
+  /// What a ring's copiers do for one round of items.
+  void fillRing();
 
 private:
   // ChunkEmitter.cpp

@@ -19,14 +19,16 @@ static constexpr int64_t stepsPerBarrier = 2;
 
 WeightStream::WeightStream(IrBuilder &code, Warp &warp,
                            tile::ScheduleAttr schedule,
-                           const TargetInfo &machine, Value slots)
+                           const TargetInfo &machine, Value slots,
+                           WeightRing *ring)
     : code(code), warp(warp), schedule(schedule), slots(slots),
       slotBytes(llvm::alignDown(schedule.getStaged() / schedule.getDepth(),
                                 packedBlockBytes)),
       numRows(schedule.getWidth() / 8),
       readsAhead(
           machine.shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) >
-          5 * mostInputRegisters) {
+          5 * mostInputRegisters),
+      ring(ring) {
   code.atEntry([&] { current = code.variable(code.i32(0)); });
 }
 
@@ -105,32 +107,42 @@ void WeightStream::copy(const Matrix &matrix, const ChunkColumns &outputs,
   }
 }
 
-int64_t WeightStream::ringBytes(tile::KernelOp kernel) {
-  int64_t table = SlabTable::sharedBytes(kernel);
-  return table && WeightRing::suits(kernel) ? WeightRing::sharedBytes + table
-                                            : 0;
-}
+// Each copier takes some of the chunk's tiles of outputs.
+void WeightStream::fillRing(const Matrix &matrix, const ChunkColumns &outputs) {
+  constexpr int64_t copiers = WeightRing::copiers;
+  Type byte = code.builder.getI8Type();
+  Slabs slabs = divide(matrix, outputs.width);
+  int64_t pitch = 2 * slabs.steps * slabs.together * packedBlockBytes;
+  int64_t stride = matrix.inputTiles * packedBlockBytes;
+  Value end = code.i32(matrix.outputTiles), tiles = code.i32(outputs.tiles());
+  Value first = code.add(code.div(outputs.base, 8), outputs.offset / 8);
+  if (!outputs.isInside(outputs.tiles() - 1, 8 * matrix.outputTiles))
+    tiles = code.binary<arith::MinUIOp>(
+        code.sub(end, code.binary<arith::MinUIOp>(first, end)), tiles);
+  Value ownTiles =
+      code.div(code.sub(code.add(tiles, copiers - 1), ring->own), copiers);
 
-void WeightStream::useRing(tile::KernelOp kernel, Value shared,
-                           function_ref<Value(Value)> pointerOf) {
-  auto pitchOf = [&](tile::MatmulOp product) {
-    Slabs slabs = divide(Matrix::of(product.getMatrix(), nullptr),
-                         phase::sizeOf(product.getType()));
-    return 2 * slabs.steps * slabs.together * packedBlockBytes;
+  auto fillSlot = [&](Value offset) {
+    Value slot = addressOf(ring->claimSlot(code.mul(ownTiles, pitch)));
+    Value bytes = code.i32(pitch);
+    if (stride % pitch)
+      bytes = code.binary<arith::MinUIOp>(bytes,
+                                          code.sub(code.i32(stride), offset));
+    auto copyTile = [&](Value tile) {
+      Value to = code.advance(slot, byte, code.mul(tile, pitch));
+      Value row = code.advance(matrix.pointer, byte,
+                               code.mul(code.add(first, tile), stride));
+      ring->copy(to, code.advance(row, byte, offset), bytes);
+      // Past the last inputs, which meet zeros, any finite weights will do.
+      if (stride % pitch)
+        ring->copy(code.advance(to, byte, bytes), row,
+                   code.sub(code.i32(pitch), bytes));
+    };
+    code.forRange(ring->own, tiles, code.i32(copiers), copyTile,
+                  IrBuilder::rolled);
   };
-  table.emplace(code, warp, kernel,
-                code.advance(shared, code.builder.getI8Type(),
-                             code.i32(WeightRing::sharedBytes)),
-                pointerOf, pitchOf);
-  ring.emplace(code, warp, schedule, shared, slots, slotBytes);
-  code.forRange(
-      code.i32(1), code.i32(schedule.getDepth()), code.i32(1),
-      [&](Value) { table->fillNext(*ring); }, IrBuilder::rolled);
-}
-
-void WeightStream::finish() {
-  if (ring)
-    ring->drain();
+  code.forRange(code.i32(0), code.i32(stride), code.i32(pitch), fillSlot,
+                IrBuilder::rolled);
 }
 
 // Each slot ahead gets a commit, with or without copies, so that a wait always
@@ -301,9 +313,7 @@ SmallVector<Fragment> WeightStream::multiply(const Product &product,
       code.ifThen(isFirst, [&] {
         if (reusesSlab)
           return ahead();
-        if (ring) {
-          table->fillNext(*ring);
-        } else {
+        if (!ring) {
           if (slabs.count() > lead)
             code.ifThen(code.less(slab, slabs.count() - lead), [&] {
               copy(matrix, outputs, code.add(slab, lead), free);
@@ -314,9 +324,16 @@ SmallVector<Fragment> WeightStream::multiply(const Product &product,
       });
     };
     Value weights = code.advance(
-        ring ? ring->current() : addressOf(slot), code.builder.getI8Type(),
+        addressOf(ring ? ring->currentSlot() : slot), code.builder.getI8Type(),
         code.mul(within, 2 * slabs.steps * packedBlockBytes));
     accumulate(slabs, inputs, weights, sums, meanwhile);
+    if (ring && !(next && next->reusesSlab)) {
+      Value endsSlab = code.equal(within, code.i32(slabs.together - 1));
+      if (slabs.batches % slabs.together)
+        endsSlab = code.binary<arith::OrIOp>(
+            endsSlab, code.equal(batch, code.i32(slabs.batches - 1)));
+      code.ifThen(endsSlab, [&] { ring->release(); });
+    }
     return sums;
   };
   SmallVector<Value> carried =

@@ -3,8 +3,8 @@
 #ifndef PHASEC_CONVERSION_GPU_CHUNKS_WEIGHTSTREAM_H
 #define PHASEC_CONVERSION_GPU_CHUNKS_WEIGHTSTREAM_H
 
+#include "../WeightRing.h"
 #include "Buffers.h"
-#include "SlabTable.h"
 
 namespace phasec::conversion {
 
@@ -13,9 +13,10 @@ namespace phasec::conversion {
 /// slab is multiplied in *batches*, of as many inputs as the registers hold.
 class WeightStream {
 public:
-  /// `slots` has the schedule's `staged` bytes.
+  /// `slots` has the schedule's `staged` bytes. With a `ring`, requests do
+  /// nothing.
   WeightStream(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
-               const TargetInfo &machine, Value slots);
+               const TargetInfo &machine, Value slots, WeightRing *ring);
 
   /// A packed matrix: its address, and its blocks of 8 outputs and 8 inputs.
   struct Matrix {
@@ -36,15 +37,8 @@ public:
     bool reusesSlab = false;
   };
 
-  /// Zero if the kernel cannot have a ring.
-  static int64_t ringBytes(tile::KernelOp kernel);
-  /// Has bulk copies bring all weights, so that requests do nothing. `shared`
-  /// has `ringBytes`.
-  void useRing(tile::KernelOp kernel, Value shared,
-               function_ref<Value(Value table)> pointerOf);
-  /// Before the block ends.
-  void finish();
-
+  /// What a ring's copiers do for one product.
+  void fillRing(const Matrix &matrix, const ChunkColumns &outputs);
   /// Starts the copies of a product's first slabs.
   void request(const Matrix &matrix, const ChunkColumns &outputs);
   /// Gives the chunk's tiles. `ahead` emits what runs while the last slab is
@@ -88,8 +82,7 @@ private:
   bool readsAhead;
   /// A variable with the slot that was used last.
   Value current;
-  std::optional<SlabTable> table;
-  std::optional<WeightRing> ring;
+  WeightRing *ring;
   /// The first inputs of the next product, if they are on their way.
   SmallVector<Value> earlyOfNext;
 };

@@ -17,7 +17,7 @@ static constexpr int64_t tilesInBranch = 8;
 /// A word of bits has two for each of so many columns' tiles.
 static constexpr int64_t columnsInWord = 128, tilesInWord = columnsInWord / 8;
 
-static int64_t rowSizeOf(Operation *access, ValueRange indices) {
+int64_t FragmentEmitter::rowSizeOf(Operation *access, ValueRange indices) {
   return phase::sizeOf(
       phase::rowType(phase::contentsOf(access->getOperand(0)), indices.size()));
 }
@@ -260,6 +260,7 @@ void FragmentEmitter::emitWrite(tile::WriteOp op) {
   ChunkColumns columns = columnsOf(op.getColumn(), chunk.getType());
   int64_t size = rowSizeOf(op, op.getIndices());
   int64_t length = std::min<int64_t>(2, items.runLength(places[0], size));
+  Value areAlike = addToOneRow(op);
   for (int64_t first = 0; first < columns.tiles(); first += tilesInBranch) {
     SmallVector<Fragment> tiles;
     for (int64_t tile = first;
@@ -274,8 +275,11 @@ void FragmentEmitter::emitWrite(tile::WriteOp op) {
         for (Value element : tileOf(chunk, tile))
           elements.push_back(items.toStorage(element, places[0].storage));
     }
+    if (!IrBuilder::isConstant(areAlike) && !tiles.empty())
+      code.ifThen(areAlike,
+                  [&] { addSumOfRows(op, places[0], first, tiles, length); });
     for (auto [row, place] : llvm::enumerate(places))
-      code.ifThen(place.valid, [&] {
+      code.ifThen(code.both(place.valid, code.negate(areAlike)), [&] {
         for (auto [tile, elements] : llvm::enumerate(tiles))
           for (int64_t side = 0; side < 2; side += length)
             code.ifThen(columns.has(code, warp, first + tile, side, size), [&] {
@@ -285,65 +289,4 @@ void FragmentEmitter::emitWrite(tile::WriteOp op) {
             });
       });
   }
-}
-
-/// The eight lanes that hold the same columns halve their sums three times,
-/// each keeping another half. So a lane ends with an eighth of them.
-void FragmentEmitter::sumColumns(tile::WriteOp op, const Address &place) {
-  if (!IrBuilder::isTrue(place.valid))
-    return;
-  Type f32 = code.builder.getF32Type();
-  ChunkColumns columns = columnsOf(op.getColumn(), op.getValue().getType());
-  SmallVector<Value> sums(llvm::alignTo(2 * columns.tiles(), 8), code.f32(0));
-  for (int64_t tile = 0; tile < columns.tiles(); ++tile)
-    for (auto [at, term] : llvm::enumerate(tileOf(op.getValue(), tile))) {
-      Value &sum = sums[2 * tile + at % 2];
-      sum = code.select(rows.of(items.mask, at / 2),
-                        at < 2 ? term : code.add(sum, term), sum);
-    }
-  for (int64_t reach : {16, 8, 4}) {
-    Value isLow =
-        code.equal(code.rem(code.div(warp.lane, reach), 2), code.i32(0));
-    size_t half = sums.size() / 2;
-    for (size_t at = 0; at < half; ++at) {
-      Value given = code.select(isLow, sums[half + at], sums[at]);
-      sums[at] =
-          code.add(code.select(isLow, sums[at], sums[half + at]),
-                   warp.shuffle(ShuffleKind::Xor, given, code.i32(reach)));
-    }
-    sums.truncate(half);
-  }
-
-  int64_t count = sums.size(), trips = columns.last / columns.width + 1;
-  Value totals = code.allocate(f32, trips * count);
-  auto totalAt = [=, this](Value trip, int64_t at) {
-    return code.advance(totals, f32, code.add(code.mul(trip, count), at));
-  };
-  code.atEntry([&] {
-    code.store(code.zero(VectorType::get(trips * count, f32)), totals, 4);
-  });
-  for (auto [at, sum] : llvm::enumerate(sums)) {
-    Value total = totalAt(code.div(columns.base, columns.width), at);
-    code.store(code.add(code.load(f32, total), sum), total);
-  }
-
-  Address fixed = place;
-  fixed.start = code.i32(*IrBuilder::asInteger(place.start));
-  fixed.first = code.i32(*IrBuilder::asInteger(place.first));
-  int64_t size = rowSizeOf(op, op.getIndices()), width = columns.width;
-  items.epilogue.emplace_back([=, this] {
-    code.forRange(trips, [&](Value trip) {
-      for (int64_t at = 0; at < count; ++at) {
-        Value which = code.add(code.mul(code.div(warp.lane, 4), count), at);
-        Value within = code.add(
-            code.add(code.mul(code.div(which, 2), 8), code.rem(which, 2)),
-            code.mul(code.rem(warp.lane, 4), 2));
-        Value column = code.add(code.mul(trip, width), within);
-        items.writeIf(
-            items.runAt(fixed, column, 1), code.load(f32, totalAt(trip, at)),
-            Combine::Add,
-            code.both(code.less(within, width), code.less(column, size)));
-      }
-    });
-  });
 }

@@ -133,6 +133,17 @@ private:
   Fragment masksFromBits(Value conditions, int64_t tile);
   void emitWrite(tile::WriteOp op);
   void writeBits(tile::WriteOp op, ArrayRef<Address> places);
+  static int64_t rowSizeOf(Operation *access, mlir::ValueRange indices);
+
+  // ColumnSums.cpp
+
+  void sumAcrossRows(llvm::SmallVectorImpl<Value> &sums);
+  /// Whether all of the warp's items add, and to the same row.
+  Value addToOneRow(tile::WriteOp op);
+  /// For up to eight tiles, `length` elements at a time.
+  void addSumOfRows(tile::WriteOp op, const Address &place, int64_t first,
+                    ArrayRef<Fragment> tiles, int64_t length);
+  /// For a write to a fixed place.
   void sumColumns(tile::WriteOp op, const Address &place);
 
   GpuEmitter &items;
