@@ -75,6 +75,10 @@ def Phase_KernelOp : Phase_Op<"kernel", [Symbol, IsolatedFromAbove,
     $sym_name attr-dict-with-keyword (`count` $count^)? `body` $body_region
   }];
   let extraClassDeclaration = [{
+    /// The items or samples of a step. Of a call it is a guess.
+    int64_t getExpectedItems() {
+      return static_cast<int64_t>(getBatch().value_or(getMaxItems().value_or(1 << 18)));
+    }
     ::mlir::Block *getBody() { return &getBodyRegion().front(); }
     ::mlir::Value getItem() { return getBody()->getArgument(0); }
   }];

@@ -237,8 +237,14 @@ def SortGroups : Pass<"sort-groups", "::mlir::ModuleOp"> {
     least twice the number of matrices. A launch whose branches choose among enough weights
     is sorted by their conditions instead. Nothing changes in a `phase.deterministic` module.
 
+    With `segments`, a launch whose matrices each have many items is divided into those. Its products
+    become `tile.mma` and plain weight gradients, on handles that are `of_group`, and earlier
+    launches make their narrow copies.
+
     **Rejects** nothing.
   }];
+  let options = [Option<"segments", "segments", "bool", "false",
+                        "Whether a block may keep to one group, as on tensor cores">];
 }
 
 def PlaceScratch : Pass<"place-scratch", "::mlir::ModuleOp"> {

@@ -137,7 +137,7 @@ Local Emitter::allocate(Type source) {
 Local Emitter::zeros(Type source) {
   Local local = allocate(source);
   Value zero = code.zero(local.element);
-  if (!code.isSimd() || local.size < longOnCpu) {
+  if (!code.isSimd() || local.size < longArray) {
     initialize(local, SmallVector<Value>(local.size, zero));
     return local;
   }
@@ -168,7 +168,7 @@ void Emitter::assign(const Local &local, Value first, Array &array,
     code.forRange(array.size, [&](Value at) {
       put(at, array.window(at, 1, 1, code.boolean(true))->at(0));
     });
-  else if (array.size < longOnCpu || local.holdsFragments)
+  else if (array.size < longArray || local.holdsFragments)
     put(code.i32(0), array.elements());
   else
     for (int64_t at = 0; at < array.size; ++at)

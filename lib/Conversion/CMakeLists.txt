@@ -38,6 +38,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/Prefetch.cpp
   Gpu/Quotients.cpp
   Gpu/Recomputation.cpp
+  Gpu/Segments.cpp
   Gpu/SubgroupProducts.cpp
   Gpu/Sums/OperandTiles.cpp
   Gpu/Sums/OuterProducts.cpp

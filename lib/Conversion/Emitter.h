@@ -61,8 +61,9 @@ Value withoutTurns(IrBuilder &code, Operation *op, Value x);
 
 class Emitter {
 public:
-  /// On a CPU, an array of this many elements is always made by a loop.
-  static constexpr int64_t longOnCpu = 96;
+  /// An array of this many elements is never held whole just to be stored. On a
+  /// CPU it is always made by a loop.
+  static constexpr int64_t longArray = 96;
 
   virtual ~Emitter() = default;
 
@@ -155,7 +156,7 @@ protected:
   void assign(const Local &local, Value first, Array &array, Value changes);
   /// Whether an array is copied by a loop: a long one in a CPU's memory.
   bool isCopiedInLoop(const Array &array) const {
-    return code.isSimd() && array.window && array.size >= longOnCpu;
+    return code.isSimd() && array.window && array.size >= longArray;
   }
   /// Elements from `end` on read as zero.
   LazyValue view(const Local &local, Value first, int64_t size, Value end);
@@ -167,6 +168,8 @@ protected:
   // Tensors.cpp
 
   Value pointerOf(Value handle);
+  /// From here on, its tensor begins so many elements past its parameter.
+  void moveTensor(Value handle, Value offset);
   Address placeOf(Value handle, mlir::ValueRange indices);
   /// The same for indices that have been emitted. With `hasRow`, the first is
   /// known to be in range.

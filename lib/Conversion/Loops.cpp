@@ -42,7 +42,7 @@ std::optional<int64_t> Emitter::unrolledCount(Operation *loop) {
     return std::nullopt;
   // Unrolling a map keeps its rows in registers. A long scan gains nothing.
   int64_t longest = !isa<phase::MapOp>(loop) ? 16
-                    : code.isSimd()          ? longOnCpu - 1
+                    : code.isSimd()          ? longArray - 1
                                              : 256;
   std::optional<int64_t> count = IrBuilder::asInteger(loop->getOperand(0));
   if (!count || *count == 0 || *count > longest ||
@@ -206,7 +206,7 @@ Value Emitter::emitRolled(
     SmallVector<LazyValue> yielded = iteration(index);
     for (auto [which, array] : llvm::enumerate(yielded))
       if (array && !isCopiedInLoop(*array) &&
-          (which < carried.size() || array->size < longOnCpu))
+          (which < carried.size() || array->size < longArray))
         array->elements();
     for (auto [local, array] :
          llvm::zip_equal(stacks, llvm::drop_begin(yielded, carried.size()))) {

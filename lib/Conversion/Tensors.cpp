@@ -26,6 +26,13 @@ Emitter::Tensor &Emitter::tensorOf(Value handle) {
   return tensors.find(name.getAttr())->second;
 }
 
+void Emitter::moveTensor(Value handle, Value offset) {
+  Tensor &tensor = tensorOf(handle);
+  unsigned bits = phase::contentsOf(handle).getElementTypeBitWidth();
+  tensor.pointer = code.advance(tensorPointer(tensor.parameter),
+                                code.builder.getIntegerType(bits), offset);
+}
+
 Value Emitter::pointerOf(Value handle) {
   Tensor &tensor = tensorOf(handle);
   if (!tensor.pointer)

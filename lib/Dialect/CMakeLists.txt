@@ -2,6 +2,7 @@ phasec_compiler_library(PhasecDialect
   Phase/Accuracy.cpp
   Phase/ArrayOps.cpp
   Phase/CheckSweeps.cpp
+  Phase/CompareWords.cpp
   Phase/Dialect.cpp
   Phase/EditLoops.cpp
   Phase/FoldValue.cpp

@@ -240,9 +240,10 @@ double phasec::interpreter::roundTo(const llvm::fltSemantics &format,
 }
 
 Step Decoder::step(LinearOp op) {
-  // A GPU rounds a grouped product's input far less than that of any other.
-  bool rounds = options.productFormat && !op.getTransposed() &&
-                !isGrouped(op) && !tensorOf(op.getMatrix())->hasAttr(exact);
+  TensorOp table = tensorOf(op.getMatrix());
+  bool rounds =
+      options.productFormat && !op.getTransposed() && !table->hasAttr(exact) &&
+      (!isGrouped(op) || options.narrowGroups.contains(table.getSymName()));
   return [part = decodePart(op.getMatrix(), op.getIndices()),
           input = (*this)[op.getInput()], result = (*this)[op],
           transposed = op.getTransposed(),

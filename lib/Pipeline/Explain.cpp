@@ -51,7 +51,11 @@ static std::string reasonFor(tile::KernelOp kernel,
   case Report:
     return "counts the items that ran and the samples that they kept";
   case Sort:
-    return "sorts a later launch's items by the matrices that they pick";
+    return "sorts a later launch's items by the matrices or rows that they "
+           "pick";
+  case Narrow:
+    return "makes narrow copies of the matrices that a later launch's items "
+           "pick";
   }
   llvm_unreachable("a kind of launch without a reason");
 }

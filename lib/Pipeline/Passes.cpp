@@ -133,6 +133,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
     // Its arrays would have kept an optimizer from being vectorised.
     passes.addPass(schedule::createFuseGradientRows());
   }
+  // So that flattening sees the zeros, and does not store them.
+  passes.addPass(transforms::createHoistPaddingPass());
   passes.addPass(schedule::createFlattenKernels());
   if (chooser.target.isGpu()) {
     passes.addPass(transforms::createAccumulateSumsPass());
@@ -140,7 +142,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
         transforms::createSplitLongLaunchesPass({.target = chooser.target}));
   }
   // After the passes that look for an item's own rows.
-  passes.addPass(schedule::createSortGroups());
+  passes.addPass(schedule::createSortGroups(
+      {.segments = chooser.target.isGpu() && chooser.target.hasMatrices()}));
   passes.addPass(transforms::createHoistPaddingPass());
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(transforms::createRollArraysPass());

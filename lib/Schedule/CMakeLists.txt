@@ -16,8 +16,10 @@ phasec_compiler_library(PhasecSchedule
   Footprint.cpp
   FuseGradientRows.cpp
   FuseKernels.cpp
+  GroupCopies.cpp
   GroupKeys.cpp
   HoldCounts.cpp
+  LargeGroups.cpp
   LaunchKind.cpp
   Loops/BlendRows.cpp
   Loops/BundleRays.cpp
@@ -41,6 +43,7 @@ phasec_compiler_library(PhasecSchedule
   SplitRayLoops.cpp
   Splitter.cpp
   StoreLayers.cpp
+  StoredMasks.cpp
   Tiers.cpp
   ValueNumbering.cpp
   VectorizeKernels.cpp

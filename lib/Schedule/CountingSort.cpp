@@ -12,9 +12,7 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Items are sorted within windows that hold about this many for each group.
-/// In a longer one they would only queue for the same counters.
-static constexpr int64_t itemsPerGroup = 256, shortestWindow = 4096;
+static constexpr int64_t shortestWindow = 4096;
 
 /// One item adds up this many counters in no time.
 static constexpr int64_t leastFanOut = 64;
@@ -29,8 +27,8 @@ public:
       : what(what), kernel(what.kernel), symbols(symbols),
         builder(what.loc, kernel), items(what.items) {
     int64_t groups = what.groups;
-    window = std::clamp(itemsPerGroup * groups, std::min(shortestWindow, items),
-                        items);
+    window = std::clamp(itemsPerCounter * groups,
+                        std::min(shortestWindow, items), items);
     fanOut = std::clamp<int64_t>(std::sqrt(groups),
                                  std::min(leastFanOut, groups), groups);
     rowsPerWindow = llvm::divideCeil(groups, fanOut);
@@ -55,9 +53,9 @@ public:
     Value start = builder.load(starts, builder.load(keys, index));
     builder.store(order, builder.add(start, builder.load(ranks, index)), index);
 
-    for (tile::KernelOp launch : launches)
+    for (tile::KernelOp launch : sort.launches)
       simplify(launch);
-    return {counts, order, launches};
+    return {counts, starts, order, sort.launches};
   }
 
 private:
@@ -73,23 +71,16 @@ private:
   /// Makes a launch of so many items, moves into it, and gives its index.
   Value begin(StringRef word, int64_t count) {
     builder.setInsertionPoint(kernel);
-    auto launch = launches.emplace_back(
-        tile::KernelOp::create(builder, (kernel.getName() + "." + word).str(),
-                               builder.getI64IntegerAttr(count), nullptr));
-    symbols.insert(launch);
-    setKind(launch, LaunchKind::Sort);
-    builder.createBlock(&launch.getCount());
-    YieldOp::create(builder, builder.index(count));
-    builder.createBlock(&launch.getBodyRegion(), {}, builder.getI32Type(),
-                        builder.getLoc());
-    builder.setInsertionPoint(YieldOp::create(builder));
-    return launch.getIndex();
+    return sort.launches
+        .emplace_back(builder.beginLaunch(kernel.getName() + "." + word, count,
+                                          LaunchKind::Sort, symbols))
+        .getIndex();
   }
 
   /// The same for the items that are sorted.
   Value beginOverItems(StringRef word) {
     Value index = begin(word, items);
-    Operation *yield = launches.back().getCount().front().getTerminator();
+    Operation *yield = sort.launches.back().getCount().front().getTerminator();
     SlotBuilder counter(builder.getLoc(), yield);
     Value asked = what.createCount(counter);
     yield->setOperand(
@@ -140,7 +131,7 @@ private:
   SymbolTable &symbols;
   SlotBuilder builder;
   int64_t items, window = 0, fanOut = 0, rowsPerWindow = 0, rows = 0;
-  SmallVector<tile::KernelOp> launches;
+  CountingSort sort;
 };
 
 } // namespace

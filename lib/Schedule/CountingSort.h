@@ -8,6 +8,10 @@
 
 namespace phasec::schedule {
 
+/// Items are sorted within windows that hold about this many for each group.
+/// In a longer one they would only queue for the same counters.
+constexpr int64_t itemsPerCounter = 256;
+
 struct ItemsToSort {
   /// The new symbols go before it, and are named after it.
   mlir::SymbolOpInterface kernel;
@@ -20,7 +24,8 @@ struct ItemsToSort {
 
 /// With `counts` cleared, the launches write the items' indices to `order`.
 struct CountingSort {
-  phase::TensorOp counts, order;
+  /// `starts` has each group's first place, if all items are in one window.
+  phase::TensorOp counts, starts, order;
   llvm::SmallVector<tile::KernelOp> launches;
 };
 

@@ -7,6 +7,7 @@
 #include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Plan/Ops.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
+#include "phasec/Dialect/Tile/Segments.h"
 
 using namespace mlir;
 using namespace phasec;
@@ -84,6 +85,8 @@ static DenseMap<StringAttr, Access> findAccesses(tile::KernelOp kernel) {
                                      ? Access::Accumulate
                                      : Access::Write);
   });
+  if (auto list = kernel->getAttrOfType<FlatSymbolRefAttr>(tile::segmentsName))
+    note(list, Access::Read);
   return accesses;
 }
 
@@ -117,6 +120,7 @@ private:
     for (StringAttr tensor : op.getTensors())
       kernel.parameters.push_back({indices.at(tensor), accesses.at(tensor)});
     kernel.maxItems = op.getMaxItems();
+    kernel.uneven = op->hasAttr(tile::segmentsName);
     op.walk([&](phase::TableOp table) {
       kernel.uneven |= phase::tensorOf(table)->hasAttr(phase::holdsLists);
     });

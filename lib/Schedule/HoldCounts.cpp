@@ -3,6 +3,7 @@
 
 #include "phasec/Schedule/Passes.h"
 
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Phase/Ops.h"
 
 #include "llvm/ADT/SetOperations.h"
@@ -17,10 +18,9 @@ using namespace phasec;
 using namespace phasec::phase;
 
 static bool changesOwnCount(KernelOp kernel) {
-  DenseSet<TensorOp> read, written;
+  DenseSet<TensorOp> read;
   kernel.getCount().walk([&](TableOp table) { read.insert(tensorOf(table)); });
-  kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
-  return llvm::set_intersects(read, written);
+  return llvm::set_intersects(read, analysis::writtenTensors(kernel));
 }
 
 /// Gives the new kernel, of one item, which stores the count.

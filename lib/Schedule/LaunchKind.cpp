@@ -10,8 +10,8 @@ using schedule::LaunchKind;
 
 static constexpr StringLiteral kindName = "stage";
 
-static constexpr std::array<StringLiteral, 6> kindNames{
-    "", "fused", "items", "samples", "report", "sort"};
+static constexpr std::array<StringLiteral, 7> kindNames{
+    "", "fused", "items", "samples", "report", "sort", "narrow"};
 
 StringRef schedule::nameOf(LaunchKind kind) {
   return kindNames[llvm::to_underlying(kind)];

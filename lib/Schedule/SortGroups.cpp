@@ -4,8 +4,7 @@
 
 #include "phasec/Schedule/Passes.h"
 
-#include "CountingSort.h"
-#include "GroupKeys.h"
+#include "LargeGroups.h"
 #include "RayLoops.h"
 #include "phasec/Dialect/Plan/Steps.h"
 
@@ -21,21 +20,40 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Adds the launches that sort a kernel's items, as far as `max_items`.
-static void sortItemsOf(const GroupKey &key, SymbolTable &symbols) {
+/// Adds the launches that sort a kernel's items, as far as `max_items`. With
+/// `copies`, a block keeps to one group.
+static void sortItemsOf(const GroupKey &key, GroupCopies *copies,
+                        SymbolTable &symbols) {
   tile::KernelOp kernel = key.kernel;
   int64_t items = *kernel.getMaxItems();
   auto createCount = [&](SlotBuilder &builder) {
-    IRMapping copies;
+    IRMapping mapping;
     Block &count = kernel.getCount().front();
-    return recompute(builder, count.back().getOperand(0), &count, copies);
+    return recompute(builder, count.back().getOperand(0), &count, mapping);
   };
-  CountingSort sort = addCountingSort({kernel, key.parts[0].getLoc(), items,
-                                       key.countGroups(), createCount,
-                                       [&](SlotBuilder &builder, Value index) {
-                                         return key.create(builder, index);
-                                       }},
-                                      symbols);
+  // For segments, all of a group must lie together. Its items are spread over
+  // several counters instead.
+  bool hasSegments = copies;
+  int64_t groups = key.countGroups();
+  int64_t spread = llvm::divideCeilSigned(items, itemsPerCounter * groups);
+  auto createGroup = [&](SlotBuilder &builder, Value index) {
+    if (!hasSegments)
+      return key.create(builder, index);
+    GroupKey wider = key;
+    int64_t size = groups + 1;
+    wider.sizes = size;
+    return builder.add(builder.multiply(wider.create(builder, index), spread),
+                       builder.remainder(index, spread));
+  };
+  CountingSort sort = addCountingSort(
+      {kernel, key.parts[0].getLoc(), items,
+       hasSegments ? (groups + 2) * spread : groups, createCount, createGroup},
+      symbols);
+  SmallVector<Operation *> steps{sort.counts};
+  TensorOp segments;
+  if (hasSegments)
+    steps.push_back(segments = listSegments(key, sort, spread, symbols));
+  llvm::append_range(steps, sort.launches);
 
   Value index = kernel.getIndex();
   auto uses = llvm::to_vector(llvm::make_pointer_range(index.getUses()));
@@ -45,27 +63,39 @@ static void sortItemsOf(const GroupKey &key, SymbolTable &symbols) {
                                        builder.load(sort.order, index), index);
   for (OpOperand *use : uses)
     use->set(item);
+  if (hasSegments) {
+    keepToGroups(kernel, segments, *copies);
+    steps.append(copies->addSteps(kernel));
+  }
 
-  for (plan::LaunchOp step : plan::launchesOf(kernel)) {
-    plan::repeatWith(step, 1 + std::ssize(sort.launches));
-    builder.setInsertionPoint(step);
-    plan::ClearOp::create(builder, sort.counts.getSymName());
-    for (tile::KernelOp launch : sort.launches)
-      plan::LaunchOp::create(builder, launch.getSymName());
+  for (plan::LaunchOp launch : plan::launchesOf(kernel)) {
+    plan::repeatWith(launch, std::ssize(steps));
+    builder.setInsertionPoint(launch);
+    for (Operation *step : steps) {
+      StringRef name = SymbolTable::getSymbolName(step);
+      if (isa<TensorOp>(step))
+        plan::ClearOp::create(builder, name);
+      else
+        plan::LaunchOp::create(builder, name);
+    }
   }
 }
 
 namespace {
 
 struct SortGroupsPass : schedule::impl::SortGroupsBase<SortGroupsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     // The order within a group depends on timing, and with it that of sums.
     if (getOperation()->hasAttr(deterministicName))
       return;
     SymbolTable symbols(getOperation());
+    GroupCopies copies(symbols);
     for (auto kernel : llvm::to_vector(getOperation().getOps<tile::KernelOp>()))
       if (std::optional<GroupKey> key = GroupKey::choose(kernel))
-        sortItemsOf(*key, symbols);
+        sortItemsOf(*key, segments && canKeepToGroups(*key) ? &copies : nullptr,
+                    symbols);
   }
 };
 

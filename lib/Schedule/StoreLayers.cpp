@@ -5,12 +5,12 @@
 #include "phasec/Schedule/Passes.h"
 
 #include "RayLoops.h"
+#include "StoredMasks.h"
 #include "ValueNumbering.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Dialect/Tile/Columns.h"
 
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -156,27 +156,6 @@ static MapOp findForward(MapOp backward, ArrayRef<Value> inputs,
   return best;
 }
 
-/// Has the forward map make the comparisons of a layer with a constant, which
-/// are all that the derivative of a ReLU needs, and are stored as bits.
-static void addComparisons(MapOp forward, MapOp backward,
-                           llvm::MapVector<Value, Value> &forwardOf) {
-  ValueNumbering numbering(forward, backward);
-  OpBuilder builder(forward.getContext());
-  for (auto compare : backward.getOps<arith::CmpFOp>()) {
-    if (sizeOf(compare.getType()) < tile::fewestBits ||
-        !matchPattern(compare.getRhs(), m_Constant()))
-      continue;
-    Value layer = numbering.find(compare.getLhs());
-    if (!layer)
-      continue;
-    builder.setInsertionPointAfterValue(layer);
-    Operation *constant = builder.clone(*compare.getRhs().getDefiningOp());
-    forwardOf[compare] =
-        arith::CmpFOp::create(builder, compare.getLoc(), compare.getPredicate(),
-                              layer, constant->getResult(0));
-  }
-}
-
 /// Replaces the layers' inputs that a backward map computes again by rows that
 /// the forward map stacks.
 static void readInputs(MapOp backward, bool half) {
@@ -203,7 +182,7 @@ static void readInputs(MapOp backward, bool half) {
         if (part.getParentBlock() == backward.getBody() &&
             llvm::all_of(own.getUsers(), feedsOnlyProducts))
           roundable.insert(part);
-  addComparisons(forward, backward, forwardOf);
+  storeMasks(forward, backward, forwardOf);
 
   ValueRange arrays = stackToo(
       forward, llvm::to_vector(llvm::make_second_range(forwardOf)), half);

@@ -4,9 +4,9 @@
 
 #include "DeadOps.h"
 #include "Layouts.h"
-#include "WrittenTensors.h"
 #include "phasec/Analysis/BlockSums.h"
 #include "phasec/Analysis/GroupAdds.h"
+#include "phasec/Analysis/WrittenTensors.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -88,7 +88,7 @@ namespace {
 /// Gives each op that works in fragments a new version, before the old one.
 class BlockLayouts {
 public:
-  BlockLayouts(Block &block, const DenseSet<Attribute> &written)
+  BlockLayouts(Block &block, const DenseSet<TensorOp> &written)
       : block(block), layouts(block, written),
         builder(block.getParent()->getLoc(), block.getParent()->getContext()) {}
 
@@ -267,7 +267,7 @@ struct AssignLayouts : transforms::impl::AssignLayoutsPassBase<AssignLayouts> {
   }
 
   static void assign(tile::KernelOp kernel) {
-    DenseSet<Attribute> written = writtenTensors(kernel);
+    DenseSet<TensorOp> written = analysis::writtenTensors(kernel);
     // Inner blocks come first, and so see the ops around them as they were.
     SmallVector<Block *> blocks;
     kernel.getBodyRegion().walk([&](Block *block) {

@@ -4,8 +4,8 @@
 #include "phasec/Transforms/Passes.h"
 
 #include "Layouts.h"
-#include "WrittenTensors.h"
 #include "phasec/Analysis/BlockSums.h"
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Tile/PoolOps.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -115,7 +115,7 @@ static void carryResults(scf::IfOp branch) {
 
 /// What is only read from memory is read again inside. A pool's slots take
 /// their items' values in the plain layout.
-static void carryCaptures(Block &body, const DenseSet<Attribute> &written) {
+static void carryCaptures(Block &body, const DenseSet<TensorOp> &written) {
   SetVector<Value> captured;
   getUsedValuesDefinedAbove(*body.getParent(), captured);
   Layouts layouts(body, written);
@@ -139,7 +139,7 @@ static void carryCaptures(Block &body, const DenseSet<Attribute> &written) {
   }
 }
 
-static void carryThrough(Block &block, const DenseSet<Attribute> &written) {
+static void carryThrough(Block &block, const DenseSet<TensorOp> &written) {
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(block))) {
     if (!isa<ScanOp, MapOp, scf::IfOp, tile::PoolOp>(op))
       continue;
@@ -164,7 +164,7 @@ struct CarryFragments
   void runOnOperation() override {
     for (auto kernel : getOperation().getOps<tile::KernelOp>())
       if (analysis::usesTensorCores(kernel))
-        carryThrough(*kernel.getBody(), writtenTensors(kernel));
+        carryThrough(*kernel.getBody(), analysis::writtenTensors(kernel));
   }
 };
 

@@ -43,6 +43,17 @@ static bool goesByColumn(Operation *op) {
   return op->hasTrait<OpTrait::Elementwise>() || isa<tile::ScaleOp>(op);
 }
 
+/// A long constant of integers, such as the counters of a layer's random
+/// numbers. Null for anything else.
+static DenseElementsAttr countersOf(Value array) {
+  DenseElementsAttr values;
+  return matchPattern(array, m_Constant(&values)) && !values.isSplat() &&
+                 values.getElementType().isInteger(32) &&
+                 values.size() >= tile::narrowestTiled
+             ? values
+             : nullptr;
+}
+
 GatherOp Layouts::readOf(Value array) const {
   Operation *op = array.getDefiningOp();
   if (isa_and_present<ReshapeOp, arith::ExtFOp, tile::ScaleOp, SliceOp>(op)) {
@@ -60,14 +71,14 @@ GatherOp Layouts::readOf(Value array) const {
   });
   TensorOp tensor = tensorOf(gather.getTable());
   if (sizeOf(gather.getType()) < (isShared ? 2 : 8) || tensor.getBands() ||
-      written.contains(tensor.getSymNameAttr()) ||
+      written.contains(tensor) ||
       (tile::holdsBits(gather.getTable()) && gather.getIndices().size() > 1))
     return {};
   return gather;
 }
 
 Layouts::Source Layouts::findSource(Value array) {
-  if (readOf(array))
+  if (readOf(array) || countersOf(array))
     return Source::Memory;
   Operation *op = array.getDefiningOp();
   if (!op || op->getBlock() != &block || shapeOf(array.getType()).empty())
@@ -118,6 +129,9 @@ Value Layouts::build(ImplicitLocOpBuilder &builder, Value array) {
   Operation *op = array.getDefiningOp();
   if (SplatElementsAttr splat; matchPattern(array, m_Constant(&splat)))
     return arith::ConstantOp::create(builder, splat.resizeSplat(type));
+  if (DenseElementsAttr values = countersOf(array))
+    return tile::LookupOp::create(builder, type, values,
+                                  createIndex(builder, builder.getLoc(), 0), 0);
   if (isa_and_present<SplatOp>(op))
     return tile::BroadcastOp::create(builder, type, op->getOperand(0));
   if (isa_and_present<ReshapeOp>(op) && op->getBlock() == &block)

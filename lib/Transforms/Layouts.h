@@ -17,7 +17,7 @@ public:
   enum class Source : uint8_t { Lanes, Memory, Product };
 
   /// The kernel writes the tensors that are `written`.
-  Layouts(mlir::Block &block, const llvm::DenseSet<mlir::Attribute> &written)
+  Layouts(mlir::Block &block, const llvm::DenseSet<phase::TensorOp> &written)
       : block(block), written(written) {}
 
   Source sourceOf(mlir::Value array);
@@ -38,7 +38,7 @@ private:
   mlir::Value splice(mlir::ImplicitLocOpBuilder &builder, mlir::Value array);
 
   mlir::Block &block;
-  const llvm::DenseSet<mlir::Attribute> &written;
+  const llvm::DenseSet<phase::TensorOp> &written;
   llvm::DenseMap<mlir::Value, Source> sources;
   llvm::DenseMap<mlir::Value, mlir::Value> versions;
 };

@@ -5,6 +5,7 @@
 
 #include "Copies.h"
 #include "Review.h"
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Tile/Upkeep.h"
 
 #include "mlir/IR/Matchers.h"
@@ -144,8 +145,7 @@ private:
   }
 
   LogicalResult narrowReads(KernelOp kernel) {
-    DenseSet<TensorOp> written;
-    kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
+    DenseSet<TensorOp> written = analysis::writtenTensors(kernel);
     WalkResult walked = kernel.walk([&](Operation *op) {
       if (!isa<LinearOp, GatherOp>(op) || isGrouped(op) || tile::isExact(op))
         return WalkResult::advance();

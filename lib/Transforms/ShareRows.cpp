@@ -21,9 +21,6 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 
-/// Of a step that the caller gives any number.
-static constexpr int64_t usualItems = 1 << 18;
-
 /// With fewer items for each row, few warps have only one.
 static constexpr int64_t itemsPerSharedRow = 64;
 
@@ -45,9 +42,7 @@ public:
 
   explicit RowFunctions(KernelOp kernel)
       : body(*kernel.getBody()), written(analysis::writtenTensors(kernel)),
-        mostRows(kernel.getBatch().value_or(
-                     kernel.getMaxItems().value_or(usualItems)) /
-                 itemsPerSharedRow) {
+        mostRows(kernel.getExpectedItems() / itemsPerSharedRow) {
     for (Operation &op : body.without_terminator())
       add(&op);
     for (auto [op, source] : sources)

@@ -3,6 +3,7 @@
 #include "SharedValues.h"
 
 #include "phasec/Analysis/Depths.h"
+#include "phasec/Analysis/WrittenTensors.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -16,9 +17,8 @@ bool transforms::mayBeTrained(TensorOp tensor) {
   return tensor.getGradient() || tensor.getRole() == Role::Scratch;
 }
 
-SharedValues::SharedValues(KernelOp kernel) {
-  kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
-}
+SharedValues::SharedValues(KernelOp kernel)
+    : written(analysis::writtenTensors(kernel)) {}
 
 SharedValues::Kind SharedValues::kindOf(Value value) {
   Operation *op = value.getDefiningOp();

@@ -2,9 +2,9 @@
 
 #include "phasec/Transforms/Passes.h"
 
-#include "WrittenTensors.h"
 #include "phasec/Analysis/BlockSums.h"
 #include "phasec/Analysis/Depths.h"
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -66,11 +66,10 @@ static int64_t mostWaitingWords(Block &block) {
 /// The ops that may move, in order: those that follow from no product, and from
 /// no buffer that a later op could overwrite.
 static SmallVector<Operation *>
-findLightOps(Block &block, const DenseSet<Attribute> &written) {
+findLightOps(Block &block, const DenseSet<TensorOp> &written) {
   auto readsWritten = [&](GatherOp read) {
-    return written.contains(tensorOf(read.getTable()).getSymNameAttr())
-               ? WalkResult::interrupt()
-               : WalkResult::advance();
+    return written.contains(tensorOf(read.getTable())) ? WalkResult::interrupt()
+                                                       : WalkResult::advance();
   };
   DenseSet<Operation *> heavy;
   SmallVector<Operation *> light;
@@ -89,7 +88,7 @@ findLightOps(Block &block, const DenseSet<Attribute> &written) {
 
 // Sinking a sum would keep its terms instead. So the new order is kept only if
 // it is better as a whole.
-static void sinkOps(Block &block, const DenseSet<Attribute> &written) {
+static void sinkOps(Block &block, const DenseSet<TensorOp> &written) {
   int64_t before = mostWaitingWords(block);
   if (before <= affordableWords)
     return;
@@ -119,7 +118,7 @@ struct SinkOps : transforms::impl::SinkOpsPassBase<SinkOps> {
     for (auto kernel : getOperation().getOps<tile::KernelOp>()) {
       if (!usesTensorCores(kernel))
         continue;
-      DenseSet<Attribute> written = transforms::writtenTensors(kernel);
+      DenseSet<TensorOp> written = analysis::writtenTensors(kernel);
       kernel.getBodyRegion().walk([&](Block *block) {
         if (!isa<scf::ForOp, tile::MatmulOp>(block->getParentOp()))
           sinkOps(*block, written);

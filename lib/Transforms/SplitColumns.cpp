@@ -5,6 +5,7 @@
 
 #include "Layers.h"
 #include "Sweeps.h"
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 #include "phasec/Transforms/Tiling.h"
 
@@ -31,9 +32,8 @@ namespace {
 class Columns {
 public:
   Columns(KernelOp kernel, SymbolTable &symbols)
-      : kernel(kernel), symbols(symbols) {
-    kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
-  }
+      : kernel(kernel), symbols(symbols),
+        written(analysis::writtenTensors(kernel)) {}
 
   /// Empty if the table cannot be divided.
   ArrayRef<TensorOp> of(Value table) {

@@ -74,6 +74,14 @@ static bool hasHalfCopy(const Plan &plan, const Buffer &master) {
   });
 }
 
+static llvm::StringSet<> namesWithHalfCopies(const Plan &plan) {
+  llvm::StringSet<> names;
+  for (const Buffer &buffer : plan.buffers)
+    if (hasHalfCopy(plan, buffer))
+      names.insert(buffer.name);
+  return names;
+}
+
 static Result<Tensor *> find(Interpreter &interpreter, llvm::StringRef name) {
   llvm::Expected<Tensor &> tensor = interpreter.tensor(name);
   if (!tensor)
@@ -101,7 +109,8 @@ public:
                   {.productFormat = instance.device().info().target.isGpu() &&
                                             !format.isF32()
                                         ? &format.getFloatSemantics()
-                                        : nullptr}),
+                                        : nullptr,
+                   .narrowGroups = namesWithHalfCopies(instance.plan())}),
         instance(instance), seed(seed) {
     if (instance.device().info().target.isGpu() && !format.isF32())
       unrounded.emplace(module);

@@ -91,7 +91,7 @@ kernel f(e: i32, x: f32[8]) { return w[e] @ x }
 random = np.random.default_rng(0)
 
 
-def check(experts, items, device):
+def check(experts, items, device, tolerance=2e-4):
     sizes = 10.0 ** random.integers(-20, 21, (experts, 1, 1))
     w = (sizes * random.normal(size=(experts, 8, 8))).astype(np.float32)
     e = random.integers(-1, experts + 1, items, np.int32)
@@ -101,11 +101,13 @@ def check(experts, items, device):
     actual = run(given, "f", *options, w=w, e=e, x=x)["result"]
     inside, at = (e >= 0) & (e < experts), e.clip(0, experts - 1)
     expected = np.where(inside[:, None], np.einsum("nij,nj->ni", w[at], x), 0)
-    close(actual / sizes[at, 0], expected / sizes[at, 0], 2e-4)
+    close(actual / sizes[at, 0], expected / sizes[at, 0], tolerance)
 
 
-check(1, 70, "cuda-sim")
-check(100, 300, "cuda-sim")
+check(600, 300, "cuda-sim")
+# A few matrices are rounded to f16, each in a unit of its own.
+check(1, 70, "cuda-sim", 5e-3)
+check(100, 300, "cuda-sim", 5e-3)
 # Several windows of the sort, and several chunks of the call.
 check(70, (1 << 20) + 99, "cpu")
 

@@ -267,6 +267,25 @@ TEST_F(Sim, BulkCopiesLandWhenAwaited) {
       "is at simt.await_signal");
 }
 
+TEST_F(Sim, CopiersAreApartFromBarriers) {
+  // The second subgroup waits for a signal that the first gives after a
+  // barrier.
+  auto parted = [](const std::string &worker, const std::string &copier) {
+    return "simt.init_signal %shared for 1\n"
+           "%works = arith.cmpi ult, %t, %c32 : i32\n"
+           "llvm.cond_br %works, ^worker, ^copier\n"
+           "^worker:\nsimt.part 32\nsimt.barrier block\n" +
+           worker +
+           "\nllvm.return\n^copier:\nsimt.part 32 {copies}\n"
+           "simt.await_signal %shared, %c0\n" +
+           copier + "\nllvm.store %t, %mine : i32, !llvm.ptr<1>";
+  };
+  std::string signal = "simt.arrive %shared, %c0\nsimt.barrier block";
+  EXPECT_EQ(take(run(parted(signal, "")))[40], 40u);
+  EXPECT_FAILS(run(parted("", "")), "for ever");
+  EXPECT_FAILS(run(parted(signal, "simt.barrier block")), "but is a copier");
+}
+
 TEST_F(Sim, MatrixProducts) {
   for (std::string pair : {"vector<2xf16>", "vector<2xi16>"}) {
     std::string left = "(%a#0, %a#1, %a#2, %a#3 : " + pair + ") * ";

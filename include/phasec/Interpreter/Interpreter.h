@@ -7,6 +7,7 @@
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/SymbolTable.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/ADT/StringSet.h"
 #include "llvm/Support/Error.h"
 
 #include <vector>
@@ -26,6 +27,8 @@ struct Options {
   /// Round the vector of each `phase.linear` that is not transposed as a GPU
   /// does, so that a ReLU after it falls on the same side of its kink.
   const llvm::fltSemantics *productFormat = nullptr;
+  /// A grouped product's is rounded only if its matrices are among these.
+  llvm::StringSet<> narrowGroups = {};
 };
 
 class Interpreter {

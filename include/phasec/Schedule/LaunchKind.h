@@ -7,7 +7,15 @@
 
 namespace phasec::schedule {
 
-enum class LaunchKind : uint8_t { Whole, Fused, Items, Samples, Report, Sort };
+enum class LaunchKind : uint8_t {
+  Whole,
+  Fused,
+  Items,
+  Samples,
+  Report,
+  Sort,
+  Narrow
+};
 
 /// As it is in a launch's name, and in the IR.
 llvm::StringRef nameOf(LaunchKind kind);

@@ -119,7 +119,7 @@ Local CpuEmitter::stage(Value source) {
 
 static bool isLong(Value array) {
   return phase::isFloat(array.getType()) &&
-         phase::sizeOf(array.getType()) >= Emitter::longOnCpu;
+         phase::sizeOf(array.getType()) >= Emitter::longArray;
 }
 
 bool CpuEmitter::emitLongSum(Operation *op) {

@@ -8,6 +8,7 @@
 #include "phasec/Analysis/UnevenItems.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
+#include "phasec/Dialect/Tile/Segments.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -85,6 +86,7 @@ bool GpuEmitter::canUseRing() {
   });
   // Sums over the block need all registers, and have barriers anyway.
   return streams && isStraight && !sums.isUsed() &&
+         !kernel->hasAttr(tile::segmentsName) &&
          WeightRing::suits(schedule, machine);
 }
 
@@ -138,23 +140,33 @@ void GpuEmitter::prepareProducts(Value first) {
   sums.begin(operandsStart, first);
 }
 
-void GpuEmitter::emitBlockItems(Value block, Value blocks) {
+void GpuEmitter::beforeItems(function_ref<void()> body) {
+  OpBuilder::InsertionGuard guard(code.builder);
+  code.builder.setInsertionPoint(prologue->getTerminator());
+  body();
+}
+
+void GpuEmitter::emitBlockItems(Value block, Value blocks, Value first) {
   int64_t blockItems = width * schedule.getWarps();
   bool isFree = analysis::takesItemsFreely(kernel);
-  Value begin = code.mul(block, isFree ? width : blockItems);
+  Value begin = code.add(code.mul(block, isFree ? width : blockItems), first);
   roundItems = code.mul(blocks, blockItems);
   code.ifThen(code.less(begin, numItems), [&] {
     if (hasProducts)
       prepareProducts(begin);
+    prologue = code.builder.getBlock();
+    Block *rest = code.newBlock();
+    code.jump(rest);
+    code.resumeAt(rest);
     // The next launch begins at a table's start, and finds that in the cache.
     auto emitItems = [&] {
       loopInputs.clear();
       prefetched.clear();
       if (isFree)
         return emitTakenItems(block, blocks);
-      code.forRange(begin, numItems, roundItems, [&](Value first) {
-        firstOfBlock = first;
-        emitWarpItems(code.add(first, code.mul(warp.index, width)));
+      code.forRange(begin, numItems, roundItems, [&](Value round) {
+        firstOfBlock = round;
+        emitWarpItems(code.add(round, code.mul(warp.index, width)));
       });
     };
     int64_t passes = schedule.getPasses();
@@ -197,8 +209,10 @@ int64_t GpuEmitter::emitKernel() {
       emitOuterSum(code, warp, sum, numItems,
                    sharedMemory(0, schedule.getStaged()),
                    [&](Value handle) { return pointerOf(handle); });
+  } else if (kernel->hasAttr(tile::segmentsName)) {
+    emitSegments();
   } else if (slices == 1) {
-    emitBlockItems(warp.block, warp.blocks);
+    emitBlockItems(warp.block, warp.blocks, code.i32(0));
   } else {
     // Neighbouring blocks take the slices of the same items, and so share their
     // reads in the cache. A grid of fewer blocks than slices goes round again.
@@ -207,7 +221,7 @@ int64_t GpuEmitter::emitKernel() {
     code.forRange(warp.block, code.mul(teams, slices), warp.blocks,
                   [&](Value each) {
                     sums.slice = code.rem(each, slices);
-                    emitBlockItems(code.div(each, slices), teams);
+                    emitBlockItems(code.div(each, slices), teams, code.i32(0));
                   });
   }
   code.create<LLVM::ReturnOp>(ValueRange());

@@ -59,7 +59,10 @@ private:
   int64_t countRegisters() const;
   /// Divides shared memory, and fills what all items use.
   void prepareProducts(Value first);
-  void emitBlockItems(Value block, Value blocks);
+  /// The block's share of the items from `first` on.
+  void emitBlockItems(Value block, Value blocks, Value first);
+  /// Emits `body` before those, each time that the block begins on some.
+  void beforeItems(function_ref<void()> body);
   /// Each warp takes the block's next group of items when it is free.
   void emitTakenItems(Value block, Value blocks);
   void emitWarpItems(Value first);
@@ -80,6 +83,10 @@ private:
 
   /// Shared memory from `offset` bytes on, of which `bytes` will be used.
   Value sharedMemory(int64_t offset, int64_t bytes);
+
+  // Segments.cpp
+
+  void emitSegments();
 
   // LaneLoops.cpp
 
@@ -206,6 +213,10 @@ private:
   Value item, firstOfWarp, firstOfBlock;
   /// The item that is as far ahead as a round is long, or the last of all.
   Value nextItem;
+  /// In a launch with segments, whether the block's group has a matrix.
+  Value isInGroup;
+  /// Its terminator is where the block begins on its items.
+  Block *prologue = nullptr;
   /// The tensors, offsets and sizes that have been asked for.
   llvm::DenseSet<std::tuple<Value, int64_t, int64_t>> prefetched;
   /// Values that are known to be the same for all items.

@@ -6,6 +6,7 @@
 #include "GpuEmitter.h"
 #include "TurnedAdds.h"
 
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Phase/Marks.h"
 
 #include "mlir/IR/Matchers.h"
@@ -82,9 +83,8 @@ std::optional<ListTraversal> ListTraversal::match(Operation *loop,
       (IrBuilder::isConstant(loop->getOperand(0)) &&
        loop->getRegion(0).getOps<phase::GuardOp>().empty()))
     return std::nullopt;
-  DenseSet<phase::TensorOp> written;
-  loop->getParentOfType<tile::KernelOp>().walk(
-      [&](phase::SinkOp sink) { written.insert(phase::tensorOf(sink)); });
+  DenseSet<phase::TensorOp> written =
+      analysis::writtenTensors(loop->getParentOfType<tile::KernelOp>());
 
   ListTraversal traversal;
   loop->getRegion(0).walk<WalkOrder::PreOrder>([&](Operation *op) {

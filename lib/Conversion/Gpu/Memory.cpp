@@ -246,7 +246,7 @@ void GpuEmitter::keepTotal(const VectorAccess &run, ArrayRef<Value> values,
   SmallVector<Value> totals;
   for (Value value : values) {
     Value total;
-    code.atEntry([&] { total = code.variable(identity(combine, type)); });
+    beforeItems([&] { total = code.variable(identity(combine, type)); });
     Value old = code.load(type, total);
     code.store(code.select(active, merge(old, value), old), total);
     totals.push_back(total);

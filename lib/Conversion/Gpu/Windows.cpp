@@ -3,6 +3,7 @@
 #include "Windows.h"
 
 #include "GpuEmitter.h"
+#include "phasec/Analysis/WrittenTensors.h"
 
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/MapVector.h"
@@ -49,9 +50,7 @@ void Windows::find() {
       windowBytesOfLane * lanes * items.schedule.getWarps() >
           items.machine.sharedPerBlock)
     return;
-  DenseSet<phase::TensorOp> written;
-  items.kernel.walk(
-      [&](phase::SinkOp sink) { written.insert(phase::tensorOf(sink)); });
+  DenseSet<phase::TensorOp> written = analysis::writtenTensors(items.kernel);
   llvm::MapVector<std::tuple<Block *, Value, Value>, Window> found;
   items.kernel.getBody()->walk([&](phase::GatherOp read) {
     if (!readsShortRow(read) ||

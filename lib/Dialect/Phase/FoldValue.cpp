@@ -316,6 +316,9 @@ Value phase::foldValue(Operation *op) {
   Folder folder(op);
   if (op->hasAttr(absorbsName) && !isa<LinearOp>(op))
     return folder.foldAbsorbing(op);
+  if (auto compare = dyn_cast<arith::CmpFOp>(op))
+    if (Value ofWords = compareWords(compare))
+      return ofWords;
   return TypeSwitch<Operation *, Value>(op)
       .Case<SplatOp, SumOp, StackOp, ConcatOp, SliceOp, ReshapeOp, ExtractOp,
             InsertOp, DetachOp, arith::AddFOp, arith::FPToSIOp,

@@ -19,6 +19,10 @@ bool forwardResults(mlir::Operation *op);
 /// whether there were any.
 bool removeDeadCode(mlir::Operation *kernel);
 
+/// The same comparison of integers, if `compare` tests a word's leading bits as
+/// a fraction. Else null.
+mlir::Value compareWords(mlir::arith::CmpFOp compare);
+
 } // namespace phasec::phase
 
 #endif // PHASEC_LIB_DIALECT_PHASE_REWRITES_H

@@ -1,5 +1,6 @@
 // Builders and verifiers of the ops that read and write tensors.
 
+#include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Phase/Ops.h"
 
 #include "mlir/IR/TypeUtilities.h"
@@ -29,6 +30,8 @@ static LogicalResult verifyView(Operation *op, FlatSymbolRefAttr name,
   if (!tensor)
     return failure();
   RankedTensorType view = contentsOf(op->getResult(0)), type = tensor.getType();
+  if (op->hasAttr(ofGroup) && type.getRank())
+    type = type.clone(type.getShape().drop_front());
   bool reshapes = view.hasStaticShape() && type.hasStaticShape() &&
                   !tensor.getColumnar() && sizeOf(view) == sizeOf(type) &&
                   view.getElementType() == type.getElementType();

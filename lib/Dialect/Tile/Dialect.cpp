@@ -4,6 +4,7 @@
 
 #include "phasec/Dialect/Phase/Marks.h"
 #include "phasec/Dialect/Tile/PoolOps.h"
+#include "phasec/Dialect/Tile/Segments.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -86,6 +87,8 @@ SmallVector<StringAttr, 0> KernelOp::getTensors() {
     else if (auto sink = dyn_cast<phase::SinkOp>(op))
       tensors.insert(sink.getTensorAttr().getAttr());
   });
+  if (auto segments = (*this)->getAttrOfType<FlatSymbolRefAttr>(segmentsName))
+    tensors.insert(segments.getAttr());
   return tensors.takeVector();
 }
 

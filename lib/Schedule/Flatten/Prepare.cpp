@@ -78,10 +78,10 @@ static void combineByRow(Block &body) {
     }
 }
 
-/// The one operand of a concatenation that is not zeros, or null.
+/// The one operand of a concatenation or a stack that is not zeros, or null.
 static OpOperand *findOnlyPart(Value row) {
-  auto concat = row.getDefiningOp<ConcatOp>();
-  if (!concat)
+  Operation *concat = row.getDefiningOp();
+  if (!isa_and_present<ConcatOp, StackOp>(concat))
     return nullptr;
   auto parts =
       llvm::make_filter_range(concat->getOpOperands(), [](OpOperand &use) {
@@ -117,8 +117,9 @@ static void trimRows(MapOp map, OpResult array) {
                                                  each.get().getType()));
     Value own = read->getResult(0);
     own.setType(type);
-    auto whole = ConcatOp::create(builder, read->getLoc(), parts);
-    own.replaceAllUsesExcept(whole, whole);
+    Operation *whole = builder.clone(*part->getOwner());
+    whole->setOperands(parts);
+    own.replaceAllUsesExcept(whole->getResult(0), whole);
   }
   array.setType(stackedType(type, map.getBound()));
   row.set(part->get());

@@ -4,6 +4,7 @@
 #define PHASEC_SCHEDULE_FLATTEN_SLOTBUILDER_H
 
 #include "phasec/Dialect/Phase/Ops.h"
+#include "phasec/Schedule/LaunchKind.h"
 
 namespace phasec::schedule {
 
@@ -48,6 +49,20 @@ public:
              phase::Combine combine = phase::Combine::Set) {
     phase::ScatterOp::create(*this, combine,
                              phase::SinkOp::create(*this, tensor), at, value);
+  }
+
+  /// Makes a launch of so many items, and moves into it.
+  tile::KernelOp beginLaunch(const llvm::Twine &name, int64_t items,
+                             LaunchKind kind, mlir::SymbolTable &symbols) {
+    auto launch = tile::KernelOp::create(*this, name.str(),
+                                         getI64IntegerAttr(items), nullptr);
+    symbols.insert(launch);
+    setKind(launch, kind);
+    createBlock(&launch.getCount());
+    phase::YieldOp::create(*this, index(items));
+    createBlock(&launch.getBodyRegion(), {}, getI32Type(), getLoc());
+    setInsertionPoint(phase::YieldOp::create(*this));
+    return launch;
   }
 
   /// Makes a branch, and moves into it.

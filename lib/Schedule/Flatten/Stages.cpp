@@ -2,14 +2,15 @@
 
 #include "Stages.h"
 
+#include "phasec/Analysis/WrittenTensors.h"
+
 using namespace mlir;
 using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-Stages::Stages(KernelOp kernel, const Layouts &layouts) : layouts(layouts) {
-  kernel.walk(
-      [&](SinkOp sink) { writtenTensors.insert(sink.getTensorAttr()); });
+Stages::Stages(KernelOp kernel, const Layouts &layouts)
+    : layouts(layouts), written(analysis::writtenTensors(kernel)) {
   findRepeatedOps(kernel);
   for (Operation &op : kernel.getBody()->without_terminator())
     if (!repeated.contains(&op))
@@ -27,7 +28,7 @@ bool Stages::readsWrittenTensor(Operation *op) const {
   op->walk([&](Operation *nested) {
     for (Value operand : nested->getOperands())
       if (auto table = operand.getDefiningOp<TableOp>())
-        reads |= writtenTensors.contains(table.getTensorAttr());
+        reads |= written.contains(tensorOf(table));
   });
   return reads;
 }

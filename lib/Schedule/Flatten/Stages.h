@@ -49,7 +49,7 @@ private:
   llvm::DenseMap<mlir::Operation *, unsigned> stageOfOp, sources;
   llvm::DenseMap<const Layout *, unsigned> stageOfLayout;
   llvm::DenseSet<mlir::Operation *> repeated;
-  llvm::DenseSet<mlir::Attribute> writtenTensors;
+  llvm::DenseSet<phase::TensorOp> written;
   /// The first stage that the next write may be in.
   unsigned writeFloor = 0;
 };

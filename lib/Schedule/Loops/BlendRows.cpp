@@ -5,6 +5,7 @@
 
 #include "../RayLoops.h"
 #include "RollCopies.h"
+#include "phasec/Analysis/WrittenTensors.h"
 #include "phasec/Dialect/Phase/Simplify.h"
 
 #include "mlir/IR/IRMapping.h"
@@ -204,8 +205,7 @@ namespace {
 struct BlendRowsPass : schedule::impl::BlendRowsBase<BlendRowsPass> {
   void runOnOperation() override {
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
-      DenseSet<TensorOp> written;
-      kernel.walk([&](SinkOp sink) { written.insert(tensorOf(sink)); });
+      DenseSet<TensorOp> written = analysis::writtenTensors(kernel);
       bool changed = false;
       kernel.getBody()->walk([&](Operation *op) {
         if (auto map = dyn_cast<MapOp>(op))

@@ -39,6 +39,8 @@ llvm.func @memory(%global: !llvm.ptr<1>, %shared: !llvm.ptr<3>, %c: i1, %x: f32)
 llvm.func @bulk(%global: !llvm.ptr<1>, %shared: !llvm.ptr<3>, %n: i32) {
   // CHECK: simt.publish
   simt.publish
+  // CHECK: simt.part 128 {copies}
+  simt.part 128 {copies}
   // CHECK: simt.init_signal %arg1 for 8
   simt.init_signal %shared for 8
   // CHECK: simt.arrive %arg1, %arg2

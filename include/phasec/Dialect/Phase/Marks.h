@@ -1,5 +1,6 @@
 // Unit attributes by which one stage tells a later one what it knows of an op.
-// Dropping one loses only speed, except for `hidesPoles` and `exact`.
+// Dropping one loses only speed, except for `hidesPoles`, `exact` and
+// `ofGroup`.
 
 #ifndef PHASEC_DIALECT_PHASE_MARKS_H
 #define PHASEC_DIALECT_PHASE_MARKS_H
@@ -31,6 +32,10 @@ inline constexpr llvm::StringLiteral exact = "exact";
 /// On a sum, a difference, a product, a minimum or a maximum of arrays, for
 /// which source has asked for `precision f16`.
 inline constexpr llvm::StringLiteral inHalves = "in_halves";
+
+/// On a table or a sink in a launch with segments. It views only the row of the
+/// block's group. A weight gradient past the last row adds nothing.
+inline constexpr llvm::StringLiteral ofGroup = "of_group";
 
 } // namespace phasec::phase
 

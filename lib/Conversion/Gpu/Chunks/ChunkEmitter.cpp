@@ -254,13 +254,13 @@ Fragment ChunkEmitter::tileOf(Operation *op, int64_t tile) {
   return llvm::TypeSwitch<Operation *, Fragment>(op)
       .Case([&](tile::LoadOp load) { return loadShifted(load, tile); })
       .Case([&](tile::LookupOp lookup) {
-        return lookUp(vectors.of(lookup), lookup, lookup.getColumn(),
-                      lookup.getOffset(), tile);
+        return fragments.lookUp(vectors.of(lookup), lookup, lookup.getColumn(),
+                                lookup.getOffset(), tile);
       })
       .Case([&](tile::ReadOp read) {
         std::optional<SharedVectors::Vector> vector = vectors.of(read);
-        return vector ? lookUp(*vector, read, read.getColumn(),
-                               read.getOffset(), tile)
+        return vector ? fragments.lookUp(*vector, read, read.getColumn(),
+                                         read.getOffset(), tile)
                       : Fragment();
       })
       .Case([&](tile::BeforeOp before) {
@@ -318,24 +318,4 @@ Fragment ChunkEmitter::loadShifted(tile::LoadOp op, int64_t tile) {
                           : offered);
   }
   return shifted;
-}
-
-Fragment ChunkEmitter::lookUp(SharedVectors::Vector vector, Value chunk,
-                              Value column, int64_t offset, int64_t tile) {
-  Type element = getElementTypeOrSelf(chunk), word = wordType(element);
-  ChunkColumns columns = fragments.columnsOf(column, chunk.getType(), offset);
-  Address place{.base = vector.start, .storage = word, .start = code.i32(0)};
-  auto load = [&](Type type, int64_t side) {
-    return code.load(
-        type, fragments.addressOf(place, columns, tile, side, vector.size));
-  };
-  Value pair = vector.size % 2 || offset % 2
-                   ? code.pack({load(word, 0), load(word, 1)})
-                   : load(VectorType::get(2, word), 0);
-  Fragment rows;
-  for (int64_t at = 0; at < 2 * numRows; ++at)
-    rows.push_back(at < 2 ? items.fromStorage(code.unpack(pair, at),
-                                              items.registerType(element))
-                          : rows[at % 2]);
-  return rows;
 }

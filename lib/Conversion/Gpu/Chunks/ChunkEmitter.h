@@ -43,9 +43,6 @@ private:
 
   WeightStream::Matrix matrixOf(Value table);
   Fragment loadShifted(tile::LoadOp op, int64_t tile);
-  /// From a vector that all items share.
-  Fragment lookUp(SharedVectors::Vector vector, Value chunk, Value column,
-                  int64_t offset, int64_t tile);
 
   // RowCopies.cpp
 

@@ -113,6 +113,25 @@ Fragment FragmentEmitter::readWords(tile::ReadOp op,
   return words;
 }
 
+Fragment FragmentEmitter::lookUp(SharedVectors::Vector vector, Value chunk,
+                                 Value column, int64_t offset, int64_t tile) {
+  Type element = getElementTypeOrSelf(chunk), word = wordType(element);
+  ChunkColumns columns = columnsOf(column, chunk.getType(), offset);
+  Address place{.base = vector.start, .storage = word, .start = code.i32(0)};
+  auto load = [&](Type type, int64_t side) {
+    return code.load(type, addressOf(place, columns, tile, side, vector.size));
+  };
+  Value pair = vector.size % 2 || offset % 2
+                   ? code.pack({load(word, 0), load(word, 1)})
+                   : load(VectorType::get(2, word), 0);
+  Fragment elements;
+  for (int64_t at = 0; at < 2 * rows.count; ++at)
+    elements.push_back(at < 2 ? items.fromStorage(code.unpack(pair, at),
+                                                  items.registerType(element))
+                              : elements[at % 2]);
+  return elements;
+}
+
 /// A row of scratch is in lines of 16 bytes from each of eight items, so one
 /// lane's request for each tile brings in all.
 void FragmentEmitter::prefetch(tile::ReadOp op) {

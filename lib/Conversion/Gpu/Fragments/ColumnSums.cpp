@@ -81,7 +81,7 @@ void FragmentEmitter::sumColumns(tile::WriteOp op, const Address &place) {
   auto totalAt = [=, this](Value trip, int64_t at) {
     return code.advance(totals, f32, code.add(code.mul(trip, count), at));
   };
-  code.atEntry([&] {
+  items.beforeItems([&] {
     code.store(code.zero(VectorType::get(trips * count, f32)), totals, 4);
   });
   for (auto [at, sum] : llvm::enumerate(sums)) {

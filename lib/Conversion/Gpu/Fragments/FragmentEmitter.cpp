@@ -212,6 +212,11 @@ Fragment FragmentEmitter::computeTile(Operation *op, int64_t tile) {
       .Case([&](tile::ReadOp read) {
         return widen(readWords(read, tile), read.getType().getElementType());
       })
+      .Case([&](tile::LookupOp lookup) {
+        ElementsAttr values = lookup.getValues();
+        return lookUp({items.constants.addressOf(values), values.size()},
+                      lookup, lookup.getColumn(), lookup.getOffset(), tile);
+      })
       .Case([&](arith::ConstantOp splat) {
         return Fragment(2 * rows.count, items.emitArrayOp(splat, {})->at(0));
       })

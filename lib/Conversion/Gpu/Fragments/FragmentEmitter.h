@@ -3,6 +3,7 @@
 #ifndef PHASEC_CONVERSION_GPU_FRAGMENTS_FRAGMENTEMITTER_H
 #define PHASEC_CONVERSION_GPU_FRAGMENTS_FRAGMENTEMITTER_H
 
+#include "../Chunks/SharedVectors.h"
 #include "Rows.h"
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
@@ -63,6 +64,9 @@ public:
   /// Pairs of halves, or else elements, of any columns of what `op` reads.
   Fragment readWords(tile::ReadOp op, const ChunkColumns &columns,
                      int64_t tile);
+  /// From a vector that all items share.
+  Fragment lookUp(SharedVectors::Vector vector, Value chunk, Value column,
+                  int64_t offset, int64_t tile);
   /// For a read that follows a product, before that product.
   void prefetch(tile::ReadOp op);
   /// Packs a tile of conditions that are to be stored.

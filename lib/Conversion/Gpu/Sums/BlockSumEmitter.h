@@ -94,7 +94,7 @@ private:
   struct Tiles;
   /// Adds `left * right` over the block's items to this block's slice of the
   /// matrix that lies `offset` elements into `target`.
-  void sumOverBlock(Value target, int64_t offset, const OperandTile &left,
+  void sumOverBlock(Value sink, int64_t offset, const OperandTile &left,
                     const OperandTile &right, int64_t height, int64_t breadth,
                     std::optional<Shares> shares);
   void accumulate(const OperandTile &rows, const OperandTile &columns,

@@ -9,6 +9,8 @@
 
 #include "../FixedPointSums.h"
 #include "../GpuEmitter.h"
+#include "phasec/Dialect/Phase/Marks.h"
+#include "phasec/Dialect/Tile/Segments.h"
 
 #include <numeric>
 
@@ -167,7 +169,7 @@ int64_t BlockSumEmitter::countSlices() {
   return count;
 }
 
-void BlockSumEmitter::sumOverBlock(Value target, int64_t offset,
+void BlockSumEmitter::sumOverBlock(Value sink, int64_t offset,
                                    const OperandTile &left,
                                    const OperandTile &right, int64_t height,
                                    int64_t breadth,
@@ -184,8 +186,12 @@ void BlockSumEmitter::sumOverBlock(Value target, int64_t offset,
   };
   auto write = [=, this](const Tiles &tiles) {
     Value first = slices == 1 ? code.i32(0) : code.mul(slice, height * breadth);
-    flush(code.advance(target, f32, code.add(first, offset)), height, breadth,
-          tiles);
+    Value target =
+        code.advance(emitter.pointerOf(sink), f32, code.add(first, offset));
+    code.ifThen(sink.getDefiningOp()->hasAttr(phase::ofGroup)
+                    ? emitter.isInGroup
+                    : code.boolean(true),
+                [&] { flush(target, height, breadth, tiles); });
   };
 
   WarpGrid grid = arrangeWarps(warps, left.blocks, rightBlocks);
@@ -193,7 +199,7 @@ void BlockSumEmitter::sumOverBlock(Value target, int64_t offset,
   if (registers <= residentLeft) {
     residentLeft -= registers;
     Tiles tiles{.rows = grid.rows, .columns = grid.columns, .shares = shares};
-    code.atEntry([&] {
+    emitter.beforeItems([&] {
       tiles.firstRow = code.mul(code.rem(warp.index, grid.down), grid.rows);
       tiles.firstColumn = code.mul(
           code.rem(code.div(warp.index, grid.down), grid.across), grid.columns);
@@ -211,10 +217,7 @@ void BlockSumEmitter::sumOverBlock(Value target, int64_t offset,
     accumulate(left, right, tiles,
                code.mul(code.div(warp.index, grid.down * grid.across), part),
                part);
-    emitter.epilogue.push_back([=]() mutable {
-      write(tiles);
-      clear(tiles);
-    });
+    emitter.epilogue.push_back([=] { write(tiles); });
     return;
   }
 
@@ -238,7 +241,7 @@ BlockSumEmitter::BlockSumEmitter(GpuEmitter &emitter)
       kernel(emitter.kernel), schedule(emitter.schedule), width(emitter.width),
       residentLeft(schedule.getResident()) {
   kernel.walk([&](tile::BlockSumOp) { hasSums = true; });
-  if (hasSums)
+  if (hasSums && !kernel->hasAttr(tile::segmentsName))
     slices = countSlices();
 }
 
@@ -255,9 +258,9 @@ void BlockSumEmitter::emit(tile::BlockSumOp op) {
 
   auto [left, right] = shareOperands(op, shares);
   int64_t height = phase::sizeOf(sum.rows.getType()) / slices;
-  sumOverBlock(emitter.pointerOf(op.getSink()), op.getOffset(), left, right,
-               height, sum.columns ? phase::sizeOf(sum.columns.getType()) : 1,
+  sumOverBlock(op.getSink(), op.getOffset(), left, right, height,
+               sum.columns ? phase::sizeOf(sum.columns.getType()) : 1,
                sharesAt(0));
   for (Value bias : op.getBiases())
-    sumOverBlock(emitter.pointerOf(bias), 0, left, {}, height, 1, sharesAt(1));
+    sumOverBlock(bias, 0, left, {}, height, 1, sharesAt(1));
 }

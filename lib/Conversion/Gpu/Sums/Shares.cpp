@@ -64,7 +64,7 @@ Shares BlockSumEmitter::weigh(Operation *op, ArrayRef<Value> units,
   for (Value unit : shares.own)
     shares.weight = code.mul(shares.weight, emitter.scalar(unit));
   shares.weight = code.orZero(emitter.mask, shares.weight);
-  code.atEntry([&] { shares.top = code.variable(code.f32(0)); });
+  emitter.beforeItems([&] { shares.top = code.variable(code.f32(0)); });
   lastOp = op;
   return shares;
 }
