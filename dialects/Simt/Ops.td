@@ -83,12 +83,9 @@ def Simt_BarrierOp : Simt_Op<"barrier"> {
 def Simt_PartOp : Simt_Op<"part"> {
   let summary = "Parts a block into workers and copiers";
   let description = [{
-    For a machine with `hasWarpgroups`. The block's first threads, the *workers*, run one such op,
-    and the others one with `copies`. Each gives the threads of its part, which is a whole number of
-    groups. The two ops are one barrier for the block.
-
-    From then on, the block's barriers and votes are the workers' alone. They also get all the
-    registers that the copiers can do without.
+    The block's first threads, the *workers*, run one such op, and the others one with `copies`. Each
+    gives the threads of its part, which is a whole number of subgroups. The two ops are one barrier
+    for the block. From then on, the block's barriers and votes are the workers' alone.
 
     ```mlir
     simt.part 128 {copies}

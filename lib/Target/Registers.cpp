@@ -5,7 +5,6 @@
 
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/CFG.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
@@ -79,18 +78,10 @@ static int64_t countMostLiveWords(const Function &kernel) {
   return most;
 }
 
-/// Such a kernel's code names its share of the registers.
-static bool dealsRegisters(const Instruction &instruction) {
-  auto *call = dyn_cast<CallInst>(&instruction);
-  auto *assembly =
-      call ? dyn_cast<InlineAsm>(call->getCalledOperand()) : nullptr;
-  return assembly && assembly->getAsmString().starts_with("setmaxnreg.");
-}
-
 void target::relaxRegisterLimit(Function &kernel, const TargetInfo &machine) {
   constexpr StringLiteral blocksName = "nvvm.minctasm";
   auto blocks = int64_t(kernel.getFnAttributeAsParsedInteger(blocksName, 1));
-  if (blocks == 1 || any_of(instructions(kernel), dealsRegisters))
+  if (blocks == 1)
     return;
   int64_t warps =
       int64_t(kernel.getFnAttributeAsParsedInteger("nvvm.maxntid")) /

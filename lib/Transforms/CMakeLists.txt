@@ -4,6 +4,7 @@ phasec_compiler_library(PhasecTransforms
   CarryFragments.cpp
   CheckNumbers.cpp
   ChunkLoops.cpp
+  Copiers.cpp
   Copies.cpp
   ExpandProducts.cpp
   FoldGains.cpp

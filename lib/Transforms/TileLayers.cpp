@@ -225,6 +225,7 @@ struct TileLayers : transforms::impl::TileLayersPassBase<TileLayers> {
   using Base::Base;
 
   void tile(tile::KernelOp kernel) {
+    chooseCopiers(kernel, target.getValue());
     Layers layers(kernel);
     ChunkLoops loops(layers);
     SmallVector<scf::ForOp> made;
@@ -232,8 +233,7 @@ struct TileLayers : transforms::impl::TileLayersPassBase<TileLayers> {
       RootGrouper(layers, loops, made).run(*block);
     tile::ScheduleAttr schedule = kernel.getScheduleAttr();
     int64_t own =
-        std::min<int64_t>(256, target.getValue().shareOfRegisters(
-                                   schedule.getWarps() * schedule.getBlocks()));
+        std::min<int64_t>(256, countRegisters(kernel, target.getValue()));
     for (scf::ForOp loop : made)
       ChunkLoops::setWidth(loop, orderChunks(loop, [&](int64_t live) {
                              return chooseWidth(loop, live, schedule, own);

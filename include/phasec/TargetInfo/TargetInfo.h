@@ -62,14 +62,6 @@ struct TargetInfo {
   int64_t shareOfRegisters(int64_t warps) const {
     return subgroupRegisters() / warps / 8 * 8;
   }
-  /// What a warp that only starts copies keeps of its share.
-  static constexpr int64_t registersOfCopier = 24;
-  /// The share of a block's other `warps`, if it has such `copiers` too.
-  int64_t registersBesideCopiers(int64_t warps, int64_t copiers,
-                                 int64_t blocks) const {
-    int64_t share = shareOfRegisters((warps + copiers) * blocks);
-    return share + (share - registersOfCopier) * copiers / warps / 8 * 8;
-  }
   /// The largest table, a power of two, that stays in L2 beside other traffic.
   int64_t cachedTableBytes() const;
 

@@ -4,6 +4,7 @@
 #define PHASEC_TRANSFORMS_TILING_H
 
 #include "phasec/Dialect/Tile/ChunkOps.h"
+#include "phasec/TargetInfo/TargetInfo.h"
 
 namespace phasec::transforms {
 
@@ -12,6 +13,14 @@ using tile::widestChunk;
 
 /// The module's kernels whose schedules have `columns`.
 llvm::SmallVector<tile::KernelOp> tiledKernels(mlir::ModuleOp module);
+
+/// Gives a kernel that is about to be block-tiled *copiers*, if they would pay:
+/// further warps that do nothing but bring its weights.
+void chooseCopiers(tile::KernelOp kernel, const TargetInfo &machine);
+int64_t countCopiers(tile::KernelOp kernel);
+
+/// What each thread of such a kernel has, with those warps beside it.
+int64_t countRegisters(tile::KernelOp kernel, const TargetInfo &machine);
 
 /// The shared memory for all the weights of a product's chunk.
 int64_t bytesOfWeights(tile::MatmulOp product);

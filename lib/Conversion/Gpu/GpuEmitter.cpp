@@ -9,6 +9,7 @@
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Phase/Accuracy.h"
 #include "phasec/Dialect/Tile/Segments.h"
+#include "phasec/Transforms/Tiling.h"
 
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -38,8 +39,9 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
     : Emitter(kernel, function, 0), function(function), machine(machine),
       warp(code, machine, !phase::narrowType(kernel).isF16()),
       width(schedule.getWidth()), lanesPerItem(machine.subgroupWidth / width),
-      stagingBytes(2 * (16 * width + 64)), rows(*this), fragments(*this),
-      sums(*this), vectors(*this),
+      stagingBytes(2 * (16 * width + 64)),
+      copiers(transforms::countCopiers(kernel)), rows(*this),
+      fragments(*this), sums(*this), vectors(*this),
       hasProducts(analysis::usesTensorCores(kernel) || schedule.getColumns()) {}
 
 void GpuEmitter::emitWarpItems(Value first) {
@@ -77,33 +79,16 @@ void GpuEmitter::emitTakenItems(Value block, Value blocks) {
   code.resumeAt(exit);
 }
 
-bool GpuEmitter::canUseRing() {
-  bool streams = Weights(code, warp, kernel, nullptr).streamsIn(kernel);
-  bool isStraight = true;
-  kernel.walk([&](tile::MatmulOp product) {
-    streams = true;
-    isStraight &= product->getParentOp()->getParentOp() == kernel;
-  });
-  // Sums over the block need all registers, and have barriers anyway.
-  return streams && isStraight && !sums.isUsed() &&
-         !kernel->hasAttr(tile::segmentsName) &&
-         WeightRing::suits(schedule, machine);
-}
-
-int64_t GpuEmitter::countRegisters() const {
-  int64_t warps = schedule.getWarps(), blocks = schedule.getBlocks();
-  return ring ? machine.registersBesideCopiers(warps, WeightRing::copiers,
-                                               blocks)
-              : machine.shareOfRegisters(warps * blocks);
-}
-
 void GpuEmitter::prepareProducts(Value first) {
   int64_t blockItems = width * schedule.getWarps();
   // The signals lie in the gaps of the first warp's staging area.
-  if (canUseRing())
-    ring.emplace(code, warp, schedule,
+  auto addRing = [&] {
+    ring.emplace(code, warp, schedule, copiers,
                  std::array{sharedMemory(16 * width, 64),
                             sharedMemory(stagingBytes - 64, 64)});
+  };
+  if (copiers)
+    addRing();
   warmScalars();
   int64_t start = stagingBytes * schedule.getWarps();
   if (int64_t bytes = tile::bytesOfSlot(kernel) * blockItems) {
@@ -118,14 +103,18 @@ void GpuEmitter::prepareProducts(Value first) {
     code.atEntry([&] { own = sharedMemory(start, operandsStart - start); });
     chunks.emplace(*this, own, operandsStart - start);
   }
-  Value space;
-  code.atEntry([&] { space = sharedMemory(start, operandsStart - start); });
-  weights.emplace(code, warp, kernel, space);
+  weights.emplace(code, warp, kernel,
+                  sharedMemory(start, operandsStart - start));
   weights->begin([&](Value table) { return pointerOf(table); });
-  if (ring)
-    weights->useRing(*ring);
-  else if (weights->streamsIn(kernel))
+  if (weights->streamsIn(kernel)) {
+    // A sum over the block has barriers anyway. Signals are made only once.
+    if (schedule.getWarpgroups() && !sums.isUsed() &&
+        !kernel->hasAttr(tile::segmentsName)) {
+      addRing();
+      weights->useRing(*ring);
+    }
     weights->open();
+  }
   int64_t largest = 0;
   kernel.walk([&](tile::BlockSumOp op) {
     largest = std::max(largest, operandBytes(op) * blockItems);
@@ -181,14 +170,13 @@ void GpuEmitter::emitBlockItems(Value block, Value blocks, Value first) {
         warmTables(number);
         emitItems();
       }
-    if (ring)
+    if (copiers)
       ring->emitCopiers([&] {
         code.forRange(
-            begin, numItems, roundItems,
-            [&](Value) { chunks ? chunks->fillRing() : weights->fillRing(); },
+            begin, numItems, roundItems, [&](Value) { chunks->fillRing(); },
             IrBuilder::rolled);
       });
-    else if (weights && weights->streamsIn(kernel))
+    if (weights && weights->streamsIn(kernel))
       weights->close();
     sums.finish();
     for (const std::function<void()> &finish : epilogue)
@@ -225,7 +213,7 @@ int64_t GpuEmitter::emitKernel() {
                   });
   }
   code.create<LLVM::ReturnOp>(ValueRange());
-  int64_t warps = schedule.getWarps() + (ring ? WeightRing::copiers : 0);
+  int64_t warps = schedule.getWarps() + copiers;
   function->setAttr(simt::threadsAttribute, code.builder.getI32IntegerAttr(
                                                 machine.subgroupWidth * warps));
   // Only now is the shared memory known. A promise of more blocks than it

@@ -52,11 +52,6 @@ private:
 
   // GpuEmitter.cpp
 
-  /// Whether all workers run the products in the order of the kernel's ops, so
-  /// that a ring can bring their weights.
-  bool canUseRing();
-  /// A thread's share.
-  int64_t countRegisters() const;
   /// Divides shared memory, and fills what all items use.
   void prepareProducts(Value first);
   /// The block's share of the items from `first` on.
@@ -186,6 +181,8 @@ private:
   /// Shared memory holds each warp's staging area, a pool's slots, the weights,
   /// and the operand tiles.
   int64_t stagingBytes, sharedBytes = 0;
+  /// The warps beyond the schedule's.
+  int64_t copiers;
   std::optional<WeightRing> ring;
   std::optional<Weights> weights;
   /// For a block-tiled kernel.

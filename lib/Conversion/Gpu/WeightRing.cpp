@@ -8,31 +8,30 @@ using namespace mlir;
 using namespace phasec;
 using namespace phasec::conversion;
 
-bool WeightRing::suits(tile::ScheduleAttr schedule, const TargetInfo &machine) {
-  int64_t warps = schedule.getWarps(), blocks = schedule.getBlocks();
-  int64_t alone = std::min(machine.shareOfRegisters(warps * blocks),
-                           machine.registersPerThread);
-  return schedule.getWarpgroups() && schedule.getPasses() == 1 &&
-         8 * machine.registersBesideCopiers(warps, copiers, blocks) >=
-             7 * alone;
-}
-
+// The phase before a signal's first counts as ended, so all slots begin empty.
 WeightRing::WeightRing(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
-                       std::array<Value, 2> signals)
-    : code(code), depth(schedule.getDepth()), signals(signals),
-      turn(code.variable(code.i32(2 * depth - 1))) {
+                       int64_t copiers, std::array<Value, 2> signals)
+    : fillers(copiers ? copiers : schedule.getWarps()),
+      own(warp.shuffle(ShuffleKind::Index, warp.index, code.i32(0))),
+      code(code), depth(schedule.getDepth()), signals(signals),
+      filled(code.variable(code.i32(2 * depth - 2))),
+      used(code.variable(code.i32(2 * depth - 1))) {
   int64_t workers = schedule.getWarps();
   code.ifThen(code.less(warp.thread, depth), [&] {
     code.create<simt::InitSignalOp>(signalOf(Signal::Full, warp.thread),
-                                    copiers);
+                                    fillers);
     code.create<simt::InitSignalOp>(signalOf(Signal::Empty, warp.thread),
                                     workers);
     warp.publish();
   });
-  Value index = warp.shuffle(ShuffleKind::Index, warp.index, code.i32(0));
-  own = code.add(index, -workers);
+  if (!copiers) {
+    warp.synchronizeBlock();
+    return;
+  }
+  Value works = code.less(own, workers);
+  own = code.add(own, -workers);
   copying = code.newBlock();
-  code.exitUnless(code.less(index, workers), copying);
+  code.exitUnless(works, copying);
   code.create<simt::PartOp>(warpSize * workers, /*copies=*/false);
 }
 
@@ -41,11 +40,11 @@ Value WeightRing::signalOf(Signal which, Value slot) {
                       code.builder.getI64Type(), slot);
 }
 
-Value WeightRing::currentSlot() {
+Value WeightRing::slotOf(Value turn) {
   return code.div(code.load(code.builder.getI32Type(), turn), 2);
 }
 
-void WeightRing::awaitNext(Signal which) {
+void WeightRing::awaitNext(Signal which, Value turn) {
   int64_t last = 2 * depth - 2;
   Value before = code.load(code.builder.getI32Type(), turn);
   Value now = code.select(code.less(before, last), code.add(before, 2),
@@ -55,7 +54,7 @@ void WeightRing::awaitNext(Signal which) {
                                    code.rem(now, 2));
 }
 
-void WeightRing::advance() { awaitNext(Signal::Full); }
+void WeightRing::advance() { awaitNext(Signal::Full, used); }
 
 void WeightRing::release() {
   code.create<simt::ArriveOp>(signalOf(Signal::Empty, currentSlot()),
@@ -65,20 +64,18 @@ void WeightRing::release() {
 void WeightRing::emitCopiers(function_ref<void()> body) {
   OpBuilder::InsertionGuard guard(code.builder);
   code.resumeAt(copying);
-  code.create<simt::PartOp>(warpSize * copiers, /*copies=*/true);
-  // The phase before a signal's first counts as ended, so all slots are empty.
-  code.store(code.i32(2 * depth - 2), turn);
+  code.create<simt::PartOp>(warpSize * fillers, /*copies=*/true);
   body();
   code.create<LLVM::ReturnOp>(ValueRange());
 }
 
 Value WeightRing::claimSlot(Value bytes) {
-  awaitNext(Signal::Empty);
-  code.create<simt::ArriveOp>(signalOf(Signal::Full, currentSlot()), bytes);
-  return currentSlot();
+  awaitNext(Signal::Empty, filled);
+  code.create<simt::ArriveOp>(signalOf(Signal::Full, slotOf(filled)), bytes);
+  return slotOf(filled);
 }
 
 void WeightRing::copy(Value to, Value from, Value bytes) {
   code.create<simt::LoadBulkOp>(to, from, bytes,
-                                signalOf(Signal::Full, currentSlot()));
+                                signalOf(Signal::Full, slotOf(filled)));
 }

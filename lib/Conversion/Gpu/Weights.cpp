@@ -106,7 +106,6 @@ Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
   if (ring) {
     ring->advance();
     stream.push_back({matrix, offset, bytes, nullptr, nullptr});
-    holdsSlot = true;
     return slotAt(ring->currentSlot());
   }
   // Past the barrier, this part has arrived and every warp has done with the
@@ -120,38 +119,31 @@ Value Weights::fetch(tile::MmaOp op, Value matrix, int64_t offset,
   return slotAt(slot);
 }
 
+// Before its product, a warp would have to wait for all others to leave a slot.
 void Weights::endProduct() {
-  if (std::exchange(holdsSlot, false))
-    ring->release();
+  if (stream.empty() || stream.back().anchor)
+    return;
+  ring->release();
+  stream.back().anchor = &code.builder.getBlock()->back();
 }
 
 void Weights::request(const Part &part, Value slot) {
-  copy(slotAt(slot), part.matrix, part.offset, part.bytes);
-  warp.commitCopies();
-}
-
-void Weights::fillRing() {
-  Type byte = code.builder.getI8Type();
-  for (ArrayRef<Part> rest = stream; !rest.empty();) {
-    // Equal parts that follow each other in a matrix share a loop.
-    const Part &part = rest.front();
-    int64_t end = part.offset;
-    for (; !rest.empty() && rest[0].matrix == part.matrix &&
-           rest[0].offset == end && rest[0].bytes == part.bytes;
-         rest = rest.drop_front())
-      end += part.bytes;
-    // A part is whole blocks of 128 bytes.
-    int64_t share = part.bytes / WeightRing::copiers;
-    Value first = code.mul(ring->own, share);
-    auto fillSlot = [&](Value offset) {
-      Value slot = slotAt(ring->claimSlot(code.i32(share)));
-      ring->copy(code.advance(slot, byte, first),
-                 code.advance(part.matrix, byte, code.add(first, offset)),
-                 code.i32(share));
-    };
-    code.forRange(code.i32(part.offset), code.i32(end), code.i32(part.bytes),
-                  fillSlot, IrBuilder::rolled);
+  if (!ring) {
+    copy(slotAt(slot), part.matrix, part.offset, part.bytes);
+    return warp.commitCopies();
   }
+  int64_t warps = ring->fillers;
+  int64_t share = llvm::alignTo(llvm::divideCeil(part.bytes, warps), 16);
+  Value first = code.mul(ring->own, share), bytes = code.i32(share);
+  if (share * warps > part.bytes) {
+    first = code.binary<arith::MinUIOp>(first, code.i32(part.bytes));
+    bytes = code.binary<arith::MinUIOp>(code.sub(code.i32(part.bytes), first),
+                                        bytes);
+  }
+  Type byte = code.builder.getI8Type();
+  Value to = code.advance(slotAt(ring->claimSlot(bytes)), byte, first);
+  ring->copy(to, code.advance(part.matrix, byte, code.add(first, part.offset)),
+             bytes);
 }
 
 void Weights::close() {
@@ -159,7 +151,10 @@ void Weights::close() {
     return;
   // What was requested for a round that never came must land before the
   // pipeline buffer is filled again, or the block ends.
-  warp.awaitCopies(0);
+  for (int64_t slot = 1; ring && slot < numSlots; ++slot)
+    ring->advance();
+  if (!ring)
+    warp.awaitCopies(0);
   OpBuilder::InsertionGuard guard(code.builder);
   code.builder.setInsertionPointAfter(start);
   for (int64_t slot = 0; slot < numSlots - 1; ++slot)

@@ -15,7 +15,7 @@ namespace phasec::conversion {
 /// through the cache.
 class Weights {
 public:
-  /// `space` is `staged` bytes of shared memory.
+  /// `space` has the shared memory that `bytesFor` gives.
   Weights(IrBuilder &code, Warp &warp, tile::KernelOp kernel, Value space);
 
   /// The shared memory that a kernel's schedule sets aside.
@@ -29,10 +29,7 @@ public:
   bool streamsIn(Operation *op) const { return scopes.contains(op); }
   /// Has it bring the kernel's own stream.
   void useRing(WeightRing &given) { ring = &given; }
-  /// What its copiers do for one round of items, once those have been emitted.
-  void fillRing();
-  /// Without a ring: before such an op, and after it, when the order of its
-  /// stream is known.
+  /// Before such an op, and after it, when the order of its stream is known.
   void open();
   void close();
 
@@ -72,7 +69,6 @@ private:
   llvm::DenseSet<Operation *> scopes;
   SmallVector<Part> stream;
   WeightRing *ring = nullptr;
-  bool holdsSlot = false;
   Value currentSlot;
   Operation *start = nullptr;
 };

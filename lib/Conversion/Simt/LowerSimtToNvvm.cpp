@@ -30,8 +30,8 @@ struct NvvmKernel {
   LLVM::GlobalOp shared;
   /// Null unless a launch may be a part of a larger grid.
   Value firstBlock, blocks;
-  /// A block's threads, and how many of them are copiers.
-  int64_t threads = 0, copiers = 0, residentBlocks = 1;
+  /// The workers' threads, if the block has copiers too.
+  int64_t workers = 0;
 };
 
 class NvvmRewriter : public SimtRewriter {
@@ -57,33 +57,24 @@ public:
   void lower(simt::BarrierOp op) {
     if (op.getScope() == simt::Scope::Subgroup)
       create<NVVM::SyncWarpOp>(allLanes());
-    else if (kernel.copiers)
-      assemble({}, "bar.sync 1, $0;", "n,~{memory}", workers());
+    else if (kernel.workers)
+      assemble({}, "bar.sync 1, $0;", "n,~{memory}", integer(kernel.workers));
     else
       create<NVVM::Barrier0Op>();
     replace();
   }
 
-  void lower(simt::PartOp op) {
-    assemble({}, "barrier.sync 0;", "~{memory}", {});
-    const TargetInfo &machine = kernel.machine;
-    int64_t warps = kernel.threads / machine.subgroupWidth,
-            copiers = kernel.copiers / machine.subgroupWidth;
-    if (machine.shareOfRegisters(warps * kernel.residentBlocks) >=
-        machine.registersPerThread)
-      return replace();
-    if (op.getCopies())
-      return replaceByStatement("setmaxnreg.dec.sync.aligned.u32 $0;", "n",
-                                integer(TargetInfo::registersOfCopier));
-    replaceByStatement("setmaxnreg.inc.sync.aligned.u32 $0;", "n",
-                       integer(machine.registersBesideCopiers(
-                           warps - copiers, copiers, kernel.residentBlocks)));
+  // `setmaxnreg` could hand the copiers' registers to the workers, but the
+  // driver's linker ignores it.
+  void lower(simt::PartOp) {
+    replaceByStatement("barrier.sync 0;", "~{memory}", {});
   }
 
   void lower(simt::AnyOp op) {
-    if (op.getScope() == simt::Scope::Block && kernel.copiers)
-      return replace(intrinsic("barrier.cta.red.or.aligned.count", op.getType(),
-                               {integer(1), workers(), op.getCondition()}));
+    if (op.getScope() == simt::Scope::Block && kernel.workers)
+      return replace(
+          intrinsic("barrier.cta.red.or.aligned.count", op.getType(),
+                    {integer(1), integer(kernel.workers), op.getCondition()}));
     replace(op.getScope() == simt::Scope::Block
                 ? intrinsic("barrier.cta.red.or.aligned.all", op.getType(),
                             {integer(0), op.getCondition()})
@@ -343,7 +334,6 @@ public:
 
 private:
   Value allLanes() { return integer(-1); }
-  Value workers() { return integer(kernel.threads - kernel.copiers); }
 
   Type structOf(int64_t count, Type member) {
     return LLVM::LLVMStructType::getLiteral(builder.getContext(),
@@ -440,13 +430,9 @@ struct LowerSimtToNvvm
         continue;
       markKernel(function, threads);
       NvvmKernel kernel{target, shared};
-      kernel.threads = threads.getInt();
-      if (auto blocks =
-              function->getAttrOfType<IntegerAttr>(simt::blocksAttribute))
-        kernel.residentBlocks = blocks.getInt();
       for (auto part : function.getOps<simt::PartOp>())
-        if (part.getCopies())
-          kernel.copiers = part.getThreads();
+        if (!part.getCopies())
+          kernel.workers = part.getThreads();
       if (target.hasWatchdog) {
         kernel.firstBlock = appendParameter(function, builder.getI32Type());
         kernel.blocks = appendParameter(function, builder.getI32Type());

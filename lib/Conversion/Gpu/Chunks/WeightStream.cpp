@@ -18,17 +18,13 @@ static constexpr int64_t mostInputRegisters = 32;
 static constexpr int64_t stepsPerBarrier = 2;
 
 WeightStream::WeightStream(IrBuilder &code, Warp &warp,
-                           tile::ScheduleAttr schedule,
-                           const TargetInfo &machine, Value slots,
-                           WeightRing *ring)
+                           tile::ScheduleAttr schedule, int64_t registers,
+                           Value slots, WeightRing *ring)
     : code(code), warp(warp), schedule(schedule), slots(slots),
       slotBytes(llvm::alignDown(schedule.getStaged() / schedule.getDepth(),
                                 packedBlockBytes)),
       numRows(schedule.getWidth() / 8),
-      readsAhead(
-          machine.shareOfRegisters(schedule.getWarps() * schedule.getBlocks()) >
-          5 * mostInputRegisters),
-      ring(ring) {
+      readsAhead(registers > 5 * mostInputRegisters), ring(ring) {
   code.atEntry([&] { current = code.variable(code.i32(0)); });
 }
 
@@ -109,7 +105,7 @@ void WeightStream::copy(const Matrix &matrix, const ChunkColumns &outputs,
 
 // Each copier takes some of the chunk's tiles of outputs.
 void WeightStream::fillRing(const Matrix &matrix, const ChunkColumns &outputs) {
-  constexpr int64_t copiers = WeightRing::copiers;
+  int64_t copiers = ring->fillers;
   Type byte = code.builder.getI8Type();
   Slabs slabs = divide(matrix, outputs.width);
   int64_t pitch = 2 * slabs.steps * slabs.together * packedBlockBytes;

@@ -16,7 +16,7 @@ public:
   /// `slots` has the schedule's `staged` bytes. With a `ring`, requests do
   /// nothing.
   WeightStream(IrBuilder &code, Warp &warp, tile::ScheduleAttr schedule,
-               const TargetInfo &machine, Value slots, WeightRing *ring);
+               int64_t registers, Value slots, WeightRing *ring);
 
   /// A packed matrix: its address, and its blocks of 8 outputs and 8 inputs.
   struct Matrix {

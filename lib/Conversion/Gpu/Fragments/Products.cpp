@@ -104,7 +104,10 @@ int64_t FragmentEmitter::countTilesAtOnce(tile::MmaOp op) const {
     group = std::min<int64_t>(group, 8);
   // ptxas cannot spill the sums of one `wgmma`, and needs up to 40
   // registers beside them, or 56 if there are weight gradients too.
-  int64_t registers = items.countRegisters() - (items.sums.isUsed() ? 56 : 40);
+  int64_t registers =
+      items.machine.shareOfRegisters(items.schedule.getWarps() *
+                                     items.schedule.getBlocks()) -
+      (items.sums.isUsed() ? 56 : 40);
   while (grouped && group > 2 && 4 * std::min(group, tilesOf(op)) > registers)
     group /= 2;
   return group;
