@@ -139,6 +139,14 @@ def HoistPaddingPass : Pass<"hoist-padding", "::mlir::ModuleOp"> {
   }];
 }
 
+def StoreRowsEarlyPass : Pass<"store-rows-early", "::mlir::ModuleOp"> {
+  let summary = "Stores each row of a loop's result in the iteration that makes it";
+  let description = [{
+    Expects launches. Where a map makes a wide array a row at a time, and the launch only stores that
+    for a later one, the map stores the rows. They then take no registers while it goes on.
+  }];
+}
+
 def SplitLongLaunchesPass : Pass<"split-long-launches", "::mlir::ModuleOp"> {
   let summary = "Keeps the code of a launch within a GPU's instruction cache";
   let description = [{

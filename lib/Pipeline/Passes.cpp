@@ -145,6 +145,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   passes.addPass(schedule::createSortGroups(
       {.segments = chooser.target.isGpu() && chooser.target.hasMatrices()}));
   passes.addPass(transforms::createHoistPaddingPass());
+  if (chooser.target.isGpu())
+    passes.addPass(transforms::createStoreRowsEarlyPass());
   // After flattening, which would take such a loop for a ray's.
   passes.addPass(transforms::createRollArraysPass());
   passes.addPass(phase::createSimplifyPass());

@@ -185,7 +185,10 @@ private:
         noteUse(operand, piece, isProduct);
       return;
     }
-    crossings.insert({value, true}).first->second &= isProduct;
+    // Rounding would keep all of attention's heads waiting for the last.
+    crossings.insert({value, true}).first->second &=
+        isProduct && !(Loop(value.getDefiningOp()) &&
+                       readsOtherSamples(value.getDefiningOp(), map));
   }
 
   void findCrossings() {

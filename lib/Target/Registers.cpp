@@ -17,6 +17,10 @@ using namespace phasec;
 /// many words for each register.
 static constexpr double mostWordsForRegister = 1.6;
 
+/// What it adds to them by starting loads early. That counts where the limit is
+/// low.
+static constexpr int64_t wordsOfEarlyLoads = 24;
+
 /// A kernel that is past that gets a register for so many.
 static constexpr double wordsForRegister = 1.3;
 
@@ -89,7 +93,7 @@ void target::relaxRegisterLimit(Function &kernel, const TargetInfo &machine) {
   auto registers = [&] {
     return double(machine.shareOfRegisters(warps * blocks));
   };
-  auto words = double(countMostLiveWords(kernel));
+  auto words = double(countMostLiveWords(kernel) + wordsOfEarlyLoads);
   if (words <= mostWordsForRegister * registers())
     return;
   while (blocks > 1 && words > wordsForRegister * registers() &&

@@ -32,6 +32,7 @@ phasec_compiler_library(PhasecTransforms
   StoredOuters.cpp
   StoredRows.cpp
   SpreadSweeps.cpp
+  StoreRowsEarly.cpp
   StoreSources.cpp
   SumExactly.cpp
   Sweeps.cpp

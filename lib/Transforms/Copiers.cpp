@@ -57,6 +57,5 @@ int64_t transforms::countCopiers(tile::KernelOp kernel) {
 
 int64_t transforms::countRegisters(tile::KernelOp kernel,
                                    const TargetInfo &machine) {
-  return shareBeside(countCopiers(kernel), kernel.getScheduleAttr(),
-                     machine);
+  return shareBeside(countCopiers(kernel), kernel.getScheduleAttr(), machine);
 }

@@ -183,7 +183,12 @@ public:
       if (llvm::any_of(copies, std::mem_fn(&RowCopy::fillsBuffer)))
         span.bytes = 2 * llvm::alignTo(span.buffer.getType().getSize(),
                                        tile::narrowestChunk);
-      if (shared.place(span, room, Memory::Shared))
+      // Where only one layer fits, each is copied in when its turn comes. Kept
+      // there from the start, it would leave no room for the one before.
+      bool takesTurns =
+          copiesViews && !copies.empty() && 2 * span.bytes > room &&
+          timesMultiplied(span.buffer->getUsers()) >= fewestReadsToCopy;
+      if (!takesTurns && shared.place(span, room, Memory::Shared))
         inShared.push_back(span.buffer);
       else if (!copies.empty())
         views.push_back(replaceByView(span.buffer, copies.front()));

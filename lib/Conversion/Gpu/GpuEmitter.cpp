@@ -40,8 +40,8 @@ GpuEmitter::GpuEmitter(tile::KernelOp kernel, LLVM::LLVMFuncOp function,
       warp(code, machine, !phase::narrowType(kernel).isF16()),
       width(schedule.getWidth()), lanesPerItem(machine.subgroupWidth / width),
       stagingBytes(2 * (16 * width + 64)),
-      copiers(transforms::countCopiers(kernel)), rows(*this),
-      fragments(*this), sums(*this), vectors(*this),
+      copiers(transforms::countCopiers(kernel)), rows(*this), fragments(*this),
+      sums(*this), vectors(*this),
       hasProducts(analysis::usesTensorCores(kernel) || schedule.getColumns()) {}
 
 void GpuEmitter::emitWarpItems(Value first) {
