@@ -204,6 +204,19 @@ static void addOccupancy(Features &features, const LaunchFacts &facts,
   features.add("slot_bytes", streams ? schedule.staged / schedule.depth : 0);
 }
 
+/// Only the forest for loops that add to the rows of a list sees these.
+static void addListAdds(Features &features, const LaunchFacts &facts,
+                        const Schedule &schedule) {
+  // Unless they are turned, each of the adds takes about one shuffle.
+  double shuffles = schedule.turned ? 0 : facts.listAdds;
+  features.add("list_words", facts.listWords);
+  features.add("list_adds", facts.listAdds);
+  features.add("list_operations", facts.listOperations);
+  features.add("turned", schedule.turned);
+  features.add("list_shuffles", shuffles);
+  features.add("shuffles_an_operation", shuffles / (facts.listOperations + 1));
+}
+
 Features costmodel::featuresOf(const LaunchFacts &facts,
                                const Schedule &schedule,
                                const TargetInfo &target) {
@@ -248,6 +261,8 @@ Features costmodel::featuresOf(const LaunchFacts &facts,
   features.add("item_registers_over_rule",
                double(registerLimit(schedule, target) * rule.width) /
                    (registerLimit(rule, target) * schedule.width));
+  if (facts.listAdds)
+    addListAdds(features, facts, schedule);
   return features;
 }
 
@@ -299,6 +314,8 @@ Features costmodel::featuresOf(const KernelFacts &facts,
     features.add("special_an_input",
                  facts.special / (facts.productInputs + 1.0));
     features.add("reads_uncut", partition.cutTables ? 0 : facts.reads);
+    features.add("reversible", facts.reversible);
+    features.add("checkpoints", partition.checkpoints);
   }
 
   Partition rule = heuristic(facts, target);

@@ -23,8 +23,8 @@ namespace {
 struct Weights {
   explicit Weights(StringRef text)
       : text(text), time(treesOf("time")), launch(treesOf("launch")),
-        partition(treesOf("partition")), registers(treesOf("registers")),
-        spills(treesOf("spills")) {}
+        list(treesOf("list")), partition(treesOf("partition")),
+        registers(treesOf("registers")), spills(treesOf("spills")) {}
 
   StringRef valueOf(StringRef key) const {
     return text.split(("\n" + key + " ").str()).second.split('\n').first;
@@ -40,7 +40,8 @@ struct Weights {
   }
 
   StringRef text;
-  Forest time, launch, partition;
+  /// On a GPU, `list` ranks the launches that add to the rows of a list.
+  Forest time, launch, list, partition;
   /// What ptxas makes of a launch, as logarithms. A CPU has neither.
   Forest registers, spills;
 };
@@ -57,6 +58,8 @@ double costmodel::predictSpeed(const LaunchFacts &facts,
                                const TargetInfo &target) {
   const Weights &weights = weightsFor(target);
   std::vector<float> features = featuresOf(facts, schedule, target).values;
+  if (target.isGpu() && facts.listAdds)
+    return balanceOf(facts, schedule, target) * weights.list.predict(features);
   if (target.isGpu()) {
     Features rule = featuresOf(facts, heuristic(facts, target), target);
     for (const Forest *usage : {&weights.registers, &weights.spills}) {

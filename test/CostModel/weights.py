@@ -13,7 +13,7 @@ import timings
 for machine in timings.MACHINES:
     header, lines = timings.read_header(machine), timings.read_lines(machine, "phasec-features")
     assert header["checksum"] == timings.checksum(lines), machine
-    for kind in "launch", "partition":
+    for kind in {timings.kind_of(line) for line in lines}:
         kernels = timings.kernels_of(lines, kind)
         assert header[f"{kind}_features"].split() == kernels[0].feature_names
         # The compiler reads the trees as LightGBM wrote them.

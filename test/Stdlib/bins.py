@@ -1,6 +1,7 @@
 # Sorted lists against NumPy's, and walks along them against the interpreter.
 # RUN: %python %s %t
 
+import re
 import subprocess
 
 import numpy as np
@@ -122,6 +123,11 @@ listing = subprocess.check_output(["phasec", "explain", walks, "--all"], text=Tr
 assert all(
     f"{name}={x}" in listing for name in ("turned", "checkpoints") for x in ("true", "false")
 )
+# The model has learned that running back is faster.
+speeds = {
+    way: speed for speed, way in re.findall(r"candidate (\S+) .* checkpoints=(\w+)", listing)[:2]
+}
+assert float(speeds["true"]) < float(speeds["false"])
 assert "tensor<64xf32>" not in compiled("tile")
 for lines in "launch fit turned=false", "partition fit checkpoints=true":
     source(f"phasec schedule 1\nchoose heuristic\ncall fit on sm_90\n{lines}\n", "other")

@@ -133,10 +133,15 @@ def merge(lines: list[Line]) -> Kernel:
     )
 
 
+def kind_of(line: Line) -> str:
+    """Each kind has a forest. A GPU's launches that add to the rows of a list are one."""
+    return "list" if line["sm"] and line["facts"].get("list_adds") else str(line["kind"])
+
+
 def kernels_of(lines: list[Line], kind: str) -> list[Kernel]:
     groups: dict[str, list[Line]] = {}
     for line in lines:
-        if line["kind"] == kind:
+        if kind_of(line) == kind:
             groups.setdefault(facts_of(line), []).append(line)
     kernels = [merge(group) for group in groups.values()]
     return [kernel for kernel in kernels if len(kernel.features) > 1]

@@ -16,6 +16,8 @@ MARGINS = {
     "gpu": {"launch": 0.02, "partition": 0.05},
     "cpu": {"launch": 0.05, "partition": 0.15},
 }
+# The compiler has one margin for all launches.
+MARGINS["gpu"]["list"] = MARGINS["gpu"]["launch"]
 
 # More candidates than this are much data.
 MANY = 3000
@@ -109,7 +111,9 @@ class Ranker:
         # By name, those that predict what ptxas makes of a candidate.
         self.usage: dict[str, lightgbm.Booster] = {}
         if "register_limit" in kernels[0].feature_names:
-            self.usage = fit_usage(kernels)
+            # Launches along lists are too few to learn that from.
+            if "turned" not in kernels[0].feature_names:
+                self.usage = fit_usage(kernels)
             self.speed = self.fit_warily(kernels)
         elif kernels[0].usage.any():
             data = lightgbm.Dataset(features, targets)
