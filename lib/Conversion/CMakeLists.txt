@@ -32,6 +32,7 @@ phasec_compiler_library(PhasecConversion
   Gpu/GroupAdds.cpp
   Gpu/LaneLoops.cpp
   Gpu/ListTraversals.cpp
+  Gpu/Lookahead.cpp
   Gpu/Memory.cpp
   Gpu/PackedHalves.cpp
   Gpu/Pool.cpp

@@ -20,24 +20,23 @@ static constexpr int64_t mostStackedByLane = 128;
 /// if the loop has at most so many scalar operations.
 static constexpr int64_t testsAtOnce = 4, longestRepeatedFilter = 256;
 
-static int64_t countTestsAtOnce(Filter &filter, int64_t lanes) {
+int64_t Filter::countTestsAtOnce(int64_t lanes) {
   bool reads = false, writes = false;
-  filter.scan.walk([&](Operation *op) {
+  scan.walk([&](Operation *op) {
     auto read = dyn_cast<phase::GatherOp>(op);
     reads |= read && !llvm::all_of(read.getIndices(), IrBuilder::isConstant);
     writes |= isa<phase::ScatterOp, phase::ClaimOp>(op);
   });
   int64_t scalars = 0;
-  filter.outer.walk([&](Operation *op) {
+  outer.walk([&](Operation *op) {
     if (op->hasTrait<OpTrait::Elementwise>())
       scalars += phase::sizeOf(op->getResult(0).getType());
-    else if (isa<phase::MapOp, phase::ScanOp>(op) && op != filter.outer &&
-             op != filter.scan)
+    else if (isa<phase::MapOp, phase::ScanOp>(op) && op != outer && op != scan)
       scalars += longestRepeatedFilter;
   });
-  return reads && !writes && filter.state.empty() &&
+  return reads && !writes && state.empty() &&
                  scalars <= longestRepeatedFilter &&
-                 std::cmp_greater_equal(filter.scan.getBound(),
+                 std::cmp_greater_equal(scan.getBound(),
                                         4 * testsAtOnce * lanes)
              ? testsAtOnce
              : 1;
@@ -231,7 +230,7 @@ void GpuEmitter::emitFilter(Filter filter) {
     Value isOpen = code.both(running, code.less(before, wanted));
     Value matters = code.boolean(false);
     SmallVector<Tested, testsAtOnce> tests(
-        countTestsAtOnce(filter, lanesPerItem));
+        filter.countTestsAtOnce(lanesPerItem));
     for (auto [number, test] : llvm::enumerate(tests)) {
       Value own = code.add(position, number * lanesPerItem);
       test.isWanted = mask =

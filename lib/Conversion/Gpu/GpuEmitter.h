@@ -100,6 +100,10 @@ private:
   SmallVector<Value> advance(Filter &filter, ArrayRef<Value> state,
                              Value position);
 
+  // Lookahead.cpp
+
+  void emitLookahead(Filter filter);
+
   // ListTraversals.cpp
 
   void findTraversals();

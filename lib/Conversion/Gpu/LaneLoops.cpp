@@ -163,6 +163,8 @@ void GpuEmitter::dispatch(Operation *op) {
     Emitter::emitOp(op);
     return weights->close();
   }
+  if (std::optional<Filter> filter = matchLookahead(op, lanesPerItem))
+    return emitLookahead(*filter);
   if (!converged || spread || !sharesIterations(op)) {
     Emitter::emitOp(op);
     if (partlySummed.erase(op))
