@@ -278,3 +278,17 @@ def PoolSamples : Pass<"pool-samples", "::mlir::ModuleOp"> {
   }];
   let options = [TargetOption];
 }
+
+def UnrollBlends : Pass<"unroll-blends", "::mlir::ModuleOp"> {
+  let summary = "Writes out the sums of long table rows that go into a product";
+  let description = [{
+    **Expects** launches with their schedules, before `assign-layouts`.
+
+    **Guarantees** that no `phase.map` adds up at most 8 rows of 24 or more elements, in
+    whole tiles, if only elementwise ops and concatenations lie between its sum and products.
+    `assign-layouts` then reads and adds those rows in fragments. Block-tiled launches are
+    left alone.
+
+    **Rejects** nothing.
+  }];
+}

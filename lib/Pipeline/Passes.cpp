@@ -173,6 +173,8 @@ void pipeline::addLayoutPasses(OpPassManager &passes,
     return;
   // While products are still plain ops, with no units beside them.
   passes.addPass(schedule::createPoolSamples({.target = machine}));
+  // After the pools, whose cuts must not fall between a blend's rows.
+  passes.addPass(schedule::createUnrollBlends());
   // Before `tile-layers`, which would take the biases away from their matrices.
   passes.addPass(transforms::createTileGradientsPass());
   passes.addPass(transforms::createWidenMapsPass());

@@ -45,6 +45,7 @@ phasec_compiler_library(PhasecSchedule
   StoreLayers.cpp
   StoredMasks.cpp
   Tiers.cpp
+  UnrollBlends.cpp
   ValueNumbering.cpp
   VectorizeKernels.cpp
   LINK PhasecAnalysis PhasecAutodiff PhasecCostModel PhasecDialect)

@@ -32,9 +32,18 @@ SmallVector<Address> FragmentEmitter::placesOf(Operation *access,
       analysis::isBelow(indices[0], phase::contentsOf(handle).getDimSize(0)))
     place.valid = code.boolean(true);
   Value zeros = items.zerosFor(place, rowSizeOf(access, indices));
+  // One shuffle then tells a lane both where its row is, and whether it counts.
+  bool isFlagged = zeros && place.start.getType().isInteger(32) &&
+                   !rows.followsFromItem(place.start);
+  if (isFlagged) {
+    place.start = code.select(code.both(place.valid, items.mask), place.start,
+                              code.i32(-1));
+    place.valid = code.boolean(true);
+  }
   SmallVector<Address> places = rows.placesOf(place);
   for (auto [row, one] : llvm::enumerate(places)) {
-    Value running = code.both(one.valid, rows.of(items.mask, row));
+    Value running = isFlagged ? code.negate(code.equal(one.start, code.i32(-1)))
+                              : code.both(one.valid, rows.of(items.mask, row));
     if (zeros) {
       one.base = code.select(
           running, code.advance(one.base, one.storage, one.start), zeros);
