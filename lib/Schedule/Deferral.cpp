@@ -15,21 +15,14 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-static bool comesOfProduct(Value value) {
-  Operation *op = value.getDefiningOp();
-  return op && workOf(op).hasProduct();
-}
-
 namespace {
 
 /// Opens the scan's branches, and so is meant for a copy.
 class Deferrer {
 public:
-  /// With `testsWeights`, a factor that may be zero counts like a branch.
-  Deferrer(ScanOp scan, bool testsWeights)
+  explicit Deferrer(ScanOp scan)
       : scan(scan), flat(*scan.getBody(), [](scf::IfOp) { return true; }),
-        path(scan), builder(scan.getLoc(), scan.getYield()),
-        testsWeights(testsWeights) {
+        path(scan), builder(scan.getLoc(), scan.getYield()) {
     for (Operation &op : scan.getBody()->without_terminator())
       if (!isMemoryEffectFree(&op))
         front.effects.push_back(&op);
@@ -51,9 +44,7 @@ public:
     llvm::append_range(wanted, front.carried);
     wanted.append({isNeeded, scan.getIndex()});
     early = ancestorsOf(wanted);
-    // Where the weight takes a network too, a test for zero would save little.
-    return isNeeded != never &&
-           !(testsWeights && llvm::any_of(early, comesOfProduct));
+    return isNeeded != never;
   }
 
   Deferral build(int64_t bound) {
@@ -170,18 +161,14 @@ private:
       return always;
     if (Value known = conditions.lookup({value, base}))
       return known;
-    Value condition = findDiffers(op, value, base);
+    Value condition = findDiffers(op, base);
     return conditions[{value, base}] = condition;
   }
 
-  Value findDiffers(Operation *op, Value value, Value base) {
+  Value findDiffers(Operation *op, Value base) {
     if (auto select = dyn_cast<arith::SelectOp>(op))
       return chosen(select.getCondition(), differs(select.getTrueValue(), base),
                     differs(select.getFalseValue(), base));
-    if (!base && isWeight(value))
-      return arith::CmpFOp::create(
-          builder, arith::CmpFPredicate::UNE, value,
-          createZero(builder, op->getLoc(), value.getType()));
     auto operand = [&](unsigned number, Value from) {
       return differs(op->getOperand(number), from);
     };
@@ -219,16 +206,6 @@ private:
                               ifFalse));
   }
 
-  /// Whether a number follows from a field, and so may be zero in whole
-  /// regions.
-  bool isWeight(Value value) {
-    return testsWeights && value.getType().isF32() && !late.contains(value) &&
-           llvm::any_of(ancestorsOf(value), [](Value source) {
-             Operation *op = source.getDefiningOp();
-             return op && workOf(op).isHeavy();
-           });
-  }
-
   ScanOp createPart(const FlatBlock::Part &part, int64_t bound,
                     const IRMapping &stacks) {
     auto inits = llvm::map_to_vector(part.carried, [&](Value carried) {
@@ -245,7 +222,6 @@ private:
   FlatBlock flat;
   PathCondition path;
   ImplicitLocOpBuilder builder;
-  bool testsWeights;
   FlatBlock::Part front, back;
   Value always, never;
   /// Whether an iteration changes any of the values that `back` carries.
@@ -259,14 +235,10 @@ private:
 } // namespace
 
 std::optional<Deferral> schedule::deferProducts(ScanOp scan, int64_t bound) {
-  for (bool testsWeights : {true, false}) {
-    auto copy = cast<ScanOp>(OpBuilder(scan).clone(*scan));
-    std::optional<Deferral> deferral;
-    if (Deferrer deferrer(copy, testsWeights); deferrer.divide())
-      deferral = deferrer.build(bound);
-    copy.erase();
-    if (deferral)
-      return deferral;
-  }
-  return std::nullopt;
+  auto copy = cast<ScanOp>(OpBuilder(scan).clone(*scan));
+  std::optional<Deferral> deferral;
+  if (Deferrer deferrer(copy); deferrer.divide())
+    deferral = deferrer.build(bound);
+  copy.erase();
+  return deferral;
 }

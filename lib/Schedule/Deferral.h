@@ -24,8 +24,8 @@ struct Deferral {
 };
 
 /// Builds the two before a scan that stacks nothing, if it has products that
-/// neither its guards nor its writes need, and that change nothing in some
-/// iterations: a branch skips them, or their results are multiplied by zero.
+/// neither its guards nor its writes need, and whose results count only where
+/// a condition holds.
 /// `back` has at most `bound` iterations.
 std::optional<Deferral> deferProducts(phase::ScanOp scan, int64_t bound);
 
