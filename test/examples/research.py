@@ -34,8 +34,9 @@ small = {
     "finest": 32,
     "width": 16,
     "proposed": 8,
-    "samples": 6,
-    "rays": 64,
+    "refined": 6,
+    "samples": 1408,
+    "far": 4.0,
     "rate": 0.03,
 }
 train("zipnerf", 300, small, *spheres)
