@@ -223,6 +223,8 @@ def FlattenKernels : Pass<"flatten-kernels", "::mlir::ModuleOp"> {
 
     **Rejects** a kernel that needs a scratch tensor of 2^31 elements or more.
   }];
+  let options = [Option<"sortsRows", "sort-rows", "bool", "false",
+                        "Sort items that add much to the same rows, as a GPU wants">];
   let dependentDialects = ["::phasec::plan::PlanDialect", "::phasec::tile::TileDialect"];
 }
 

@@ -13,8 +13,8 @@ def Tile_KernelOp : Op<Tile_Dialect, "kernel", [Symbol, IsolatedFromAbove,
   let description = [{
     Runs the body for each index below the number that `count` yields. That number
     is computed on the device, so a launch never waits for the host, and the kernel
-    does not write what `count` reads. `max_items` only sizes the grid; without it
-    the call's number of items does.
+    does not write what `count` reads. It is at most `max_items`, which sizes the grid;
+    without that, the call's number of items does.
 
     ```mlir
     tile.kernel @clear attributes {max_items = 8} count {

@@ -144,6 +144,8 @@ def StoreRowsEarlyPass : Pass<"store-rows-early", "::mlir::ModuleOp"> {
   let description = [{
     Expects launches. Where a map makes a wide array a row at a time, and the launch only stores that
     for a later one, the map stores the rows. They then take no registers while it goes on.
+
+    Rejects nothing.
   }];
 }
 
@@ -185,6 +187,8 @@ def SpreadSweepsPass : Pass<"spread-sweeps", "::mlir::ModuleOp"> {
     of a GPU, however large its matrices are. So a row that follows elementwise from a large product
     is made by a further sweep, with an item for each 32 of its elements. Those multiply by their
     part of the matrix, as a grouped product.
+
+    Rejects nothing.
   }];
 }
 
@@ -195,6 +199,8 @@ def ShareRowsPass : Pass<"share-rows", "::mlir::ModuleOp"> {
     depend on the item only through the table rows at one index, as those of a signal's code do, their
     results become shared tables. Those have a further row, for an index that is out of range. The items
     read their row, and add to its gradient.
+
+    Rejects nothing.
   }];
 }
 

@@ -5,6 +5,7 @@
 #include "phasec/Analysis/Matrices.h"
 #include "phasec/CostModel/Space.h"
 #include "phasec/Dialect/Tile/ChunkOps.h"
+#include "phasec/Dialect/Tile/Segments.h"
 
 #include "mlir/IR/Matchers.h"
 
@@ -31,7 +32,8 @@ bool analysis::takesItemsFreely(tile::KernelOp kernel) {
   tile::ScheduleAttr schedule = kernel.getScheduleAttr();
   int64_t weights = bytesOfMatrices(kernel);
   bool isFree = schedule && !schedule.getColumns() && weights &&
-                weights <= schedule.getStaged() && hasUnevenItems(kernel);
+                weights <= schedule.getStaged() && hasUnevenItems(kernel) &&
+                !kernel->hasAttr(tile::segmentsName);
   kernel.walk([&](Operation *op) {
     // Four warps do a `wgmma` together, and a thread's total depends on which
     // items it gets.

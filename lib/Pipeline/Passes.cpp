@@ -135,7 +135,8 @@ void pipeline::addSchedulePasses(OpPassManager &passes,
   }
   // So that flattening sees the zeros, and does not store them.
   passes.addPass(transforms::createHoistPaddingPass());
-  passes.addPass(schedule::createFlattenKernels());
+  passes.addPass(
+      schedule::createFlattenKernels({.sortsRows = chooser.target.isGpu()}));
   if (chooser.target.isGpu()) {
     passes.addPass(transforms::createAccumulateSumsPass());
     passes.addPass(

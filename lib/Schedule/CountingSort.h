@@ -16,7 +16,7 @@ struct ItemsToSort {
   /// The new symbols go before it, and are named after it.
   mlir::SymbolOpInterface kernel;
   mlir::Location loc;
-  /// Any items past `items` are left out.
+  /// The most items in flight, and the groups.
   int64_t items, groups;
   llvm::function_ref<mlir::Value(SlotBuilder &)> createCount;
   llvm::function_ref<mlir::Value(SlotBuilder &, mlir::Value index)> createGroup;

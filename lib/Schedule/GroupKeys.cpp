@@ -52,11 +52,10 @@ static ArrayRef<int64_t> groupShapeOf(Operation *product) {
 }
 
 /// Whether the items that have the same index are neighbours already.
-static bool isInOrder(Value index, tile::KernelOp kernel) {
+static bool isInOrder(Value index, Value item) {
   auto quotient = index.getDefiningOp<arith::DivUIOp>();
-  return (quotient && constantOf(quotient.getRhs())
-              ? quotient.getLhs()
-              : index) == kernel.getIndex();
+  return (quotient && constantOf(quotient.getRhs()) ? quotient.getLhs()
+                                                    : index) == item;
 }
 
 /// The indices that pick the most weights.
@@ -74,9 +73,10 @@ static std::optional<GroupKey> keyOfProducts(tile::KernelOp kernel) {
   weights.remove_if([&](const auto &known) {
     return std::cmp_greater(2 * llvm::product_of(groupShapeOf(known.first)),
                             kernel.getMaxItems().value_or(0)) ||
-           llvm::any_of(
-               groupOf(known.first),
-               [&](Value index) { return isInOrder(index, kernel); }) ||
+           llvm::any_of(groupOf(known.first),
+                        [&](Value index) {
+                          return isInOrder(index, kernel.getIndex());
+                        }) ||
            !weightsBefore(groupOf(known.first), kernel.getIndex());
   });
   if (weights.empty())
@@ -172,6 +172,7 @@ std::optional<RowKey> RowKey::choose(KernelOp kernel, int64_t items) {
   });
   for (auto [index, added] : elementsAndRows)
     if (added.first >= leastAddedElements &&
+        !isInOrder(index, kernel.getItem()) &&
         weightsBefore(index, kernel.getItem()) == 0)
       return RowKey{kernel, index, added.second};
   return std::nullopt;

@@ -20,7 +20,7 @@ using namespace phasec;
 using namespace phasec::phase;
 using namespace phasec::schedule;
 
-/// Adds the launches that sort a kernel's items, as far as `max_items`. With
+/// Adds the launches that sort a kernel's items. With
 /// `copies`, a block keeps to one group.
 static void sortItemsOf(const GroupKey &key, GroupCopies *copies,
                         SymbolTable &symbols) {
@@ -58,9 +58,7 @@ static void sortItemsOf(const GroupKey &key, GroupCopies *copies,
   Value index = kernel.getIndex();
   auto uses = llvm::to_vector(llvm::make_pointer_range(index.getUses()));
   SlotBuilder builder(key.parts[0].getLoc(), &kernel.getBody()->front());
-  Value isSorted = builder.less(index, builder.index(items));
-  Value item = arith::SelectOp::create(builder, isSorted,
-                                       builder.load(sort.order, index), index);
+  Value item = builder.load(sort.order, index);
   for (OpOperand *use : uses)
     use->set(item);
   if (hasSegments) {

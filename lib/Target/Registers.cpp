@@ -94,7 +94,8 @@ void target::relaxRegisterLimit(Function &kernel, const TargetInfo &machine) {
     return double(machine.shareOfRegisters(warps * blocks));
   };
   auto words = double(countMostLiveWords(kernel) + wordsOfEarlyLoads);
-  if (words <= mostWordsForRegister * registers())
+  if (words <= std::max(mostWordsForRegister * registers(),
+                        registers() + wordsOfEarlyLoads))
     return;
   while (blocks > 1 && words > wordsForRegister * registers() &&
          registers() < double(machine.registersPerThread))

@@ -129,9 +129,17 @@ Value Layouts::build(ImplicitLocOpBuilder &builder, Value array) {
   Operation *op = array.getDefiningOp();
   if (SplatElementsAttr splat; matchPattern(array, m_Constant(&splat)))
     return arith::ConstantOp::create(builder, splat.resizeSplat(type));
-  if (DenseElementsAttr values = countersOf(array))
-    return tile::LookupOp::create(builder, type, values,
-                                  createIndex(builder, builder.getLoc(), 0), 0);
+  if (DenseElementsAttr values = countersOf(array)) {
+    Value chunk = tile::LookupOp::create(
+        builder,
+        tile::fragmentsType(llvm::alignTo(values.size(), tile::narrowestChunk),
+                            values.getElementType()),
+        values, createIndex(builder, builder.getLoc(), 0), 0);
+    return chunk.getType() == type
+               ? chunk
+               : tile::SpliceOp::create(builder, type, chunk, {0},
+                                        {values.size()});
+  }
   if (isa_and_present<SplatOp>(op))
     return tile::BroadcastOp::create(builder, type, op->getOperand(0));
   if (isa_and_present<ReshapeOp>(op) && op->getBlock() == &block)

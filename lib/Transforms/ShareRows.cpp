@@ -87,16 +87,18 @@ private:
   }
 
   void add(Operation *op) {
-    auto table = dyn_cast<TableOp>(op);
-    if (!isMemoryEffectFree(op) || op->getNumRegions() || isGrouped(op) ||
-        (table && written.contains(tensorOf(table))))
+    auto readsWritten = [&](TableOp table) {
+      return written.contains(tensorOf(table)) ? WalkResult::interrupt()
+                                               : WalkResult::advance();
+    };
+    if (!isMemoryEffectFree(op) || isGrouped(op) ||
+        op->walk(readsWritten).wasInterrupted())
       return;
     Source source{indexOf(op), isa<LinearOp>(op)};
-    for (OpOperand &use : op->getOpOperands()) {
-      if (isa<GatherOp>(op) && use.getOperandNumber() == 1 &&
-          use.get() == source.index)
+    for (Value used : analysis::valuesUsedBy(op)) {
+      if (isa<GatherOp>(op) && used == source.index)
         continue;
-      const auto *found = sources.find(use.get().getDefiningOp());
+      const auto *found = sources.find(used.getDefiningOp());
       if (found == sources.end())
         return;
       auto [index, followsProduct] = found->second;
@@ -120,7 +122,7 @@ private:
         !isa<SplatOp, ConcatOp, StackOp, GatherOp>(op))
       byIndex[index].results.insert(value);
     else
-      for (Value operand : op->getOperands())
+      for (Value operand : analysis::valuesUsedBy(op))
         addResult(operand);
   }
 
@@ -199,7 +201,7 @@ struct ShareRows : transforms::impl::ShareRowsPassBase<ShareRows> {
       if (kernel.getBody()->getOps<BackwardOp>().empty() ||
           hasLoopOfProducts(kernel))
         continue;
-      // The items can be sorted by only one index.
+      // At most one index can have the items sorted by it.
       RowFunctions all(kernel);
       const auto *found = llvm::find_if(all.byIndex, [](const auto &entry) {
         return isWorthSharing(entry.second);

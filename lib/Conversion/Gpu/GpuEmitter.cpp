@@ -55,8 +55,7 @@ void GpuEmitter::emitWarpItems(Value first) {
 // Blocks take turns at the groups, so that each gets some of every part of a
 // picture.
 void GpuEmitter::emitTakenItems(Value block, Value blocks) {
-  // The count of those taken lies in a gap of the first warp's staging area.
-  Value taken = sharedMemory(16 * width, 4);
+  Value taken = gapInStaging(0);
   Value isFirstLane = code.equal(warp.lane, code.i32(0));
   code.ifThen(code.equal(warp.thread, code.i32(0)),
               [&] { code.store(code.i32(schedule.getWarps()), taken); });
@@ -81,11 +80,9 @@ void GpuEmitter::emitTakenItems(Value block, Value blocks) {
 
 void GpuEmitter::prepareProducts(Value first) {
   int64_t blockItems = width * schedule.getWarps();
-  // The signals lie in the gaps of the first warp's staging area.
   auto addRing = [&] {
     ring.emplace(code, warp, schedule, copiers,
-                 std::array{sharedMemory(16 * width, 64),
-                            sharedMemory(stagingBytes - 64, 64)});
+                 std::array{gapInStaging(0), gapInStaging(1)});
   };
   if (copiers)
     addRing();
@@ -227,6 +224,10 @@ int64_t GpuEmitter::emitKernel() {
 
 Value GpuEmitter::tensorPointer(unsigned parameter) {
   return function.getArgument(parameter);
+}
+
+Value GpuEmitter::gapInStaging(int64_t which) {
+  return sharedMemory(which * stagingBytes / 2 + 16 * width, 64);
 }
 
 Value GpuEmitter::sharedMemory(int64_t offset, int64_t bytes) {

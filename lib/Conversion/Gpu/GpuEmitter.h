@@ -76,6 +76,9 @@ private:
   Value quotient(Value x, Value y) override;
   Value fastMath(Operation *op, ArrayRef<Value> operands) override;
 
+  /// Each warp's staging area has two gaps of 64 bytes. In the first warp's lie
+  /// a ring's signals, or the count of the items that have been taken.
+  Value gapInStaging(int64_t which);
   /// Shared memory from `offset` bytes on, of which `bytes` will be used.
   Value sharedMemory(int64_t offset, int64_t bytes);
 

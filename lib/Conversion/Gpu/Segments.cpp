@@ -16,8 +16,9 @@ void GpuEmitter::emitSegments() {
       SymbolTable::lookupNearestSymbolFrom<phase::TensorOp>(kernel, name)
           .getType()
           .getDimSize(0);
-  // It is the last of the kernel's tensors.
-  Value list = tensorPointer(kernel.getTensors().size() - 1);
+  auto tensors = kernel.getTensors();
+  Value list =
+      tensorPointer(llvm::find(tensors, name.getAttr()) - tensors.begin());
 
   auto emitSegment = [&](Value segment) {
     auto load = [&](tile::SegmentField field) {

@@ -64,7 +64,8 @@ static TensorOp countUnsplitSamples(Replacement &replacement) {
 /// many at a time.
 static constexpr int64_t mostSortedItems = 1 << 20;
 
-static void flattenWhole(Replacement &replacement, bool isChunked) {
+static void flattenWhole(Replacement &replacement, bool isChunked,
+                         bool sortsRows) {
   KernelOp kernel = replacement.getKernel();
   TensorOp unsplit = countUnsplitSamples(replacement);
   auto createItems = [&](SlotBuilder &count) -> Value {
@@ -75,7 +76,8 @@ static void flattenWhole(Replacement &replacement, bool isChunked) {
   };
   std::optional<int64_t> items =
       isChunked ? mostSortedItems : kernel.getMaxItems();
-  if (std::optional<RowKey> key = RowKey::choose(kernel, items.value_or(0)))
+  if (std::optional<RowKey> key = RowKey::choose(kernel, items.value_or(0));
+      key && sortsRows)
     replacement.sortItems(*key, *items);
   tile::KernelOp launch =
       replacement.addLaunch(LaunchKind::Whole, items, createItems);
@@ -153,7 +155,7 @@ static MicroBatches chooseMicroBatches(KernelOp kernel, const Layouts &layouts,
 }
 
 static MicroBatches flattenInStages(Replacement &replacement,
-                                    bool itemsAreGiven) {
+                                    bool itemsAreGiven, bool sortsRows) {
   KernelOp kernel = replacement.getKernel();
   TensorOp unsplit = countUnsplitSamples(replacement);
   prepareForFlattening(kernel);
@@ -166,7 +168,7 @@ static MicroBatches flattenInStages(Replacement &replacement,
       llvm::none_of(layouts.getAll(), std::mem_fn(&Layout::canOverflow));
   int64_t inFlight = layouts.getItems() / layouts.getMembers();
   if (std::optional<RowKey> key = RowKey::choose(kernel, inFlight);
-      key && runsAll)
+      key && runsAll && sortsRows)
     replacement.sortItems(*key, inFlight);
   Stages stages(kernel, layouts);
   PrefixSums sums(replacement, layouts, stages);
@@ -264,7 +266,8 @@ struct Flattened {
 
 } // namespace
 
-static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
+static FailureOr<Flattened> flatten(KernelOp kernel, bool sortsRows,
+                                    SymbolTable &symbols) {
   if (failed(checkReport(kernel, symbols)))
     return failure();
   TensorOp call = kernel.getMaxItems() ? TensorOp() : addCall(kernel, symbols);
@@ -277,13 +280,14 @@ static FailureOr<Flattened> flatten(KernelOp kernel, SymbolTable &symbols) {
                     llvm::any_of(*kernel.getBody(), [](Operation &op) {
                       return isSampleMap(&op);
                     }));
-  bool isChunked = call && (isDivided || choosesWeights(kernel) ||
-                            RowKey::choose(kernel, mostSortedItems));
+  bool isChunked =
+      call && (isDivided || choosesWeights(kernel) ||
+               (sortsRows && RowKey::choose(kernel, mostSortedItems)));
   MicroBatches microBatches;
   if (isDivided) {
-    microBatches = flattenInStages(replacement, itemsAreGiven);
+    microBatches = flattenInStages(replacement, itemsAreGiven, sortsRows);
   } else {
-    flattenWhole(replacement, isChunked);
+    flattenWhole(replacement, isChunked, sortsRows);
     if (isChunked)
       microBatches.chunkItems = mostSortedItems;
   }
@@ -347,12 +351,14 @@ namespace {
 
 struct FlattenKernelsPass
     : schedule::impl::FlattenKernelsBase<FlattenKernelsPass> {
+  using Base::Base;
+
   void runOnOperation() override {
     ModuleOp module = getOperation();
     SymbolTable symbols(module);
     DenseMap<StringAttr, Flattened> flattened;
     for (KernelOp kernel : llvm::to_vector(module.getOps<KernelOp>())) {
-      FailureOr<Flattened> result = flatten(kernel, symbols);
+      FailureOr<Flattened> result = flatten(kernel, sortsRows, symbols);
       if (failed(result))
         return signalPassFailure();
       flattened[kernel.getSymNameAttr()] = std::move(*result);
