@@ -180,13 +180,14 @@ public:
     for (Span &span : findSpans()) {
       SmallVector<RowCopy> copies = findRowCopies(span.buffer);
       // A row that is copied whole needs no room for the rest of a chunk.
+      int64_t rowBytes = 2 * llvm::alignTo(span.buffer.getType().getSize(),
+                                           tile::narrowestChunk);
       if (llvm::any_of(copies, std::mem_fn(&RowCopy::fillsBuffer)))
-        span.bytes = 2 * llvm::alignTo(span.buffer.getType().getSize(),
-                                       tile::narrowestChunk);
+        span.bytes = rowBytes;
       // Where only one layer fits, each is copied in when its turn comes. Kept
       // there from the start, it would leave no room for the one before.
       bool takesTurns =
-          copiesViews && !copies.empty() && 2 * span.bytes > room &&
+          copiesViews && !copies.empty() && 2 * rowBytes > room &&
           timesMultiplied(span.buffer->getUsers()) >= fewestReadsToCopy;
       if (!takesTurns && shared.place(span, room, Memory::Shared))
         inShared.push_back(span.buffer);
